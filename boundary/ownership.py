@@ -1,0 +1,108 @@
+"""Who owns a path, by the rules of one `ownership.yaml`."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import combinations
+from typing import Literal
+
+import msgspec
+
+from boundary.patterns import Pattern, PatternIndex, PatternSet
+
+OWNERSHIP_FILE = "ownership.yaml"
+TASKS_FILE = "tasks.yaml"
+
+
+class Owner(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    paths: tuple[Pattern, ...] = ()
+    excepted: tuple[Pattern, ...] = msgspec.field(default=(), name="except")
+    depends_on: tuple[str, ...] = ()
+
+
+class OwnershipSpec(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    """The keys of `ownership.yaml`."""
+
+    version: Literal[1] = 1
+    owners: dict[str, Owner] = {}  # noqa: RUF012 (msgspec copies it)
+    reserved: tuple[Pattern, ...] = ()
+    discard: tuple[Pattern, ...] = ()
+    regenerate: str | None = None
+    setup: str | None = None
+    check: str | None = None
+
+
+@dataclass(frozen=True)
+class Claim:
+    owner: str
+    pattern: Pattern
+
+
+class Ownership:
+    def __init__(self, spec: OwnershipSpec) -> None:
+        self.spec = spec
+        self.owners = spec.owners
+        self.reserved = PatternSet(spec.reserved)
+        self.discard = PatternSet(spec.discard)
+        self._claims = PatternIndex((p, name) for name, owner in spec.owners.items() for p in owner.paths)
+        self._dependencies: dict[str, frozenset[str]] = {}
+
+    def claims(self, path: str) -> list[Claim]:
+        """Every owner's claim on `path` that no `except` withdraws, strongest first."""
+        return [Claim(name, pattern) for pattern, name in self._standing(path)]
+
+    def owner_of(self, path: str) -> str | None:
+        """The owner with the longest literal prefix; None if there is none, or a tie."""
+        claims = self._standing(path)
+        if not claims:
+            return None
+        best, owner = claims[0]
+        for pattern, name in claims:
+            if name != owner and pattern.rank == best.rank:
+                return None
+        return owner
+
+    def _standing(self, path: str) -> list[tuple[Pattern, str]]:
+        return [
+            claim
+            for claim in self._claims.matching(path)
+            if not (excepted := self.owners[claim[1]].excepted) or not any(p.matches(path) for p in excepted)
+        ]
+
+    def dependencies(self, name: str) -> frozenset[str]:
+        """The other owners that `name` depends on, directly or not."""
+        if name not in self._dependencies:
+            seen, frontier = {name}, [name]
+            while frontier:
+                new = set(self.owners[frontier.pop()].depends_on) - seen
+                seen |= new
+                frontier += new
+            self._dependencies[name] = frozenset(seen - {name})
+        return self._dependencies[name]
+
+    def could_own(self, name: str, pattern: Pattern) -> bool:
+        """Whether some match of `pattern` could belong to the owner. In doubt, yes."""
+        owner = self.owners[name]
+        if any(excepted.covers(pattern) for excepted in owner.excepted):
+            return False
+        floor = max(
+            (
+                claim.rank
+                for claim, rival in self._claims.matching(pattern.anchor)
+                if claim.covers(pattern) and not any(e.overlaps(pattern) for e in self.owners[rival].excepted)
+            ),
+            default=0,
+        )
+        return any(own.rank >= floor and own.overlaps(pattern) for own in owner.paths)
+
+    def ties(self) -> Iterator[tuple[Claim, Claim]]:
+        """Pairs of claims of equal rank that could meet on a path."""
+        peers: dict[str, list[Claim]] = {}
+        for name, owner in self.owners.items():
+            for pattern in owner.paths:
+                peers.setdefault(pattern.text[: pattern.rank], []).append(Claim(name, pattern))
+        for group in peers.values():
+            for a, b in combinations(group, 2):
+                excepted = self.owners[a.owner].excepted + self.owners[b.owner].excepted
+                settled = any(e.covers(a.pattern) or e.covers(b.pattern) for e in excepted)
+                if a.owner != b.owner and not settled and a.pattern.overlaps(b.pattern):
+                    yield a, b

@@ -1,0 +1,50 @@
+"""Reading and checking `ownership.yaml`."""
+
+import re
+
+import msgspec
+
+from boundary.ownership import OWNERSHIP_FILE, Ownership, OwnershipSpec
+from boundary.problems import InvalidInput, Problem, suggest
+from boundary.schema import Document
+
+# Names appear in `--task a,b:prompt` and in commit trailers.
+_BAD_NAME = re.compile(r"\A\Z|\A\s|\s\Z|[,:\x00-\x1f\x7f]")
+
+
+def parse_ownership(data: bytes, file: str = OWNERSHIP_FILE) -> Ownership:
+    """Raises InvalidInput with every mistake in the file."""
+    problems: list[Problem] = []
+    ownership = read_ownership(data, file, problems)
+    if problems:
+        raise InvalidInput(problems)
+    return ownership
+
+
+def read_ownership(data: bytes, file: str, problems: list[Problem]) -> Ownership:
+    """What can be made of the file, with its mistakes added to `problems`."""
+    document = Document(data, file, problems)
+    spec = document.read(OwnershipSpec)
+    if not document.has("owners"):
+        document.complain(("owners",), "no owners are listed", "`supervise plan` proposes some")
+    for name, owner in spec.owners.items():
+        at = ("owners", name)
+        if _BAD_NAME.search(name):
+            document.complain(at, f"{name!r} cannot name an owner", "leave out commas and colons")
+        if not document.has(*at, "paths"):
+            document.complain(at, f"owner '{name}' has no paths", "add 'paths: [some/directory]'")
+        for index, other in enumerate(owner.depends_on):
+            if other not in spec.owners:
+                where = (*at, "depends_on", index)
+                document.complain(where, f"unknown owner '{other}'", suggest(other, spec.owners))
+        known = tuple(other for other in owner.depends_on if other in spec.owners)
+        spec.owners[name] = msgspec.structs.replace(owner, depends_on=known)
+    ownership = Ownership(spec)
+    for first, second in ownership.ties():
+        document.complain(
+            ("owners", second.owner, "paths", spec.owners[second.owner].paths.index(second.pattern)),
+            f"owners overlap: '{second.pattern}' of '{second.owner}' ties with '{first.pattern}' of "
+            f"'{first.owner}' (line {document.line('owners', first.owner, 'paths')})",
+            "give the path to one owner, or list it under the other's 'except'",
+        )
+    return ownership

@@ -1,0 +1,168 @@
+"""Path patterns: matching one path, and telling whether two patterns could share one."""
+
+import re
+import unicodedata
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cache, cached_property
+from typing import Generic, TypeVar
+
+from boundary.problems import BadValue
+
+T = TypeVar("T")
+
+_WILDCARD = re.compile(r"[*?]")
+_FILE_GLOB = re.compile(r".*\*.*\.\w+")
+_REFUSALS = (
+    (r"\A\s*\Z", "is empty", "write '.' for the whole repository"),
+    (r"[\x00-\x1f\x7f]", "holds a control character", "write one pattern per list entry"),
+    (r"\A!", "starts with '!'", "list it without '!' under 'except' (an owner) or 'protect' (a task)"),
+    (r"[{}]", "has braces", "write one pattern per alternative, or '?' for a brace in a name"),
+    (r"(\A|/)\.\.(/|\Z)", "has '..'", "write the path from the repository's root"),
+    (r"\\", "has a backslash", "separate directories with '/'; brackets need no escape"),
+    (r"[^/]\*\*|\*\*[^/]", "has '**' inside a name", "write '**' between slashes, as in 'src/**/*.py'"),
+)
+_REFUSED = re.compile("|".join(expression for expression, _, _ in _REFUSALS))
+
+
+def canonical(path: str) -> str:
+    """One spelling for names that look alike: editors and disks differ on how they store accents."""
+    return path if path.isascii() else unicodedata.normalize("NFC", path)
+
+
+def lineage(path: str) -> Iterator[str]:
+    """`path`, then each directory above it, ending with '' for the root."""
+    while path:
+        yield path
+        path = path.rpartition("/")[0]
+    yield ""
+
+
+class Pattern:
+    """A path and all below it. `*` and `?` stay within one directory; `**` crosses them."""
+
+    def __init__(self, segments: Sequence[str]) -> None:
+        self.segments = tuple(segments)
+        self.text = "/".join(segments) or "."
+        wildcard = _WILDCARD.search(self.text)
+        self.is_literal = wildcard is None
+        head = self.text[: wildcard.start()] if wildcard else "/".join(segments)
+        #: The length of the literal prefix, by which owners' claims rank.
+        self.rank = len(head.rstrip("/"))
+        #: The deepest literal path that holds every match; '' for the root.
+        self.anchor = head.rpartition("/")[0] if wildcard else head
+
+    @classmethod
+    def parse(cls, text: str) -> "Pattern":
+        if _REFUSED.search(text):
+            _, fault, hint = next(refusal for refusal in _REFUSALS if re.search(refusal[0], text))
+            raise BadValue(f"the pattern {text!r} {fault}", hint)
+        segments = [segment for segment in canonical(text).split("/") if segment not in ("", ".")]
+        while segments and segments[-1] == "**":
+            segments.pop()
+        return cls(segments)
+
+    @classmethod
+    def for_path(cls, path: str) -> "Pattern":
+        """A pattern for a real path. A character that patterns cannot spell becomes '?'."""
+        return cls.parse(re.sub(r"\A!|\A\s+\Z|[\x00-\x1f\x7f{}\\*\udc80-\udcff]", "?", path) or ".")
+
+    def __str__(self) -> str:
+        return self.text
+
+    def __repr__(self) -> str:
+        return f"Pattern({self.text!r})"
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Pattern) and self.text == other.text
+
+    def __hash__(self) -> int:
+        return hash(self.text)
+
+    @cached_property
+    def _expression(self) -> re.Pattern[str]:
+        parts = ("(?:[^/]+/)*" if s == "**" else _segment_expression(s) + "/" for s in self.segments)
+        return re.compile("".join(parts))
+
+    def matches(self, path: str) -> bool:
+        path = canonical(path)
+        if self.is_literal:
+            return not self.anchor or path == self.anchor or path.startswith(self.anchor + "/")
+        return self._expression.match(path + "/") is not None
+
+    def covers(self, other: "Pattern") -> bool:
+        """True only if every match of `other` is surely a match of this pattern."""
+        if self.segments == other.segments[: len(self.segments)]:
+            return True
+        return self.matches(other.anchor) if other.anchor else self.text == "*"
+
+    def overlaps(self, other: "Pattern") -> bool:
+        """Whether some path could match both."""
+        if self.is_literal and other.is_literal:
+            return self.matches(other.anchor) or other.matches(self.anchor)
+        # '**/*.py' and '**/*.js' share only the likes of 'a.py/b.js', which nobody means.
+        files = all(p.segments and _FILE_GLOB.fullmatch(p.segments[-1]) for p in (self, other))
+        below = () if files else ("**",)
+        return _intersect(self.segments + below, other.segments + below, "**")
+
+
+def _segment_expression(segment: str) -> str:
+    first, *rest = (re.escape(piece).replace(r"\?", "[^/]") for piece in segment.split("*"))
+    # Atomic groups keep a pattern with many stars from backtracking without end.
+    middle = "".join(f"(?>[^/]*?{piece})" for piece in rest[:-1])
+    return first + middle + ("[^/]*" + rest[-1] if rest else "")
+
+
+def _intersect(a: Sequence[str], b: Sequence[str], star: str) -> bool:
+    """Whether two globs share a match: over segments for '**', over characters for '*'."""
+
+    def alike(x: str, y: str) -> bool:
+        return x == y or (_intersect(x, y, "*") if star == "**" else "?" in (x, y))
+
+    @cache
+    def meet(i: int, j: int) -> bool:
+        x, y = a[i] if i < len(a) else None, b[j] if j < len(b) else None
+        if star in (x, y):
+            return (x is not None and meet(i + 1, j)) or (y is not None and meet(i, j + 1))
+        if x is None or y is None:
+            return x is y
+        return alike(x, y) and meet(i + 1, j + 1)
+
+    return meet(0, 0)
+
+
+class PatternIndex(Generic[T]):
+    """Patterns bucketed by anchor, so that a look-up costs a path's depth, not the number of patterns."""
+
+    def __init__(self, entries: Iterable[tuple[Pattern, T]]) -> None:
+        self._buckets: dict[str, list[tuple[Pattern, T]]] = {}
+        for pattern, value in entries:
+            self._buckets.setdefault(pattern.anchor, []).append((pattern, value))
+        self._by_directory: dict[str, list[tuple[Pattern, T]]] = {}
+
+    def matching(self, path: str) -> list[tuple[Pattern, T]]:
+        """The entries whose pattern matches `path`, longest literal prefix first."""
+        path = canonical(path)
+        directory = path if path in self._buckets else path.rpartition("/")[0]
+        candidates = self._by_directory.get(directory)
+        if candidates is None:
+            candidates = [entry for above in lineage(directory) for entry in self._buckets.get(above, ())]
+            candidates.sort(key=lambda entry: -entry[0].rank)
+            self._by_directory[directory] = candidates
+        return [entry for entry in candidates if entry[0].is_literal or entry[0].matches(path)]
+
+
+class PatternSet:
+    """A list of patterns, of which any may match."""
+
+    def __init__(self, patterns: Iterable[Pattern] = ()) -> None:
+        self.patterns = tuple(patterns)
+        self._index = PatternIndex((pattern, None) for pattern in self.patterns)
+
+    def __iter__(self) -> Iterator[Pattern]:
+        return iter(self.patterns)
+
+    def __len__(self) -> int:
+        return len(self.patterns)
+
+    def __contains__(self, path: str) -> bool:
+        return bool(self.patterns and self._index.matching(path))
