@@ -1,0 +1,49 @@
+"""What the run needs to know about an agent program."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Protocol
+
+
+@dataclass(frozen=True)
+class Options:
+    """What the task file says about an agent."""
+
+    model: str | None = None
+    #: None for the preset's own choice.
+    tools: Sequence[str] | None = None
+
+
+@dataclass(frozen=True)
+class Launch:
+    """The prompt comes on standard input."""
+
+    argv: Sequence[str]
+    env: Mapping[str, str] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Outcome:
+    #: Why the child failed, in a few words; None if it did not. Several agents exit 0 on errors.
+    failure: str | None
+    summary: str | None
+
+
+class Transcript(Protocol):
+    """Reads one child's standard output as it comes, in bounded memory."""
+
+    def feed(self, line: str) -> None: ...
+
+    def outcome(self, status: int) -> Outcome: ...
+
+
+class Preset(Protocol):
+    """A module of this package."""
+
+    #: The program that must be on PATH, and how to get it.
+    PROGRAM: str
+    INSTALL: str
+
+    def launch(self, options: Options) -> Launch: ...
+
+    def transcript(self) -> Transcript: ...

@@ -1,0 +1,1 @@
+"""One module per command. The only code that prints or exits."""

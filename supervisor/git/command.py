@@ -1,0 +1,118 @@
+"""The one place that builds git command lines."""
+
+import os
+import subprocess
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from supervisor.errors import SuperviseError
+from supervisor.processes.plain import Completed, run_plain
+
+Runner = Callable[[Sequence[str], Path, Mapping[str, str], bytes, float | None], Completed]
+
+# A hook that calls us sets these, and they would aim git at the wrong repository.
+_INHERITED = frozenset(
+    f"GIT_{name}"
+    for name in (
+        *("DIR", "WORK_TREE", "INDEX_FILE", "COMMON_DIR", "PREFIX", "NAMESPACE", "IMPLICIT_WORK_TREE"),
+        *("OBJECT_DIRECTORY", "ALTERNATE_OBJECT_DIRECTORIES", "QUARANTINE_PATH", "SHALLOW_FILE"),
+        *("GRAFT_FILE", "CONFIG", "GLOB_PATHSPECS", "NOGLOB_PATHSPECS", "ICASE_PATHSPECS"),
+        *("LITERAL_PATHSPECS", "ATTR_SOURCE"),
+    )
+)
+_SETTINGS = (
+    "core.hooksPath=/dev/null",  # a hook could change or veto what was checked
+    "core.fsmonitor=false",  # a stale monitor hides changes
+    "core.warnAmbiguousRefs=false",
+    "gc.auto=0",  # no background process may outlive us
+    "maintenance.auto=false",
+)
+_VARIABLES = {
+    "GIT_LITERAL_PATHSPECS": "1",  # ':x' and 'app/[id]' are file names
+    "GIT_NO_REPLACE_OBJECTS": "1",  # `git replace` hides changes
+    "GIT_OPTIONAL_LOCKS": "0",  # status must not rewrite the user's index
+    "GIT_TERMINAL_PROMPT": "0",
+}
+_PRIVATE_SETTINGS = (
+    # The index is ours and the tree is whole, whatever the user's checkout does.
+    "core.sparseCheckout=false",
+    "index.sparse=false",
+    "core.splitIndex=false",
+    "core.untrackedCache=false",
+    "core.ignoreStat=false",
+    "index.version=2",  # the one that every git library reads
+    "core.safecrlf=false",
+    "submodule.recurse=false",
+)
+
+
+class GitError(SuperviseError):
+    pass
+
+
+def clean_environment() -> dict[str, str]:
+    """This process's environment, less what ties git to one repository."""
+    return {name: value for name, value in os.environ.items() if name not in _INHERITED}
+
+
+def join_z(items: Iterable[str]) -> bytes:
+    return b"".join(os.fsencode(item) + b"\0" for item in items)
+
+
+def split_z(output: bytes) -> list[str]:
+    return os.fsdecode(output).split("\0")[:-1]
+
+
+@dataclass(frozen=True)
+class Git:
+    """git, aimed at one directory. An exit status that the caller did not expect raises GitError."""
+
+    cwd: Path
+    settings: tuple[str, ...] = _SETTINGS
+    environment: Mapping[str, str] = field(default_factory=lambda: clean_environment() | _VARIABLES)
+    runner: Runner = run_plain
+
+    def using(self, *settings: str, **variables: str) -> "Git":
+        environment = {**self.environment, **variables}
+        return replace(self, settings=self.settings + settings, environment=environment)
+
+    def with_index(self, index: Path) -> "Git":
+        return self.using(*_PRIVATE_SETTINGS, GIT_INDEX_FILE=str(index))
+
+    def attempt(self, *args: str, stdin: bytes = b"", timeout: float | None = None) -> Completed:
+        try:
+            return self.runner(self._argv(args), self.cwd, self.environment, stdin, timeout)
+        except FileNotFoundError as error:
+            if error.filename != "git":
+                raise
+            raise GitError("git is not on PATH", "install git 2.38 or later") from None
+
+    def run(self, *args: str, stdin: bytes = b"", ok: tuple[int, ...] = (0,)) -> bytes:
+        result = self.attempt(*args, stdin=stdin)
+        if result.status not in ok:
+            raise GitError(f"git {args[0]} failed: {result.complaint}")
+        return result.stdout
+
+    def text(self, *args: str, stdin: bytes = b"", ok: tuple[int, ...] = (0,)) -> str:
+        return os.fsdecode(self.run(*args, stdin=stdin, ok=ok)).removesuffix("\n")
+
+    def paths(self, *args: str, stdin: bytes = b"", ok: tuple[int, ...] = (0,)) -> list[str]:
+        """The output of a command that was given `-z`."""
+        return split_z(self.run(*args, stdin=stdin, ok=ok))
+
+    def serve(self, *args: str) -> "subprocess.Popen[bytes]":
+        """Starts a command that answers request after request, and ends when its input closes."""
+        pipe = subprocess.PIPE
+        return subprocess.Popen(
+            self._argv(args),
+            cwd=self.cwd,
+            env=self.environment,
+            stdin=pipe,
+            stdout=pipe,
+            stderr=pipe,
+            start_new_session=True,
+        )
+
+    def _argv(self, args: Sequence[str]) -> list[str]:
+        return ["git", *(word for setting in self.settings for word in ("-c", setting)), *args]

@@ -1,0 +1,46 @@
+"""Changed paths with their old and new content, as git's raw diffs give them."""
+
+from typing import NamedTuple
+
+from boundary.verdict import Change
+from supervisor.git.command import Git, split_z
+
+GITLINK = "160000"
+#: The flags without which a diff hides one side of a rename, or a submodule's change.
+RAW_DIFF = ("--raw", "-z", "--no-abbrev", "--no-renames", "--ignore-submodules=none")
+
+
+class Blob(NamedTuple):
+    """What a tree holds at a path: a file, a link or a submodule's commit."""
+
+    mode: str
+    id: str
+
+
+class Entry(NamedTuple):
+    path: str
+    old: Blob | None
+    new: Blob | None
+
+    @property
+    def change(self) -> Change:
+        return Change(self.path, "added" if not self.old else "modified" if self.new else "deleted")
+
+
+def parse_entry(header: str, path: str) -> Entry:
+    old_mode, new_mode, old_id, new_id, _ = header.removeprefix(":").split(" ")
+    return Entry(
+        path,
+        Blob(old_mode, old_id) if int(old_mode) else None,
+        Blob(new_mode, new_id) if int(new_mode) else None,
+    )
+
+
+def parse_raw(output: bytes) -> list[Entry]:
+    fields = split_z(output)
+    return [parse_entry(header, path) for header, path in zip(fields[::2], fields[1::2], strict=True)]
+
+
+def diff_trees(git: Git, old: str, new: str) -> list[Entry]:
+    """`old` and `new` are ids of trees or commits."""
+    return [] if old == new else parse_raw(git.run("diff-tree", "-r", *RAW_DIFF, old, new, "--"))

@@ -1,0 +1,48 @@
+"""The trailers by which a commit names its run, its task and the scope that it was judged by."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from boundary.patterns import Pattern
+from boundary.problems import BadValue
+from boundary.verdict import Scope
+
+#: A `git log` format for the lines that `parse_stamp` reads.
+TRAILERS_FORMAT = "%(trailers:only,unfold)"
+
+
+class Stamp(NamedTuple):
+    run: str | None
+    task: str | None
+    #: None without scope trailers. The commit of `regenerate` has an empty scope: `discard` paths only.
+    scope: Scope | None
+
+
+def format_stamp(run: str, task: str | None, scope: Scope) -> str:
+    """Without a task, the stamp is that of the run's `regenerate` commit."""
+    lines = [("Run", run), ("Task", task) if task else ("Regenerated", "true")]
+    lines += [("Owner", owner) for owner in scope.owners]
+    # './' keeps a leading space, which git would trim.
+    lines += [("Path", f"./{path}/" if path.text != path.text.strip() else path.text) for path in scope.paths]
+    lines += [("Exclusive", "true")] if scope.exclusive else []
+    return "".join(f"Supervise-{key}: {value}\n" for key, value in lines)
+
+
+def parse_stamp(lines: Iterable[str]) -> Stamp:
+    values: dict[str, list[str]] = {}
+    for line in lines:
+        key, _, value = line.partition(":")
+        if key.lower().startswith("supervise-"):
+            values.setdefault(key.lower().removeprefix("supervise-"), []).append(value.strip())
+    scope = None
+    if values.keys() & {"owner", "path", "exclusive", "regenerated"}:
+        paths = tuple(pattern for text in values.get("path", ()) if (pattern := _pattern(text)))
+        scope = Scope(tuple(values.get("owner", ())), paths, exclusive="true" in values.get("exclusive", ()))
+    return Stamp(next(iter(values.get("run", ())), None), next(iter(values.get("task", ())), None), scope)
+
+
+def _pattern(text: str) -> Pattern | None:
+    try:
+        return Pattern.parse(text)
+    except BadValue:
+        return None  # grants nothing

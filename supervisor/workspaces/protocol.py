@@ -1,0 +1,87 @@
+"""What every kind of workspace provides."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Protocol
+
+from boundary.patterns import Pattern
+from boundary.verdict import Change
+from supervisor.errors import SuperviseError
+from supervisor.git.entries import Entry
+from supervisor.processes.protocol import Command, Process
+
+
+class SetupFailed(SuperviseError):
+    """The `setup` command failed. Its output is in the request's log."""
+
+
+@dataclass(frozen=True)
+class Request:
+    commit: str
+    #: Where the output of `setup` goes, should it have to run.
+    log: Path
+    #: Names work worth saving. A labelled workspace that is never released becomes a leftover.
+    label: str | None = None
+    #: Where the changes are expected. No limit: it only lets a workspace prepare those directories.
+    scope: Sequence[Pattern] = ()
+    #: Have dependencies installed for this commit instead, as when lock files are yet to be regenerated.
+    setup_for: str | None = None
+
+
+@dataclass
+class Harvest:
+    """How a workspace differs from its commit. Every object named here is in the real repository."""
+
+    entries: list[Entry] = field(default_factory=list)
+    #: Changes that no commit of this repository can hold, such as edits inside a submodule, with why.
+    unlandable: list[tuple[Change, str]] = field(default_factory=list)
+    #: Commits that hold work which is not in the files, by a name fit for a ref: 'stash', a side branch.
+    aside: dict[str, str] = field(default_factory=dict)
+    #: Things to tell the user, a sentence each.
+    notes: list[str] = field(default_factory=list)
+
+
+class Workspace(Protocol):
+    """Used by one thread at a time."""
+
+    #: The root as its commands see it.
+    root: Path
+
+    def start(self, command: Command) -> Process:
+        """Starts at the root. Commands may follow one another, and see each other's files."""
+
+    def collect(self) -> Harvest:
+        """Call at quiescence. Raises, and deletes nothing, if the answer is in any doubt."""
+
+    def release(self) -> None:
+        """The work is saved or unwanted, so the workspace may be wiped and used again."""
+
+
+class Workspaces(Protocol):
+    """The workspaces of one run. Safe from any thread."""
+
+    name: str
+
+    def prepare(self, base: str) -> list[str]:
+        """Gets ready for commits near `base`, before any child starts. Returns warnings."""
+
+    def lease(self, request: Request) -> Workspace:
+        """A workspace that holds the commit and the user's ignored files, just after `setup`."""
+
+    def interrupt(self) -> None:
+        """Stops every command. From now on `lease` and `start` raise Interrupted; `collect` still works."""
+
+    def close(self) -> list[str]:
+        """Ends every process and mount. Returns warnings, such as writes that may have escaped."""
+
+
+class Leftover(Protocol):
+    """A labelled workspace that was never released, because its run was killed or could not save it."""
+
+    label: str
+    commit: str
+
+    def collect(self) -> Harvest: ...
+
+    def release(self) -> None: ...

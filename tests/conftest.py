@@ -1,0 +1,11 @@
+import pytest
+
+from tests.harness import Sandbox
+
+
+@pytest.fixture
+def sandbox(tmp_path):
+    """A sealed environment with an empty repository."""
+    box = Sandbox(tmp_path)
+    yield box
+    box.close()

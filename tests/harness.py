@@ -1,0 +1,120 @@
+"""Real repositories and the real command, in a sealed environment."""
+
+import json
+import os
+import subprocess
+import sys
+import textwrap
+import time
+from pathlib import Path
+
+PROJECT = Path(__file__).resolve().parent.parent
+FIXTURES = PROJECT / "fixtures"
+SUPERVISE = Path(sys.executable).parent / "supervise"
+NOBODY_LISTENS = "http://127.0.0.1:9"
+
+
+def sealed_environment(home):
+    """Nothing of the developer's settings, keys or proxies gets through."""
+    home.mkdir(parents=True, exist_ok=True)
+    (home / ".gitconfig").write_text(
+        "[user]\nname = Test\nemail = test@example.invalid\n[init]\ndefaultBranch = main\n"
+    )
+    return {
+        "PATH": os.pathsep.join([str(SUPERVISE.parent), os.environ["PATH"]]),
+        "HOME": str(home),
+        "LANG": "C.UTF-8",
+        "GIT_CONFIG_NOSYSTEM": "1",
+        "ANTHROPIC_API_KEY": "dummy",
+        "OPENAI_API_KEY": "dummy",
+        "GEMINI_API_KEY": "dummy",
+        "ANTHROPIC_BASE_URL": NOBODY_LISTENS,
+        "OPENAI_BASE_URL": NOBODY_LISTENS,
+        "GOOGLE_GEMINI_BASE_URL": NOBODY_LISTENS,
+    }
+
+
+def wait_until(condition, seconds=60):
+    deadline = time.monotonic() + seconds
+    while not condition():
+        assert time.monotonic() < deadline, "gave up waiting"
+        time.sleep(0.02)
+
+
+class Result:
+    def __init__(self, status, out, err):
+        self.status, self.out, self.err = status, out, err
+        self.text = out + err
+
+    @property
+    def json(self):
+        return json.loads(self.out)
+
+
+class Sandbox:
+    """`repo` is the checkout. `outside` is a folder beside it, which children know as $OUT."""
+
+    def __init__(self, folder):
+        self.folder = folder
+        self.repo = folder / "repo"
+        self.outside = folder / "outside"
+        self.repo.mkdir()
+        self.outside.mkdir()
+        self.env = sealed_environment(folder / "home") | {"OUT": str(self.outside)}
+        self.prefix = []  # words to put before the command, such as `unshare`
+        self._started = []
+        self.git("init", "-q")
+
+    def git(self, *args, cwd=None, check=True):
+        done = subprocess.run(["git", *args], cwd=cwd or self.repo, env=self.env, capture_output=True)
+        assert not check or done.returncode == 0, done.stderr.decode()
+        return os.fsdecode(done.stdout).rstrip("\n")
+
+    def sh(self, script):
+        subprocess.run(["sh", "-ec", script], cwd=self.repo, env=self.env, check=True)
+
+    def write(self, files):
+        """Writes {path: text or bytes} into the checkout. Text is dedented."""
+        for name, content in files.items():
+            path = self.repo / name
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_bytes(content if isinstance(content, bytes) else textwrap.dedent(content).encode())
+
+    def read(self, name):
+        return (self.repo / name).read_text()
+
+    def commit(self, files=None, message="change"):
+        self.write(files or {})
+        self.git("add", "-A")
+        self.git("commit", "-q", "--allow-empty", "-m", message)
+        return self.git("rev-parse", "HEAD")
+
+    def start(self, *args, cwd=None):
+        process = subprocess.Popen(
+            [*self.prefix, SUPERVISE, *map(str, args)],
+            cwd=cwd or self.repo,
+            env=self.env,
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+            start_new_session=True,
+        )
+        self._started.append(process)
+        return process
+
+    def finish(self, process, expect=0):
+        """Waits for the command. `expect` is its exit code, or None for any."""
+        out, err = process.communicate(timeout=150)
+        result = Result(process.returncode, out.decode(), err.decode())
+        assert "Traceback" not in result.err, result.text
+        assert expect in (None, result.status), f"exit {result.status}\n{result.text}"
+        return result
+
+    def supervise(self, *args, expect=0, cwd=None):
+        return self.finish(self.start(*args, cwd=cwd), expect)
+
+    def close(self):
+        for process in self._started:
+            if process.poll() is None:
+                process.kill()
+                process.communicate()
