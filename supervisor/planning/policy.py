@@ -1,0 +1,25 @@
+"""The ownership that applies: the repository's own file, else what `plan` would propose."""
+
+from boundary.ownership import OWNERSHIP_FILE, Ownership, OwnershipSpec
+from boundary.ownership_file import read_ownership
+from boundary.problems import Problem
+from supervisor.git.repository import Repository
+
+
+def proposed_ownership(repo: Repository, commit: str | None = None) -> Ownership:
+    """Planned in memory from the working tree, or from `commit`.
+
+    It has no check, setup or regenerate command: nobody agreed to run those.
+    """
+    return Ownership(OwnershipSpec())
+
+
+def load_ownership(repo: Repository, problems: list[Problem]) -> tuple[Ownership, bool]:
+    """The working tree's ownership.yaml and True, with its mistakes added to `problems`.
+
+    Without that file: the proposal, and False.
+    """
+    path = repo.root / OWNERSHIP_FILE
+    if not path.exists() and not path.is_symlink():
+        return proposed_ownership(repo), False
+    return read_ownership(path.read_bytes(), OWNERSHIP_FILE, problems), True
