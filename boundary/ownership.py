@@ -23,7 +23,7 @@ class OwnershipSpec(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     """The keys of `ownership.yaml`."""
 
     version: Literal[1] = 1
-    owners: dict[str, Owner] = {}  # noqa: RUF012 (msgspec copies it)
+    owners: dict[str, Owner] = {}
     reserved: tuple[Pattern, ...] = ()
     discard: tuple[Pattern, ...] = ()
     regenerate: str | None = None
