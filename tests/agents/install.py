@@ -1,0 +1,64 @@
+"""Installs the pinned agent programs under .tools/, for the tests in tests/agents/real."""
+
+import os
+import platform
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+TOOLS = Path(__file__).resolve().parents[2] / ".tools"
+#: Holds a link to each installed program, and nothing else.
+BIN = TOOLS / "bin"
+CLAUDE_VERSION = "2.1.358"
+
+
+def native_suffix():
+    """This platform, as npm's native packages spell it."""
+    cpu = {"x86_64": "x64", "aarch64": "arm64", "arm64": "arm64"}.get(platform.machine())
+    if sys.platform != "linux" or not cpu:
+        sys.exit("error: the agents are tested in a network namespace, which needs Linux on x86-64 or Arm64")
+    musl = platform.libc_ver()[0] != "glibc"
+    return f"linux-{cpu}{'-musl' if musl else ''}"
+
+
+def require_npm():
+    """On a bare machine, as root, apt supplies it."""
+    if not shutil.which("npm") and os.geteuid() == 0 and shutil.which("apt-get"):
+        print("npm is missing; installing it with apt-get", flush=True)
+        quiet = os.environ | {"DEBIAN_FRONTEND": "noninteractive"}
+        subprocess.run(["apt-get", "update", "-qq"], env=quiet)
+        subprocess.run(["apt-get", "install", "-qq", "--no-install-recommends", "npm"], env=quiet)
+    if not shutil.which("npm"):
+        sys.exit("error: npm is needed to download the agents\n  hint: install Node.js with npm; any version")
+
+
+def npm_install(package, version):
+    """The package's folder. npm knows the user's registry and proxy, and verifies the download."""
+    prefix = TOOLS / f"{package.rpartition('/')[2]}-{version}"
+    if not prefix.exists():
+        require_npm()
+        partial = TOOLS / "partial"  # an interrupted download must not pass for an install
+        shutil.rmtree(partial, ignore_errors=True)
+        partial.mkdir(parents=True)
+        flags = ["--ignore-scripts", "--no-audit", "--no-fund", "--no-package-lock", "--no-save"]
+        if subprocess.run(["npm", "install", "--prefix", partial, *flags, f"{package}@{version}"]).returncode:
+            sys.exit(f"error: npm could not install {package}@{version}\n  hint: see its output above")
+        partial.rename(prefix)
+    return prefix / "node_modules" / package
+
+
+def link(program):
+    BIN.mkdir(exist_ok=True)
+    (BIN / program.name).unlink(missing_ok=True)
+    (BIN / program.name).symlink_to(os.path.relpath(program.resolve(strict=True), BIN.resolve()))
+
+
+def main():
+    # The native package holds the whole program; the main one only adds an install script.
+    link(npm_install(f"@anthropic-ai/claude-code-{native_suffix()}", CLAUDE_VERSION) / "claude")
+    print(f"Claude Code {CLAUDE_VERSION} is at {BIN / 'claude'}")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,89 @@
+"""A scripted model on a socket. Each API is a module with `PATH`, `read`, `stream` and `error`."""
+
+import json
+import threading
+import traceback
+from dataclasses import dataclass, field
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from urllib.parse import urlsplit
+
+
+@dataclass
+class Request:
+    """What the model was asked, in the same words for every API."""
+
+    model: str
+    prompt: str  # the first thing that the user said, without what the agent adds around it
+    tools: list[str]
+    results: list[str]  # of the tool calls so far
+    headers: dict[str, str] = field(default_factory=dict)
+
+
+@dataclass
+class Say:
+    text: str
+
+
+@dataclass
+class Call:
+    tool: str
+    arguments: dict
+
+
+@dataclass
+class Fail:
+    status: int
+    message: str
+
+
+class ModelServer(ThreadingHTTPServer):
+    """Answers each request with `script(request)`: a Say, a Call or a Fail."""
+
+    def __init__(self, listener, apis):
+        super().__init__(listener.getsockname(), _Handler, bind_and_activate=False)
+        self.socket.close()
+        self.socket = listener
+        self.url = "http://{}:{}".format(*listener.getsockname())
+        self.apis = apis
+        self.script = lambda request: Fail(400, "the test set no script")
+        self.requests = []
+        self.crashes = []
+        threading.Thread(target=self.serve_forever, args=(0.02,), daemon=True).start()
+
+    def answer(self, request):
+        self.requests.append(request)
+        try:
+            return self.script(request)
+        except Exception:  # a dropped connection would only make the agent retry for minutes
+            self.crashes.append(traceback.format_exc())
+            return Fail(400, "the script crashed")
+
+    def close(self):
+        self.shutdown()
+        self.server_close()
+
+
+class _Handler(BaseHTTPRequestHandler):
+    def do_POST(self):
+        body = self.rfile.read(int(self.headers["Content-Length"]))
+        api = next((api for api in self.server.apis if api.PATH.search(urlsplit(self.path).path)), None)
+        if api is None:
+            self.send_error(404)
+            return
+        request = api.read(json.loads(body))
+        request.headers = {name.lower(): value for name, value in self.headers.items()}
+        reply = self.server.answer(request)
+        if isinstance(reply, Fail):
+            self._send(reply.status, "application/json", json.dumps(api.error(reply)))
+        else:
+            self._send(200, "text/event-stream", "".join(api.stream(request, reply)))
+
+    def _send(self, status, kind, text):
+        self.send_response(status)
+        self.send_header("Content-Type", kind)
+        self.send_header("Content-Length", str(len(text.encode())))
+        self.end_headers()
+        self.wfile.write(text.encode())
+
+    def log_message(self, *args):
+        pass
