@@ -1,6 +1,8 @@
 """The ownership that applies: the repository's own file, else what `plan` would propose."""
 
-from boundary.ownership import OWNERSHIP_FILE, Ownership, OwnershipSpec
+from contextlib import nullcontext
+
+from boundary.ownership import OWNERSHIP_FILE, Ownership
 from boundary.ownership_file import read_ownership
 from boundary.problems import Problem
 from supervisor.git.repository import Repository
@@ -11,7 +13,13 @@ def proposed_ownership(repo: Repository, commit: str | None = None) -> Ownership
 
     It has no check, setup or regenerate command: nobody agreed to run those.
     """
-    return Ownership(OwnershipSpec())
+    # Imported here: a repository with an ownership.yaml never needs the manifest readers.
+    from boundary.graph import read_graph
+    from boundary.proposal import propose
+    from supervisor.planning.trees import commit_tree, working_tree
+
+    with commit_tree(repo, commit) if commit else nullcontext(working_tree(repo)) as tree:
+        return Ownership(propose(tree, read_graph(tree)).spec)
 
 
 def load_ownership(repo: Repository, problems: list[Problem]) -> tuple[Ownership, bool]:

@@ -1,0 +1,149 @@
+"""Cargo.toml, with workspaces, inherited dependencies and [patch]."""
+
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+from boundary.manifests.globs import select
+from boundary.manifests.protocol import Group, Kind, Reference
+from boundary.manifests.semver import satisfies
+from boundary.manifests.sources import Source, Sources
+from boundary.manifests.tomlfile import parse_toml
+from boundary.patterns import lineage
+from boundary.tree import join, resolve
+
+_SECTIONS: dict[str, Kind] = {
+    "dependencies": "runtime",
+    "dev-dependencies": "dev",
+    "dev_dependencies": "dev",
+    "build-dependencies": "build",
+    "build_dependencies": "build",
+}
+
+
+class _Dependency(NamedTuple):
+    keys: tuple[str, ...]
+    kind: Kind
+    spec: dict[str, Any]
+    base: str  # what its `path` is relative to
+
+    @property
+    def path(self) -> str | None:
+        return resolve(self.base, str(self.spec["path"])) if "path" in self.spec else None
+
+
+def _as_table(spec: Any) -> dict[str, Any]:
+    return spec if isinstance(spec, dict) else {"version": spec}
+
+
+def _registry(name: object) -> str:
+    url = str(name).rstrip("/").removesuffix(".git")
+    return "crates-io" if url == "https://github.com/rust-lang/crates.io-index" else url
+
+
+class Reader:
+    def __init__(self, sources: Sources, directories: list[str]) -> None:
+        self._sources = sources
+        self._directories = directories
+        self._patches: dict[str, dict[tuple[str, str], list[str]]] = {}
+
+    def _manifest(self, directory: str) -> Source:
+        return self._sources.load(join(directory, "Cargo.toml"), parse_toml)
+
+    def _configs(self, directory: str) -> Iterator[tuple[str, Source]]:
+        """Cargo's configuration files, nearest first."""
+        for above in lineage(directory):
+            for name in (".cargo/config", ".cargo/config.toml"):
+                if (config := self._sources.load(join(above, name), parse_toml)).exists:
+                    yield above, config
+
+    def is_package(self, directory: str) -> bool:
+        manifest = self._manifest(directory)
+        return manifest.broken or "package" in manifest.data
+
+    def name(self, directory: str) -> str | None:
+        return self._manifest(directory).text("package", "name")
+
+    def members(self, directory: str) -> list[str]:
+        manifest = self._manifest(directory)
+        if "workspace" not in manifest.data:
+            return []
+        globs = manifest.strings("workspace", "members")
+        listed = {resolve(directory, glob) for glob in globs}
+        excluded = {resolve(directory, path) for path in manifest.strings("workspace", "exclude")}
+
+        def belongs(member: str) -> bool:
+            above = set(lineage(member))
+            nested = "workspace" in self._manifest(member).data
+            return not nested and bool(above & listed or not above & excluded)
+
+        members = [directory, *filter(belongs, select(self._directories, directory, globs))]
+        seen = set(members)
+        for member in members:  # grows: a path dependency under the root is a member too
+            for dependency in self._dependencies(member, directory):
+                path = dependency.path
+                if path is not None and path not in seen and directory in lineage(path):
+                    seen.add(path)
+                    if self._manifest(path).exists and belongs(path):
+                        members.append(path)
+        return [member for member in members if self.is_package(member)]
+
+    def _dependencies(self, directory: str, root: str) -> Iterator[_Dependency]:
+        manifest = self._manifest(directory)
+        for at in [(), *(("target", target) for target in manifest.table("target"))]:
+            for section, kind in _SECTIONS.items():
+                for key, written in manifest.table(*at, section).items():
+                    spec, base = _as_table(written), directory
+                    optional = kind == "runtime" and spec.get("optional") is True
+                    if spec.get("workspace") is True:
+                        spec, base = (
+                            _as_table(self._manifest(root).get("workspace", "dependencies", key)),
+                            root,
+                        )
+                    yield _Dependency((*at, section, key), "optional" if optional else kind, spec, base)
+
+    def references(self, directory: str, group: Group) -> Iterator[Reference]:
+        manifest = self._manifest(directory)
+        for dependency in self._dependencies(directory, group.root):
+            target = dependency.path if "path" in dependency.spec else self._patched(dependency, group.root)
+            if target is not None:
+                yield Reference(target, dependency.kind, manifest.file, manifest.line(*dependency.keys))
+
+    def _patched(self, dependency: _Dependency, root: str) -> str | None:
+        if root not in self._patches:
+            self._patches[root] = self._read_patches(root)
+        spec = dependency.spec
+        registry = _registry(spec.get("git") or spec.get("registry") or "crates-io")
+        for target in self._patches[root].get((registry, str(spec.get("package", dependency.keys[-1]))), ()):
+            version = self._manifest(target).text("package", "version")
+            version = version or self._manifest(root).text("workspace", "package", "version")
+            # Cargo leaves a patch unused when its version does not fit.
+            if satisfies(version, str(spec.get("version") or "*"), "^"):
+                return target
+        return None
+
+    def _read_patches(self, root: str) -> dict[tuple[str, str], list[str]]:
+        manifest = self._manifest(root)
+        entries = [
+            (base, registry, key, spec)
+            for base, source in (*self._configs(root), (root, manifest))
+            for registry in source.table("patch")
+            for key, spec in source.table("patch", registry).items()
+        ]
+        for key, spec in manifest.table("replace").items():
+            entries.append((root, "crates-io", key.replace("@", ":").partition(":")[0], spec))
+        patches: dict[tuple[str, str], list[str]] = {}
+        for base, registry, key, spec in entries:
+            patch = _Dependency((key,), "runtime", _as_table(spec), base)
+            if (target := patch.path) is not None:
+                name = str(patch.spec.get("package", key))
+                patches.setdefault((_registry(registry), name), []).append(target)
+        return patches
+
+    def outputs(self, directory: str, group: Group) -> list[str]:
+        for base, config in self._configs(group.root):
+            if custom := config.text("build", "target-dir"):
+                return [target] if (target := resolve(base, custom)) else []
+        return [join(group.root, "target")]
+
+    def lock_files(self, root: str) -> list[str]:
+        return [join(root, "Cargo.lock")]

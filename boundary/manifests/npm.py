@@ -1,0 +1,179 @@
+"""package.json, with the workspaces of npm, pnpm, Yarn, Bun and Lerna."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from boundary.manifests.globs import select
+from boundary.manifests.jsonfile import parse_json
+from boundary.manifests.protocol import Group, Kind, Reference
+from boundary.manifests.semver import Version, parse_version, satisfies
+from boundary.manifests.sources import Locator, Source, Sources
+from boundary.manifests.yamlfile import parse_yaml_file
+from boundary.tree import join, resolve
+
+_SECTIONS: dict[str, Kind] = {
+    "dependencies": "runtime",
+    "optionalDependencies": "optional",
+    "devDependencies": "dev",
+    "peerDependencies": "peer",
+}
+_LOCK_FILES = {
+    "pnpm-lock.yaml": "pnpm",
+    "yarn.lock": "yarn",
+    "bun.lock": "bun",
+    "bun.lockb": "bun",
+    "package-lock.json": "npm",
+    "npm-shrinkwrap.json": "npm",
+}
+_PATH = re.compile(r"(?:file:|link:|portal:|workspace:(?=\.)|(?=\.\.?(?:/|\Z)))(.*)", re.DOTALL)
+_ALIAS = re.compile(r"(@?[^@]+)@(.*)")
+_INSTALLED = {"node_modules", "bower_components"}
+_FRAMEWORK_OUTPUTS = {"next": ".next", "nuxt": ".nuxt", "@sveltejs/kit": ".svelte-kit", "turbo": ".turbo"}
+
+
+@dataclass
+class _Rules:
+    """How one workspace's package manager resolves a dependency."""
+
+    links_ranges: bool  # a plain range that a member's version satisfies
+    links_root: bool
+    overrides: dict[str, Any]
+    catalogs: dict[str, Any]
+
+
+def _parse_npmrc(text: str, file: str) -> tuple[Any, Locator]:
+    pairs = (line.partition("=") for line in text.split("\n"))
+    return {key.strip(): value.strip() for key, _, value in pairs}, lambda keys, entry: 1
+
+
+class Reader:
+    def __init__(self, sources: Sources, directories: list[str]) -> None:
+        self._sources = sources
+        self._directories = [d for d in directories if _INSTALLED.isdisjoint(d.split("/"))]
+        self._rules: dict[str, _Rules] = {}
+
+    def _manifest(self, directory: str) -> Source:
+        return self._sources.load(join(directory, "package.json"), parse_json)
+
+    def _pnpm(self, directory: str) -> Source:
+        return self._sources.load(join(directory, "pnpm-workspace.yaml"), parse_yaml_file)
+
+    def is_package(self, directory: str) -> bool:
+        # A file that only says {"type": "module"} is a marker for Node.
+        manifest = self._manifest(directory)
+        return manifest.broken or any(
+            k in manifest.data for k in ("name", "scripts", "workspaces", *_SECTIONS)
+        )
+
+    def name(self, directory: str) -> str | None:
+        return self._manifest(directory).text("name")
+
+    def members(self, directory: str) -> list[str]:
+        pnpm = self._pnpm(directory)
+        if pnpm.exists:
+            return select(self._directories, directory, pnpm.strings("packages"), hidden=False)
+        members = self._listed(directory)
+        if members and self.manager(directory) == "yarn":
+            seen = {directory, *members}
+            for member in members:  # grows: Yarn's workspaces nest
+                members += (new := [inner for inner in self._listed(member) if inner not in seen])
+                seen.update(new)
+        lerna = self._sources.load(join(directory, "lerna.json"), parse_json)
+        return members or select(self._directories, directory, lerna.strings("packages"), hidden=False)
+
+    def _listed(self, directory: str) -> list[str]:
+        manifest = self._manifest(directory)
+        keys = ("workspaces", "packages") if isinstance(manifest.get("workspaces"), dict) else ("workspaces",)
+        return select(self._directories, directory, manifest.strings(*keys), hidden=False)
+
+    def manager(self, root: str) -> str:
+        declared = (self._manifest(root).text("packageManager") or "").partition("@")[0]
+        if self._pnpm(root).exists:
+            return "pnpm"
+        if declared in _LOCK_FILES.values():
+            return declared
+        signs = {**_LOCK_FILES, ".yarnrc.yml": "yarn"}
+        return next((tool for name, tool in signs.items() if join(root, name) in self._sources.tree), "npm")
+
+    def _read_rules(self, root: str) -> _Rules:
+        manifest, pnpm, manager = self._manifest(root), self._pnpm(root), self.manager(root)
+        yarnrc = self._sources.load(join(root, ".yarnrc.yml"), parse_yaml_file)
+        overrides = {key.removeprefix("**/"): spec for key, spec in manifest.table("resolutions").items()}
+        if manager == "pnpm":
+            npmrc = self._sources.load(join(root, ".npmrc"), _parse_npmrc)
+            setting = pnpm.text("linkWorkspacePackages") or npmrc.text("link-workspace-packages")
+            before_9 = re.match(r"pnpm@[1-8]\.", manifest.text("packageManager") or "")
+            links = setting in ("true", "deep") if setting else bool(before_9)
+            overrides |= manifest.table("pnpm", "overrides") | pnpm.table("overrides")
+        else:
+            links = yarnrc.text("enableTransparentWorkspaces") != "false"
+            if manager != "yarn":
+                overrides = (overrides if manager == "bun" else {}) | manifest.table("overrides")
+        catalogs: dict[str, Any] = {}
+        for source, at in ((manifest, ()), (manifest, ("workspaces",)), (yarnrc, ()), (pnpm, ())):
+            catalogs |= source.table(*at, "catalogs")
+            if default := source.table(*at, "catalog"):
+                catalogs["default"] = default
+        return _Rules(links, manager == "pnpm" or yarnrc.exists, overrides, catalogs)
+
+    def references(self, directory: str, group: Group) -> Iterator[Reference]:
+        if group.root not in self._rules:
+            self._rules[group.root] = self._read_rules(group.root)
+        rules, manifest = self._rules[group.root], self._manifest(directory)
+        for section, kind in _SECTIONS.items():
+            for key, spec in manifest.table(section).items():
+                if not isinstance(spec, str):
+                    continue
+                base = directory
+                override = rules.overrides.get(key)
+                if isinstance(override, str) and not override.startswith("$"):
+                    spec, base = override, group.root
+                if spec.startswith("catalog:"):
+                    catalog = rules.catalogs.get(spec.removeprefix("catalog:") or "default")
+                    spec, base = str(catalog.get(key)) if isinstance(catalog, dict) else spec, group.root
+                target = self._target(key, spec, base, group, rules)
+                if target is not None:
+                    yield Reference(target, kind, manifest.file, manifest.line(section, key))
+                elif spec.startswith("workspace:"):
+                    manifest.warn((section, key), f"'{key}' is '{spec}', but no workspace member fits")
+
+    def _target(self, name: str, spec: str, base: str, group: Group, rules: _Rules) -> str | None:
+        if path := _PATH.match(spec):
+            return None if spec.endswith((".tgz", ".tar.gz", ".tar")) else resolve(base, path[1])
+        if spec.startswith("workspace:"):
+            wanted = spec.removeprefix("workspace:")
+            if alias := _ALIAS.fullmatch(wanted):
+                name, wanted = alias.groups()
+            candidates = group.named.get(name, [])
+            if len(candidates) > 1:
+                candidates = [d for d in candidates if satisfies(self._version(d), wanted)] or candidates
+        elif rules.links_ranges and name in group.named:
+            linked = (d for d in group.named[name] if d != group.root or rules.links_root)
+            candidates = [d for d in linked if satisfies(self._version(d), spec)]
+        else:
+            return None
+        if len(candidates) > 1:
+            return max(candidates, key=lambda d: parse_version(self._version(d)) or Version(()))
+        return candidates[0] if candidates else None
+
+    def _version(self, directory: str) -> str | None:
+        return self._manifest(directory).text("version")
+
+    def outputs(self, directory: str, group: Group) -> Iterator[str]:
+        yield join(group.root, "node_modules")
+        manifest = self._manifest(directory)
+        for section in ("dependencies", "devDependencies"):
+            for name in manifest.table(section).keys() & _FRAMEWORK_OUTPUTS.keys():
+                yield join(directory, _FRAMEWORK_OUTPUTS[name])
+        for key in ("main", "module", "types"):
+            # An entry point in a directory that holds no source is built.
+            top, slash, _ = (manifest.text(key) or "").removeprefix("./").partition("/")
+            if slash and top not in ("", ".", ".."):
+                yield join(directory, top)
+
+    def lock_files(self, root: str) -> list[str]:
+        present = [join(root, name) for name in _LOCK_FILES if join(root, name) in self._sources.tree]
+        manager = self.manager(root)
+        return present or [join(root, next(name for name, tool in _LOCK_FILES.items() if tool == manager))]

@@ -1,0 +1,81 @@
+"""pubspec.yaml, with pub workspaces, pubspec_overrides.yaml and Melos."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from boundary.manifests.globs import select
+from boundary.manifests.protocol import Group, Kind, Reference
+from boundary.manifests.sources import Source, Sources
+from boundary.manifests.yamlfile import parse_yaml_file
+from boundary.tree import join, resolve
+
+_SECTIONS: dict[str, Kind] = {"dependencies": "runtime", "dev_dependencies": "dev"}
+
+
+def _path(directory: str, spec: Any) -> str | None:
+    path = spec.get("path") if isinstance(spec, dict) else None
+    return resolve(directory, path) if isinstance(path, str) else None
+
+
+class Reader:
+    def __init__(self, sources: Sources, directories: list[str]) -> None:
+        self._sources = sources
+        self._directories = directories
+        self._shared_overrides: dict[Group, dict[str, str | None]] = {}
+
+    def _file(self, directory: str, name: str = "pubspec.yaml") -> Source:
+        return self._sources.load(join(directory, name), parse_yaml_file)
+
+    def _deciding(self, directory: str, key: str) -> Source:
+        """A key in pubspec_overrides.yaml replaces the whole of that key in pubspec.yaml."""
+        overrides = self._file(directory, "pubspec_overrides.yaml")
+        return overrides if key in overrides.data else self._file(directory)
+
+    def _in_workspace(self, directory: str) -> bool:
+        return self._deciding(directory, "resolution").text("resolution") == "workspace"
+
+    def is_package(self, directory: str) -> bool:
+        return self._file(directory).exists
+
+    def name(self, directory: str) -> str | None:
+        return self._file(directory).text("name")
+
+    def members(self, directory: str) -> list[str]:
+        members, seen = [directory], {directory}
+        for member in members:  # grows: workspaces nest
+            globs = self._deciding(member, "workspace").strings("workspace")
+            members += (new := [d for d in select(self._directories, member, globs) if d not in seen])
+            seen.update(new)
+        melos = self._file(directory, "melos.yaml")
+        globs = [*melos.strings("packages"), *(f"!{glob}" for glob in melos.strings("ignore"))]
+        return members[1:] or select(self._directories, directory, globs, hidden=False)
+
+    def _overrides(self, directory: str) -> dict[str, str | None]:
+        table = self._deciding(directory, "dependency_overrides").table("dependency_overrides")
+        return {name: _path(directory, spec) for name, spec in table.items()}
+
+    def references(self, directory: str, group: Group) -> Iterator[Reference]:
+        if group not in self._shared_overrides:
+            together = [d for d in group.members if d == group.root or self._in_workspace(d)]
+            self._shared_overrides[group] = {k: v for d in together for k, v in self._overrides(d).items()}
+        shares = directory == group.root or self._in_workspace(directory)
+        overrides = self._shared_overrides[group] if shares else self._overrides(directory)
+        # `melos bootstrap` links members by name, as a pub workspace does.
+        linked = group.named if shares or self._file(group.root, "melos.yaml").exists else {}
+        manifest = self._file(directory)
+        for section, kind in _SECTIONS.items():
+            for name, spec in manifest.table(section).items():
+                if name in overrides:
+                    target = overrides[name]
+                else:
+                    target = linked[name][0] if name in linked else _path(directory, spec)
+                if target is not None:
+                    yield Reference(target, kind, manifest.file, manifest.line(section, name))
+
+    def outputs(self, directory: str, group: Group) -> Iterator[str]:
+        yield join(group.root if self._in_workspace(directory) else directory, ".dart_tool")
+        if self._file(directory).get("dependencies", "flutter"):
+            yield join(directory, "build")
+
+    def lock_files(self, root: str) -> list[str]:
+        return [join(root, "pubspec.lock")]

@@ -1,0 +1,97 @@
+"""Parsed manifests. Each is read once, and whatever is wrong with it becomes a warning."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from boundary.problems import InvalidInput, Problem
+from boundary.text import decode
+from boundary.tree import Tree
+
+#: Finds the line of the value at some keys or, given a text, of that list entry there.
+Locator = Callable[[Sequence[str], str | None], int]
+#: Takes a file's text and name. Raises InvalidInput.
+Parser = Callable[[str, str], tuple[Any, Locator]]
+
+
+def _nowhere(keys: Sequence[str], entry: str | None) -> int:
+    return 1
+
+
+class Source:
+    """One file. If it is missing or broken, it reads as empty."""
+
+    def __init__(self, file: str, warnings: list[Problem]) -> None:
+        self.file = file
+        self.exists = False
+        self.broken = False
+        self.data: dict[str, Any] = {}
+        self.locate: Locator = _nowhere
+        self._warnings = warnings
+
+    def get(self, *keys: str) -> Any:
+        value: Any = self.data
+        for key in keys:
+            if not isinstance(value, dict):
+                return None
+            value = value.get(key)
+        return value
+
+    def text(self, *keys: str) -> str | None:
+        value = self.get(*keys)
+        return value if isinstance(value, str) else None
+
+    def table(self, *keys: str) -> dict[str, Any]:
+        value = self.get(*keys)
+        if isinstance(value, dict):
+            return value
+        if value:
+            self.warn(keys, f"'{'.'.join(keys)}' is not a mapping, so it was skipped")
+        return {}
+
+    def strings(self, *keys: str) -> list[str]:
+        value = self.get(*keys)
+        if isinstance(value, list):
+            return [item for item in value if isinstance(item, str)]
+        if value:
+            self.warn(keys, f"'{'.'.join(keys)}' is not a list, so it was skipped")
+        return []
+
+    def line(self, *keys: str, entry: str | None = None) -> int:
+        return self.locate(keys, entry)
+
+    def warn(self, keys: Sequence[str], message: str, entry: str | None = None) -> None:
+        self._warnings.append(Problem(self.file, self.locate(keys, entry), message))
+
+
+class Sources:
+    def __init__(self, tree: Tree) -> None:
+        self.tree = tree
+        self.warnings: list[Problem] = []
+        self._loaded: dict[str, Source] = {}
+
+    def load(self, file: str, parser: Parser) -> Source:
+        source = self._loaded.get(file)
+        if source is None:
+            source = self._loaded[file] = Source(file, self.warnings)
+            if file in self.tree and (fault := self._fill(source, parser)):
+                source.exists = source.broken = True
+                message = f"{fault.message}; what it declares is missing from the plan"
+                self.warnings.append(Problem(file, fault.line, message))
+        return source
+
+    def _fill(self, source: Source, parser: Parser) -> Problem | None:
+        try:
+            content = self.tree.read(source.file)
+            if content is None:
+                return None
+            data, locate = parser(decode(content, source.file), source.file)
+        except InvalidInput as error:
+            return error.problems[0]
+        except OSError as error:
+            return Problem(source.file, None, f"cannot be read: {error.strerror or error}")
+        except RecursionError:
+            return Problem(source.file, None, "nested too deeply")
+        if not isinstance(data, dict):
+            return Problem(source.file, 1, "the top level is not a mapping")
+        source.exists, source.data, source.locate = True, data, locate
+        return None

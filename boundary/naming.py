@@ -1,0 +1,58 @@
+"""Short, unique names for owners, made from their directories."""
+
+import re
+from collections.abc import Iterable
+
+from boundary.patterns import canonical
+
+_UNFIT = re.compile(r"[^\w.]+")
+#: These say little without the directory above them.
+_GENERIC = re.compile(r"v\d+|examples?|tests?|__tests__|e2e|src|hooks|internal")
+
+
+def _word(text: str) -> str:
+    return _UNFIT.sub("-", canonical(text)).strip("-.") or "package"
+
+
+def name_owners(directories: Iterable[str], root_package: str | None) -> dict[str, str]:
+    """A directory's last name, with as many of those above it as it takes to tell it apart."""
+    directories = list(directories)
+    words = {
+        directory: [_word(name) for name in directory.split("/")] for directory in directories if directory
+    }
+    length = {}
+    for directory, parts in words.items():
+        length[directory] = 1
+        while length[directory] < len(parts) and _GENERIC.fullmatch(parts[-length[directory]]):
+            length[directory] += 1
+    names: dict[str, str] = {}
+    taken: set[str] = set()
+
+    def give(directory: str, wanted: str) -> None:
+        name, number = wanted, 1
+        while name in taken:
+            number += 1
+            name = f"{wanted}-{number}"
+        names[directory] = name
+        taken.add(name)
+
+    pending = sorted(words, key=lambda directory: (len(words[directory]), directory))
+    while pending:
+        rivals: dict[str, list[str]] = {}
+        for directory in pending:
+            rivals.setdefault("-".join(words[directory][-length[directory] :]), []).append(directory)
+        pending = []
+        for name, wanting in rivals.items():
+            depths = sorted(len(words[directory]) for directory in wanting)
+            for directory in wanting:
+                depth = len(words[directory])
+                shallowest = len(depths) == 1 or depth < depths[1]
+                if (shallowest and name not in taken) or length[directory] == depth:
+                    give(directory, name)
+                else:
+                    length[directory] += 1
+                    pending.append(directory)
+    if "" in directories:
+        own = _word(re.sub(r"/v\d+\Z", "", root_package or "root").rpartition("/")[2])
+        give("", "root" if own in taken else own)
+    return names

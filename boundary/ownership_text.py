@@ -1,0 +1,60 @@
+"""Writing an `ownership.yaml` for people to read and edit."""
+
+import re
+from collections.abc import Iterable
+
+from boundary.ownership import Owner, OwnershipSpec
+
+_WIDTH = 100
+_PLAIN = re.compile(r"(?!\.\.\.)[A-Za-z_.][\w./+-]*", re.ASCII)
+# Other YAML readers would take these for something else than text.
+_TYPED = re.compile(r"null|true|false|yes|no|on|off|y|n|\.(inf|nan|[\d_].*)", re.IGNORECASE)
+_COMMANDS = {
+    "setup": "Installs dependencies in a workspace that lacks them.",
+    "regenerate": "Rewrites the `discard` files before the check.",
+    "check": "Must pass on the whole repository before anything lands.",
+}
+
+
+def scalar(text: str) -> str:
+    if _PLAIN.fullmatch(text) and not _TYPED.fullmatch(text):
+        return text
+    escaped = text.replace("\\", "\\\\").replace('"', '\\"')
+    return '"' + "".join(c if c.isprintable() else f"\\U{ord(c):08x}" for c in escaped) + '"'
+
+
+def _listing(key: str, values: Iterable[object], indent: str = "") -> list[str]:
+    items = [scalar(str(value)) for value in values]
+    line = f"{indent}{key}: [{', '.join(items)}]"
+    return [line] if len(line) <= _WIDTH else [f"{indent}{key}:", *(f"{indent}  - {item}" for item in items)]
+
+
+def owner_lines(name: str, owner: Owner) -> list[str]:
+    lines = [f"  {scalar(name)}:"]
+    for key, values in (("paths", owner.paths), ("except", owner.excepted), ("depends_on", owner.depends_on)):
+        if values:
+            lines += _listing(key, values, "    ")
+    return lines
+
+
+def render_ownership(spec: OwnershipSpec) -> str:
+    lines = [
+        "# Who may change what. Proposed by `supervise plan`, and yours to edit.",
+        "# `supervise who PATH` says whose a path is, and why.",
+        "version: 1",
+        "",
+        "# A path belongs to the owner with the longest matching prefix, so owners may nest.",
+        "# Two owners never run together if one depends on the other, directly or not.",
+        "owners:",
+        *(line for name, owner in spec.owners.items() for line in owner_lines(name, owner)),
+        "",
+        "# The supervisor's: only a task with `exclusive: true` may change these.",
+        *_listing("reserved", spec.reserved),
+        "",
+        "# Tools rewrite these. A child's change to one is dropped and reported, and is no violation.",
+        *_listing("discard", spec.discard),
+    ]
+    for key, meaning in _COMMANDS.items():
+        command = getattr(spec, key)
+        lines += ["", f"# {meaning}", f"{key}: {scalar(command)}" if command else f"# {key}: COMMAND"]
+    return "\n".join(lines) + "\n"

@@ -1,0 +1,58 @@
+"""From a graph of packages to owners that are disjoint."""
+
+from dataclasses import dataclass
+
+from msgspec.structs import replace
+
+from boundary.graph import Graph
+from boundary.naming import name_owners
+from boundary.ownership import Owner, Ownership, OwnershipSpec
+from boundary.patterns import Pattern
+from boundary.rootfiles import lock_files, root_needs_owner, shared_configuration
+from boundary.tree import Tree
+
+
+@dataclass
+class Proposal:
+    spec: OwnershipSpec
+    #: The owner of each package's directory. A root that only holds members and tools has none.
+    owner_at: dict[str, str]
+
+
+def propose(tree: Tree, graph: Graph) -> Proposal:
+    """One owner per directory that holds a package. The longest prefix wins, so nesting needs no care."""
+    directories = {package.path for package in graph.packages if package.path}
+    if root_needs_owner(tree, graph):
+        directories.add("")
+    pattern_at = {directory: Pattern.for_path(directory) for directory in sorted(directories)}
+    # Directories that patterns cannot tell apart share an owner.
+    first_with = {pattern: directory for directory, pattern in reversed(pattern_at.items())}
+    root_name = next((package.name for package in graph.packages if not package.path), None)
+    names = name_owners(first_with.values(), root_name)
+    owner_at = {directory: names[first_with[pattern]] for directory, pattern in pattern_at.items()}
+
+    uses: dict[str, set[str]] = {name: set() for name in names.values()}
+    for edge in graph.edges:
+        if edge.source in owner_at:
+            uses[owner_at[edge.source]].add(owner_at[edge.target])
+    owners = {
+        name: Owner(paths=(pattern_at[directory],), depends_on=tuple(sorted(uses[name] - {name})))
+        for directory, name in sorted(names.items())
+    }
+    if not all(pattern.is_literal for pattern in first_with):
+        _settle_ties(owners)
+    spec = OwnershipSpec(
+        owners=owners,
+        reserved=tuple(map(Pattern.for_path, shared_configuration(tree, graph))),
+        discard=tuple(map(Pattern.for_path, lock_files(graph))),
+    )
+    return Proposal(spec, owner_at)
+
+
+def _settle_ties(owners: dict[str, Owner]) -> None:
+    """A '?' for a character that patterns cannot spell cuts the prefix short, so nesting can tie."""
+    for tie in list(Ownership(OwnershipSpec(owners=owners)).ties()):
+        outer, inner = sorted(tie, key=lambda claim: (len(claim.pattern.segments), claim.pattern.text))
+        owners[outer.owner] = replace(
+            owners[outer.owner], excepted=(*owners[outer.owner].excepted, inner.pattern)
+        )

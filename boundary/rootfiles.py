@@ -1,0 +1,57 @@
+"""What the files at the top of a repository are: shared configuration, or a package's own source."""
+
+import re
+
+from boundary.discovery import DATA_DIRECTORIES
+from boundary.graph import Graph
+from boundary.manifests import ECOSYSTEMS
+from boundary.ownership import OWNERSHIP_FILE, TASKS_FILE
+from boundary.patterns import lineage
+from boundary.tree import Tree, join, parent
+
+_CONFIGURATION = re.compile(
+    r"\..+|.+\.config\.\w+|[tj]sconfig.*\.json|(turbo|nx|biome|deno|renovate)\.jsonc?|bunfig\.toml"
+    r"|rust-toolchain(\.toml)?|(rustfmt|clippy|deny|uv|ruff|poetry|pdm)\.toml|(tox|pytest|mypy)\.ini"
+    r"|setup\.(py|cfg)|noxfile\.py|(analysis_options|pubspec_overrides)\.yaml"
+    r"|Makefile|[Jj]ustfile|Jenkinsfile|CODEOWNERS"
+)
+_TOOLING = frozenset({"scripts", "script", "tools", "tool", "docs", "doc", "config", "ci"}) | DATA_DIRECTORIES
+
+
+def lock_files(graph: Graph) -> list[str]:
+    """Those at the root, or shared by several packages. A lone package's lock file is its own."""
+    shared = (group for group in graph.groups if not group.root or group.members != [group.root])
+    return sorted({file for group in shared for file in group.lock_files})
+
+
+def shared_configuration(tree: Tree, graph: Graph) -> list[str]:
+    """Files whose change reaches every package: the root's, and those that define a workspace."""
+    files = {name for name in tree.top_level() if _CONFIGURATION.fullmatch(name)}
+    roots = {("", name) for name in ECOSYSTEMS}
+    roots |= {(group.root, group.ecosystem) for group in graph.groups if group.members != [group.root]}
+    for root, name in roots:
+        names = (ECOSYSTEMS[name].manifest, *ECOSYSTEMS[name].workspace_files)
+        files.update(path for file in names if (path := join(root, file)) in tree)
+    return sorted(files - {OWNERSHIP_FILE, TASKS_FILE})
+
+
+def root_needs_owner(tree: Tree, graph: Graph) -> bool:
+    """Whether the root is a package with code, and not only a holder of members and tools."""
+    inner = {package.path for package in graph.packages if package.path}
+    if not inner or any(not edge.target for edge in graph.edges):
+        return True
+    suffixes = tuple(s for p in graph.packages if not p.path for s in ECOSYSTEMS[p.ecosystem].source_suffixes)
+    if not suffixes:
+        return False
+    # Most files lie in a member, and a sorted list has them side by side.
+    member = "\0"
+    for path in tree.paths:
+        if path.startswith(member) or not path.endswith(suffixes):
+            continue
+        if holder := next((above for above in lineage(parent(path)) if above in inner), None):
+            member = holder + "/"
+            continue
+        top, *rest = path.split("/")
+        if top not in _TOOLING and not _CONFIGURATION.fullmatch(top) and DATA_DIRECTORIES.isdisjoint(rest):
+            return True
+    return False

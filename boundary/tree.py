@@ -1,0 +1,61 @@
+"""The files of a working tree or a commit, as `boundary` sees them: paths and a reader."""
+
+import posixpath
+from bisect import bisect_left
+from collections.abc import Callable, Iterable, Iterator
+
+
+def join(directory: str, name: str) -> str:
+    """Directories are spelled without a trailing slash, and the root as ''."""
+    return f"{directory}/{name}" if directory else name
+
+
+def parent(path: str) -> str:
+    return path.rpartition("/")[0]
+
+
+def resolve(directory: str, relative: str) -> str | None:
+    """Where `relative` leads from `directory`; None if that is outside the repository."""
+    path = posixpath.normpath(posixpath.join(directory, relative.replace("\\", "/")))
+    if path == ".." or path.startswith(("../", "/", "~")):
+        return None
+    return "" if path == "." else path
+
+
+def below(ordered: list[str], directory: str) -> list[str]:
+    """The paths of a sorted list that lie strictly under `directory`."""
+    if not directory:
+        return ordered[bisect_left(ordered, "\0") :]
+    return ordered[bisect_left(ordered, directory + "/") : bisect_left(ordered, directory + "0")]
+
+
+class Tree:
+    """`read` gives a file's bytes, or None if it is gone, and may raise OSError."""
+
+    def __init__(self, paths: Iterable[str], read: Callable[[str], bytes | None]) -> None:
+        self.paths = sorted(paths)
+        self.read = read
+
+    def __contains__(self, path: str) -> bool:
+        index = bisect_left(self.paths, path)
+        return index < len(self.paths) and self.paths[index] == path
+
+    def has_directory(self, directory: str) -> bool:
+        index = bisect_left(self.paths, directory + "/")
+        return index < len(self.paths) and self.paths[index].startswith(directory + "/")
+
+    def named(self, names: Iterable[str]) -> Iterator[tuple[str, str]]:
+        """(directory, name) for each file that has one of these names."""
+        wanted = tuple(names)
+        for path in [path for path in self.paths if path.endswith(wanted)]:
+            directory, _, name = path.rpartition("/")
+            if name in wanted:
+                yield directory, name
+
+    def top_level(self) -> Iterator[str]:
+        """The names of the root's files and directories."""
+        index = 0
+        while index < len(self.paths):
+            name, slash, _ = self.paths[index].partition("/")
+            yield name
+            index = bisect_left(self.paths, name + "0") if slash else index + 1

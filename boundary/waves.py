@@ -1,0 +1,68 @@
+"""Which owners can run together. Two cannot if one depends on the other, directly or not."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+
+Dependencies = Mapping[str, Sequence[str]]
+
+
+@dataclass
+class Waves:
+    #: Dependencies come first. The owners on one cycle each get a wave of their own.
+    waves: list[list[str]]
+    cycles: list[list[str]]
+    #: For each owner, how many others depend on it, directly or not.
+    dependents: dict[str, int]
+
+
+def arrange(dependencies: Dependencies) -> Waves:
+    components = list(_components(dependencies))
+    waves: list[list[str]] = []
+    free_from: dict[str, int] = {}  # the first wave in which an owner's dependents may run
+    for component in components:
+        start = max((free_from.get(used, 0) for name in component for used in dependencies[name]), default=0)
+        for index, name in enumerate(component, start):
+            if index == len(waves):
+                waves.append([])
+            waves[index].append(name)
+            free_from[name] = start + len(component)
+    # Sets of owners as bits, which keeps the closure of thousands of owners cheap.
+    users = {name: 1 << index for index, name in enumerate(dependencies)}
+    dependents = {}
+    for component in reversed(components):
+        bits = 0
+        for name in component:
+            bits |= users[name]
+        for name in component:
+            dependents[name] = bits.bit_count() - 1
+            for used in dependencies[name]:
+                users[used] |= bits
+    return Waves([sorted(wave) for wave in waves], [c for c in components if len(c) > 1], dependents)
+
+
+def _components(dependencies: Dependencies) -> Iterator[list[str]]:
+    """Strongly connected components, dependencies first: Tarjan's method, without recursion."""
+    low: dict[str, int] = {}
+    done: set[str] = set()
+    stack: list[str] = []
+    trail: list[tuple[str, int, Iterator[str]]] = []
+
+    def enter(name: str) -> None:
+        low[name] = len(stack)
+        trail.append((name, len(stack), iter(dependencies[name])))
+        stack.append(name)
+
+    for first in dependencies:
+        if first not in low:
+            enter(first)
+        while trail:
+            name, position, rest = trail[-1]
+            if (unseen := next((used for used in rest if used not in low), None)) is not None:
+                enter(unseen)
+                continue
+            trail.pop()
+            low[name] = min([position, *(low[used] for used in dependencies[name] if used not in done)])
+            if low[name] == position:
+                done.update(stack[position:])
+                yield sorted(stack[position:])
+                del stack[position:]

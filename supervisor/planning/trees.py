@@ -1,0 +1,56 @@
+"""A working tree or a commit, as a `Tree`."""
+
+import contextlib
+import errno
+import os
+import stat
+from collections.abc import Iterator
+from functools import cache
+
+from boundary.text import MAX_BYTES
+from boundary.tree import Tree, parent, resolve
+from supervisor.git.listing import blob_reader, commit_files, sparse_files, working_files
+from supervisor.git.repository import Repository
+
+_LINK = "120000"
+_MAX_LINKS = 16
+
+
+def working_tree(repo: Repository) -> Tree:
+    root = str(repo.root)
+    off_disk = cache(lambda: sparse_files(repo.git))
+
+    def read(path: str) -> bytes | None:
+        try:
+            # Without O_NONBLOCK, opening a named pipe would wait for ever.
+            descriptor = os.open(f"{root}/{path}", os.O_RDONLY | os.O_NONBLOCK)
+        except (FileNotFoundError, NotADirectoryError):
+            blob = off_disk().get(path)
+            return repo.git.run("cat-file", "blob", blob) if blob else None
+        try:
+            status = os.fstat(descriptor)
+            if not stat.S_ISREG(status.st_mode):
+                raise OSError(errno.EINVAL, "it is not a regular file")
+            return os.read(descriptor, min(status.st_size, MAX_BYTES) + 1)
+        finally:
+            os.close(descriptor)
+
+    return Tree(working_files(repo.git), read)
+
+
+@contextlib.contextmanager
+def commit_tree(repo: Repository, commit: str) -> Iterator[Tree]:
+    files = commit_files(repo.git, commit)
+    with blob_reader(repo.git) as read_blob:
+
+        def read(path: str) -> bytes | None:
+            for _ in range(_MAX_LINKS):
+                if path not in files:
+                    break
+                content = read_blob(files[path].id)
+                if files[path].mode != _LINK:
+                    return content
+                path = resolve(parent(path), os.fsdecode(content)) or ""
+            return None
+
+        yield Tree(files, read)
