@@ -1,0 +1,37 @@
+"""What a command may see and write, beyond the user's own rights."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+from supervisor.errors import SuperviseError
+
+
+class ConfinementFailed(SuperviseError):
+    """The command never ran, because it could not be confined as asked."""
+
+
+class Overlay(NamedTuple):
+    """A union of directories. Without `upper` it is read-only."""
+
+    target: Path
+    #: Topmost first.
+    lower: Sequence[Path]
+    upper: Path | None = None
+    #: Scratch space on the same disk as `upper`, which no earlier mount has used.
+    work: Path | None = None
+
+
+class Bind(NamedTuple):
+    source: Path
+    target: Path
+    writable: bool = False
+
+
+@dataclass(frozen=True)
+class Confinement:
+    #: Made in this order, in namespaces that end with the command.
+    mounts: Sequence[Overlay | Bind] = ()
+    #: Directories to make unwritable, where `Launcher.protection` says that they can be.
+    protect: Sequence[Path] = ()

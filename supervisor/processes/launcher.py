@@ -1,0 +1,226 @@
+"""Starting commands so that nothing they start outlives them, or us."""
+
+import itertools
+import marshal
+import os
+import socket
+import subprocess
+import sys
+import tempfile
+import threading
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
+from pathlib import Path
+from typing import Any, Literal
+
+from supervisor.errors import Interrupted, SuperviseError
+from supervisor.processes.confinement import Bind, Confinement, Overlay
+from supervisor.processes.plain import Completed
+from supervisor.processes.protocol import Command, Process
+from supervisor.processes.survivors import VARIABLE, family
+from supervisor.processes.tree import LoggedProcess, Sink, Tree
+
+_WARDEN = Path(__file__).with_name("warden.py")
+
+
+def _plain(mount: Overlay | Bind) -> tuple[object, ...]:
+    if isinstance(mount, Bind):
+        return "bind", str(mount.source), str(mount.target), mount.writable
+    upper, work = (path and str(path) for path in (mount.upper, mount.work))
+    return "overlay", str(mount.target), [str(layer) for layer in mount.lower], upper, work
+
+
+class Launcher:
+    """Safe from any thread. `marker` is the name by which `survivors.reap` finds its commands later."""
+
+    #: Whether wardens adopt orphans where they can. Otherwise a tree is a process group, plus the marked.
+    adopt = True
+
+    def __init__(self, environment: Mapping[str, str], marker: str = "") -> None:
+        self._environment = dict(environment)
+        self._family = f"{family(marker)}{os.urandom(6).hex()}"
+        self._serial = itertools.count()
+        self._lock = threading.RLock()
+        self._server: tuple[subprocess.Popen[bytes], socket.socket] | None = None
+        self._trees: dict[Tree, bool] = {}  # True for a command, which `interrupt` stops
+        self._interrupted = False
+        self._obstacle: list[str | None] = []
+
+    def start(self, command: Command, cwd: Path, confinement: Confinement | None = None) -> Process:
+        environment = {**self._environment, "PWD": str(cwd), **command.env}
+        order = self._order(command.argv, cwd, environment, confinement)
+        with self._lock, open(command.stdin or os.devnull, "rb") as stdin:
+            if self._interrupted:
+                raise Interrupted
+            process = LoggedProcess(command)
+            try:
+                process.tree = self._launch(order, stdin.fileno(), process.sinks, is_command=True)
+            except BaseException:
+                process.close()
+                raise
+        return process
+
+    def runner(
+        self, confinement: Confinement | None
+    ) -> Callable[[Sequence[str], Path, Mapping[str, str], bytes, float | None], Completed]:
+        """Like `run_plain`, but confined. It still works after `interrupt`, so that work can be saved."""
+        return partial(self._run, confinement)
+
+    def namespace_obstacle(self) -> str | None:
+        """Why commands cannot have mounts and process ids of their own here, if they cannot."""
+        with self._lock:
+            if not self._obstacle:
+                self._obstacle.append(self._probe())
+            return self._obstacle[0]
+
+    def try_out(self, confinement: Confinement) -> str | None:
+        """Sets the confinement up and takes it down again. Returns why that failed, if it did."""
+        return self._attempt(self._order((), Path("/"), {}, confinement))
+
+    def protection(self, directories: Sequence[Path]) -> Literal["mount", "landlock"] | None:
+        """How a confinement would keep these directories from being written, if it can at all."""
+        if not self.namespace_obstacle():
+            return "mount"
+        from supervisor.processes.kernel import landlock_version  # ctypes is slow to import
+
+        # Landlock would also freeze each directory above them, and tools create files in these.
+        needed = [self._environment.get(name) for name in ("HOME", "TMPDIR")] + ["/tmp"]
+        above = {parent for directory in directories for parent in directory.resolve().parents}
+        if any(path and Path(path).resolve() in above for path in needed):
+            return None
+        if not all(os.access(parent, os.R_OK) for parent in above):
+            return None
+        return "landlock" if landlock_version() >= 2 else None  # version 1 forbids most renames
+
+    def interrupt(self) -> None:
+        """Stops every command. From now on `start` raises Interrupted."""
+        with self._lock:
+            self._interrupted = True
+            for tree, is_command in self._trees.items():
+                if is_command:
+                    tree.stop()
+
+    def close(self) -> None:
+        """Returns when every process that it started is dead."""
+        with self._lock:
+            self._interrupted = True
+            for tree in self._trees:
+                tree.kill()
+            self._trees.clear()
+            self._end_server()
+
+    def _probe(self) -> str | None:
+        if sys.platform != "linux":
+            return "only Linux has the namespaces"
+        if self._environment.get("SUPERVISE_NO_NAMESPACES", "0") not in ("", "0"):
+            return "SUPERVISE_NO_NAMESPACES is set"
+        cause = self._attempt(self._order((), Path("/"), {}, None) | {"namespaces": True})
+        return cause and f"namespaces are not allowed ({cause})"
+
+    def _attempt(self, order: dict[str, Any]) -> str | None:
+        with open(os.devnull, "rb") as nothing, self._send(order, [nothing.fileno()] * 3) as control:
+            data = control.recv(1 << 16, socket.MSG_WAITALL)
+        cause: str | None = marshal.loads(data).get("error") if data else "the attempt was killed"
+        return cause
+
+    def _run(
+        self,
+        confinement: Confinement | None,
+        argv: Sequence[str],
+        cwd: Path,
+        env: Mapping[str, str],
+        stdin: bytes = b"",
+        timeout: float | None = None,
+    ) -> Completed:
+        stdout: list[bytes] = []
+        stderr: list[bytes] = []
+        order = self._order(argv, cwd, {**env, "PWD": str(cwd)}, confinement)
+        with tempfile.TemporaryFile() if stdin else open(os.devnull, "r+b") as file:
+            file.write(stdin)
+            file.seek(0)
+            tree = self._launch(order, file.fileno(), [stdout.append, stderr.append], is_command=False)
+        try:
+            result = tree.wait(timeout)
+        finally:
+            if not tree.is_over:
+                tree.kill()
+                tree.wait()
+        if result is None:
+            raise TimeoutError
+        return Completed(result.status, b"".join(stdout), b"".join(stderr))
+
+    def _order(
+        self, argv: Sequence[str], cwd: Path, env: Mapping[str, str], confinement: Confinement | None
+    ) -> dict[str, Any]:
+        mounts = list(confinement.mounts) if confinement else []
+        protect = [path.resolve() for path in confinement.protect] if confinement else []
+        method = self.protection(protect) if protect else None
+        if method == "mount":
+            mounts += [Bind(path, path) for path in protect]
+        return {
+            "argv": [str(word) for word in argv],
+            "cwd": str(cwd),
+            "env": {**env, VARIABLE: f"{self._family}/{next(self._serial)}/"},
+            "namespaces": bool(mounts),
+            "mounts": [_plain(mount) for mount in mounts],
+            "landlock": [str(path) for path in protect if method == "landlock"],
+            "adopt": self.adopt,
+        }
+
+    def _launch(self, order: dict[str, Any], stdin: int, sinks: Sequence[Sink], is_command: bool) -> Tree:
+        readers, writers = zip(*(os.pipe() for _ in sinks), strict=True)
+        try:
+            control = self._send(order, [stdin, writers[0], writers[-1]])
+        except BaseException:
+            for reader in readers:
+                os.close(reader)
+            raise
+        finally:
+            for writer in writers:
+                os.close(writer)
+        tree = Tree(control, dict(zip(readers, sinks, strict=True)), order["env"][VARIABLE])
+        with self._lock:
+            self._trees = {old: flag for old, flag in self._trees.items() if not old.is_over}
+            self._trees[tree] = is_command
+        return tree
+
+    def _send(self, order: dict[str, Any], streams: Sequence[int]) -> socket.socket:
+        """Has a warden forked for the order, and returns its control socket."""
+        ours, theirs = socket.socketpair()
+        data = marshal.dumps(order)
+        try:
+            with theirs, self._lock:
+                socket.send_fds(self._requests(), [b"w"], [theirs.fileno(), *streams])
+            ours.sendall(len(data).to_bytes(4) + data)
+        except OSError as error:
+            ours.close()
+            hint = "check the limits on processes and open files (`ulimit -a`), or lower --jobs"
+            raise SuperviseError(f"cannot start a process: {error.strerror}", hint) from error
+        return ours
+
+    def _requests(self) -> socket.socket:
+        if self._server and self._server[0].poll() is not None:
+            self._end_server()  # somebody killed it; its wardens do not depend on it
+        if not self._server:
+            ours, theirs = socket.socketpair()
+            with theirs:
+                # A session of its own keeps the terminal, and its Ctrl-C, away from every command.
+                server = subprocess.Popen(
+                    [sys.executable, "-I", "-S", _WARDEN, str(theirs.fileno())],
+                    cwd="/",
+                    stdin=subprocess.DEVNULL,
+                    stdout=subprocess.DEVNULL,
+                    stderr=subprocess.DEVNULL,
+                    pass_fds=[theirs.fileno()],
+                    start_new_session=True,
+                )
+            self._server = server, ours
+        return self._server[1]
+
+    def _end_server(self) -> None:
+        if self._server:
+            server, requests = self._server
+            requests.close()
+            server.kill()
+            server.wait()
+            self._server = None
