@@ -1,0 +1,193 @@
+"""`git status` over the paths that were touched in a workspace, against the commit it started from.
+
+It uses the real git directory and an index of just those paths, so nothing that a child did to its
+own repository counts, and the cost follows the size of the change.
+"""
+
+import errno
+import hashlib
+import os
+import stat
+from collections.abc import Callable, Container, Iterable, Iterator
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from supervisor.git.command import Git, GitError, join_z, split_z
+from supervisor.git.entries import GITLINK, Blob, Entry
+from supervisor.git.indexfile import Index, record
+from supervisor.git.repository import Repository
+from supervisor.git.tracked import Tracked, parents, within
+
+_STATUS = ("status", "--porcelain=v2", "-z", "-uall", "--no-renames", "--ignore-submodules=none")
+_RULES = (".gitignore", ".gitattributes")
+_PLACEHOLDER = ".supervise-placeholder"
+# git tries every pathspec on every path, and a command line has a limit.
+_BATCH_PATHS, _BATCH_CHARACTERS = 500, 50_000
+
+
+@dataclass
+class Status:
+    #: Their new content is in the real repository. Paths inside submodules are among them.
+    entries: list[Entry] = field(default_factory=list)
+    #: New files whose names git will not store.
+    refused: list[str] = field(default_factory=list)
+    #: Directories with a `.git` of their own.
+    nested: list[str] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Comparison:
+    repo: Repository
+    tracked: Tracked
+    commit: str
+    #: Holds what was touched. It may lack all else.
+    files: Path
+    #: An empty directory.
+    scratch: Path
+
+    def status(self, touched: Iterable[str], foreign: Container[str]) -> Status:
+        """A touched path stands for all below it. New files within `foreign` are left out."""
+        status = Status()
+        paths = self._topmost(touched, foreign)
+        old = {path: blob for top in paths for path, blob in self.tracked.under(self.commit, top)}
+        for path in [path for path, blob in old.items() if blob.mode == GITLINK]:
+            link = old.pop(path)
+            if not self._is(path, stat.S_ISDIR):
+                status.entries.append(Entry(path, link, None))
+        suspects = {path for batch in _batches(paths) for path in self._differing(batch, status.nested)}
+        added = [path for path in suspects if path not in old and not within(path, foreign)]
+        added = self._not_ignored(added, paths)
+        present = [path for path in suspects if path in old and self._is(path, _is_content)]
+        gone = (suspects & old.keys()).difference(present)
+        status.entries += [Entry(path, old[path], None) for path in gone]
+        new = self._store(present + added, old, gone)
+        for path in present + added:
+            if path not in new:
+                status.refused.append(path)
+            elif new[path] != old.get(path) and (entry := self._without_phantom(path, old, new[path])):
+                status.entries.append(entry)
+        status.entries.sort(key=lambda entry: entry.path)
+        return status
+
+    def _topmost(self, touched: Iterable[str], foreign: Container[str]) -> list[str]:
+        paths = set()
+        for path in touched:
+            if path.partition("/")[0] == ".git":
+                continue
+            # A file that became a directory is gone, whether or not the caller names it.
+            path = next((up for up in parents(path) if self.tracked.is_file(self.commit, up)), path)
+            if not within(path, foreign) or self.tracked.get(self.commit, path):
+                paths.add(path)
+        return sorted(path for path in paths if not within(path.rpartition("/")[0], paths))
+
+    def _differing(self, paths: list[str], nested: list[str]) -> Iterator[str]:
+        old = {
+            path: blob
+            for top in paths
+            for path, blob in self.tracked.under(self.commit, top)
+            if blob.mode != GITLINK
+        }
+        # git enters a nested repository only if the index has a path inside it.
+        entered = {up for path in paths for up in parents(path) if self._is(f"{up}/.git", bool)}
+        placeholder = Blob("100644", self._hash(b""))
+        # Left in the index, a file would hide a repository that took its place.
+        gone = {path for path in old if not self._is(path, _is_content)}
+        listed = {path: blob for path, blob in old.items() if path not in gone}
+        while True:
+            extra = {f"{folder}/{_PLACEHOLDER}": placeholder for folder in entered}
+            git = self._git(listed | extra, [*paths, *old], gone).using(
+                LC_ALL="C", **self.tracked.with_submodules
+            )
+            result = git.attempt(*_STATUS, "--", *paths)
+            # An unreadable directory is only a warning to git.
+            if result.status != 0 or b"Permission denied" in result.stderr or b"not open" in result.stderr:
+                raise GitError(f"git status failed: {result.complaint}")
+            lines = split_z(result.stdout)
+            closed = {line[2:-1] for line in lines if line[0] == "?" and line.endswith("/")}
+            if not closed:
+                break
+            if closed <= entered:
+                raise GitError(f"git status cannot look inside {min(closed)}")
+            entered |= closed
+        nested += sorted(entered.difference(nested))
+        yield from gone
+        for line in lines:
+            if line[0] == "?":
+                yield line[2:]
+            elif line[0] == "1" and line[3] != "." and (path := line.split(" ", 8)[8]) in old:
+                yield path
+
+    def _not_ignored(self, added: list[str], touched: list[str]) -> list[str]:
+        """Status went by the workspace's rules. If they may have changed, the commit's apply as well."""
+        rules = self.tracked.beside(self.commit, added, ".gitignore")
+        candidates = {f"{up}/.gitignore" for path in added for up in parents(path)} | {".gitignore"}
+        tops = set(touched)
+        if not added or not any(
+            within(path, tops) and (path in rules or self._is(path, bool)) for path in candidates
+        ):
+            return added
+        (empty := self.scratch / "empty").mkdir()
+        git = self._git({}, added).using(
+            GIT_WORK_TREE=str(empty), GIT_LITERAL_PATHSPECS="0", **self.tracked.with_submodules
+        )
+        asked = join_z(f"./{path}" for path in added)  # './' keeps ':x' a file name
+        ignored = set(replace(git, cwd=empty).paths("check-ignore", "-z", "--stdin", stdin=asked, ok=(0, 1)))
+        return [path for path in added if f"./{path}" not in ignored]
+
+    def _store(self, paths: list[str], old: dict[str, Blob], gone: set[str]) -> dict[str, Blob]:
+        if not paths:
+            return {}
+        git = self._git({path: old[path] for path in paths if path in old}, paths, gone)
+        git.run("update-index", "--add", "--replace", "-z", "--stdin", stdin=join_z(paths))
+        return dict(Index(self.repo.object_format, (self.scratch / "index").read_bytes()).items())
+
+    def _without_phantom(self, path: str, old: dict[str, Blob], new: Blob) -> Entry | None:
+        """A blob with CRLF under a `text` attribute differs from itself once git has converted it."""
+        was, file = old.get(path), self.files / path
+        if was and was.id != new.id and self._is(path, stat.S_ISREG):
+            with file.open("rb") as content:
+                header = b"blob %d\0" % os.fstat(content.fileno()).st_size
+                digest = hashlib.file_digest(content, lambda: hashlib.new(self.repo.object_format, header))
+            if digest.hexdigest() == was.id:
+                new = Blob(new.mode, was.id)
+        return Entry(path, was, new) if was != new else None
+
+    def _git(self, listed: dict[str, Blob], near: list[str], gone: Container[str] = ()) -> Git:
+        """With an index of `listed`, and of the commit's rules for the paths `near`."""
+        rules = self.tracked.beside(self.commit, near, *_RULES)
+        records = {path: record(path, blob, absent=True) for path, blob in rules.items() if path not in gone}
+        records |= {path: record(path, blob) for path, blob in listed.items()}
+        Index.build(self.repo.object_format, records, version=3).write(self.scratch / "index")
+        return self.repo.over(self.files, self.scratch / "index").using(
+            "core.fileMode=true", "index.threads=1", "core.preloadIndex=false"
+        )
+
+    def _hash(self, content: bytes) -> str:
+        return hashlib.new(self.repo.object_format, b"blob %d\0" % len(content) + content).hexdigest()
+
+    def _is(self, path: str, kind: Callable[[int], bool]) -> bool:
+        """False also if the way there leads through a link."""
+        try:
+            found = kind(os.lstat(f"{self.files}/{path}").st_mode)
+        except OSError as error:
+            if error.errno in (errno.ENOENT, errno.ENOTDIR, errno.ELOOP):
+                return False
+            raise
+        return found and not any(os.path.islink(f"{self.files}/{up}") for up in parents(path))
+
+
+def _is_content(mode: int) -> bool:
+    return stat.S_ISREG(mode) or stat.S_ISLNK(mode)
+
+
+def _batches(paths: list[str]) -> Iterator[list[str]]:
+    batch: list[str] = []
+    size = 0
+    for path in paths:
+        batch.append(path)
+        size += len(path)
+        if len(batch) >= _BATCH_PATHS or size >= _BATCH_CHARACTERS:
+            yield batch
+            batch, size = [], 0
+    if batch:
+        yield batch

@@ -1,0 +1,201 @@
+"""What commits hold, read without a process per question. Submodules count as directories."""
+
+import contextlib
+import functools
+import hashlib
+import os
+import re
+import subprocess
+import threading
+from collections.abc import Container, Iterator
+from pathlib import Path
+
+from supervisor.git.command import GitError
+from supervisor.git.entries import GITLINK, Blob, Entry
+from supervisor.git.repository import Repository
+
+TREE = "40000"
+_FOLDERS = (TREE, GITLINK)
+_SUBMODULE_PATH = re.compile(r'^\s*path\s*=\s*"?(.+?)"?\s*$', re.MULTILINE)
+
+
+def join(folder: str, name: str) -> str:
+    return f"{folder}/{name}" if folder else name
+
+
+def parents(path: str) -> Iterator[str]:
+    """Innermost first, without the root."""
+    while path := path.rpartition("/")[0]:
+        yield path
+
+
+def within(path: str, roots: Container[str]) -> bool:
+    return path in roots or any(parent in roots for parent in parents(path))
+
+
+def quoted(text: str) -> str:
+    """As git reads a value in a config file, or a path in a list of alternates."""
+    return '"' + text.replace("\\", "\\\\").replace('"', '\\"').replace("\n", "\\n") + '"'
+
+
+def checked_out_submodules(root: Path) -> list[str]:
+    """The paths of the submodules, nested ones too, that the user has checked out."""
+    try:
+        listed = _SUBMODULE_PATH.findall(os.fsdecode((root / ".gitmodules").read_bytes()))
+    except OSError:
+        return []
+    found = []
+    for path in listed:
+        if {"", ".", ".."}.isdisjoint(path.split("/")) and (root / path / ".git").exists():
+            found += [path, *(join(path, inner) for inner in checked_out_submodules(root / path))]
+    return found
+
+
+def _submodule_stores(repo: Repository) -> list[str]:
+    stores = [str(repo.root / path / ".git" / "objects") for path in checked_out_submodules(repo.root)]
+    for top in {repo.git_dir, repo.common_dir}:
+        for folder, folders, files in os.walk(top / "modules"):
+            if "objects" in folders and "HEAD" in files:
+                stores.append(os.path.join(folder, "objects"))
+                folders[:] = {"modules"}.intersection(folders)
+    return [store for store in stores if os.path.isdir(store)]
+
+
+class Tracked:
+    """Safe from any thread. A submodule whose commit is not on this machine is empty."""
+
+    def __init__(self, repo: Repository) -> None:
+        self._attributes = repo.common_dir / "info" / "attributes"
+        self._stores = stores = ":".join(map(quoted, sorted(_submodule_stores(repo))))
+        #: Variables with which git reads the submodules' objects too. Not for writing: it would skip them.
+        self.with_submodules = {"GIT_ALTERNATE_OBJECT_DIRECTORIES": stores} if stores else {}
+        self._git = repo.git.using(GIT_NO_LAZY_FETCH="1", **self.with_submodules)
+        width = 32 if repo.object_format == "sha256" else 20
+        self._item = re.compile(rb"(\d+) ([^\0]+)\0(.{%d})" % width, re.DOTALL)
+        self._lock = threading.Lock()
+        self._server: subprocess.Popen[bytes] | None = None
+        self.inside = functools.lru_cache(maxsize=4096)(self._inside)
+
+    @functools.cached_property
+    def config(self) -> dict[str, str]:
+        """The checkout's settings."""
+        items = (item.partition("\n") for item in self._git.paths("config", "--list", "-z"))
+        return {key: value if separator else "true" for key, separator, value in items}
+
+    @functools.cached_property
+    def conversions(self) -> str:
+        """Changes with whatever, outside a commit, decides the bytes of its checked-out files."""
+        prefixes = ("filter.", "core.autocrlf", "core.eol", "core.symlinks", "core.attributesfile")
+        settings = sorted(item for item in self.config.items() if item[0].startswith(prefixes))
+        attributes = self._attributes.read_bytes() if self._attributes.is_file() else b""
+        return hashlib.sha256(ascii((settings, attributes, self._stores)).encode()).hexdigest()
+
+    def get(self, commit: str, path: str) -> Blob | None:
+        found: Blob | None = Blob(TREE, commit)
+        for name in path.split("/") if path else ():
+            found = self.inside(found).get(name)
+        return found
+
+    def children(self, commit: str, path: str = "") -> dict[str, Blob]:
+        return self.inside(self.get(commit, path))
+
+    def under(self, commit: str, path: str = "") -> Iterator[tuple[str, Blob]]:
+        """The files, links and submodules at or below `path`."""
+        return (item for item in self._walk(path, self.get(commit, path)) if item[1].mode != TREE)
+
+    def directories(self, commit: str, path: str = "") -> Iterator[str]:
+        """Those at or below `path`, parents first, without the root."""
+        walk = self._walk(path, self.get(commit, path))
+        return (found for found, blob in walk if found and blob.mode in _FOLDERS)
+
+    def is_file(self, commit: str, path: str) -> bool:
+        blob = self.get(commit, path)
+        return blob is not None and blob.mode not in _FOLDERS
+
+    def submodule_of(self, commit: str, path: str) -> str | None:
+        """The outermost submodule that `path` lies inside."""
+        found: Blob | None = Blob(TREE, commit)
+        names = path.split("/")
+        for depth, name in enumerate(names[:-1], 1):
+            found = self.inside(found).get(name)
+            if found and found.mode == GITLINK:
+                return "/".join(names[:depth])
+        return None
+
+    def beside(self, commit: str, paths: list[str], *names: str) -> dict[str, Blob]:
+        """The files called `names`, such as .gitattributes, in every directory above `paths`."""
+        folders = {"", *(parent for path in paths for parent in parents(path))}
+        return {
+            join(folder, name): blob
+            for folder in folders
+            for name in names
+            if (blob := self.children(commit, folder).get(name)) and blob.mode.startswith("100")
+        }
+
+    def diff(self, old: str | None, new: str) -> list[Entry]:
+        return list(self._diff("", Blob(TREE, old) if old else None, Blob(TREE, new)))
+
+    def read(self, name: str) -> bytes | None:
+        with self._lock:
+            server = self._server = self._server or self._git.serve("cat-file", "--batch")
+            assert server.stdin and server.stdout
+            with contextlib.suppress(BrokenPipeError):
+                server.stdin.write(name.encode() + b"\n")
+                server.stdin.flush()
+            header = server.stdout.readline().split()
+            if header[-1:] == [b"missing"]:
+                return None
+            if len(header) == 3 and len(body := server.stdout.read(int(header[2]) + 1)) > int(header[2]):
+                return body[:-1]
+            self._server = None
+            complaint = server.communicate()[1].decode(errors="replace").strip()
+            raise GitError(f"git cat-file failed on {name}: {complaint}")
+
+    def close(self) -> None:
+        with self._lock:
+            if self._server:
+                self._server.communicate()
+            self._server = None
+
+    def _inside(self, folder: Blob | None) -> dict[str, Blob]:
+        if folder is None or folder.mode not in _FOLDERS:
+            return {}
+        body = self.read(f"{folder.id}^{{tree}}")
+        if body is None and folder.mode == TREE:
+            raise GitError(f"git cannot read {folder.id}", "check the repository with `git fsck`")
+        items = {
+            os.fsdecode(name): Blob(_mode(mode), raw.hex())
+            for mode, name, raw in self._item.findall(body or b"")
+        }
+        if any(name in (".", "..", ".git") or "/" in name for name in items):
+            raise GitError(f"the tree {folder.id} holds a name that git forbids", "see `git fsck`")
+        return items
+
+    def _walk(self, path: str, blob: Blob | None) -> Iterator[tuple[str, Blob]]:
+        pending = [(path, blob)] if blob else []
+        while pending:
+            path, blob = item = pending.pop()
+            yield item
+            if blob.mode in _FOLDERS:
+                pending += [(join(path, name), child) for name, child in self.inside(blob).items()]
+
+    def _diff(self, path: str, old: Blob | None, new: Blob | None) -> Iterator[Entry]:
+        before, after = (blob if blob and blob.mode != TREE else None for blob in (old, new))
+        if before != after:
+            yield Entry(path, before, after)
+        olds, news = self.inside(old), self.inside(new)
+        for name in {**olds, **news}:
+            was, now = olds.get(name), news.get(name)
+            if was is None and now and now.mode not in _FOLDERS:
+                yield Entry(join(path, name), None, now)
+            elif was != now:
+                yield from self._diff(join(path, name), was, now)
+
+
+@functools.cache
+def _mode(written: bytes) -> str:
+    """Old trees hold modes such as 100664 and 040000."""
+    mode = int(written, 8)
+    if mode >> 12 == 0o10:
+        return "100755" if mode & 0o100 else "100644"
+    return f"{mode:o}"

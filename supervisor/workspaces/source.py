@@ -1,0 +1,100 @@
+"""The user's repository as workspaces draw on it, and the way back into it."""
+
+import tempfile
+import threading
+from collections.abc import Iterable
+from functools import cached_property
+from pathlib import Path
+
+from boundary.verdict import Change
+from supervisor.errors import SuperviseError
+from supervisor.git.entries import GITLINK
+from supervisor.git.ignored import UserFiles, list_user_files
+from supervisor.git.repository import Repository
+from supervisor.git.status import Comparison, Status
+from supervisor.git.throwaway import Throwaway, rescue_aside
+from supervisor.git.tracked import Tracked
+from supervisor.workspaces.places import workspaces_dir
+from supervisor.workspaces.protocol import Harvest
+
+
+class Source:
+    """One for a run. Safe from any thread."""
+
+    def __init__(self, repo: Repository) -> None:
+        self.repo = repo
+        self.tracked = Tracked(repo)
+        self._folder = workspaces_dir(repo)
+        self._lock = threading.Lock()
+        self._user: UserFiles | None = None
+
+    @property
+    def user(self) -> UserFiles:
+        """As they were when first asked for."""
+        with self._lock:
+            self._user = self._user or list_user_files(self.repo)
+            return self._user
+
+    def warnings(self, base: str) -> list[str]:
+        if not self.tracked.get(base, ".gitmodules"):
+            return []
+        return [
+            f"the submodule {path} is empty in workspaces, because its commit is not on this machine; "
+            "`git submodule update --init --recursive` fetches it"
+            for path, blob in self.tracked.under(base)
+            if blob.mode == GITLINK and self.tracked.read(blob.id) is None
+        ]
+
+    def write_git_dir(self, git_dir: Path, commit: str, objects: Path | None = None) -> None:
+        self._throwaway.write(git_dir, commit, objects)
+
+    def collect(
+        self,
+        commit: str,
+        files: Path,
+        touched: Iterable[str],
+        git_dir: Path | None,
+        *,
+        foreign: Iterable[str] = (),
+    ) -> Harvest:
+        """A touched path, and all below it, is as in `files`. The rest is as in the commit.
+
+        `git_dir` is the child's repository. `foreign` paths land only if the commit tracks them.
+        """
+        try:
+            with tempfile.TemporaryDirectory(dir=self._folder, prefix="scratch-") as scratch:
+                comparison = Comparison(self.repo, self.tracked, commit, files, Path(scratch))
+                harvest = self._harvest(commit, comparison.status(touched, frozenset(foreign)))
+            harvest.aside = rescue_aside(self.repo, git_dir, commit) if git_dir else {}
+        except OSError as error:
+            raise SuperviseError(f"cannot read the changes in {files}: {error}") from error
+        if any(name.startswith("stash") for name in harvest.aside):
+            harvest.notes.append("It left work in a stash, which does not land.")
+        if branches := [name.removeprefix("branch-") for name in harvest.aside if name.startswith("branch-")]:
+            harvest.notes.append(f"It left commits that do not land on a branch: {', '.join(branches)}.")
+        return harvest
+
+    def close(self) -> None:
+        self.tracked.close()
+
+    @cached_property
+    def _throwaway(self) -> Throwaway:
+        return Throwaway(self.repo, self.tracked)
+
+    def _harvest(self, commit: str, status: Status) -> Harvest:
+        harvest = Harvest()
+        removed = {entry.path for entry in status.entries if entry.old and entry.old.mode == GITLINK}
+        for entry in status.entries:
+            submodule = self.tracked.submodule_of(commit, entry.path)
+            if submodule is None:
+                harvest.entries.append(entry)
+            elif submodule not in removed:
+                harvest.unlandable.append((entry.change, f"it lies inside the submodule {submodule}"))
+        harvest.unlandable += [
+            (Change(path, "added"), "git does not allow this name") for path in sorted(status.refused)
+        ]
+        harvest.notes += [
+            f"It made a repository in {path}: the files there count, and its history does not."
+            for path in status.nested
+        ]
+        return harvest
