@@ -36,7 +36,7 @@ class Discovery:
         self.readers: dict[str, Reader] = {}
         self.packages: list[Package] = []
         self.groups: list[Group] = []
-        self._tree = sources.tree
+        self._sources = sources
         self._at: dict[str, dict[str, Package]] = {}
         files = {f: name for name, e in ECOSYSTEMS.items() for f in (e.manifest, *e.workspace_files)}
         found = sorted(set(sources.tree.named(files)))
@@ -61,11 +61,11 @@ class Discovery:
     def add(self, root: str, ecosystem: str) -> None:
         """Takes the directory's own package, and the members that it lists."""
         reader, group = self.readers[ecosystem], Group(ecosystem, root)
-        listed = reader.members(root)
-        has_manifest = join(root, ECOSYSTEMS[ecosystem].manifest) in self._tree
-        own = [root] if has_manifest and reader.is_package(root) else []
-        for directory in dict.fromkeys([*own, *listed]):
+        own = [root] if reader.is_package(root) else []
+        for directory in dict.fromkeys([*own, *reader.members(root)]):
             name = reader.name(directory)
+            if self._sources.is_gone(join(directory, ECOSYSTEMS[ecosystem].manifest)):
+                continue
             if name:
                 group.named.setdefault(name, []).append(directory)
             if not self.at(directory, ecosystem):

@@ -8,22 +8,29 @@ from boundary.patterns import canonical
 _UNFIT = re.compile(r"[^\w.]+")
 #: These say little without the directory above them.
 _GENERIC = re.compile(r"v\d+|examples?|tests?|__tests__|e2e|src|hooks|internal")
+#: These say nothing about what they hold.
+_CONTAINERS = frozenset({"packages", "apps", "crates", "libs", "services", "modules", "workspaces"})
 
 
 def _word(text: str) -> str:
     return _UNFIT.sub("-", canonical(text)).strip("-.") or "package"
 
 
+def _words(directory: str) -> list[str]:
+    first, *rest = map(_word, directory.split("/"))
+    return [first, *(word for word in rest[:-1] if word not in _CONTAINERS), *rest[-1:]]
+
+
 def name_owners(directories: Iterable[str], root_package: str | None) -> dict[str, str]:
     """A directory's last name, with as many of those above it as it takes to tell it apart."""
     directories = list(directories)
-    words = {
-        directory: [_word(name) for name in directory.split("/")] for directory in directories if directory
-    }
+    words = {directory: _words(directory) for directory in directories if directory}
     length = {}
     for directory, parts in words.items():
         length[directory] = 1
         while length[directory] < len(parts) and _GENERIC.fullmatch(parts[-length[directory]]):
+            if parts[-length[directory] - 1] in _CONTAINERS:
+                break
             length[directory] += 1
     names: dict[str, str] = {}
     taken: set[str] = set()

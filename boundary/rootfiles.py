@@ -27,6 +27,7 @@ def lock_files(graph: Graph) -> list[str]:
 def shared_configuration(tree: Tree, graph: Graph) -> list[str]:
     """Files whose change reaches every package: the root's, and those that define a workspace."""
     files = {name for name in tree.top_level() if _CONFIGURATION.fullmatch(name)}
+    files -= {package.path.partition("/")[0] for package in graph.packages}  # reserved beats owned
     roots = {("", name) for name in ECOSYSTEMS}
     roots |= {(group.root, group.ecosystem) for group in graph.groups if group.members != [group.root]}
     for root, name in roots:

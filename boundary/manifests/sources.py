@@ -79,6 +79,10 @@ class Sources:
                 self.warnings.append(Problem(file, fault.line, message))
         return source
 
+    def is_gone(self, file: str) -> bool:
+        """Whether loading it found nothing, as for a tracked file that was deleted."""
+        return file in self._loaded and not self._loaded[file].exists
+
     def _fill(self, source: Source, parser: Parser) -> Problem | None:
         try:
             content = self.tree.read(source.file)

@@ -1,5 +1,6 @@
 """`supervise plan`: packages, owners and waves."""
 
+import gc
 import os
 from typing import Annotated
 
@@ -12,7 +13,7 @@ from supervisor.cli.plan_text import show_plan
 from supervisor.git.repository import Repository
 from supervisor.planning.plan import Plan, make_plan, write_plan
 
-_MAX_WARNINGS = 4
+_MAX_WARNINGS = 3
 
 
 def command(
@@ -20,6 +21,7 @@ def command(
     as_json: Annotated[bool, typer.Option("--json", help="Print the whole plan as JSON.")] = False,
 ) -> None:
     """Propose owners from the manifests, and show what can run in parallel."""
+    gc.disable()  # all that is made here lives until the command ends
     repo = Repository.find()
     plan = make_plan(repo)
     written = write and write_plan(repo, plan)

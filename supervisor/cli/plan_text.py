@@ -10,7 +10,7 @@ from boundary.words import count
 from supervisor.cli.output import say
 from supervisor.planning.plan import Plan
 
-_MAX_WAVES = 7
+_MAX_WAVES = 6
 _MAX_HUBS = 3
 _MAX_TABLE = 6  # up to this many owners are listed one a line
 
@@ -112,7 +112,7 @@ def _limits(plan: Plan) -> None:
 def _evidence(plan: Plan, hub: str) -> Edge:
     owner_at = plan.proposal.owner_at
     edges = (e for e in plan.graph.edges if owner_at[e.target] == hub and owner_at.get(e.source, hub) != hub)
-    return min(edges, key=lambda edge: (edge.kind != "runtime", len(edge.file)))
+    return min(edges, key=lambda edge: (edge.kind != "runtime", not edge.source, len(edge.file)))
 
 
 def _shared(plan: Plan) -> None:
