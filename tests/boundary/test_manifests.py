@@ -176,3 +176,9 @@ def test_mangled_manifests_never_crash(kind):
         warned += bool(graph_of(mangled).warnings)
         assert proposal_of(mangled).spec.owners
     assert warned
+
+
+def test_hatch_expands_the_root_in_a_path_dependency():
+    # Not a fixture on disk, where linters would object to the requirement.
+    app = '[project]\ndependencies = ["base @ {root:uri}/../base"]'
+    assert pairs({"app/pyproject.toml": app, "base/pyproject.toml": "[project]"}) == [("app", "base")]
