@@ -11,6 +11,11 @@ from supervisor.errors import SuperviseError
 class ConfinementFailed(SuperviseError):
     """The command never ran, because it could not be confined as asked."""
 
+    def __init__(self, cause: str) -> None:
+        hint = "`supervise doctor` says which isolation works here"
+        super().__init__(f"cannot start a command in its workspace ({cause})", hint)
+        self.cause = cause
+
 
 class Overlay(NamedTuple):
     """A union of directories. Without `upper` it is read-only."""

@@ -73,10 +73,6 @@ class Launcher:
                 self._obstacle.append(self._probe())
             return self._obstacle[0]
 
-    def try_out(self, confinement: Confinement) -> str | None:
-        """Sets the confinement up and takes it down again. Returns why that failed, if it did."""
-        return self._attempt(self._order((), Path("/"), {}, confinement))
-
     def protection(self, directories: Sequence[Path]) -> Literal["mount", "landlock"] | None:
         """How a confinement would keep these directories from being written, if it can at all."""
         if not self.namespace_obstacle():
@@ -114,14 +110,11 @@ class Launcher:
             return "only Linux has the namespaces"
         if self._environment.get("SUPERVISE_NO_NAMESPACES", "0") not in ("", "0"):
             return "SUPERVISE_NO_NAMESPACES is set"
-        cause = self._attempt(self._order((), Path("/"), {}, None) | {"namespaces": True})
-        return cause and f"namespaces are not allowed ({cause})"
-
-    def _attempt(self, order: dict[str, Any]) -> str | None:
+        order = self._order((), Path("/"), {}, None) | {"namespaces": True}
         with open(os.devnull, "rb") as nothing, self._send(order, [nothing.fileno()] * 3) as control:
             data = control.recv(1 << 16, socket.MSG_WAITALL)
-        cause: str | None = marshal.loads(data).get("error") if data else "the attempt was killed"
-        return cause
+        report = marshal.loads(data) if data else {"error": "the attempt was killed"}
+        return f"namespaces are not allowed ({report['error']})" if "error" in report else None
 
     def _run(
         self,

@@ -24,10 +24,7 @@ def _read_report(data: bytes) -> dict[str, Any]:
     """Empty if the warden died without a word."""
     report: dict[str, Any] = marshal.loads(data) if data else {}
     if "error" in report:
-        raise ConfinementFailed(
-            f"cannot start a command in its workspace ({report['error']})",
-            "`supervise doctor` says which isolation works here",
-        )
+        raise ConfinementFailed(report["error"])
     return report
 
 

@@ -165,6 +165,7 @@ def _ward(control: socket.socket, streams: list[int]) -> None:
     signal.signal(signal.SIGCHLD, signal.SIG_DFL)
     size = int.from_bytes(control.recv(4, socket.MSG_WAITALL))
     order = marshal.loads(control.recv(size, socket.MSG_WAITALL))
+    report: dict[str, Any]
     try:
         _confine(order)
     except OSError as error:

@@ -1,0 +1,69 @@
+"""Workspaces that a run never released, and removing all else."""
+
+import os
+from pathlib import Path
+
+from supervisor.git.repository import Repository
+from supervisor.workspaces.overlay.setups import SetupLayer, discard
+from supervisor.workspaces.overlay.slot import Claim, Slot, overlay_dir, try_lock
+from supervisor.workspaces.places import remove_tree
+from supervisor.workspaces.protocol import Harvest, Leftover
+from supervisor.workspaces.source import Source
+
+
+class _Leftover:
+    def __init__(self, source: Source, slot: Slot, claim: Claim) -> None:
+        self._source, self._slot, self._setup = source, slot, claim.setup
+        self.label, self.commit = claim.label, claim.commit
+
+    def collect(self) -> Harvest:
+        setups = overlay_dir(self._source.repo) / "setups"
+        setup = SetupLayer.load(setups / self._setup) if self._setup else None
+        try:
+            return self._slot.collect(self._source, self.commit, setup)
+        finally:
+            self._source.close()
+
+    def release(self) -> None:
+        self._slot.remove()
+
+
+def overlay_leftovers(repo: Repository) -> list[Leftover]:
+    """The workspaces of a live run are not among them."""
+    source = None
+    found: list[Leftover] = []
+    for slot in Slot.all_in(overlay_dir(repo)):
+        if (claim := slot.read_claim()) and (lock := try_lock(slot.folder)) is not None:
+            os.close(lock)
+            source = source or Source(repo)
+            found.append(_Leftover(source, slot, claim))
+    return found
+
+
+def sweep_slots(state: Path) -> set[str | None]:
+    """Removes the slots that hold no work, and returns the setup keys of the rest. Hold the state's lock."""
+    needed = set()
+    for slot in Slot.all_in(state):
+        if claim := slot.read_claim():
+            needed.add(claim.setup)
+        else:
+            slot.remove()
+    return needed
+
+
+def remove_overlays(repo: Repository) -> None:
+    """Removes all that no leftover needs. Beside a live run it removes nothing."""
+    state = overlay_dir(repo)
+    if not state.is_dir() or (lock := try_lock(state)) is None:
+        return
+    try:
+        needed = sweep_slots(state)
+        for folder in state.glob("setups/*"):
+            if folder.name not in needed:
+                discard(folder)
+        remove_tree(state / "frozen.commit")  # first, so that half an export never passes for a whole one
+        for path in state.iterdir():
+            if path.name not in ("slots", "setups"):
+                remove_tree(path)
+    finally:
+        os.close(lock)

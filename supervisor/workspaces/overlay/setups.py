@@ -1,0 +1,93 @@
+"""The layers that hold what `setup` made, kept from run to run."""
+
+import os
+import threading
+import time
+from collections.abc import Callable, Container, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from supervisor.git.tracked import Tracked, join, parents
+from supervisor.workspaces.overlay.layers import make_transparent
+from supervisor.workspaces.places import load_json, remove_tree, save_json
+
+KEPT = 3
+
+
+@dataclass(frozen=True)
+class SetupLayer:
+    folder: Path
+    #: What it was made from, and when, in nanoseconds.
+    commit: str
+    time: int
+    #: Its topmost paths that the commit does not track.
+    made: frozenset[str]
+
+    @property
+    def files(self) -> Path:
+        return self.folder / "files"
+
+    @cached_property
+    def holders(self) -> set[str]:
+        return {parent for path in self.made for parent in parents(path)}
+
+    @classmethod
+    def load(cls, folder: Path) -> "SetupLayer | None":
+        facts = load_json(folder / "facts.json")
+        return cls(folder, facts["commit"], facts["time"], frozenset(facts["made"])) if facts else None
+
+
+class SetupLayers:
+    """Safe from any thread."""
+
+    def __init__(self, folder: Path, tracked: Tracked) -> None:
+        self._folder, self._tracked = folder, tracked
+        self._locks: dict[str, threading.Lock] = {}
+        self._layers: dict[str, SetupLayer] = {}
+
+    def get(self, key: str, commit: str, run: Callable[[Path], None]) -> SetupLayer:
+        """If there is none yet, `run` must run `setup` and move its upper layer to the path it is given."""
+        with self._locks.setdefault(key, threading.Lock()):
+            if key not in self._layers:
+                layer = SetupLayer.load(self._folder / key)
+                if not layer or not layer.files.is_dir() or self._tracked.read(layer.commit) is None:
+                    layer = self._make(self._folder / key, commit, run)
+                os.utime(layer.folder)
+                self._layers[key] = layer
+            return self._layers[key]
+
+    def trim(self, needed: Container[str | None]) -> None:
+        """Keeps the few that were last used, and those with the `needed` keys."""
+        for folder in sorted(self._folder.glob("*"), key=os.path.getmtime, reverse=True)[KEPT:]:
+            if folder.name not in needed:
+                discard(folder)
+
+    def _make(self, folder: Path, commit: str, run: Callable[[Path], None]) -> SetupLayer:
+        discard(folder)
+        files = folder / "files"
+        run(files)
+        remove_tree(files / ".git")
+        made, now = sorted(self._strip(files, commit, "")), time.time_ns()
+        save_json(folder / "facts.json", {"commit": commit, "time": now, "made": made})
+        return SetupLayer(folder, commit, now, frozenset(made))
+
+    def _strip(self, files: Path, commit: str, folder: str) -> Iterator[str]:
+        """Undoes every change to a tracked path, and yields what is left."""
+        tracked = self._tracked.children(commit, folder)
+        for entry in list(os.scandir(files / folder)):
+            path = join(folder, entry.name)
+            if entry.name not in tracked:
+                yield path
+            elif entry.is_dir(follow_symlinks=False) and not self._tracked.is_file(commit, path):
+                make_transparent(entry.path)
+                yield from self._strip(files, commit, path)
+                if not os.listdir(entry.path):
+                    os.rmdir(entry.path)
+            else:
+                remove_tree(entry.path)
+
+
+def discard(folder: Path) -> None:
+    remove_tree(folder / "facts.json")  # first, so that half a layer never passes for a whole one
+    remove_tree(folder)

@@ -1,0 +1,96 @@
+"""The directory of one workspace, and reading the work out of it. Neither needs a mount."""
+
+import fcntl
+import os
+import stat
+from pathlib import Path
+from typing import NamedTuple
+
+from supervisor.errors import SuperviseError
+from supervisor.git.repository import Repository
+from supervisor.git.tracked import within
+from supervisor.workspaces.overlay.layers import survey, walk
+from supervisor.workspaces.overlay.setups import SetupLayer
+from supervisor.workspaces.places import load_json, remove_tree, save_json, workspaces_dir
+from supervisor.workspaces.protocol import Harvest
+from supervisor.workspaces.source import Source
+
+
+def overlay_dir(repo: Repository) -> Path:
+    return workspaces_dir(repo) / "overlay"
+
+
+def try_lock(folder: Path) -> int | None:
+    """A descriptor that holds the lock until it is closed. None if somebody else has it."""
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError:
+        os.close(descriptor)
+        return None
+    return descriptor
+
+
+class Claim(NamedTuple):
+    """Marks an upper layer as work worth saving."""
+
+    label: str
+    commit: str
+    #: The key of its setup layer.
+    setup: str | None
+
+
+class Slot:
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self.upper = folder / "upper"
+        self.scratch = folder / "work"
+        self._claim = folder / "claim.json"
+
+    @classmethod
+    def all_in(cls, state: Path) -> "list[Slot]":
+        return [cls(folder) for folder in sorted(state.glob("slots/*"))]
+
+    def read_claim(self) -> Claim | None:
+        fields = load_json(self._claim)
+        return Claim(**fields) if fields else None
+
+    def write_claim(self, claim: Claim) -> None:
+        save_json(self._claim, claim._asdict())
+
+    def wipe(self) -> None:
+        # The claim goes first: what is left of a half-removed layer must not pass for a child's work.
+        for path in (self._claim, self.upper, self.scratch):
+            remove_tree(path)
+
+    def remove(self) -> None:
+        self.wipe()
+        remove_tree(self.folder)
+
+    def collect(self, source: Source, commit: str, setup: SetupLayer | None) -> Harvest:
+        foreign = set(source.user.ignored)
+
+        def skip(path: str) -> bool:
+            return path == ".git" or (path in foreign and not source.tracked.get(commit, path))
+
+        try:
+            touched = list(survey(self.upper, skip))
+            if setup:
+                for top in touched:
+                    if within(top, setup.made) or top in setup.holders:
+                        foreign.update(self._remade(top, setup))
+        except OSError as error:
+            raise SuperviseError(f"cannot read the changes in {self.upper}: {error}") from error
+        git_dir = self.upper / ".git"
+        return source.collect(
+            commit, self.upper, touched, git_dir if git_dir.is_dir() else None, foreign=foreign
+        )
+
+    def _remade(self, top: str, setup: SetupLayer) -> list[str]:
+        """File by file, since a child may add one of its own to a directory that `setup` made."""
+        files = (path for path, status in walk(self.upper, top) if not stat.S_ISDIR(status.st_mode))
+        return [path for path in files if _is_content(f"{setup.files}/{path}")]
+
+
+def _is_content(path: str) -> bool:
+    return os.path.isfile(path) or os.path.islink(path)

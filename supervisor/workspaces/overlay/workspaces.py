@@ -1,0 +1,222 @@
+"""The overlay workspaces of one run."""
+
+import contextlib
+import os
+import tempfile
+import threading
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+
+from supervisor.errors import Interrupted, SuperviseError
+from supervisor.git.command import clean_environment
+from supervisor.git.export import Export
+from supervisor.git.repository import Repository
+from supervisor.git.tracked import parents
+from supervisor.processes.confinement import Bind, Confinement, Overlay
+from supervisor.processes.launcher import Launcher
+from supervisor.processes.protocol import Command, Process
+from supervisor.workspaces.overlay.delta import Delta
+from supervisor.workspaces.overlay.leftovers import sweep_slots
+from supervisor.workspaces.overlay.mask import Mask
+from supervisor.workspaces.overlay.probe import unmapped_complaint
+from supervisor.workspaces.overlay.seeds import seed
+from supervisor.workspaces.overlay.setups import SetupLayer, SetupLayers
+from supervisor.workspaces.overlay.slot import Claim, Slot, overlay_dir, try_lock
+from supervisor.workspaces.protocol import Harvest, Request, SetupFailed, Workspace
+from supervisor.workspaces.setup import run_setup, setup_key
+from supervisor.workspaces.source import Source
+
+
+def _without_daemons(environment: dict[str, str]) -> dict[str, str]:
+    """A build daemon that runs outside the namespace would work on the real checkout."""
+    gradle = f"{environment.get('GRADLE_OPTS', '')} -Dorg.gradle.daemon=false".lstrip()
+    switches = {"GRADLE_OPTS": gradle, "NX_DAEMON": "false", "TURBO_DAEMON": "false"}
+    if "sccache" in environment.get("RUSTC_WRAPPER", ""):
+        switches["RUSTC_WRAPPER"] = ""
+    return environment | switches
+
+
+@contextlib.contextmanager
+def _disk_errors(state: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        hint = f"check that {state} is writable and that its disk has room"
+        raise SuperviseError(f"cannot prepare a workspace: {error}", hint) from error
+
+
+@dataclass
+class _Ground:
+    """What all workspaces of a run stand on."""
+
+    source: Source
+    launcher: Launcher
+    state: Path
+    frozen: Export
+    mask: Mask
+    #: The directories above the user's ignored files.
+    lenders: set[str]
+    idle: list[tuple[Slot, Delta]]
+
+    def confinement(self, slot: Slot, setup: SetupLayer | None, delta: Delta) -> Confinement:
+        repo = self.source.repo
+        self.mask.refresh()
+        slot.scratch.mkdir(exist_ok=True)
+        work = Path(tempfile.mkdtemp(dir=slot.scratch))  # a volatile mount spoils its own for the next
+        lower = [delta.directory, *([setup.files] if setup else []), self.frozen.directory, *self.mask.layers]
+        outside = [] if repo.common_dir.is_relative_to(repo.root) else [repo.common_dir]
+        return Confinement(
+            [
+                Bind(repo.common_dir / "objects", self.state / "objects"),
+                *(Bind(folder, folder) for folder in outside),
+                Overlay(repo.root, lower, slot.upper, work),
+                Bind(self.state, self.state),  # a child that empties ~/.cache must not take others' work
+            ]
+        )
+
+
+class _Overlay:
+    def __init__(self, ground: _Ground, slot: Slot, delta: Delta, commit: str, setup: SetupLayer | None):
+        self.root = ground.source.repo.root
+        self.slot = slot
+        self._ground, self._delta, self._commit, self._setup = ground, delta, commit, setup
+        self._process: Process | None = None
+        self._released = False
+
+    def start(self, command: Command) -> Process:
+        self._quiesce()
+        with _disk_errors(self._ground.state):
+            confinement = self._ground.confinement(self.slot, self._setup, self._delta)
+        self._process = self._ground.launcher.start(command, self.root, confinement)
+        return self._process
+
+    def collect(self) -> Harvest:
+        return self.slot.collect(self._ground.source, self._commit, self._setup)
+
+    def release(self) -> None:
+        if not self._released:
+            self._quiesce()
+            self._released = True
+            self.slot.wipe()
+            self._ground.idle.append((self.slot, self._delta))
+
+    def _quiesce(self) -> None:
+        """An upper layer bears one mount at a time."""
+        if self._process:
+            self._process.stop()
+            with contextlib.suppress(SuperviseError):  # whoever waited for it has been told
+                self._process.wait()
+            self._process = None
+
+
+class OverlayWorkspaces:
+    name = "overlay"
+
+    def __init__(self, repo: Repository, setup: str | None) -> None:
+        self._setup = setup
+        self._source = Source(repo)
+        self._state = overlay_dir(repo)
+        self._launcher = Launcher(_without_daemons(clean_environment()), str(repo.common_dir))
+        self._setups = SetupLayers(self._state / "setups", self._source.tracked)
+        self._interrupted = threading.Event()
+        self._locks: list[int] = []  # on the state, then on each slot, to show that they are live
+        self._ground: _Ground | None = None
+
+    def prepare(self, base: str) -> list[str]:
+        source, state = self._source, self._state
+        with _disk_errors(state), ThreadPoolExecutor(1) as pool:
+            for name in ("objects", "slots", "setups"):
+                (state / name).mkdir(parents=True, exist_ok=True)
+            if self._ground:
+                self._ground.mask.close()
+            if not self._locks:
+                self._lock(state)
+            listing = pool.submit(lambda: source.user.ignored)
+            sweep_slots(state)
+            frozen = Export(source.repo, source.tracked, state / "frozen")
+            frozen.update(base)
+            frozen.sync_times()
+            ignored = listing.result()
+            mask = Mask(source.repo.root, state / "mask", ignored)
+        lenders = {parent for path in ignored for parent in parents(path)}
+        self._ground = _Ground(source, self._launcher, state, frozen, mask, lenders, [])
+        return source.warnings(base) + [unmapped_complaint(path) for path in mask.unwritable[:1]]
+
+    def lease(self, request: Request) -> Workspace:
+        with _disk_errors(self._state):
+            return self._open(request, self._setup_layer(request))
+
+    def interrupt(self) -> None:
+        self._interrupted.set()
+        self._launcher.interrupt()
+
+    def close(self) -> list[str]:
+        self._interrupted.set()
+        self._launcher.close()
+        if self._ground:
+            self._ground.mask.close()
+        try:
+            if self._locks:
+                self._setups.trim(sweep_slots(self._state))
+        except OSError as error:
+            return [f"cannot tidy {self._state} ({error.strerror}); `supervise clean` tries again"]
+        finally:
+            self._source.close()
+            while self._locks:
+                os.close(self._locks.pop())
+        return []
+
+    def _lock(self, folder: Path) -> None:
+        lock = try_lock(folder)
+        if lock is None:
+            raise SuperviseError("another command is using this checkout's workspaces", "wait for it to end")
+        self._locks.append(lock)
+
+    def _setup_layer(self, request: Request) -> SetupLayer | None:
+        command, commit = self._setup, request.setup_for or request.commit
+        if not command:
+            return None
+
+        def run(files: Path) -> None:
+            workspace = self._open(Request(commit, request.log), None)
+            try:
+                run_setup(workspace.start, command, request.log)
+                self._check_interrupt()  # a setup that was stopped may still exit 0
+                files.parent.mkdir()
+                workspace.slot.upper.rename(files)
+            except SetupFailed:
+                self._check_interrupt()
+                raise
+            finally:
+                workspace.release()
+
+        return self._setups.get(setup_key(self._source, command, commit), commit, run)
+
+    def _check_interrupt(self) -> None:
+        if self._interrupted.is_set():
+            raise Interrupted
+
+    def _open(self, request: Request, setup: SetupLayer | None) -> _Overlay:
+        self._check_interrupt()
+        ground, commit = self._ground, request.commit
+        assert ground, "prepare comes first"
+        try:
+            slot, delta = ground.idle.pop()
+        except IndexError:
+            slot = Slot(Path(tempfile.mkdtemp(dir=self._state / "slots", prefix="")))
+            self._lock(slot.folder)
+            delta = Delta(ground.frozen, slot.folder / "delta", ground.lenders)
+        workspace = _Overlay(ground, slot, delta, commit, setup)
+        try:
+            delta.move(commit, setup)
+            self._source.write_git_dir(slot.upper / ".git", commit, self._state / "objects")
+            if request.scope:
+                seed(slot.upper, request.scope, self._source.tracked, commit, delta, ground.mask, setup)
+            if request.label is not None:
+                slot.write_claim(Claim(request.label, commit, setup.folder.name if setup else None))
+        except BaseException:
+            workspace.release()
+            raise
+        return workspace
