@@ -13,6 +13,7 @@ from pathlib import Path
 
 from supervisor.git.command import GitError, join_z
 from supervisor.git.entries import GITLINK, Blob, Entry
+from supervisor.git.ignored import edited_paths
 from supervisor.git.indexfile import Index, record
 from supervisor.git.repository import Repository
 from supervisor.git.tracked import Tracked, parents
@@ -91,7 +92,7 @@ class Export:
         paths = ours.paths("diff-files", "--diff-filter=MT", *names)
         if not paths:
             return []
-        edited = set(self.repo.git.paths("diff-index", *names, self.commit, "--"))
+        edited = set(edited_paths(self.repo, self.commit))
         paths = paths if rewind else [path for path in paths if path in edited]
         records, now = {}, time.time_ns()
         for path in paths:

@@ -23,3 +23,9 @@ def list_user_files(repo: Repository) -> UserFiles:
                 path = join(folder, line[2:].removesuffix("/"))
                 (found.ignored if line[0] == "!" else found.untracked).append(path)
     return found
+
+
+def edited_paths(repo: Repository, commit: str) -> list[str]:
+    """Tracked paths where the checkout differs from `commit`, or may: files are not read."""
+    flags = ("--name-only", "-z", "--no-renames", "--ignore-submodules=all")
+    return repo.git.paths("diff-index", *flags, commit, "--")

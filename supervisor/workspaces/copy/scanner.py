@@ -1,0 +1,136 @@
+"""Records the state of a directory tree, and finds what changed since. Runs as a program of its own.
+
+No program can set a file's ctime, so a change shows even if size and mtime were restored.
+It starts for every task, so it imports next to nothing.
+"""
+
+import marshal
+import os
+import stat
+import sys
+import time
+from array import array
+
+#: A directory: its (mode, inode, ctime), then its files' names, ctimes and inodes, then its subdirectories.
+Folder = tuple[tuple[int, int, int], str, bytes, bytes, str]
+Record = dict[str, Folder]
+_UNREADABLE: Folder = ((0, 0, 0), "", b"", b"", "")
+
+
+def names(joined: str) -> list[str]:
+    return joined.split("/") if joined else []
+
+
+def load(file: str) -> Record:
+    with open(file, "rb") as stream:
+        record: Record = marshal.loads(stream.read())
+    return record
+
+
+def differences(old: Record, new: Record) -> list[str]:
+    """Topmost paths: what lies below a new or removed directory is not listed."""
+    found, pending = [], [""]
+    while pending:
+        path = pending.pop()
+        before, after = old.get(path), new.get(path)
+        if not before or not after or (before[0][0] != after[0][0] and (path or after == _UNREADABLE)):
+            found.append(path)
+            continue
+        prefix = path and path + "/"
+        if before[1:4] != after[1:4]:
+            found += {prefix + name for name, _, _ in _files(before) ^ _files(after)}
+        pending += [prefix + name for name in {*names(before[4]), *names(after[4])}]
+    return sorted(set(found))
+
+
+def _files(folder: Folder) -> set[tuple[str, int, int]]:
+    return set(zip(names(folder[1]), array("q", folder[2]), array("Q", folder[3]), strict=True))
+
+
+def _scan(path: str, known: Folder | None = None, only: set[str] | None = None) -> Folder:
+    try:
+        handle = os.open(path or ".", os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW)
+    except (PermissionError, FileNotFoundError, NotADirectoryError):
+        return _UNREADABLE
+    try:
+        own, lstat = os.fstat(handle), os.lstat
+        stamp = (own.st_mode, own.st_ino, own.st_ctime_ns)
+        if known and known[0] == stamp:  # the same names, then
+            times = array("q", [lstat(name, dir_fd=handle).st_ctime_ns for name in names(known[1])])
+            return (stamp, known[1], times.tobytes(), known[3], known[4])
+        files, folders, times, inodes = [], [], array("q"), array("Q")
+        for name in sorted(os.listdir(handle) if only is None else only):
+            try:
+                found = lstat(name, dir_fd=handle)
+            except FileNotFoundError:
+                continue
+            if not path and name == ".git":
+                continue
+            if stat.S_ISDIR(found.st_mode):
+                folders.append(name)
+            else:
+                files.append(name)
+                times.append(found.st_ctime_ns)
+                inodes.append(found.st_ino)
+        return (stamp, "/".join(files), times.tobytes(), inodes.tobytes(), "/".join(folders))
+    except (PermissionError, FileNotFoundError):
+        return _UNREADABLE
+    finally:
+        os.close(handle)
+
+
+def _walk(old: Record, stale: set[str] | None = None, only: dict[str, set[str]] | None = None) -> Record:
+    """With `stale`, a known directory is read again only if it is among them."""
+    record, pending = {}, [""]
+    while pending:
+        path = pending.pop()
+        if stale is None or path in stale or path not in old:
+            record[path] = _scan(path, old.get(path), only.get(path) if only else None)
+        else:
+            record[path] = old[path]
+        pending += [f"{path}/{name}" if path else name for name in names(record[path][4])]
+    return record
+
+
+def _ways_to(paths: list[str]) -> dict[str, set[str]]:
+    ways: dict[str, set[str]] = {"": set()}
+    for path in paths:
+        while path:
+            path, _, name = path.rpartition("/")
+            ways.setdefault(path, set()).add(name)
+    return ways
+
+
+def _forget(record: Record, paths: list[str]) -> None:
+    pending = list(paths)
+    while pending:
+        if folder := record.pop(path := pending.pop(), None):
+            pending += [f"{path}/{name}" if path else name for name in names(folder[4])]
+
+
+def _save(record: Record, file: str) -> None:
+    with open(file + ".new", "wb") as stream:
+        stream.write(marshal.dumps(record))
+        stream.flush()
+        # A write within the same tick of the disk's clock would leave a recorded ctime as it is.
+        tick = os.fstat(stream.fileno()).st_ctime_ns
+        while os.fstat(stream.fileno()).st_ctime_ns == tick:
+            time.sleep(0.001)
+            os.utime(stream.fileno())
+    os.replace(file + ".new", file)
+
+
+def _main(action: str, file: str) -> None:
+    paths = os.fsdecode(sys.stdin.buffer.read()).split("\0")[:-1]
+    if action == "compare":
+        old = load(file)
+        sys.stdout.buffer.write(os.fsencode("".join(f"{path}\0" for path in differences(old, _walk(old)))))
+    elif action == "amend":
+        _forget(old := load(file), paths)
+        _save(_walk(old, stale=set(_ways_to(paths))), file)
+    else:
+        _save(_walk({}, only=_ways_to(paths) if action == "record-only" else None), file)
+
+
+if __name__ == "__main__":
+    _main(*sys.argv[1:])

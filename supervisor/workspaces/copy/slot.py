@@ -1,0 +1,203 @@
+"""One private copy, kept between tasks and runs.
+
+Its files come from three layers, the first that has a path winning: the commit, what `setup` made,
+and the user's ignored files. To reset a path is to remove it and fill it in from those.
+"""
+
+import os
+import shutil
+import tempfile
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from pathlib import Path
+
+from supervisor.errors import SuperviseError
+from supervisor.git.entries import GITLINK
+from supervisor.git.export import Export
+from supervisor.git.tracked import join, parents, within
+from supervisor.workspaces.copy import scanner
+from supervisor.workspaces.copy.layers import Layer
+from supervisor.workspaces.copy.repair import Repair
+from supervisor.workspaces.copy.survey import Survey
+from supervisor.workspaces.places import load_json, remove_tree, save_json
+from supervisor.workspaces.protocol import Harvest
+from supervisor.workspaces.source import Source
+
+_LINK = "120000"
+_FORMAT = "1"
+
+
+@dataclass
+class Contents:
+    """What a slot holds besides its commit."""
+
+    lent: list[str] = field(default_factory=list)
+    setup_key: str | None = None
+    #: The topmost paths that setup changed, and every file that it left there.
+    setup_paths: list[str] = field(default_factory=list)
+    setup_files: list[str] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Lending:
+    """The user's ignored files at the start of this run."""
+
+    paths: list[str]
+    layer: Layer
+    file: Path
+
+
+class Slot:
+    def __init__(self, source: Source, folder: Path) -> None:
+        self.source, self.folder = source, folder
+        # Under the checkout's own name, from which tools derive a project's.
+        self.root = folder / "files" / (source.repo.root.name or "root")
+        self.contents = Contents(**load_json(folder / "contents.json") or {})
+        #: Whether this run has brought it in step with the checkout.
+        self.in_step = False
+        self._survey = Survey(self.root, folder / "files.survey")
+        self._made = Survey(folder / "setup", folder / "setup.survey")
+        self._lent_file = folder / "lent.survey"
+        #: Absent while we change the files, so that a kill then leads to a rebuild.
+        self._sound = folder / f"sound-{_FORMAT}"
+        self._repair = Repair(source.repo.root, self.root)
+        #: None once a command may have run.
+        self._touched: list[str] | None = None
+
+    def reset(self, commit: str, lending: Lending, setup_key: str | None) -> None:
+        """Keeps the result of setup only if it has this key."""
+        stale = self._stale()
+        self._sound.unlink(missing_ok=True)
+        if stale is None:
+            self._rebuild(commit, lending)
+        else:
+            try:
+                self._mend(commit, stale, lending, setup_key)
+            except (PermissionError, FileNotFoundError, EOFError):  # files not ours, or records damaged
+                self._rebuild(commit, lending)
+        if not self.in_step:
+            shutil.copyfile(lending.file, self._lent_file)
+            self._store(replace(self.contents, lent=lending.paths))
+        self.in_step, self._touched = True, []
+        self._sound.touch()
+
+    def set_up(self, key: str, run: Callable[[], None], lending: Lending) -> None:
+        """Call after `reset`. Keeps a copy of what `run` made, and reverts its changes to tracked files."""
+        commit, tracked = self._export.commit, self.source.tracked
+        assert commit
+        self.write_git_dir()
+        run()
+        paths = self.touched()
+        self._sound.unlink()
+        remove_tree(self._made.root)
+        self._made.root.mkdir()
+        Survey(self.root, self._made.file).record_only(paths)
+        record = scanner.load(str(self._made.file))
+        files = [join(folder, name) for folder, held in record.items() for name in scanner.names(held[1])]
+        theirs = {path for path in files if tracked.get(commit, path)}
+        replace(lending.layer, root=self.root, record=record, repair=None).fill(self._made.root, [""], theirs)
+        self._store(Contents(lending.paths, key, paths, [path for path in files if path not in theirs]))
+        self._restore(commit, [path for path in paths if tracked.get(commit, path)], lending)
+        self._survey.amend(paths)
+        self._touched = []
+        self._sound.touch()
+
+    def write_git_dir(self) -> None:
+        assert self._export.commit
+        remove_tree(self.root / ".git")
+        self.source.write_git_dir(self.root / ".git", self._export.commit)
+        self._export.write_index(self._export.commit, self.root / ".git" / "index")
+
+    def expect_writes(self) -> None:
+        self._touched = None
+
+    def touched(self) -> list[str]:
+        self._touched = self._survey.touched()
+        return self._touched
+
+    def collect(self, commit: str) -> Harvest:
+        foreign = [*self.contents.lent, *self.contents.setup_files]
+        return self.source.collect(commit, self.root, self.touched(), self.root / ".git", foreign=foreign)
+
+    @cached_property
+    def _export(self) -> Export:
+        return Export(self.source.repo, self.source.tracked, self.root)
+
+    def _stale(self) -> list[str] | None:
+        """None if there is no telling."""
+        if not self._sound.exists() or self._export.commit is None or self.root.is_symlink():
+            return None
+        try:
+            return list(self.touched() if self._touched is None else self._touched)
+        except SuperviseError:
+            return None
+
+    def _mend(self, commit: str, stale: list[str], lending: Lending, setup_key: str | None) -> None:
+        if self.contents.setup_key not in (None, setup_key):
+            stale += self.contents.setup_paths
+            remove_tree(self._made.root)
+            self._store(Contents(self.contents.lent))
+        if not self.in_step:
+            stale += scanner.differences(scanner.load(str(self._lent_file)), lending.layer.record)
+        changed = self._restore(commit, stale, lending)
+        if not self.in_step:
+            changed += self._export.sync_times(rewind=self.contents.setup_key is None)
+        if changed:
+            self._survey.amend(changed)
+
+    def _rebuild(self, commit: str, lending: Lending) -> None:
+        try:
+            remove_tree(self.folder)
+        except PermissionError:  # a container left files that belong to root
+            self.folder.rename(tempfile.mkdtemp(dir=self.folder.parent, prefix="stuck-"))
+        self.root.parent.mkdir(parents=True)
+        self.contents, self.in_step = Contents(), False
+        self._export = Export(self.source.repo, self.source.tracked, self.root)
+        self._restore(commit, [], lending)
+        self._export.sync_times()
+        replace(lending.layer, repair=self._repair).fill(self.root, [""])
+        self._survey.record()
+
+    def _restore(self, commit: str, stale: list[str], lending: Lending) -> list[str]:
+        """Moves to `commit` as well. Returns the paths that it changed."""
+        stale = _topmost(stale)
+        for path in stale:
+            if _reachable(self.root, path):
+                remove_tree(self.root / path)
+        entries = self._export.update(commit)
+        written = {entry.path: entry.new for entry in entries if entry.new}
+        under = (item for path in stale for item in self.source.tracked.under(commit, path))
+        missing = {path: blob for path, blob in under if path not in written or blob.mode == GITLINK}
+        self._export.restore(missing)
+        for path, blob in (written | missing).items():
+            if blob.mode == _LINK:
+                self._repair_link(path)
+        bare = stale + [entry.path for entry in entries if not entry.new]
+        if bare and self.contents.setup_key:
+            made = scanner.load(str(self._made.file))
+            replace(lending.layer, root=self._made.root, record=made).fill(self.root, bare)
+        hidden = frozenset(self.contents.setup_paths)
+        replace(lending.layer, repair=self._repair).fill(self.root, bare, hidden)
+        return stale + [entry.path for entry in entries]
+
+    def _repair_link(self, path: str) -> None:
+        link = self.root / path
+        absolute = link.is_symlink() and os.path.isabs(target := os.readlink(link))
+        if absolute and (repaired := self._repair.link(path, target)) != target:
+            link.unlink()
+            link.symlink_to(repaired)
+
+    def _store(self, contents: Contents) -> None:
+        self.contents = contents
+        save_json(self.folder / "contents.json", vars(contents))
+
+
+def _topmost(paths: Iterable[str]) -> list[str]:
+    every = set(paths)
+    return sorted(path for path in every if not within(path.rpartition("/")[0], every))
+
+
+def _reachable(root: Path, path: str) -> bool:
+    """Removing a path that leads through a link would remove someone else's file."""
+    return not any(os.path.islink(root / parent) for parent in parents(path))

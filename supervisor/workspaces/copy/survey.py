@@ -1,0 +1,47 @@
+"""Asking the scanner what changed. In a process of its own, it keeps tasks from queueing for the GIL."""
+
+import os
+import sys
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+
+from supervisor.errors import SuperviseError
+from supervisor.git.command import join_z, split_z
+from supervisor.processes.plain import run_plain
+from supervisor.workspaces.copy import scanner
+
+
+@dataclass(frozen=True)
+class Survey:
+    """The state of `root`, less its `.git`, kept in `file`."""
+
+    root: Path
+    file: Path
+
+    def record(self) -> None:
+        self._ask("record")
+
+    def record_only(self, paths: Iterable[str]) -> None:
+        self._ask("record-only", paths)
+
+    def amend(self, paths: Iterable[str]) -> None:
+        """Records these paths anew. Nothing else may have changed."""
+        self._ask("amend", paths)
+
+    def touched(self) -> list[str]:
+        """What changed since the record. A directory stands for all below it."""
+        paths = self._ask("compare")
+        if "" in paths:
+            raise SuperviseError(f"cannot read {self.root}")
+        return paths
+
+    def _ask(self, action: str, paths: Iterable[str] = ()) -> list[str]:
+        argv = [sys.executable, "-I", "-S", "-X", f"utf8={sys.flags.utf8_mode}", scanner.__file__]
+        try:
+            result = run_plain([*argv, action, str(self.file)], self.root, os.environ, join_z(paths))
+        except OSError as error:
+            raise SuperviseError(f"cannot read {self.root}: {error.strerror}") from error
+        if result.status != 0:
+            raise SuperviseError(f"cannot survey {self.root}: {result.complaint.splitlines()[-1]}")
+        return split_z(result.stdout)
