@@ -52,7 +52,9 @@ class Index:
         total = count = len(offsets) - 1
         parts, done = [], 0
         for name, new in sorted((os.fsencode(path), new) for path, new in records.items()):
-            at = bisect.bisect_left(offsets, name, done, total, key=self._name)
+            at = done  # right at once when most paths change
+            if at < total and self._name(offsets[at]) < name:
+                at = bisect.bisect_left(offsets, name, done, total, key=self._name)
             parts += [data[offsets[done] : offsets[at]], new or b""]
             replaced = at < total and self._name(offsets[at]) == name
             done = at + replaced

@@ -4,7 +4,6 @@ import ctypes
 import fcntl
 import functools
 import os
-import shutil
 import stat
 import sys
 from collections.abc import Callable
@@ -30,14 +29,27 @@ class Cloner:
         clonefile = _clonefile()
         if share and clonefile and clonefile(os.fsencode(source), os.fsencode(target), _CLONE_NOFOLLOW) == 0:
             return
-        with open(source, "rb", buffering=0) as reader, open(target, "xb") as writer:
-            if not (share and self._reflink(reader.fileno(), writer.fileno())):
-                self._cannot_share.add(found.st_dev)
-                shutil.copyfileobj(reader, writer, min(found.st_size + 1, 1 << 20))
-                writer.flush()
-                self.duplicated += found.st_size
-            os.chmod(writer.fileno(), stat.S_IMODE(found.st_mode))
-            os.utime(writer.fileno(), ns=(found.st_atime_ns, found.st_mtime_ns))
+        # Bare descriptors: for a small file, Python's file objects cost more than the copy.
+        reader = os.open(source, os.O_RDONLY)
+        try:
+            writer = os.open(target, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600)
+            try:
+                if not (share and self._reflink(reader, writer)):
+                    self._cannot_share.add(found.st_dev)
+                    self._duplicate(reader, writer, found.st_size)
+                os.chmod(writer, stat.S_IMODE(found.st_mode))
+                os.utime(writer, ns=(found.st_atime_ns, found.st_mtime_ns))
+            finally:
+                os.close(writer)
+        finally:
+            os.close(reader)
+
+    def _duplicate(self, reader: int, writer: int, size: int) -> None:
+        self.duplicated += size
+        while size > 0 and (chunk := os.read(reader, min(size, 1 << 20))):
+            size -= len(chunk)
+            while chunk:
+                chunk = chunk[os.write(writer, chunk) :]
 
     @staticmethod
     def _reflink(reader: int, writer: int) -> bool:

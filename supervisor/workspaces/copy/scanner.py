@@ -39,7 +39,8 @@ def differences(old: Record, new: Record) -> list[str]:
         prefix = path and path + "/"
         if before[1:4] != after[1:4]:
             found += {prefix + name for name, _, _ in _files(before) ^ _files(after)}
-        pending += [prefix + name for name in {*names(before[4]), *names(after[4])}]
+        if before[4] or after[4]:
+            pending += [prefix + name for name in {*names(before[4]), *names(after[4])}]
     return sorted(set(found))
 
 
@@ -56,7 +57,8 @@ def _scan(path: str, known: Folder | None = None, only: set[str] | None = None) 
         own, lstat = os.fstat(handle), os.lstat
         stamp = (own.st_mode, own.st_ino, own.st_ctime_ns)
         if known and known[0] == stamp:  # the same names, then
-            times = array("q", [lstat(name, dir_fd=handle).st_ctime_ns for name in names(known[1])])
+            listed = os.fsencode(known[1]).split(b"/") if known[1] else []
+            times = array("q", [lstat(name, dir_fd=handle).st_ctime_ns for name in listed])
             return (stamp, known[1], times.tobytes(), known[3], known[4])
         files, folders, times, inodes = [], [], array("q"), array("Q")
         for name in sorted(os.listdir(handle) if only is None else only):
