@@ -117,8 +117,10 @@ def _run(order: "dict[str, Any]", control: socket.socket, streams: list[int]) ->
     wakeup, alarm = os.pipe()
     os.set_blocking(alarm, False)
     signal.set_wakeup_fd(alarm, warn_on_full_buffer=False)
-    for number in (signal.SIGCHLD, signal.SIGTERM, signal.SIGHUP, signal.SIGINT):
-        signal.signal(number, lambda *_: None)
+    signal.signal(signal.SIGCHLD, lambda *_: None)
+    for number in (signal.SIGTERM, signal.SIGHUP, signal.SIGINT):
+        # An init gets no signal that it does not handle, so it is safe from its command's clean-ups.
+        signal.signal(number, signal.SIG_DFL if is_init else lambda *_: None)
     argv, environment = order["argv"], order["env"]
     os.environ["PATH"] = environment.get("PATH", os.defpath)  # where posix_spawnp looks
     try:

@@ -120,6 +120,12 @@ def test_a_killed_warden_is_no_success_and_leaves_nothing(bench):
     assert not bench.alive()
 
 
+def test_a_command_in_a_namespace_cannot_end_its_warden(bench):
+    bench.need_namespaces()
+    bench.confinement = Confinement(protect=[bench.folder])
+    assert bench.run("kill $PPID; kill -9 $PPID; sleep 0.1; exit 5").status == 5
+
+
 def test_reap_takes_only_its_own_marker(tmp_path):
     ours, theirs = (
         subprocess.Popen(["sleep", "600"], env={**os.environ, VARIABLE: family(str(tmp_path / name))})

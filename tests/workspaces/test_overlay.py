@@ -13,6 +13,7 @@ from supervisor.errors import Interrupted, SuperviseError
 from supervisor.processes.protocol import Command, shell
 from supervisor.workspaces.overlay import (
     OverlayWorkspaces,
+    delta,
     mask,
     overlay_leftovers,
     overlay_obstacle,
@@ -101,7 +102,8 @@ def test_git_can_move_a_directory_of_the_scope(rig, large):
     assert changes(harvest) == {"a/sub/two.txt": "deleted", "a/moved/two.txt": "added"}
 
 
-def test_one_slot_follows_any_series_of_commits(rig):
+def test_one_slot_follows_any_series_of_commits(rig, monkeypatch):
+    monkeypatch.setattr(delta, "PATCHES", 2)  # so that both ways of writing the index take turns
     chance = random.Random(1)
     names = ["a", "a/one.txt", "a/sub", "a/sub/two.txt", "a/sub/x", "a/one.txt/y", "b", "b/z", "c/d/e", "c"]
     (rig.root / "a/.env").unlink()

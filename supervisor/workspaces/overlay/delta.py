@@ -10,12 +10,16 @@ import stat
 from collections.abc import Container
 from pathlib import Path
 
-from supervisor.git.entries import GITLINK
+from supervisor.git.entries import GITLINK, Entry
 from supervisor.git.export import Export
+from supervisor.git.indexfile import Index, record
 from supervisor.git.tracked import parents, within
 from supervisor.workspaces.overlay.layers import copy_entry, make_opaque, white_out
 from supervisor.workspaces.overlay.setups import SetupLayer
 from supervisor.workspaces.places import remove_tree
+
+#: Each index is an earlier one with patches. Past this many, it pays to start from the latest.
+PATCHES = 100
 
 
 class Delta:
@@ -25,6 +29,8 @@ class Delta:
         self.directory = directory
         self._commit: str | None = None
         self._setup: SetupLayer | None = None
+        self._index: Index | None = None  # None for the frozen one
+        self._patches: dict[str, bytes | None] = {}
 
     def move(self, commit: str, setup: SetupLayer | None) -> None:
         old, self._commit = self._commit, None  # in doubt until this is done
@@ -32,14 +38,12 @@ class Delta:
             if old is None or setup != self._setup or self._uncovers(old, commit):
                 remove_tree(self.directory)
                 make_opaque(self.directory / ".git")
-                old = self._frozen.commit
+                old, self._index, self._patches = self._frozen.commit, None, {}
             self._setup = setup
-            self._step(old, commit)
+            entries = self._step(old, commit)
             if setup:
                 self._outrank(setup, commit)
-            # Here and not in the upper layer, since it may be a hard link, which nothing must write into.
-            remove_tree(self.directory / ".git/index")
-            self._frozen.write_index(commit, self.directory / ".git/index", self.directory)
+            self._write_index(commit, entries)
         self._commit = commit
 
     def locate(self, path: str) -> str:
@@ -56,12 +60,13 @@ class Delta:
                     return True
         return False
 
-    def _step(self, old: str | None, commit: str) -> None:
+    def _step(self, old: str | None, commit: str) -> list[Entry]:
         assert self._frozen.commit
         since = copy.copy(self._frozen)
         since.commit = old
+        entries = since.write_delta(commit, self.directory)
         gone = set()
-        for entry in since.write_delta(commit, self.directory):
+        for entry in entries:
             way = (entry.path, *parents(entry.path))
             if not entry.new and not any(self._tracked.is_file(commit, path) for path in way):
                 absent = [path for path in way if not self._tracked.get(commit, path)]
@@ -72,6 +77,23 @@ class Delta:
                 if self._tracked.get(self._frozen.commit, path):
                     (self.directory / path).parent.mkdir(parents=True, exist_ok=True)
                     white_out(self.directory / path)
+        return entries
+
+    def _write_index(self, commit: str, step: list[Entry]) -> None:
+        # Here and not in the upper layer, since it may be a hard link, which nothing must write into.
+        file = self.directory / ".git/index"
+        if len(self._patches) > PATCHES:
+            self._index, self._patches = Index(self._frozen.repo.object_format, file.read_bytes()), {}
+        for path, _, new in step:
+            if new and not self._tracked.submodule_of(commit, path):
+                self._patches[path] = record(path, new, os.lstat(self.directory / path))
+            else:
+                self._patches[path] = None
+        if self._index:
+            self._index.patched(self._patches).write(file)
+        else:
+            remove_tree(file)
+            self._frozen.write_index(commit, file, self.directory)
 
     def _lends(self, folder: str) -> bool:
         return folder in self._lenders or bool(self._setup and folder in self._setup.holders)
