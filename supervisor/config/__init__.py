@@ -1,0 +1,1 @@
+"""The task file, and tasks given on the command line."""

@@ -1,0 +1,26 @@
+"""What tasks are checked against."""
+
+from collections.abc import Callable, Collection
+from dataclasses import dataclass
+
+from boundary.ownership import Ownership
+from boundary.patterns import Pattern
+from boundary.problems import BadValue
+from supervisor.config.spec import AgentSpec
+
+
+@dataclass(frozen=True)
+class Surroundings:
+    #: None if ownership.yaml could not be read at all; owners' names then go unchecked.
+    ownership: Ownership | None
+    presets: Collection[str]
+    #: Why the agent cannot be started here, if it cannot.
+    obstacle: Callable[[AgentSpec], BadValue | None]
+    #: Whether a path exists in the checkout.
+    exists: Callable[[str], bool]
+
+    def unusable(self, pattern: Pattern) -> str | None:
+        """Why listing `pattern` under a task's `paths` grants nothing."""
+        if self.ownership and any(reserved.covers(pattern) for reserved in self.ownership.reserved):
+            return f"'{pattern}' is reserved, so only a task with 'exclusive: true' may change it"
+        return None

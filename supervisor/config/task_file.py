@@ -1,0 +1,166 @@
+"""Reading and checking `tasks.yaml`."""
+
+import graphlib
+import re
+
+from boundary.problems import Problem, suggest
+from boundary.schema import Document
+from boundary.verdict import Scope
+from supervisor.config.spec import AgentSpec, TaskSpec, TasksSpec
+from supervisor.config.surroundings import Surroundings
+from supervisor.config.tasks import Task, Workload
+
+Keys = tuple[str | int, ...]
+
+# An id is one line of a commit's trailers, and '/' separates it from what belongs to it.
+_BAD_ID = re.compile(r"\A\s|\s\Z|[/\x00-\x1f\x7f]")
+
+
+def read_tasks(data: bytes, file: str, around: Surroundings, problems: list[Problem]) -> Workload:
+    """What can be made of the file, with its mistakes added to `problems`."""
+    return _Reader(Document(data, file, problems), around).workload()
+
+
+class _Reader:
+    def __init__(self, document: Document, around: Surroundings) -> None:
+        self._document = document
+        self._complain = document.complain
+        self._around = around
+        self._spec = document.read(TasksSpec)
+        self._positions: dict[str, int] = {}
+        self._warnings: list[str] = []
+
+    def workload(self) -> Workload:
+        spec = self._spec
+        if not self._document.has("tasks"):
+            self._complain(
+                ("tasks",), "no tasks are listed", "add 'tasks:' and a '- id: NAME' entry for each"
+            )
+        if spec.jobs == 0:
+            self._complain(("jobs",), "'jobs' cannot be 0", "write 1 or more, or auto")
+        self._check_timeout(("defaults",), spec.defaults.timeout)
+        for name, agent in spec.agents.items():
+            self._check_agent(name, agent)
+        if spec.defaults.agent is not None:
+            self._named_agent(("defaults", "agent"), spec.defaults.agent)
+        for position, task in enumerate(spec.tasks):
+            self._check_id(position, task.id)
+        tasks = tuple(self._task(("tasks", position), task) for position, task in enumerate(spec.tasks))
+        self._check_order(tasks)
+        return Workload(tasks, spec.jobs, tuple(self._warnings))
+
+    def _check_id(self, position: int, name: str) -> None:
+        at = ("tasks", position, "id")
+        if not name:
+            self._complain(at, "this task has no id", "add 'id: NAME'")
+        elif _BAD_ID.search(name):
+            self._complain(at, f"{name!r} cannot be an id", "leave out slashes and line breaks")
+        elif (first := self._positions.setdefault(name, position)) != position:
+            hint = f"it is also on line {self._document.line('tasks', first, 'id')}; rename one"
+            self._complain(at, f"duplicate task id '{name}'", hint)
+
+    def _check_timeout(self, at: Keys, timeout: float | None) -> None:
+        if timeout == 0:
+            self._complain((*at, "timeout"), "'timeout' cannot be 0", "leave it out for no limit")
+
+    def _check_agent(self, name: str, agent: AgentSpec) -> None:
+        at = ("agents", name)
+        if sum(self._document.has(*at, key) for key in ("preset", "command")) != 1:
+            self._complain(at, f"agent '{name}' needs exactly one of 'preset' and 'command'", "keep one")
+        elif agent.preset is not None and agent.preset not in self._around.presets:
+            hint = suggest(agent.preset, self._around.presets)
+            self._complain((*at, "preset"), f"unknown preset '{agent.preset}'", hint)
+        elif agent.command and (agent.model is not None or agent.tools is not None):
+            self._complain(at, "'model' and 'tools' go with a preset only", "pass them as flags in 'command'")
+
+    def _task(self, at: Keys, spec: TaskSpec) -> Task:
+        defaults = self._spec.defaults
+        self._check_timeout(at, spec.timeout)
+        for key, names in (("needs", spec.needs), ("after", spec.after)):
+            for index, name in enumerate(names):
+                if name not in self._positions:
+                    self._complain(
+                        (*at, key, index), f"unknown task '{name}'", suggest(name, self._positions)
+                    )
+        return Task(
+            id=spec.id,
+            scope=self._scope(at, spec),
+            prompt=spec.prompt,
+            agent=self._agent(at, spec),
+            run=spec.run,
+            needs=spec.needs,
+            after=spec.after,
+            timeout=spec.timeout or defaults.timeout,
+            retries=defaults.retries if spec.retries is None else spec.retries,
+        )
+
+    def _scope(self, at: Keys, spec: TaskSpec) -> Scope:
+        listed = self._document.has(*at, "owner") or self._document.has(*at, "paths")
+        if not listed and not spec.exclusive:
+            self._complain(at, f"task '{spec.id}' has no scope", "add 'owner', 'paths' or 'exclusive: true'")
+        if listed and spec.exclusive:
+            hint = "remove 'owner' and 'paths'; 'protect' keeps paths from it"
+            self._complain((*at, "exclusive"), "an exclusive task's scope is the whole repository", hint)
+        if ownership := self._around.ownership:
+            for index, name in enumerate(spec.owner):
+                if name not in ownership.owners:
+                    hint = suggest(name, ownership.owners)
+                    self._complain((*at, "owner", index), f"unknown owner '{name}'", hint)
+        for index, pattern in enumerate(spec.paths):
+            if why := self._around.unusable(pattern):
+                self._warnings.append(
+                    f"{self._document.file}:{self._document.line(*at, 'paths', index)}: {why}"
+                )
+        protect = (*self._spec.defaults.protect, *spec.protect)
+        return Scope(tuple(dict.fromkeys(spec.owner)), spec.paths, protect, spec.exclusive)
+
+    def _agent(self, at: Keys, spec: TaskSpec) -> AgentSpec | None:
+        given = [key for key in ("run", "command", "agent") if self._document.has(*at, key)]
+        if len(given) > 1:
+            self._complain((*at, given[1]), f"'{given[0]}' and '{given[1]}' exclude each other", "keep one")
+        if "run" in given:
+            if spec.run is not None and not spec.run.strip():
+                self._complain((*at, "run"), "'run' is empty", "give it a shell command")
+            return None
+        if "command" in given:
+            return self._startable((*at, "command"), AgentSpec(command=spec.command))
+        name = spec.agent if given else self._spec.defaults.agent
+        if name is None:
+            if not given:
+                hint = "add 'agent: claude' or 'run: COMMAND' to it, or an 'agent' to 'defaults'"
+                self._complain(at, f"task '{spec.id}' has nothing to run", hint)
+            return None
+        if not spec.prompt.strip():
+            self._complain(at, f"task '{spec.id}' has no prompt", "add 'prompt: WHAT TO DO'")
+        where = (*at, "agent") if given else ("defaults", "agent")
+        agent = self._named_agent(where, name)
+        return agent and self._startable(("agents", name) if name in self._spec.agents else where, agent)
+
+    def _named_agent(self, at: Keys, name: str) -> AgentSpec | None:
+        if name in self._spec.agents:
+            return self._spec.agents[name]
+        if name in self._around.presets:
+            return AgentSpec(preset=name)
+        self._complain(
+            at, f"unknown agent '{name}'", suggest(name, [*self._spec.agents, *self._around.presets])
+        )
+        return None
+
+    def _startable(self, at: Keys, agent: AgentSpec) -> AgentSpec:
+        if obstacle := self._around.obstacle(agent):
+            self._complain(at, obstacle.message, obstacle.hint)
+        return agent
+
+    def _check_order(self, tasks: tuple[Task, ...]) -> None:
+        waits = {task.id: {*task.needs, *task.after} for task in tasks}
+        while True:
+            try:
+                graphlib.TopologicalSorter(waits).prepare()
+                return
+            except graphlib.CycleError as error:
+                cycle: list[str] = error.args[1][::-1]
+            position = self._positions.get(cycle[0], 0)
+            key = "needs" if cycle[1] in tasks[position].needs else "after"
+            message = f"tasks wait for each other in a cycle: {' -> '.join(cycle)}"
+            self._complain(("tasks", position, key), message, "remove one of these waits")
+            waits[cycle[0]].discard(cycle[1])

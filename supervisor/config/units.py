@@ -1,0 +1,30 @@
+"""Quantities as people write them."""
+
+import re
+
+from boundary.problems import BadValue
+
+_SECONDS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600, "d": 86400}
+_NUMBER = r"[0-9]{1,9}(?:\.[0-9]{1,9})?"
+_PART = re.compile(rf"({_NUMBER}) ?(ms|s|m|h|d) ?")
+
+
+class Duration(float):
+    """Seconds."""
+
+    @classmethod
+    def parse(cls, text: str) -> "Duration":
+        if re.fullmatch(_NUMBER, text):
+            return cls(text)
+        if not text or _PART.sub("", text):
+            raise BadValue(f"'{text}' is not a length of time", "write it like 90s, 30m or 1h30m")
+        return cls(sum(float(number) * _SECONDS[unit] for number, unit in _PART.findall(text)))
+
+
+def format_duration(seconds: float) -> str:
+    if seconds < 9.95:
+        return f"{seconds:.1f}".removesuffix(".0") + "s"
+    minutes, rest = divmod(round(seconds), 60)
+    if minutes < 60:
+        return f"{minutes}m{rest:02}s".removesuffix("00s") if minutes else f"{rest}s"
+    return f"{minutes // 60}h{minutes % 60:02}m".removesuffix("00m")
