@@ -44,3 +44,16 @@ def parse_raw(output: bytes) -> list[Entry]:
 def diff_trees(git: Git, old: str, new: str) -> list[Entry]:
     """`old` and `new` are ids of trees or commits."""
     return [] if old == new else parse_raw(git.run("diff-tree", "-r", *RAW_DIFF, old, new, "--"))
+
+
+def patch(git: Git, old: str, new: str) -> str:
+    """For people to read. No diff program of the repository's is run."""
+    flags = (
+        "--patch",
+        "--stat=100",
+        "--find-renames",
+        "--no-ext-diff",
+        "--no-textconv",
+        "--ignore-submodules=none",
+    )
+    return git.using("core.quotePath=false").text("diff-tree", "-r", *flags, old, new, "--")
