@@ -1,0 +1,142 @@
+"""What the journal holds. A new field needs a default, so that older journals still open."""
+
+from typing import Literal
+
+import msgspec
+
+from boundary.patterns import Pattern
+from boundary.verdict import ChangeKind, Rule, Scope
+
+State = Literal[
+    "pending",
+    "running",
+    "checking",  # its work is saved and in scope, and waits for the check
+    "landed",
+    "unchanged",
+    "rejected",
+    "failed",
+    "check_failed",
+    "skipped",
+    "cancelled",
+]
+SUCCEEDED: frozenset[State] = frozenset({"landed", "unchanged"})
+UNDER_WAY: frozenset[State] = frozenset({"running", "checking"})
+
+
+class ViolationRecord(msgspec.Struct):
+    path: str
+    change: ChangeKind
+    owner: str | None
+    rule: Rule
+
+
+class ScopeRecord(msgspec.Struct):
+    owners: list[str] = []
+    paths: list[str] = []
+    protect: list[str] = []
+    exclusive: bool = False
+
+    @classmethod
+    def of(cls, scope: Scope) -> "ScopeRecord":
+        paths, protect = ([f"./{p}/" for p in patterns] for patterns in (scope.paths, scope.protect))
+        return cls(list(scope.owners), paths, protect, scope.exclusive)
+
+    def load(self) -> Scope:
+        paths, protect = (tuple(map(Pattern.parse, texts)) for texts in (self.paths, self.protect))
+        return Scope(tuple(self.owners), paths, protect, self.exclusive)
+
+
+class AttemptRecord(msgspec.Struct):
+    number: int
+    #: The commit that its workspace held.
+    base: str
+    #: File names are relative to the journal's folder.
+    log: str | None = None
+    check_log: str | None = None
+    started: float | None = None
+    ended: float | None = None
+    #: None until the attempt's fate is known.
+    state: State | None = None
+    reason: str | None = None
+    #: The child succeeded and stayed in scope, so its saved work can land without running it again.
+    accepted: bool = False
+    saved: str | None = None
+    summary: str | None = None
+    violations: list[ViolationRecord] = []
+    discarded: list[str] = []
+    notes: list[str] = []
+    peak_rss_bytes: int | None = None
+    last_output: str | None = None
+    #: Set while the child is silent for long: since when.
+    silent_since: float | None = None
+
+
+class TaskRecord(msgspec.Struct):
+    id: str
+    position: int
+    title: str
+    scope: ScopeRecord
+    state: State = "pending"
+    reason: str | None = None
+    attempts: list[AttemptRecord] = []
+    commit: str | None = None
+    branch: str | None = None
+
+    @property
+    def last(self) -> AttemptRecord | None:
+        return self.attempts[-1] if self.attempts else None
+
+    @property
+    def last_saved(self) -> AttemptRecord | None:
+        return next((attempt for attempt in reversed(self.attempts) if attempt.saved), None)
+
+
+class CheckRecord(msgspec.Struct):
+    commit: str
+    log: str
+    started: float
+    ended: float
+    #: None if it passed.
+    failure: str | None
+
+
+class Invocation(msgspec.Struct):
+    """How a run was asked for, so that a bare `--resume` can ask again."""
+
+    file: str | None = None
+    tasks: list[str] = []
+    agent: str | None = None
+    only: list[str] = []
+    jobs: int | Literal["auto"] | None = None
+    isolation: Literal["auto", "overlay", "copy"] | None = None
+    check: str | None = None
+    branch: str | None = None
+    base: str | None = None
+
+
+class RunRecord(msgspec.Struct):
+    id: str
+    started: float
+    base: str
+    head: str
+    #: The branch that the work is meant for.
+    target: str
+    invocation: Invocation
+    kind: Literal["run", "land"] = "run"
+    #: A run that was killed stays 'running' here; only the lock tells whether it lives.
+    state: Literal["running", "interrupted", "finished", "abandoned"] = "running"
+    ended: float | None = None
+    isolation: str | None = None
+    isolation_reason: str | None = None
+    jobs: int | None = None
+    check: str | None = None
+    checks: int = 0
+    #: Why the commits are on the run's own branch and not on the target.
+    obstacle: str | None = None
+    #: The task file, if it lies in the repository.
+    task_file: str | None = None
+    notes: list[str] = []
+
+    @property
+    def unfinished(self) -> bool:
+        return self.state in ("running", "interrupted")

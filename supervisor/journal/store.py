@@ -1,0 +1,129 @@
+"""The SQLite file. Each row is one record as JSON, written whole in one transaction."""
+
+import contextlib
+import json
+import shutil
+import sqlite3
+import threading
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import TypeVar
+
+import msgspec
+
+from boundary.problems import suggest
+from supervisor.errors import SuperviseError
+from supervisor.journal.records import CheckRecord, RunRecord, TaskRecord
+
+T = TypeVar("T")
+
+FORMAT_VERSION = 1
+_SCHEMA = f"""
+BEGIN IMMEDIATE;
+CREATE TABLE IF NOT EXISTS runs (number INTEGER PRIMARY KEY, id TEXT UNIQUE NOT NULL, record TEXT NOT NULL);
+CREATE TABLE IF NOT EXISTS tasks (
+    run TEXT NOT NULL, position INTEGER NOT NULL, record TEXT NOT NULL, PRIMARY KEY (run, position));
+CREATE TABLE IF NOT EXISTS events (run TEXT NOT NULL, kind TEXT NOT NULL, record TEXT NOT NULL);
+CREATE INDEX IF NOT EXISTS events_by_run ON events (run, kind);
+PRAGMA user_version = {FORMAT_VERSION};
+COMMIT;
+"""
+_WRITE_RUN = (
+    "INSERT INTO runs (id, record) VALUES (?, ?) ON CONFLICT (id) DO UPDATE SET record = excluded.record"
+)
+
+Event = CheckRecord
+_KINDS: dict[type, str] = {CheckRecord: "check"}
+
+
+class Journal:
+    """Safe from any thread. Without `create`, a missing journal reads as empty and stays missing."""
+
+    def __init__(self, folder: Path, create: bool = False) -> None:
+        self.folder = folder
+        self._file = folder / "journal.sqlite"
+        self._lock = threading.RLock()
+        if create:
+            folder.mkdir(exist_ok=True)
+        with self._explained():
+            place = self._file if create or self._file.exists() else ":memory:"
+            self._db = sqlite3.connect(place, timeout=30, check_same_thread=False)
+            version = self._db.execute("PRAGMA user_version").fetchone()[0]
+            if version > FORMAT_VERSION:
+                message = f"{self._file} has format {version}; this supervise reads up to {FORMAT_VERSION}"
+                raise SuperviseError(message, "upgrade supervise")
+            self._db.execute("PRAGMA synchronous = NORMAL")
+            if version == 0:
+                self._db.execute("PRAGMA journal_mode = WAL")  # readers never hold up the run
+                self._db.executescript(_SCHEMA)
+
+    def close(self) -> None:
+        with self._lock:
+            self._db.close()
+
+    @contextlib.contextmanager
+    def _explained(self) -> Iterator[None]:
+        try:
+            with self._lock:
+                yield
+        except (sqlite3.Error, json.JSONDecodeError, msgspec.ValidationError) as error:
+            hint = (
+                "free some disk space; if the file is damaged, move it away (saved work is in refs/supervise)"
+            )
+            raise SuperviseError(f"cannot use {self._file}: {error}", hint) from None
+
+    def write(self, run: str, *records: RunRecord | TaskRecord | Event) -> None:
+        """All of them or none."""
+        with self._explained(), self._db:
+            for record in records:
+                # The standard encoder, since it can spell a file name that is not UTF-8.
+                text = json.dumps(msgspec.to_builtins(record))
+                if isinstance(record, RunRecord):
+                    self._db.execute(_WRITE_RUN, (run, text))
+                elif isinstance(record, TaskRecord):
+                    self._db.execute("REPLACE INTO tasks VALUES (?, ?, ?)", (run, record.position, text))
+                else:
+                    self._db.execute("INSERT INTO events VALUES (?, ?, ?)", (run, _KINDS[type(record)], text))
+
+    def _read(self, kind: type[T], sql: str, values: Sequence[object] = ()) -> list[T]:
+        with self._explained():
+            return [msgspec.convert(json.loads(text), kind) for (text,) in self._db.execute(sql, values)]
+
+    def runs(self) -> list[RunRecord]:
+        """Newest first."""
+        return self._read(RunRecord, "SELECT record FROM runs ORDER BY number DESC")
+
+    def tasks(self, run: str) -> list[TaskRecord]:
+        return self._read(TaskRecord, "SELECT record FROM tasks WHERE run = ? ORDER BY position", (run,))
+
+    def events(self, run: str, kind: type[T]) -> list[T]:
+        sql = "SELECT record FROM events WHERE run = ? AND kind = ? ORDER BY rowid"
+        return self._read(kind, sql, (run, _KINDS[kind]))
+
+    def forget(self, run: str) -> None:
+        shutil.rmtree(self.folder / "logs" / run, ignore_errors=True)
+        with self._explained(), self._db:
+            self._db.execute("DELETE FROM tasks WHERE run = ?", (run,))
+            self._db.execute("DELETE FROM events WHERE run = ?", (run,))
+            self._db.execute("DELETE FROM runs WHERE id = ?", (run,))
+
+    def find_run(self, name: str | None = None) -> RunRecord:
+        """The newest run, or the one whose id is or ends with `name`."""
+        runs = self.runs()
+        if not runs:
+            raise SuperviseError("nothing has been run here yet", "start with `supervise run`")
+        for run in runs:
+            if name is None or run.id == name or run.id.endswith(f"-{name}"):
+                return run
+        raise SuperviseError(f"no run is called '{name}'", suggest(name or "", (run.id for run in runs)))
+
+    def find_task(self, name: str, run: str | None = None) -> tuple[RunRecord, TaskRecord]:
+        """The task in the newest run that has it."""
+        newest = self.find_run(run)
+        known: set[str] = set()
+        for record in [newest] if run else self.runs():
+            for task in self.tasks(record.id):
+                if task.id == name:
+                    return record, task
+                known.add(task.id)
+        raise SuperviseError(f"no task is called '{name}'", suggest(name, known))
