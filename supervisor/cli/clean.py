@@ -1,0 +1,22 @@
+"""`supervise clean`"""
+
+from boundary.words import count
+from supervisor.cli.output import say
+from supervisor.git.repository import Repository
+from supervisor.run.retention import KEPT_DAYS, KEPT_RUNS, prune
+from supervisor.run.session import open_session
+from supervisor.workspaces.choose import remove_workspaces
+
+
+def command() -> None:
+    """Remove this repository's workspaces. Unsaved work in them is saved first."""
+    repo = Repository.find()
+    with open_session(repo, "supervise clean") as session:
+        for note in session.notes:
+            say(("note: ", "yellow"), note)
+        remove_workspaces(repo)
+        forgotten = prune(repo, session.journal)
+    say("Removed the workspaces", f", and forgot {count(forgotten, 'old run')}." if forgotten else ".")
+    say(
+        f"Logs and saved work stay for the newest {KEPT_RUNS} runs, and for all of the last {KEPT_DAYS} days."
+    )

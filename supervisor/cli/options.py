@@ -1,0 +1,40 @@
+"""Options that several commands share."""
+
+from typing import Annotated, Literal, cast, get_args
+
+import typer
+
+from boundary.problems import suggest
+from supervisor.errors import SuperviseError
+
+Isolation = Literal["auto", "overlay", "copy"]
+
+JsonOption = Annotated[bool, typer.Option("--json", help="Print one JSON document on standard output.")]
+CheckOption = Annotated[
+    str | None,
+    typer.Option("--check", metavar="CMD", help="The whole-repo check, in place of ownership.yaml's."),
+]
+BranchOption = Annotated[
+    str | None, typer.Option("--branch", metavar="NAME", help="Land there, and leave the checkout alone.")
+]
+IsolationOption = Annotated[
+    str | None,
+    typer.Option("--isolation", metavar="|".join(get_args(Isolation)), help="The kind of workspace."),
+]
+RunOption = Annotated[
+    str | None, typer.Option("--run", metavar="RUN", help="Look for the task in this run, not the newest.")
+]
+
+
+def parse_isolation(text: str | None) -> Isolation | None:
+    if text is not None and text not in get_args(Isolation):
+        raise SuperviseError(f"--isolation cannot be '{text}'", suggest(text, get_args(Isolation)))
+    return cast(Isolation | None, text)
+
+
+def parse_jobs(text: str) -> int | Literal["auto"]:
+    if text == "auto":
+        return "auto"
+    if not (text.isascii() and text.isdigit() and len(text) < 7 and int(text)):
+        raise SuperviseError(f"--jobs cannot be '{text}'", "write 1 or more, or auto")
+    return int(text)

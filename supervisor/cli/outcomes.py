@@ -1,0 +1,167 @@
+"""How a task's fate and a run's end are put into words: outcome, evidence, next step."""
+
+import shlex
+import time
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from boundary.verdict import explain
+from boundary.words import abridged, count
+from supervisor.cli.output import Span
+from supervisor.config.units import format_duration
+from supervisor.git.refs import run_branch
+from supervisor.journal.logs import tail
+from supervisor.journal.reading import Snapshot
+from supervisor.journal.records import AttemptRecord, RunRecord, State, TaskRecord
+
+Line = list[Span]
+
+MARKS: dict[State, tuple[str, str]] = {
+    "landed": ("✓", "green"),
+    "unchanged": ("=", "dim"),
+    "rejected": ("✗", "red"),
+    "failed": ("✗", "red"),
+    "check_failed": ("✗", "red"),
+    "skipped": ("-", "yellow"),
+    "cancelled": ("-", "yellow"),
+    "running": ("▸", "cyan"),
+    "checking": ("▸", "cyan"),
+    "pending": ("·", "dim"),
+}
+_EVIDENCE_ROWS = 8
+_LOG_ROWS = 5
+
+
+def state_name(state: State) -> str:
+    return state.replace("_", " ")
+
+
+def argument(text: str) -> str:
+    """For a command that the user may paste."""
+    return f"-- {shlex.quote(text)}" if text.startswith("-") else shlex.quote(text)
+
+
+def scope_text(task: TaskRecord) -> str:
+    scope = task.scope.load()
+    return "everything" if scope.exclusive else abridged([*scope.owners, *map(str, scope.paths)], 3)
+
+
+def duration(attempt: AttemptRecord | None) -> str:
+    if not attempt or attempt.started is None:
+        return ""
+    if attempt.ended is None and attempt.state is not None:
+        return ""
+    return format_duration((attempt.ended or time.time()) - attempt.started)
+
+
+def detail(task: TaskRecord) -> str:
+    """The one thing most worth knowing about a task now."""
+    last = task.last
+    if task.state == "running" and last:
+        if last.silent_since:
+            silence = format_duration(time.time() - last.silent_since)
+            return f"stalled for {silence}; last output: {last.last_output or '(none)'}"
+        return last.last_output or ""
+    return task.reason or (last.summary if last else None) or ""
+
+
+def headline(task: TaskRecord) -> Line:
+    words = state_name(task.state)
+    if task.state == "landed" and task.commit:
+        words += f" as {task.commit[:10]}"
+    if len(task.attempts) > 1 and task.state != "pending":
+        words += f" (attempt {len(task.attempts)})"
+    return [
+        MARKS[task.state],
+        " ",
+        (task.id, "bold"),
+        "  ",
+        words,
+        f": {said}" if (said := detail(task)) else "",
+    ]
+
+
+def evidence(attempt: AttemptRecord, folder: Path, rows: int | None = _EVIDENCE_ROWS) -> Iterator[Line]:
+    for violation in attempt.violations[:rows]:
+        why = explain(violation.rule, violation.owner)
+        yield [f"    {violation.change:<8}  {violation.path}  ", (f"({why})", "dim")]
+    if rows and len(attempt.violations) > rows:
+        yield [f"    and {len(attempt.violations) - rows:,} more"]
+    if rows and attempt.state in ("failed", "check_failed") and (log := attempt.check_log or attempt.log):
+        for line in tail(folder / log, _LOG_ROWS, 160):
+            yield [("    | ", "dim"), line]
+    if attempt.discarded:
+        yield [("    discarded: " + abridged(attempt.discarded, rows or len(attempt.discarded)), "dim")]
+    for note in attempt.notes:
+        yield [("    note: ", "yellow"), note]
+
+
+def next_steps(task: TaskRecord) -> Iterator[Line]:
+    last, name = task.last, argument(task.id)
+    if not last or task.state in ("landed", "unchanged", "skipped", "pending", "running", "checking"):
+        return
+    if not last.saved:
+        yield [f"  See its log with: supervise show {name}"]
+        return
+    yield [f"  Nothing of it landed. See its work with: supervise show {name}"]
+    if task.state == "rejected":
+        path = shlex.quote(last.violations[0].path) if len(last.violations) == 1 else "PATH"
+        yield [f"  Land the rest with: supervise land --drop {path} {name}  (--allow lands that path too)"]
+
+
+def account(task: TaskRecord, folder: Path) -> Iterator[Line]:
+    yield headline(task)
+    if task.last:
+        yield from evidence(task.last, folder)
+    yield from next_steps(task)
+
+
+def opening(run: RunRecord, tasks: Sequence[TaskRecord]) -> Iterator[Line]:
+    pace = f", up to {run.jobs} at a time" if run.jobs and run.jobs < len(tasks) else ""
+    yield [(f"Run {run.id}", "bold"), f": {count(len(tasks), 'task')}{pace}, for {run.target}"]
+    yield [(f"Workspaces: {run.isolation} ({run.isolation_reason})", "dim")]
+
+
+def tally(tasks: Sequence[TaskRecord]) -> str:
+    counts = Counter(task.state for task in tasks)
+    return ", ".join(f"{counts[state]:,} {state_name(state)}" for state in MARKS if counts[state])
+
+
+def closing(outcome: Snapshot) -> Iterator[Line]:
+    run, tasks = outcome.run, outcome.tasks
+    took = f" in {format_duration(run.ended - run.started)}" if run.ended else ""
+    yield [(tally(tasks), "bold"), f"{took}; {count(run.checks, 'check')}." if run.check else f"{took}."]
+    landed = [task for task in tasks if task.state == "landed"]
+    parked = run_branch(run.id)
+    if run.state == "interrupted":
+        kept = f" What has landed so far is on {parked}." if any(t.branch == parked for t in landed) else ""
+        again = "supervise run --resume" if run.kind == "run" else f"supervise land {run.id}"
+        yield [("Interrupted.", "yellow"), f"{kept} Go on with: {again}"]
+    elif run.obstacle:
+        yield [(f"{run.target} was not moved: ", "red"), run.obstacle]
+        yield [f"  The commits are on {parked}. When the way is clear: supervise land {run.id}"]
+    elif landed and run.state == "finished":
+        yield [f"The work is on {run.target}, at {run.head[:10]}."]
+    if landed and not run.check:
+        yield [("Nothing was checked: ", "yellow"), "set 'check' in ownership.yaml, or pass --check."]
+
+
+def table(tasks: Sequence[TaskRecord], width: int) -> Iterator[Line]:
+    """A row each, cut to `width` columns."""
+    rows = [
+        (task.id[:40], state_name(task.state), duration(task.last), scope_text(task)[:30]) for task in tasks
+    ]
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    for task, row in zip(tasks, rows, strict=True):
+        name, state, took, scope = (cell.ljust(room) for cell, room in zip(row, widths, strict=True))
+        room, said = max(20, width - sum(widths) - 11), detail(task)
+        said = said if len(said) <= room else said[: room - 1] + "…"
+        yield [
+            MARKS[task.state],
+            " ",
+            (name, "bold"),
+            f"  {state}  {took}  ",
+            (scope, "dim"),
+            f"  {said}".rstrip(),
+        ]

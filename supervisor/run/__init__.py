@@ -1,0 +1,1 @@
+"""The way of a task: schedule, child, verdict, check, land."""

@@ -1,0 +1,54 @@
+"""The parts that one run works with."""
+
+import contextlib
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from boundary.ownership import OWNERSHIP_FILE, Ownership
+from supervisor.errors import SuperviseError
+from supervisor.git.objects import Objects
+from supervisor.git.repository import Repository
+from supervisor.processes.ports import Ports
+from supervisor.run.ledger import Ledger
+from supervisor.run.stopper import Stopper
+from supervisor.workspaces.protocol import Workspace, Workspaces
+
+WORKSPACE_VARIABLE = "SUPERVISE_WORKSPACE"
+
+
+@dataclass(frozen=True)
+class Context:
+    repo: Repository
+    objects: Objects
+    ownership: Ownership
+    workspaces: Workspaces
+    ledger: Ledger
+    stopper: Stopper
+    #: A folder that children can read. An overlay hides the journal's.
+    scratch: Path
+    sign: bool
+    ports: Ports = field(default_factory=Ports)
+
+    @property
+    def config_files(self) -> list[str]:
+        return [OWNERSHIP_FILE, *filter(None, [self.ledger.run.task_file])]
+
+    @contextlib.contextmanager
+    def variables(self, workspace: Workspace) -> Iterator[dict[str, str]]:
+        """What every command in a workspace is told."""
+        with self.ports.lend() as port:
+            yield {
+                "SUPERVISE_RUN": self.ledger.run.id,
+                "SUPERVISE_PORT": str(port),
+                WORKSPACE_VARIABLE: str(workspace.root),
+            }
+
+
+def refuse_nesting(repo: Repository, workspace: str | None) -> None:
+    """A workspace has a throwaway `.git`, in which the real lock cannot be seen."""
+    if workspace and Path(workspace).resolve() == repo.root:
+        raise SuperviseError(
+            "this is a child's workspace, and a run is already at work in this repository",
+            "do the task yourself: only the supervisor starts children and lands work",
+        )

@@ -1,0 +1,110 @@
+"""What `doctor` looks at: all that a run would need here."""
+
+import os
+import shutil
+from collections.abc import Callable, Iterator
+from typing import Literal, NamedTuple
+
+from boundary.ownership import OWNERSHIP_FILE, TASKS_FILE
+from boundary.problems import InvalidInput, Problem
+from boundary.words import count
+from supervisor.agents.registry import PRESETS
+from supervisor.errors import SuperviseError
+from supervisor.git import preflight
+from supervisor.git.repository import Repository
+from supervisor.journal.lock import holder
+from supervisor.journal.records import Invocation
+from supervisor.journal.store import Journal
+from supervisor.planning.policy import load_ownership
+from supervisor.run.opening import new_run
+from supervisor.run.workload import load
+from supervisor.workspaces.choose import overlay_obstacle, workspaces_dir
+
+
+class Finding(NamedTuple):
+    #: Only 'error' would stop a run.
+    level: Literal["ok", "warning", "error"]
+    text: str
+    hint: str | None = None
+
+
+def diagnose(repo: Repository) -> Iterator[tuple[str, Finding]]:
+    seen: set[Finding] = set()
+    for topic, look in _TOPICS.items():
+        findings: list[Finding] = []
+        try:
+            findings.extend(look(repo))
+        except SuperviseError as error:
+            findings.append(Finding("error", error.message, error.hint))
+        except InvalidInput as error:
+            findings += (Finding("error", str(problem), problem.hint) for problem in error.problems)
+        yield from ((topic, finding) for finding in findings if finding not in seen)
+        seen.update(findings)
+
+
+def _git(repo: Repository) -> Iterator[Finding]:
+    yield Finding("ok", f"version {preflight.git_version(repo)}")
+    preflight.require_identity(repo)
+    if preflight.signs_commits(repo, preflight.require_head(repo)):
+        yield Finding("ok", "commits will be signed")
+
+
+def _checkout(repo: Repository) -> Iterator[Finding]:
+    yield Finding("ok", f"work would land on {new_run(repo, Invocation()).target}")
+    if edits := preflight.uncommitted_edits(repo):
+        text = f"children will not see your uncommitted edits to {count(len(edits), 'file')}"
+        yield Finding("warning", text, "commit those that they need")
+
+
+def _isolation(repo: Repository) -> Iterator[Finding]:
+    if obstacle := overlay_obstacle(repo):
+        yield Finding("warning", f"auto takes copy, as overlay cannot work here: {obstacle}")
+    else:
+        yield Finding("ok", "auto takes overlay: a trial mount worked; copy works too")
+    folder = workspaces_dir(repo)
+    yield Finding("ok", f"workspaces go in {folder} ({shutil.disk_usage(folder).free / 2**30:,.1f} GiB free)")
+
+
+def _ownership(repo: Repository) -> Iterator[Finding]:
+    problems: list[Problem] = []
+    ownership, from_file = load_ownership(repo, problems)
+    if problems:
+        raise InvalidInput(problems)
+    if from_file:
+        yield Finding("ok", f"{OWNERSHIP_FILE} has {count(len(ownership.owners), 'owner')}")
+    else:
+        yield Finding("warning", f"there is no {OWNERSHIP_FILE}", "write one with `supervise plan --write`")
+    if not ownership.spec.check:
+        yield Finding("warning", "work would land unchecked", f"set 'check' in {OWNERSHIP_FILE}")
+
+
+def _tasks(repo: Repository) -> Iterator[Finding]:
+    if os.path.lexists(file := repo.root / TASKS_FILE):
+        workload = load(repo, Invocation(file=str(file))).workload
+        yield Finding("ok", f"{TASKS_FILE} has {count(len(workload.tasks), 'task')}")
+
+
+def _agents(repo: Repository) -> Iterator[Finding]:
+    if found := [name for name, preset in PRESETS.items() if shutil.which(preset.PROGRAM)]:
+        yield Finding("ok", f"on PATH: {', '.join(found)}")
+    else:
+        yield Finding("warning", "no preset's program is on PATH", f"for one: {PRESETS['claude'].INSTALL}")
+
+
+def _runs(repo: Repository) -> Iterator[Finding]:
+    last = next((run for run in Journal(repo.state_dir).runs() if run.kind == "run"), None)
+    if name := holder(repo.state_dir):
+        yield Finding("warning", f"{name} is at work", "see `supervise status`")
+    elif last and last.unfinished:
+        yield Finding("warning", f"run {last.id} was interrupted", "`supervise run --resume`, or `--fresh`")
+
+
+_TOPICS: dict[str, Callable[[Repository], Iterator[Finding]]] = {
+    "git": _git,
+    "checkout": _checkout,
+    "isolation": _isolation,
+    "ownership": _ownership,
+    "tasks": _tasks,
+    "agents": _agents,
+    "runs": _runs,
+}

@@ -1,0 +1,121 @@
+"""Stacking results on the run's tip, and moving the tip to what passed the check."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from boundary.words import abridged
+from supervisor.git.commits import make_commit
+from supervisor.git.refs import set_ref, tip_ref
+from supervisor.git.trees import Conflict, apply
+from supervisor.run import blame
+from supervisor.run.checks import Trial, run_check
+from supervisor.run.context import Context
+from supervisor.run.results import Fate, Result
+
+
+class Layer(NamedTuple):
+    result: Result
+    commit: str
+
+
+def stack_up(context: Context, parent: str, results: Sequence[Result]) -> tuple[list[Layer], list[Fate]]:
+    """One commit per result, and the fates of those that do not apply or add nothing."""
+    objects = context.objects
+    layers, left_out = [], []
+    tree = objects.tree_of(parent)
+    for result in results:
+        try:
+            edited = apply(objects, tree, result.entries)
+        except Conflict as conflict:
+            reason = f"conflicts with later changes to {abridged(conflict.paths)}"
+            left_out.append(Fate(result.task, "failed", reason, retry=True))
+            continue
+        if edited == tree:
+            left_out.append(Fate(result.task, "unchanged", "its changes are already there"))
+            continue
+        tree, parent = edited, make_commit(objects.git, edited, parent, result.message, context.sign)
+        layers.append(Layer(result, parent))
+    return layers, left_out
+
+
+class Lander:
+    """Used by one thread at a time; `start` may be read from any."""
+
+    def __init__(self, context: Context) -> None:
+        self._context = context
+        self._run = context.ledger.run
+        #: Results on a base that fails the check. Nobody can be blamed, so they are checked as one.
+        self.provisional: list[Layer] = []
+        self._provisional_trial: Trial | None = None
+        #: The commit that a new child starts from.
+        self.start = self._run.head
+
+    def land(self, results: Sequence[Result]) -> Iterator[Fate]:
+        while results:
+            layers, left_out = stack_up(self._context, self.start, results)
+            yield from left_out
+            if not layers:
+                return
+            if self.provisional:
+                yield from self._put_by(layers, None)
+                return
+            finding, trials = self._search(layers)
+            if finding.culprit == "base":
+                self._context.ledger.note(f"the base already fails the check: {trials[0].failure}")
+                yield from self._put_by(layers, trials[len(layers)])
+                return
+            good = finding.good
+            if good:
+                yield from self.advance(layers[:good], trials[good].commit)
+            if finding.culprit:
+                _, failure, log = trials[good + 1]
+                yield Fate(layers[good].result.task, "check_failed", failure, retry=True, check_log=log)
+            results = [layer.result for layer in layers[good + bool(finding.culprit) :]]
+
+    def _search(self, layers: list[Layer]) -> tuple[blame.Finding, dict[int, Trial]]:
+        trials: dict[int, Trial] = {}
+
+        def passes(size: int) -> bool:
+            trial = self.check(layers[:size], self._run.head)
+            if size in trials and not trial.failure:
+                self._context.ledger.note("the check failed and then passed on the same tree: it is flaky")
+            trials[size] = trial
+            return trial.failure is None
+
+        return blame.find(len(layers), passes), trials
+
+    def check(self, layers: Sequence[Layer], under: str) -> Trial:
+        what = abridged((layer.result.task for layer in layers), 3) or "the tip alone"
+        return run_check(self._context, layers[-1].commit if layers else under, under, what)
+
+    def check_twice(self, layers: Sequence[Layer], under: str) -> Trial:
+        trial = self.check(layers, under)
+        return self.check(layers, under) if trial.failure else trial
+
+    def _put_by(self, layers: list[Layer], trial: Trial | None) -> list[Fate]:
+        self.provisional += layers
+        self._provisional_trial = trial
+        self.start = layers[-1].commit
+        return [
+            Fate(layer.result.task, "checking", "waits for the rest, as the base fails") for layer in layers
+        ]
+
+    def conclude(self) -> Iterator[Fate]:
+        """Decides the provisional stack, once nothing more can run."""
+        layers = self.provisional
+        trial = self._provisional_trial or self.check_twice(layers, self._run.head)
+        self.provisional, self.start = [], self._run.head
+        if trial.failure:
+            for layer in layers:
+                yield Fate(layer.result.task, "check_failed", "base already fails", check_log=trial.log)
+        else:
+            yield from self.advance(layers, trial.commit)
+
+    def advance(self, layers: Sequence[Layer], tip: str) -> list[Fate]:
+        """The ref moves first: it decides what landed, and `--resume` mends the journal from it."""
+        ledger = self._context.ledger
+        set_ref(self._context.repo.git, tip_ref(self._run.id), tip)
+        self._run.head = self.start = tip
+        for layer in layers:
+            ledger.tasks[layer.result.task].commit = layer.commit
+        return [Fate(layer.result.task, "landed") for layer in layers]

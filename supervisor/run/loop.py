@@ -1,0 +1,134 @@
+"""The run's main loop. Children and landings work in threads, and report back here."""
+
+import queue
+import time
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
+from functools import partial
+from threading import Thread
+
+from supervisor.config.tasks import Task
+from supervisor.errors import Interrupted
+from supervisor.journal.records import SUCCEEDED, UNDER_WAY
+from supervisor.run.attempt import Attempt
+from supervisor.run.context import Context
+from supervisor.run.landing import Lander
+from supervisor.run.results import Fate, Result
+from supervisor.run.schedule import Schedule
+
+# While other children run, a result waits this long for company, so that one check serves them all.
+_QUIET = 0.25
+_LONGEST_GATHER = 2.0
+
+
+class Loop:
+    def __init__(self, context: Context, lander: Lander, tasks: Sequence[Task], jobs: int) -> None:
+        self._context = context
+        self._ledger = context.ledger
+        self._stopper = context.stopper
+        self._lander = lander
+        self._jobs = jobs
+        self._schedule = Schedule(tasks, context.ownership)
+        #: What threads want done. Only the loop's own thread touches the schedule.
+        self._inbox: queue.SimpleQueue[Callable[[], None]] = queue.SimpleQueue()
+        self._threads = 0
+        self._landing = False
+        self._ready: list[Result] = []
+        self._first_ready = self._last_ready = 0.0
+        self._failures: Counter[str] = Counter()
+        self._error: BaseException | None = None
+
+    def run(self, known: Sequence[Fate]) -> None:
+        """`known` has the tasks that need no child. Raises only once every thread has ended."""
+        for fate in known:
+            self._schedule.hold(fate.task)
+        for fate in known:
+            self._settle(fate)
+        while True:
+            patience = None if self._stopper.requested else self._dispatch()
+            if not self._threads:
+                break
+            try:
+                self._inbox.get(timeout=patience)()
+            except queue.Empty:
+                pass
+            except Exception as error:
+                self._abort(error)
+        if self._error:
+            raise self._error
+        unsettled = [task for task in self._ledger.tasks.values() if task.state in UNDER_WAY]
+        for task in unsettled:
+            self._ledger.move(task.id, "cancelled", "interrupted")
+        if self._stopper.requested:
+            raise Interrupted
+
+    def _dispatch(self) -> float | None:
+        """Starts what can start. Returns how soon to look again, should nothing happen."""
+        for task in self._schedule.start(self._jobs):
+            self._spawn(partial(self._attempt, task, self._lander.start))
+        if self._landing:
+            return None
+        if self._ready:
+            due = min(self._last_ready + _QUIET, self._first_ready + _LONGEST_GATHER)
+            if self._schedule.running and self._ledger.run.check and (left := due - time.monotonic()) > 0:
+                return left
+            batch, self._ready = self._ready, []
+            self._land(partial(self._lander.land, sorted(batch, key=self._position)))
+        elif self._lander.provisional and not self._threads:
+            self._land(self._lander.conclude)
+        return None
+
+    def _position(self, result: Result) -> int:
+        return self._ledger.tasks[result.task].position
+
+    def _attempt(self, task: Task, base: str) -> list[Fate]:
+        return [Attempt(self._context, task, base).run()]
+
+    def _land(self, work: Callable[[], Iterable[Fate]]) -> None:
+        self._landing = True
+        self._spawn(work, landing=True)
+
+    def _spawn(self, work: Callable[[], Iterable[Fate]], landing: bool = False) -> None:
+        def body() -> None:
+            try:
+                for fate in work():
+                    self._inbox.put(partial(self._settle, fate))
+            except Interrupted:
+                pass
+            except BaseException as error:
+                self._inbox.put(partial(self._abort, error))
+            self._inbox.put(done)
+
+        def done() -> None:
+            self._threads -= 1
+            self._landing &= not landing
+
+        Thread(target=body, daemon=True).start()
+        self._threads += 1
+
+    def _abort(self, error: BaseException) -> None:
+        self._error = self._error or error
+        self._stopper.request()
+
+    def _settle(self, fate: Fate) -> None:
+        name, ledger, schedule = fate.task, self._ledger, self._schedule
+        if fate.result:
+            schedule.free_slot(name)
+            self._last_ready = time.monotonic()
+            self._first_ready = self._first_ready if self._ready else self._last_ready
+            self._ready.append(fate.result)
+            ledger.move(name, "checking")
+            return
+        attempt = ledger.tasks[name].last
+        if attempt and fate.state != "checking":
+            attempt.state, attempt.reason, attempt.check_log = fate.state, fate.reason, fate.check_log
+            attempt.accepted &= fate.state in SUCCEEDED
+        self._failures[name] += fate.retry
+        if fate.retry and self._failures[name] <= schedule.tasks[name].retries:
+            schedule.retry(name)
+            ledger.move(name, "pending", f"will retry: {fate.reason}")
+            return
+        ledger.move(name, fate.state, fate.reason)
+        if fate.state != "cancelled":
+            for skipped, need in schedule.settle(name, fate.state in SUCCEEDED or fate.state == "checking"):
+                ledger.move(skipped, "skipped", f"needs {need}, which did not land")

@@ -1,0 +1,75 @@
+"""What a child is told: its scope, its task, and why its last attempt did not land."""
+
+from collections.abc import Iterable, Sequence
+
+from boundary.ownership import Ownership
+from boundary.patterns import Pattern
+from boundary.verdict import Scope, explain
+from supervisor.config.tasks import Task
+from supervisor.journal.records import AttemptRecord
+
+_LONGEST_LIST = 40
+_RULES = """\
+You may read anything. If you add, change or delete even one file outside your scope, all of your work is \
+rejected. If the task cannot be done within the scope, change nothing and say why.
+Other agents are working on other paths. Leave your changes in the working tree: the supervisor commits \
+them and runs the whole-repository check. Nobody can answer questions. End with a one-line summary."""
+
+
+def compose(task: Task, ownership: Ownership, previous: AttemptRecord | None, output: Sequence[str]) -> str:
+    parts = [_scope(task.scope, ownership), _RULES]
+    if task.prompt:
+        parts.append(f"Your task:\n{task.prompt.strip()}")
+    if previous and previous.reason:
+        parts.append(_feedback(previous, output))
+    return "\n\n".join(parts) + "\n"
+
+
+def _scope(scope: Scope, ownership: Ownership) -> str:
+    allowed = scope.patterns(ownership)
+    if scope.exclusive:
+        text = "Your scope is the whole repository, except for ownership.yaml and the task file."
+    else:
+        text = "Your scope: you may change only these paths, and what lies below them.\n" + _list(allowed)
+    if barred := _barred(scope, ownership, allowed):
+        text += "\nEven there, do not change:\n" + _list(barred)
+    return text
+
+
+def _barred(scope: Scope, ownership: Ownership, allowed: list[Pattern]) -> list[Pattern]:
+    if scope.exclusive:
+        return list(scope.protect)
+    withheld = [pattern for name in scope.owners for pattern in ownership.owners[name].excepted]
+    withheld += (
+        pattern
+        for name, owner in ownership.owners.items()
+        if name not in scope.owners
+        for pattern in owner.paths
+        if not any(ownership.could_own(own, pattern) for own in scope.owners)
+    )
+    withheld = [pattern for pattern in withheld if not any(path.covers(pattern) for path in scope.paths)]
+    inside = (
+        pattern
+        for pattern in (*ownership.reserved, *withheld)
+        if any(own.overlaps(pattern) for own in allowed) and not all(map(pattern.covers, allowed))
+    )
+    return list(dict.fromkeys((*scope.protect, *inside)))
+
+
+def _feedback(previous: AttemptRecord, output: Sequence[str]) -> str:
+    text = (
+        f"Attempt {previous.number} did not land: {previous.reason}.\n"
+        "None of its changes are here, so do the whole task again."
+    )
+    if previous.violations:
+        rows = (f"{v.path} ({v.change}; {explain(v.rule, v.owner)})" for v in previous.violations)
+        text += "\nLeave these paths alone:\n" + _list(rows)
+    if output:
+        text += "\nThe end of the log:\n" + "\n".join(f"    {line}" for line in output)
+    return text
+
+
+def _list(items: Iterable[object]) -> str:
+    rows = [f"- {item}" for item in items]
+    more = [f"- and {len(rows) - _LONGEST_LIST:,} more"] if len(rows) > _LONGEST_LIST else []
+    return "\n".join(rows[:_LONGEST_LIST] + more)

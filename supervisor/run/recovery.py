@@ -1,0 +1,90 @@
+"""Picking up after a run that was interrupted or killed."""
+
+from collections.abc import Sequence
+
+from supervisor.config.tasks import Task
+from supervisor.errors import SuperviseError
+from supervisor.git.branches import drop_branch
+from supervisor.git.commits import stamped_commits
+from supervisor.git.objects import Objects
+from supervisor.git.refs import run_branch, set_ref, tip_ref
+from supervisor.git.repository import Repository
+from supervisor.journal.records import SUCCEEDED, UNDER_WAY, AttemptRecord, RunRecord, ScopeRecord, TaskRecord
+from supervisor.journal.store import Journal
+from supervisor.run import results
+from supervisor.run.context import Context
+from supervisor.run.results import Fate
+from supervisor.workspaces.choose import leftovers
+
+
+def recover(repo: Repository, objects: Objects, journal: Journal) -> list[str]:
+    """Makes the journal agree with the refs and the disk. Needs the lock. Returns what to tell the user."""
+    notes = []
+    for leftover in leftovers(repo):
+        run, number, name = leftover.label.split(" ", 2)
+        known = next((task for task in journal.tasks(run) if task.id == name), None)
+        task = known or TaskRecord(name, 0, "", ScopeRecord())
+        attempts = (attempt for attempt in task.attempts if attempt.number == int(number))
+        attempt = next(attempts, AttemptRecord(int(number), leftover.commit))
+        if not attempt.saved:
+            try:
+                results.save(objects, run, task, attempt, leftover.collect())
+            except (SuperviseError, OSError) as error:
+                notes.append(
+                    f"the workspace of {name} (run {run}) is kept, as it could not be saved: {error}"
+                )
+                continue
+            if known:
+                journal.write(run, task)
+            if attempt.saved:
+                notes.append(f"the unfinished work of {name} is saved as {attempt.saved}")
+        leftover.release()
+    for record in journal.runs():
+        if record.state == "running":
+            _reconcile(repo, journal, record)
+    return notes
+
+
+def _reconcile(repo: Repository, journal: Journal, run: RunRecord) -> None:
+    tasks = {task.id: task for task in journal.tasks(run.id)}
+    run.state, run.head = "interrupted", repo.lookup(tip_ref(run.id)) or run.head
+    for task in tasks.values():
+        if task.state in UNDER_WAY:
+            task.state, task.reason = "cancelled", "the supervisor was killed"
+    if repo.lookup(run.head) and repo.lookup(run.base):
+        for commit, _, stamp in stamped_commits(repo.git, run.id, run.head, run.base):
+            if landed := tasks.get(stamp.task or ""):
+                landed.state, landed.reason, landed.commit = "landed", None, commit
+    journal.write(run.id, run, *tasks.values())
+
+
+def reopen(repo: Repository, run: RunRecord) -> None:
+    """Readies a run to go on: from its target branch, if all its work is there already."""
+    if run.target != run_branch(run.id):
+        drop_branch(repo, run_branch(run.id), run.head)
+    head = repo.lookup(f"refs/heads/{run.target}")
+    if head and not run.invocation.base and not stamped_commits(repo.git, run.id, run.head, head):
+        run.head = head
+        set_ref(repo.git, tip_ref(run.id), head)
+
+
+def take_up(context: Context, tasks: Sequence[Task]) -> list[Fate]:
+    """The fates of tasks that need no child again. The others become pending."""
+    ledger = context.ledger
+    scopes = {task.id: task.scope for task in tasks}
+    known = []
+    for name, record in ledger.tasks.items():
+        attempt = record.last
+        if name not in scopes:
+            if record.state == "pending":
+                record.state, record.reason = "skipped", "it is no longer among the tasks"
+        elif record.state in SUCCEEDED:
+            known.append(Fate(name, record.state, record.reason))
+        # Work that was built on a provisional stack may rest on results that will not land.
+        elif attempt and attempt.accepted and context.repo.is_ancestor(attempt.base, ledger.run.head):
+            entries = results.saved_entries(context.repo, attempt)
+            results.judge_attempt(context, scopes[name], attempt, [entry.change for entry in entries])
+            known.append(results.fate_of(context, record, attempt, entries))
+        else:
+            record.state, record.reason = "pending", None
+    return known

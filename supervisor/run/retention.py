@@ -1,0 +1,24 @@
+"""The bound on what old runs keep."""
+
+import time
+
+from supervisor.git.refs import ROOT, delete_refs, list_refs
+from supervisor.git.repository import Repository
+from supervisor.journal.store import Journal
+
+KEPT_RUNS = 20
+KEPT_DAYS = 14
+
+
+def prune(repo: Repository, journal: Journal) -> int:
+    """Forgets the records, logs and saved refs of runs past both bounds. Branches are never deleted."""
+    horizon = time.time() - KEPT_DAYS * 86400
+    old = [
+        run
+        for run in journal.runs()[KEPT_RUNS:]
+        if (run.ended or run.started) < horizon and not (run.unfinished and run.kind == "run")
+    ]
+    for run in old:
+        delete_refs(repo.git, list_refs(repo.git, f"{ROOT}/{run.id}"))
+        journal.forget(run.id)
+    return len(old)

@@ -1,0 +1,107 @@
+"""A run from the lock to the last line of the journal."""
+
+import contextlib
+import os
+import shutil
+import time
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+
+from boundary.ownership import Ownership
+from supervisor.config.tasks import Task
+from supervisor.errors import Interrupted
+from supervisor.git import preflight
+from supervisor.git.objects import Objects
+from supervisor.git.refs import set_ref, tip_ref
+from supervisor.git.repository import Repository
+from supervisor.journal.lock import Lock, locked
+from supervisor.journal.reading import Snapshot
+from supervisor.journal.records import RunRecord
+from supervisor.journal.store import Journal
+from supervisor.run.context import WORKSPACE_VARIABLE, Context, refuse_nesting
+from supervisor.run.delivery import deliver, park
+from supervisor.run.landing import Lander
+from supervisor.run.ledger import Ledger, Observer
+from supervisor.run.loop import Loop
+from supervisor.run.recovery import recover
+from supervisor.run.results import Fate
+from supervisor.run.retention import prune
+from supervisor.run.stopper import Stopper
+from supervisor.workspaces.choose import open_workspaces, workspaces_dir
+
+
+@dataclass(frozen=True)
+class Session:
+    """Sole use of a repository, with whatever earlier runs left behind saved."""
+
+    repo: Repository
+    journal: Journal
+    objects: Objects
+    lock: Lock
+    notes: list[str]
+
+    def carry_out(
+        self,
+        run: RunRecord,
+        ownership: Ownership,
+        tasks: Sequence[Task],
+        foreknown: Callable[[Context], list[Fate]],
+        observer: Observer,
+        stopper: Stopper,
+    ) -> Snapshot:
+        """`foreknown` gives the fates of the tasks that need no child."""
+        self.lock.sign(f"run {run.id}")
+        run.check = ownership.spec.check if run.invocation.check is None else run.invocation.check or None
+        ledger = Ledger(self.journal, run, observer)
+        for task in tasks:
+            ledger.enrol(task.id, task.title, task.scope)
+        with self._context(ledger, ownership, stopper) as context:
+            known = foreknown(context)
+            ledger.begin()
+            set_ref(self.repo.git, tip_ref(run.id), run.head)
+            for note in self.notes:
+                ledger.note(note)
+            lander = Lander(context)
+            try:
+                Loop(context, lander, tasks, run.jobs or 1).run(known)
+                deliver(context, lander)
+                run.state = "finished"
+            except Interrupted:
+                park(context)
+                run.state = "interrupted"
+            run.ended = time.time()
+            ledger.save()
+        prune(self.repo, self.journal)
+        return Snapshot(run, list(ledger.tasks.values()))
+
+    @contextlib.contextmanager
+    def _context(self, ledger: Ledger, ownership: Ownership, stopper: Stopper) -> Iterator[Context]:
+        repo, run = self.repo, ledger.run
+        preflight.git_version(repo)
+        preflight.require_identity(repo)
+        sign = preflight.signs_commits(repo, run.head)
+        isolation = run.invocation.isolation or "auto"
+        workspaces, run.isolation_reason = open_workspaces(repo, isolation, ownership.spec.setup)
+        run.isolation = workspaces.name
+        scratch = workspaces_dir(repo) / "scratch"
+        scratch.mkdir(exist_ok=True)
+        try:
+            stopper.on_request(workspaces.interrupt)
+            self.notes.extend(workspaces.prepare(run.head))
+            yield Context(repo, self.objects, ownership, workspaces, ledger, stopper, scratch, sign)
+        finally:
+            warnings = workspaces.close()
+            shutil.rmtree(scratch, ignore_errors=True)
+        for warning in warnings:
+            ledger.note(warning)
+
+
+@contextlib.contextmanager
+def open_session(repo: Repository, name: str) -> Iterator[Session]:
+    refuse_nesting(repo, os.environ.get(WORKSPACE_VARIABLE))
+    with (
+        locked(repo.state_dir, name) as lock,
+        contextlib.closing(Journal(repo.state_dir, create=True)) as journal,
+        contextlib.closing(Objects(repo.git)) as objects,
+    ):
+        yield Session(repo, journal, objects, lock, recover(repo, objects, journal))

@@ -1,0 +1,30 @@
+"""The request to stop, as it travels from a signal handler to every thread."""
+
+import queue
+import threading
+from collections.abc import Callable
+
+
+class Stopper:
+    def __init__(self) -> None:
+        self.requested = False
+        self._callbacks: list[Callable[[], None]] = []
+        self._wake: queue.SimpleQueue[None] = queue.SimpleQueue()
+        threading.Thread(target=self._relay, daemon=True).start()
+
+    def request(self) -> None:
+        """Safe in a signal handler: it takes no lock that the interrupted code may hold."""
+        self.requested = True
+        self._wake.put(None)
+
+    def on_request(self, callback: Callable[[], None]) -> None:
+        """`callback` runs in another thread, and perhaps more than once."""
+        self._callbacks.append(callback)
+        if self.requested:
+            self._wake.put(None)
+
+    def _relay(self) -> None:
+        while True:
+            self._wake.get()
+            for callback in self._callbacks:
+                callback()

@@ -1,0 +1,79 @@
+"""From how a run was asked for to its ownership and tasks, with every mistake found at once."""
+
+import os
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+
+from boundary.ownership import Ownership
+from boundary.problems import InvalidInput, Problem, suggest
+from boundary.text import MAX_BYTES
+from supervisor.agents.registry import PRESETS, obstacle
+from supervisor.config.inline import inline_tasks
+from supervisor.config.surroundings import Surroundings
+from supervisor.config.task_file import read_tasks
+from supervisor.config.tasks import Workload
+from supervisor.git.repository import Repository
+from supervisor.journal.records import Invocation
+from supervisor.planning.policy import load_ownership
+
+
+@dataclass(frozen=True)
+class Assignment:
+    ownership: Ownership
+    workload: Workload
+    task_file: str | None
+
+
+def load(repo: Repository, invocation: Invocation) -> Assignment:
+    problems: list[Problem] = []
+    ownership, workload, warnings = None, Workload(()), []
+    try:
+        ownership, from_file = load_ownership(repo, problems)
+        if not from_file:
+            warnings.append(
+                "there is no ownership.yaml, so the owners are those that `supervise plan` proposes"
+            )
+    except InvalidInput as error:
+        problems += error.problems
+    around = Surroundings(
+        ownership, PRESETS, partial(obstacle, root=repo.root), lambda path: os.path.lexists(repo.root / path)
+    )
+    task_file = repo.relative(Path(invocation.file)) if invocation.file else None
+    try:
+        if invocation.file:
+            shown = task_file or invocation.file
+            workload = read_tasks(_read(invocation.file, shown), shown, around, problems)
+        else:
+            workload = inline_tasks(invocation.tasks, invocation.agent, around, problems)
+        workload = _select(workload, invocation.only, problems)
+    except InvalidInput as error:
+        problems += error.problems
+    if problems or ownership is None:
+        raise InvalidInput(problems)
+    return Assignment(ownership, replace(workload, warnings=(*warnings, *workload.warnings)), task_file)
+
+
+def _read(path: str, shown: str) -> bytes:
+    try:
+        with open(path, "rb") as file:
+            return file.read(MAX_BYTES + 1)
+    except OSError as error:
+        hint = "write the file, name another, or give --agent NAME --task 'SCOPE:PROMPT'"
+        raise InvalidInput([Problem(shown, None, f"cannot read it: {error.strerror}", hint)]) from None
+
+
+def _select(workload: Workload, only: list[str], problems: list[Problem]) -> Workload:
+    if not only:
+        return workload
+    known = {task.id for task in workload.tasks}
+    unknown = (name for name in only if name not in known)
+    problems += (Problem("--only", None, f"unknown task '{name}'", suggest(name, known)) for name in unknown)
+    tasks = tuple(task for task in workload.tasks if task.id in only)
+    assumed = (
+        f"{task.id} needs {need}, which --only leaves out and takes as done"
+        for task in tasks
+        for need in task.needs
+        if need not in only
+    )
+    return replace(workload, tasks=tasks, warnings=(*workload.warnings, *assumed))
