@@ -1,0 +1,39 @@
+# Every target sets up what it needs, in .venv and .tools.
+PYTHON ?= $(shell for p in python3 python3.13 python3.12 python3.11; do \
+	$$p -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null && echo $$p && break; done)
+BIN := .venv/bin
+READY := .venv/.ready
+
+.PHONY: demo test test-agents lint format lock
+
+demo: $(READY)
+	@PATH="$(CURDIR)/$(BIN):$$PATH" sh fixtures/demo/play.sh
+
+test: $(READY)
+	$(BIN)/pytest -q -n auto --dist worksteal --ignore=tests/agents/real
+
+test-agents: $(READY)
+	$(BIN)/python -m tests.agents.install
+	$(BIN)/pytest -q tests/agents/real
+
+lint: $(READY)
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+format: $(READY)
+	$(BIN)/ruff check --fix .
+	$(BIN)/ruff format .
+
+# Needs uv.
+lock:
+	uv pip compile pyproject.toml --group dev --universal --python-version 3.11 \
+		--no-header --no-annotate -o requirements-dev.txt
+
+$(READY): pyproject.toml requirements-dev.txt
+	@test -n "$(PYTHON)" || { echo "error: Python 3.11 or later is needed; name one with PYTHON=" >&2; exit 2; }
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --disable-pip-version-check -r requirements-dev.txt
+	$(BIN)/pip install --quiet --disable-pip-version-check --no-deps --editable .
+	@touch $@
