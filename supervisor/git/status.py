@@ -7,6 +7,7 @@ own repository counts, and the cost follows the size of the change.
 import errno
 import hashlib
 import os
+import re
 import stat
 from collections.abc import Callable, Container, Iterable, Iterator
 from dataclasses import dataclass, field, replace
@@ -16,10 +17,12 @@ from supervisor.git.command import Git, GitError, join_z, split_z
 from supervisor.git.entries import GITLINK, Blob, Entry
 from supervisor.git.indexfile import Index, record
 from supervisor.git.repository import Repository
-from supervisor.git.tracked import Tracked, parents, within
+from supervisor.git.tracked import Tracked, parents, quoted, within
 
 _STATUS = ("status", "--porcelain=v2", "-z", "-uall", "--no-renames", "--ignore-submodules=none")
 _RULES = (".gitignore", ".gitattributes")
+# What git could not read is only a warning to it. "Unable to access" is about files of rules.
+_UNREAD = re.compile(rb"^(?!warning: unable to access).*(Permission denied|could not open)", re.MULTILINE)
 _PLACEHOLDER = ".supervise-placeholder"
 # git tries every pathspec on every path, and a command line has a limit.
 _BATCH_PATHS, _BATCH_CHARACTERS = 500, 50_000
@@ -44,6 +47,8 @@ class Comparison:
     files: Path
     #: An empty directory.
     scratch: Path
+    #: From `unborn_git_dir`.
+    unborn: Path
 
     def status(self, touched: Iterable[str], foreign: Container[str]) -> Status:
         """A touched path stands for all below it. New files within `foreign` are left out."""
@@ -98,9 +103,8 @@ class Comparison:
             git = self._git(listed | extra, [*paths, *old], gone).using(
                 LC_ALL="C", **self.tracked.with_submodules
             )
-            result = git.attempt(*_STATUS, "--", *paths)
-            # An unreadable directory is only a warning to git.
-            if result.status != 0 or b"Permission denied" in result.stderr or b"not open" in result.stderr:
+            result = git.using(GIT_DIR=str(self.unborn)).attempt(*_STATUS, "--", *paths)
+            if result.status != 0 or _UNREAD.search(result.stderr):
                 raise GitError(f"git status failed: {result.complaint}")
             lines = split_z(result.stdout)
             closed = {line[2:-1] for line in lines if line[0] == "?" and line.endswith("/")}
@@ -174,6 +178,26 @@ class Comparison:
                 return False
             raise
         return found and not any(os.path.islink(f"{self.files}/{up}") for up in parents(path))
+
+
+def unborn_git_dir(repo: Repository, tracked: Tracked) -> Path:
+    """The real repository, seen from a HEAD without commits.
+
+    Status would otherwise walk all of HEAD's trees, whatever the paths, for an answer that we do not use.
+    """
+    if tracked.config.get("extensions.refstorage", "files") != "files":
+        return repo.git_dir
+    folder = repo.git_dir / "supervise" / "unborn"  # below the real one, so that `includeIf` still matches
+    own = repo.git_dir / "config.worktree"
+    folder.mkdir(parents=True, exist_ok=True)
+    for name, content in {
+        "HEAD": b"ref: refs/heads/supervise-unborn\n",
+        "commondir": os.fsencode(f"{repo.common_dir}\n"),
+        own.name: os.fsencode(f"[include]\n\tpath = {quoted(str(own))}\n"),
+    }.items():
+        if not (folder / name).exists() or (folder / name).read_bytes() != content:
+            (folder / name).write_bytes(content)
+    return folder
 
 
 def _is_content(mode: int) -> bool:

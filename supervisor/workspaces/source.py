@@ -11,7 +11,7 @@ from supervisor.errors import SuperviseError
 from supervisor.git.entries import GITLINK
 from supervisor.git.ignored import UserFiles, list_user_files
 from supervisor.git.repository import Repository
-from supervisor.git.status import Comparison, Status
+from supervisor.git.status import Comparison, Status, unborn_git_dir
 from supervisor.git.throwaway import Throwaway, rescue_aside
 from supervisor.git.tracked import Tracked
 from supervisor.workspaces.places import workspaces_dir
@@ -27,6 +27,7 @@ class Source:
         self._folder = workspaces_dir(repo)
         self._lock = threading.Lock()
         self._user: UserFiles | None = None
+        self._unborn: Path | None = None
 
     @property
     def user(self) -> UserFiles:
@@ -62,8 +63,10 @@ class Source:
         `git_dir` is the child's repository. `foreign` paths land only if the commit tracks them.
         """
         try:
+            with self._lock:
+                unborn = self._unborn = self._unborn or unborn_git_dir(self.repo, self.tracked)
             with tempfile.TemporaryDirectory(dir=self._folder, prefix="scratch-") as scratch:
-                comparison = Comparison(self.repo, self.tracked, commit, files, Path(scratch))
+                comparison = Comparison(self.repo, self.tracked, commit, files, Path(scratch), unborn)
                 harvest = self._harvest(commit, comparison.status(touched, frozenset(foreign)))
             harvest.aside = rescue_aside(self.repo, git_dir, commit) if git_dir else {}
         except OSError as error:

@@ -1,5 +1,6 @@
 """What every kind of workspace must do."""
 
+import contextlib
 import os
 
 import pytest
@@ -256,3 +257,13 @@ def test_a_write_to_the_checkout_is_judged_blocked_or_reported(rig):
         assert "blocked" in rig.output or changes(harvest) == {"b/three.txt": "modified"}
     else:
         assert "b/three.txt" in rig.close()[0]
+
+
+def test_what_cannot_be_read_is_an_error_or_is_collected(rig):
+    before = rig.see(LISTING)
+    workspace = rig.lease()
+    rig.sh(workspace, "mkdir a/shut; touch a/shut/x; chmod 0 a/shut")
+    with contextlib.suppress(SuperviseError):  # root can read it
+        assert changes(workspace.collect()) == {"a/shut/x": "added"}
+    workspace.release()
+    assert rig.see(LISTING) == before
