@@ -39,11 +39,9 @@ class Range:
 
 
 def resolve_end(repo: Repository, revision: str) -> str:
-    """The id of one end of a range. A branch, local or remote, wins over a tag of the same name."""
-    names = [f"refs/heads/{revision}", f"refs/remotes/{revision}"] if revision != "HEAD" else []
-    for name in (*names, revision):
-        if (commit := repo.lookup(name)) and commit.isalnum():  # git also answers for 'a..b' and '^a'
-            return commit
+    """The id of one end of a range."""
+    if commit := repo.lookup_given(revision):
+        return commit
     if ".." in revision:
         hint = "give the two ends apart: --base REV --head REV"
     elif repo.lookup(f"refs/remotes/{_remote(repo)}/{revision}"):

@@ -45,11 +45,16 @@ class Repository:
     def lookup(self, revision: str) -> str | None:
         """The id of the commit that `revision` names, if any."""
         args = ("rev-parse", "--quiet", "--verify", "--end-of-options", f"{revision}^{{commit}}")
-        return self.git.text(*args, ok=(0, 1, 128)) or None
+        answer = self.git.text(*args, ok=(0, 1, 128))
+        return answer if answer.isalnum() else None  # git also answers for 'a..b' and '^a'
+
+    def lookup_given(self, revision: str) -> str | None:
+        """A branch, local or remote, wins over a tag of the same name, which could hide its changes."""
+        names = [f"refs/heads/{revision}", f"refs/remotes/{revision}"] if revision != "HEAD" else []
+        return next(filter(None, map(self.lookup, [*names, revision])), None)
 
     def resolve(self, revision: str) -> str:
-        """A commit's id. A branch wins over a tag of the same name, which could hide its changes."""
-        commit = (revision != "HEAD" and self.lookup(f"refs/heads/{revision}")) or self.lookup(revision)
+        commit = self.lookup_given(revision)
         if not commit:
             raise SuperviseError(f"'{revision}' names no commit", "check the spelling, or fetch it first")
         return commit
