@@ -4,7 +4,7 @@ PYTHON ?= $(shell for p in python3 python3.13 python3.12 python3.11; do \
 BIN := .venv/bin
 READY := .venv/.ready
 
-.PHONY: demo test test-agents lint format lock
+.PHONY: bench demo test test-agents lint format lock
 
 demo: $(READY)
 	@PATH="$(CURDIR)/$(BIN):$$PATH" sh fixtures/demo/play.sh
@@ -15,6 +15,10 @@ test: $(READY)
 test-agents: $(READY)
 	$(BIN)/python -m tests.agents.install
 	$(BIN)/pytest -q tests/agents/real
+
+# ONLY=run picks a suite.
+bench: $(READY)
+	@$(BIN)/python -m benchmarks $(ONLY)
 
 lint: $(READY)
 	$(BIN)/ruff check .

@@ -1,0 +1,112 @@
+"""What suites share: a sealed place to work, timing, and rows to report."""
+
+import os
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+from tests.harness import sealed_environment
+
+
+class WrongResult(Exception):
+    """A measured command did not do its work, so its time means nothing."""
+
+
+def require(holds: object, complaint: str) -> None:
+    if not holds:
+        raise WrongResult(complaint)
+
+
+class Sample(NamedTuple):
+    seconds: float
+    #: CPU time and peak memory cover the process and those that it waited for.
+    cpu: float
+    peak_bytes: int
+    out: str
+
+    def __str__(self) -> str:
+        return f"{self.seconds:.3g} s"
+
+
+@dataclass(frozen=True)
+class Row:
+    work: str
+    ours: str
+    peer: str
+    value: float
+    #: How a value is written, such as "{:.1f}x faster".
+    shape: str
+    at_least: float | None = None
+    at_most: float | None = None
+
+    @property
+    def met(self) -> bool:
+        too_low = self.at_least is not None and self.value < self.at_least
+        return not too_low and (self.at_most is None or self.value <= self.at_most)
+
+    def __str__(self) -> str:
+        bounds = (("at least", self.at_least), ("at most", self.at_most))
+        target = ", ".join(
+            f"{word} {self.shape.format(limit)}" for word, limit in bounds if limit is not None
+        )
+        cells = (self.work, self.ours, self.peer, self.shape.format(self.value), target)
+        return f"| {' | '.join(cells)}{'' if self.met else ': **missed**'} |"
+
+
+HEADING = "| Work | `supervise` | Peer | Result | Target |\n|---|---|---|---|---|"
+
+
+def faster(work: str, ours: Sample, peer: Sample, at_least: float | None = None) -> Row:
+    return Row(work, str(ours), str(peer), peer.seconds / ours.seconds, "{:.1f}x as fast", at_least=at_least)
+
+
+def within(work: str, ours: Sample, peer: Sample, at_most: float | None = None) -> Row:
+    return Row(work, str(ours), str(peer), ours.seconds / peer.seconds, "{:.2f}x the time", at_most=at_most)
+
+
+def side_by_side(*sides: Callable[[], Sample], rounds: int = 5) -> list[Sample]:
+    """Each side's median. They take turns, so that a busy spell slows all of them."""
+    taken = [[side() for side in sides] for _ in range(rounds)]
+    return [statistics.median_low(samples) for samples in zip(*taken, strict=True)]
+
+
+class Bench:
+    """A suite's own directory and HOME. `supervise` is on PATH."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self.home = folder / "home"
+        self.env = sealed_environment(self.home)
+
+    def time(self, argv: Sequence[object], cwd: Path, stdin: bytes = b"", expect: int = 0) -> Sample:
+        words = list(map(str, argv))
+        with (
+            tempfile.TemporaryFile() as given,
+            tempfile.TemporaryFile() as out,
+            tempfile.TemporaryFile() as err,
+        ):
+            given.write(stdin)
+            given.seek(0)
+            began = time.perf_counter()
+            process = subprocess.Popen(words, cwd=cwd, env=self.env, stdin=given, stdout=out, stderr=err)
+            _, status, usage = os.wait4(process.pid, 0)
+            seconds = time.perf_counter() - began
+            process.returncode = code = os.waitstatus_to_exitcode(status)
+            out.seek(0)
+            err.seek(0)
+            text, complaint = os.fsdecode(out.read()), os.fsdecode(err.read())
+        require(code == expect, f"`{' '.join(words)}` exited {code}\n{text[-2000:]}{complaint[-2000:]}")
+        peak = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024)
+        return Sample(seconds, usage.ru_utime + usage.ru_stime, peak, text)
+
+    def git(self, cwd: Path, *args: object, stdin: bytes = b"") -> str:
+        return self.time(["git", *args], cwd, stdin).out.rstrip("\n")
+
+    def disk_bytes(self, path: Path) -> int:
+        return int(self.time(["du", "-sk", path], self.folder).out.split()[0]) * 1024
