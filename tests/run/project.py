@@ -5,6 +5,7 @@ import json
 import shutil
 import subprocess
 
+import psutil
 import pytest
 
 from tests.harness import wait_until
@@ -87,6 +88,13 @@ class Project:
     def noted(self, name):
         """What a child wrote to $OUT/name."""
         return (self.outside / name).read_text()
+
+    def survivors(self):
+        """Live processes that came from this sandbox, known by their HOME."""
+        processes = psutil.process_iter(["environ", "cmdline"])
+        return [
+            p.info["cmdline"] for p in processes if (p.info["environ"] or {}).get("HOME") == self.env["HOME"]
+        ]
 
     def changed(self, head="HEAD", since=None):
         return sorted(
