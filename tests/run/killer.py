@@ -1,0 +1,25 @@
+"""`killer.py N before|after ARGS...` is `supervise ARGS...`, killed at its Nth write to the journal."""
+
+import itertools
+import os
+import signal
+import sys
+
+from supervisor.cli.main import main
+from supervisor.journal.store import Journal
+
+fatal, when = int(sys.argv.pop(1)), sys.argv.pop(1)
+numbers = itertools.count(1)
+write = Journal.write
+
+
+def write_and_die(*arguments):
+    last = next(numbers) == fatal
+    if not (last and when == "before"):
+        write(*arguments)
+    if last:
+        os.kill(os.getpid(), signal.SIGKILL)
+
+
+Journal.write = write_and_die
+main()

@@ -1,0 +1,48 @@
+"""A run to kill, and what must hold once it has been resumed."""
+
+import subprocess
+import sys
+from pathlib import Path
+
+from tests.harness import wait_until
+from tests.run.project import EDIT_A, EDIT_B, EDIT_C, task
+
+KILLER = Path(__file__).with_name("killer.py")
+
+
+def arrange(project, wide=False):
+    """Each attempt appends a line, and says outside the repository that it has."""
+    project.configure(
+        {"lock": ""}, check="! grep -rq broken pkg", discard="lock", regenerate="cat pkg/a/* > lock"
+    )
+    done = 'echo "$SUPERVISE_RUN/tasks/$SUPERVISE_TASK/$SUPERVISE_ATTEMPT" >> "$OUT/done"'
+    tasks = [task("a", EDIT_A, done), task("a2", EDIT_A, done)]
+    if wide:
+        tasks += [
+            task("b", EDIT_B, done, "sleep 0.2"),
+            task("b-strays", EDIT_B, "touch stray", done),
+            task("c-breaks", "echo broken > pkg/c/x", done),
+            task("c", EDIT_C, done, needs="a"),
+        ]
+    project.set_tasks(*tasks)
+
+
+def kill_at(project, number, when):
+    """False if the run ended before that write."""
+    arguments = ["run", project.file, "--isolation", project.isolation]
+    command = [sys.executable, KILLER, str(number), when, *arguments]
+    return subprocess.run(command, cwd=project.repo, env=project.env, capture_output=True).returncode == -9
+
+
+def resume_and_verify(project, wide=False):
+    outcome = project.run(flags=["--resume"], expect=int(wide))
+    good = ["a", "a2", "b", "c"] if wide else ["a", "a2"]
+    assert sorted(project.landed_tasks()) == good
+    assert [name for name, state in outcome.states.items() if state == "landed"] == good
+    assert {outcome[name]["commit"] for name in good} <= set(project.git("rev-list", "HEAD").split())
+    assert project.read("pkg/a/a.txt") == project.read("lock") == "a\nedit\nedit\n"
+    assert project.changed() == ["lock", "pkg/a/a.txt", *(["pkg/b/b.txt", "pkg/c/c.txt"] if wide else [])]
+    assert project.git("status", "--porcelain") == ""
+    saved = project.git("for-each-ref", "--format=%(refname:lstrip=2)", "refs/supervise").split()
+    assert set(project.noted("done").split()) <= set(saved)
+    wait_until(lambda: not project.survivors())

@@ -1,0 +1,136 @@
+"""Random owners, cycles, scopes, failures and strays: seeded."""
+
+import random
+from itertools import combinations
+
+import pytest
+
+from boundary.ownership import Owner, Ownership, OwnershipSpec
+from boundary.patterns import Pattern
+from boundary.verdict import Change, Scope, judge
+from supervisor.config.tasks import Task
+from supervisor.run import blame
+from supervisor.run.schedule import Schedule
+from tests.run.project import Project, task
+
+HOMES = {"a": "p/a", "b": "p/b", "inner": "p/a/inner", "c": "q/c", "d": "q/d"}
+PATTERNS = ["p", "p/a", "p/a/f", "p/*/f", "q/**/g", "q/c/f", "docs", "docs/f"]
+FILES = [f"{folder}/{name}" for folder in (*HOMES.values(), "docs") for name in "fg"]
+
+
+def random_world(chance, size):
+    owners = {
+        name: Owner(
+            (Pattern.parse(home),), (), tuple(chance.sample(list(HOMES), chance.choice([0, 0, 1, 2])))
+        )
+        for name, home in HOMES.items()
+    }
+    names = [f"t{number}" for number in range(size)]
+    tasks = []
+    for number, name in enumerate(names):
+        owned = tuple(chance.sample(list(HOMES), chance.choice([0, 1, 1, 1, 2])))
+        paths = tuple(map(Pattern.parse, chance.sample(PATTERNS, chance.choice([0, 0, 1]) if owned else 1)))
+        scope = Scope(exclusive=True) if chance.random() < 0.05 else Scope(owned, paths)
+        needs, after = (tuple(n for n in names[:number] if chance.random() < 0.1) for _ in range(2))
+        tasks.append(Task(name, scope, needs=needs, after=after))
+    chance.shuffle(tasks)
+    return Ownership(OwnershipSpec(owners=owners)), tasks
+
+
+def allowed(task, ownership):
+    """By the verdict, not by the scheduler's own reasoning."""
+    verdict = judge([Change(path, "added") for path in FILES], task.scope, ownership)
+    return set(FILES) - {violation.path for violation in verdict.violations}
+
+
+def must_be_apart(one, other, ownership):
+    depends = any(
+        ownership.dependencies(name) & set(used.scope.owners)
+        for user, used in ((one, other), (other, one))
+        for name in user.scope.owners
+    )
+    return depends or bool(allowed(one, ownership) & allowed(other, ownership))
+
+
+def test_the_schedule_never_deadlocks_or_lets_scopes_meet():
+    together = 0
+    for seed in range(400):
+        chance = random.Random(seed)
+        ownership, tasks = random_world(chance, chance.randint(1, 12))
+        schedule, jobs = Schedule(tasks, ownership), chance.randint(1, 5)
+        holding, outcomes = {}, {}
+        while len(outcomes) < len(tasks):
+            for started in schedule.start(jobs):
+                assert all(outcomes.get(need) for need in started.needs), seed
+                assert outcomes.keys() >= set(started.after) and started.id not in outcomes, seed
+                assert not any(must_be_apart(started, other, ownership) for other in holding.values()), seed
+                together += len(holding)
+                holding[started.id] = started
+            assert holding and len(schedule.running) <= jobs, seed
+            name = chance.choice(list(holding))
+            if name in schedule.running and chance.random() < 0.7:
+                schedule.free_slot(name)
+                continue
+            del holding[name]
+            if chance.random() < 0.2:
+                schedule.retry(name)
+            else:
+                outcomes[name] = chance.random() < 0.8
+                outcomes |= {skipped: False for skipped, _ in schedule.settle(name, outcomes[name])}
+    assert together > 400  # a scheduler that ran everything alone would pass all the rest
+
+
+def test_blame_finds_the_first_breaker_despite_one_chance_failure():
+    for size in range(1, 17):
+        for breaker in [None, *range(size)]:
+            for unlucky in range(10):
+                calls = []
+
+                def passes(prefix, calls=calls, breaker=breaker, unlucky=unlucky):
+                    calls.append(prefix)
+                    return len(calls) != unlucky and (breaker is None or prefix <= breaker)
+
+                good, culprit = blame.find(size, passes)
+                assert culprit != "base" and good <= (size if breaker is None else breaker)
+                assert (good == breaker) if culprit else good > 0
+                assert unlucky or len(calls) <= 8
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_the_final_tree_is_the_base_plus_exactly_what_landed(sandbox, seed):
+    chance = random.Random(seed)
+    ownership, tasks = random_world(chance, 9)
+    project = Project(sandbox, ["overlay", "copy"][seed % 2])
+    if project.isolation == "overlay":
+        project.require_overlay()
+    owners = {
+        name: {"paths": HOMES[name], "depends_on": o.depends_on} for name, o in ownership.owners.items()
+    }
+    project.configure(dict.fromkeys(FILES, ""), owners=owners, check="! grep -rq check_failed p q docs")
+    specs, plans = [], {}
+    for each in tasks:
+        fate = chance.choice(["landed"] * 5 + ["unchanged", "rejected", "failed", "check_failed"])
+        files = [] if fate == "unchanged" else chance.choices(sorted(allowed(each, ownership)), k=2)
+        plans[each.id] = fate, files
+        steps = [f"sleep 0.0{chance.randint(0, 9)}", *(f"echo {each.id} {fate} >> {file}" for file in files)]
+        steps += {"rejected": ["echo >> ownership.yaml"], "failed": ["false"]}.get(fate, [])
+        scope = {"owner": each.scope.owners, "paths": [str(path) for path in each.scope.paths]}
+        waits = {"needs": each.needs, "after": each.after, "retries": chance.randint(0, 1)}
+        specs.append(task(each.id, *steps, **scope, exclusive=each.scope.exclusive, **waits))
+    outcome = project.run(*specs, expect=None)
+
+    for each in tasks:
+        blocked = any(outcome.states[need] not in ("landed", "unchanged") for need in each.needs)
+        assert outcome.states[each.id] == ("skipped" if blocked else plans[each.id][0])
+    expected = dict.fromkeys(FILES, "")
+    for name in project.landed_tasks():
+        for file in plans[name][1]:
+            expected[file] += f"{name} landed\n"
+    assert {file: project.read(file) for file in FILES} == expected
+    assert sorted(project.landed_tasks()) == sorted(
+        n for n, state in outcome.states.items() if state == "landed"
+    )
+    assert set(project.changed()) <= set(FILES)
+    for one, other in combinations([each for each in tasks if outcome[each.id]["started"]], 2):
+        first, second = sorted((outcome[one.id], outcome[other.id]), key=lambda result: result["started"])
+        assert first["ended"] <= second["started"] or not must_be_apart(one, other, ownership)
