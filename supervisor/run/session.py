@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 from boundary.ownership import Ownership
 from supervisor.config.tasks import Task
-from supervisor.errors import Interrupted
+from supervisor.errors import Interrupted, SuperviseError
 from supervisor.git import preflight
 from supervisor.git.objects import Objects
 from supervisor.git.refs import set_ref, tip_ref
@@ -69,6 +69,12 @@ class Session:
             except Interrupted:
                 park(context)
                 run.state = "interrupted"
+            except (SuperviseError, OSError) as error:
+                cure = getattr(error, "hint", None) or "mend that"
+                again = "run --resume" if run.kind == "run" else f"land {run.id}"
+                raise SuperviseError(
+                    str(error), f"{cure}; then `supervise {again}`. No work is lost"
+                ) from error
             run.ended = time.time()
             ledger.save()
         prune(self.repo, self.journal)
