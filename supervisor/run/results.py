@@ -50,16 +50,22 @@ def commit_message(run: str, task: TaskRecord, summary: str | None) -> str:
 def save(objects: Objects, run: str, task: TaskRecord, attempt: AttemptRecord, harvest: Harvest) -> None:
     """Puts all of the work under refs, in scope or not. Never signed, since signing can fail."""
     ref = work_ref(run, task.id, attempt.number)
-    attempt.notes += harvest.notes
+    saved, notes = None, list(harvest.notes)
+    if harvest.salvage:
+        set_ref(objects.git, apart := f"{ref}-unlandable", harvest.salvage)
+        notes.append(
+            f"what cannot land is saved; `git diff-tree -p --binary {apart} | git apply` brings it back"
+        )
     for name, commit in harvest.aside.items():
-        set_ref(objects.git, aside := f"{ref}-{ref_safe(name)}", commit)
-        attempt.notes.append(f"work that it left outside its files ({name}) is saved as {aside}")
-        attempt.saved = aside
+        set_ref(objects.git, saved := f"{ref}-{ref_safe(name)}", commit)
+        notes.append(f"work that it left outside its files ({name}) is saved as {saved}")
     if harvest.entries:
         tree = apply(objects, objects.tree_of(attempt.base), harvest.entries)
         message = commit_message(run, task, attempt.summary)
-        set_ref(objects.git, ref, make_commit(objects.git, tree, attempt.base, message))
-        attempt.saved = ref
+        set_ref(objects.git, saved := ref, make_commit(objects.git, tree, attempt.base, message))
+    # Only now: recovery wipes the workspace of an attempt that says it is saved.
+    attempt.saved = saved
+    attempt.notes += notes
 
 
 def saved_entries(repo: Repository, attempt: AttemptRecord) -> list[Entry]:

@@ -36,6 +36,8 @@ class Harvest:
     entries: list[Entry] = field(default_factory=list)
     #: Changes that no commit of this repository can hold, such as edits inside a submodule, with why.
     unlandable: list[tuple[Change, str]] = field(default_factory=list)
+    #: A commit of those changes alone, outside the repository's history.
+    salvage: str | None = None
     #: Commits that hold work which is not in the files, by a name fit for a ref: 'stash', a side branch.
     aside: dict[str, str] = field(default_factory=dict)
     #: Things to tell the user, a sentence each.

@@ -11,6 +11,7 @@ from supervisor.errors import SuperviseError
 from supervisor.git.entries import GITLINK
 from supervisor.git.ignored import UserFiles, list_user_files
 from supervisor.git.repository import Repository
+from supervisor.git.salvage import salvage
 from supervisor.git.status import Comparison, Status, unborn_git_dir
 from supervisor.git.throwaway import Throwaway, rescue_aside
 from supervisor.git.tracked import Tracked
@@ -67,7 +68,7 @@ class Source:
                 unborn = self._unborn = self._unborn or unborn_git_dir(self.repo, self.tracked)
             with tempfile.TemporaryDirectory(dir=self._folder, prefix="scratch-") as scratch:
                 comparison = Comparison(self.repo, self.tracked, commit, files, Path(scratch), unborn)
-                harvest = self._harvest(commit, comparison.status(touched, frozenset(foreign)))
+                harvest = self._harvest(commit, files, comparison.status(touched, frozenset(foreign)))
             harvest.aside = rescue_aside(self.repo, git_dir, commit) if git_dir else {}
         except OSError as error:
             raise SuperviseError(f"cannot read the changes in {files}: {error}") from error
@@ -84,18 +85,21 @@ class Source:
     def _throwaway(self) -> Throwaway:
         return Throwaway(self.repo, self.tracked)
 
-    def _harvest(self, commit: str, status: Status) -> Harvest:
-        harvest = Harvest()
+    def _harvest(self, commit: str, files: Path, status: Status) -> Harvest:
+        harvest, in_submodules = Harvest(), []
         removed = {entry.path for entry in status.entries if entry.old and entry.old.mode == GITLINK}
         for entry in status.entries:
             submodule = self.tracked.submodule_of(commit, entry.path)
             if submodule is None:
                 harvest.entries.append(entry)
             elif submodule not in removed:
+                in_submodules.append(entry)
                 harvest.unlandable.append((entry.change, f"it lies inside the submodule {submodule}"))
         harvest.unlandable += [
             (Change(path, "added"), "git does not allow this name") for path in sorted(status.refused)
         ]
+        if harvest.unlandable:
+            harvest.salvage = salvage(self.repo, self.tracked, files, in_submodules, status.refused)
         harvest.notes += [
             f"It made a repository in {path}: the files there count, and its history does not."
             for path in status.nested
