@@ -1,13 +1,16 @@
 """Moving the user's branches: only ever forward, and never over their uncommitted work."""
 
+import contextlib
 import os
+import stat
 import time
 
 from boundary.words import abridged
-from supervisor.git.command import Git
-from supervisor.git.entries import diff_trees
-from supervisor.git.preflight import operation_in_progress
+from supervisor.git.command import Git, GitError, join_z
+from supervisor.git.entries import Blob, Entry, diff_trees
+from supervisor.git.preflight import in_progress, operation_in_progress
 from supervisor.git.repository import Repository
+from supervisor.git.tracked import parents
 
 _FLAGS = (
     "--ff-only",
@@ -36,7 +39,9 @@ def advance_branch(repo: Repository, branch: str, commit: str) -> str | None:
     quiet = ("--no-tags", "--no-write-fetch-head", "--no-recurse-submodules", "--no-prune")
     git = repo.git.using("protocol.file.allow=always", "fetch.writeCommitGraph=false", "protocol.version=2")
     result = git.attempt("fetch", *quiet, ".", f"{commit}:refs/heads/{branch}")
-    return None if result.status == 0 else _one_line(result.complaint)
+    # fetch can decline with no more than a warning.
+    moved = result.status == 0 and repo.lookup(f"refs/heads/{branch}") == commit
+    return None if moved else _one_line(result.complaint)
 
 
 def drop_branch(repo: Repository, branch: str, commit: str) -> None:
@@ -51,29 +56,74 @@ def fast_forward(repo: Repository, branch: str, old: str, new: str) -> str | Non
     if repo.current_branch() != branch:
         return advance_branch(repo, branch, new)
     if operation := operation_in_progress(repo):
-        return f"a {operation} is in progress"
-    if deleted := _deleted_by_user(repo, old, new):
+        return in_progress(operation)
+    entries = diff_trees(repo.git, old, new)
+    if deleted := _deleted_by_user(repo, entries):
         return f"you have deleted {abridged(deleted)}, without committing"
-    git = repo.git.using("submodule.recurse=false", GIT_REFLOG_ACTION="supervise", LC_ALL="C")
     deadline = time.monotonic() + _LOCK_PATIENCE
-    while (result := git.attempt("merge", *_FLAGS, new)).status != 0:
-        if (
-            b".lock" not in result.stderr
-            or b"File exists" not in result.stderr
-            or time.monotonic() > deadline
-        ):
-            listed = [line[1:] for line in result.complaint.split("\n") if line.startswith("\t")]
-            if listed and "overwritten" in result.complaint:
+    while complaint := _merge(repo, old, new, entries):
+        if ".lock" not in complaint or "File exists" not in complaint or time.monotonic() > deadline:
+            listed = [line[1:] for line in complaint.split("\n") if line.startswith("\t")]
+            if listed and _is_refusal(complaint):
                 return f"your uncommitted work in {abridged(listed)} is in the way"
-            return _one_line(result.complaint)
+            return _one_line(complaint)
         time.sleep(0.1)
     head = repo.lookup(f"refs/heads/{branch}")
     return None if head and repo.is_ancestor(new, head) else "git merge left the branch where it was"
 
 
-def _deleted_by_user(repo: Repository, old: str, new: str) -> list[str]:
+def _merge(repo: Repository, old: str, new: str, entries: list[Entry]) -> str | None:
+    """git's complaint, if it failed. A full disk, a filter or a locked ref stops git with files written."""
+    git = repo.git.using("submodule.recurse=false", GIT_REFLOG_ACTION="supervise", LC_ALL="C")
+    before = [_identity(repo, entry.path) for entry in entries]
+    result = git.attempt("merge", *_FLAGS, new)
+    if result.status == 0:
+        return None
+    if (
+        not _is_refusal(result.complaint)
+        and "index.lock" not in result.complaint
+        and repo.lookup("HEAD") == old
+    ):
+        written = [e for e, was in zip(entries, before, strict=True) if _identity(repo, e.path) != was]
+        try:
+            _take_back(repo, written)
+        except (GitError, OSError):
+            paths = abridged([entry.path for entry in written])
+            return f"{result.complaint.splitlines()[0]}, and left {paths} half updated; see `git status`"
+    return result.complaint
+
+
+def _is_refusal(complaint: str) -> bool:
+    return "would be overwritten" in complaint or "would lose" in complaint or "would be removed" in complaint
+
+
+def _identity(repo: Repository, path: str) -> tuple[int, int, int] | None:
+    try:
+        found = os.lstat(repo.root / path)
+    except OSError:
+        return None
+    return None if stat.S_ISDIR(found.st_mode) else (found.st_ino, found.st_ctime_ns, found.st_size)
+
+
+def _take_back(repo: Repository, written: list[Entry]) -> None:
+    """git writes only over files without uncommitted work, so their old content is the commit's."""
+    for path, was, _ in written:  # first, to make room on the disk
+        if not was and _identity(repo, path):
+            os.unlink(repo.root / path)
+            with contextlib.suppress(OSError):
+                for folder in parents(path):
+                    os.rmdir(repo.root / folder)
+    if written:
+        nothing = Blob("0", "0" * (64 if repo.object_format == "sha256" else 40))
+        rows = (f"{' '.join(entry.old or nothing)}\t{entry.path}" for entry in written)
+        repo.git.run("update-index", "-z", "--index-info", stdin=join_z(rows))
+        paths = join_z(entry.path for entry in written if entry.old)
+        repo.git.run("checkout-index", "--force", "--index", "-z", "--stdin", stdin=paths)
+
+
+def _deleted_by_user(repo: Repository, entries: list[Entry]) -> list[str]:
     """git would quietly bring these back."""
-    incoming = (entry for entry in diff_trees(repo.git, old, new) if entry.old and entry.new)
+    incoming = (entry for entry in entries if entry.old and entry.new)
     absent = {entry.path for entry in incoming if not os.path.lexists(repo.root / entry.path)}
     if not absent:
         return []

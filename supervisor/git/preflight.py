@@ -7,8 +7,10 @@ from supervisor.git.commits import make_commit
 from supervisor.git.repository import Repository
 
 OLDEST_GIT = (2, 38)
+_SAMPLE = 100
 _MARKERS = {
     "rebase-merge": "rebase",
+    "rebase-apply/applying": "am",
     "rebase-apply": "rebase",
     "MERGE_HEAD": "merge",
     "CHERRY_PICK_HEAD": "cherry-pick",
@@ -27,6 +29,10 @@ def operation_in_progress(repo: Repository) -> str | None:
     return next((name for marker, name in _MARKERS.items() if (repo.git_dir / marker).exists()), None)
 
 
+def in_progress(operation: str) -> str:
+    return f"{'`git am`' if operation == 'am' else f'a {operation}'} is in progress"
+
+
 def require_head(repo: Repository) -> str:
     head = repo.lookup("HEAD")
     if head is None:
@@ -39,7 +45,7 @@ def require_head(repo: Repository) -> str:
 def require_calm(repo: Repository) -> None:
     if operation := operation_in_progress(repo):
         hint = f"finish it, or run `git {operation} --abort`"
-        raise SuperviseError(f"a {operation} is in progress", hint)
+        raise SuperviseError(in_progress(operation), hint)
 
 
 def require_identity(repo: Repository) -> None:
@@ -47,6 +53,23 @@ def require_identity(repo: Repository) -> None:
         if repo.git.attempt("var", role).status != 0:
             hint = "set it with `git config user.name NAME` and `git config user.email ADDRESS`"
             raise SuperviseError("git has no identity to commit with", hint)
+
+
+def require_filters(repo: Repository) -> None:
+    """Checking files out tries only half of a filter. The other half is needed to save a child's work."""
+    required = ("config", "-z", "--type=bool", "--get-regexp", r"^filter\..*\.required$")
+    settings = dict(item.split("\n") for item in repo.git.paths(*required, ok=(0, 1)))
+    for key, value in settings.items():
+        name = key.removeprefix("filter.").removesuffix(".required")
+        if value != "true" or not re.fullmatch(r"[A-Za-z0-9_-]+", name):  # all that a pathspec can name
+            continue
+        paths = repo.git.using(GIT_LITERAL_PATHSPECS="0").paths("ls-files", "-z", f":(attr:filter={name})")
+        if files := [file for path in paths[:_SAMPLE] if (file := repo.root / path).is_file()]:
+            smallest = min(files, key=lambda file: file.stat().st_size)
+            result = repo.git.attempt("hash-object", "--", str(smallest.relative_to(repo.root)))
+            if result.status != 0:
+                hint = f"install its program, or mend filter.{name} in your git configuration"
+                raise SuperviseError(f"the required filter '{name}' fails: {result.complaint}", hint)
 
 
 def signs_commits(repo: Repository, head: str) -> bool:

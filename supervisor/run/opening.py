@@ -26,6 +26,7 @@ def new_run(repo: Repository, invocation: Invocation) -> RunRecord:
         if target is None:
             hint = "switch to a branch, or name one for the work with --branch NAME"
             raise SuperviseError("HEAD is detached, so there is no branch to land on", hint)
+    preflight.require_filters(repo)
     return RunRecord(name, time.time(), base, base, target, invocation)
 
 
