@@ -5,7 +5,7 @@ import contextlib
 import os
 import re
 import shutil
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 
 from supervisor.errors import SuperviseError
@@ -13,6 +13,7 @@ from supervisor.git.repository import Repository
 from supervisor.workspaces.copy.repair import mention_of
 
 _SITES = ("lib/python*/site-packages", "lib/python*/dist-packages", "local/lib/python*/dist-packages")
+_PROGRAM = re.compile(r"([^\s;&|()<>=:`]+)/bin\b")
 _MAPPING = re.compile(r"^MAPPING\b[^=\n]*= *(\{.*\})$", re.MULTILINE)
 
 
@@ -25,7 +26,7 @@ class Environment:
         sites = sorted({site for site in _site_directories(os.environ) if self._inside(str(site)) is None})
         self._imports = list(dict.fromkeys(path for site in sites for path in self._editable_roots(site)))
 
-    def variables(self, root: Path, own: Mapping[str, str]) -> dict[str, str]:
+    def variables(self, root: Path, own: Mapping[str, str], argv: Sequence[str] = ()) -> dict[str, str]:
         """What to set for a command in the workspace at `root`. Its `own` variables win."""
         changed = {}
         for name, value in os.environ.items():
@@ -33,9 +34,11 @@ class Environment:
                 changed[name] = ":".join(self._moved(part, root) for part in value.split(":"))
         # Should the child remove its .git, git must not find a repository further up.
         changed |= {"GIT_CEILING_DIRECTORIES": str(root.parent), **own}
-        if self._imports:
+        named = (site for site in _named_sites(argv) if self._inside(str(site)) is None)
+        imports = dict.fromkeys([*self._imports, *(p for site in named for p in self._editable_roots(site))])
+        if imports:
             first = changed.get("PYTHONPATH", os.environ.get("PYTHONPATH"))
-            changed["PYTHONPATH"] = ":".join(filter(None, [first, *(str(root / p) for p in self._imports)]))
+            changed["PYTHONPATH"] = ":".join(filter(None, [first, *(str(root / p) for p in imports)]))
         return changed
 
     def _moved(self, text: str, root: Path) -> str:
@@ -77,6 +80,17 @@ class Environment:
             )
         roots = (self._inside(place.removesuffix(suffix)) for place, suffix in suffixes.items())
         yield from filter(None, roots)
+
+
+def _named_sites(argv: Sequence[str]) -> Iterator[Path]:
+    """Those of the environments that a command names, as in `. ~/venvs/shop/bin/activate`."""
+    for word in _PROGRAM.findall(re.sub("[\"']", "", " ".join(argv))):
+        prefix = os.path.expanduser(os.path.expandvars(word))
+        if os.path.isabs(prefix) and any(
+            os.path.exists(f"{prefix}/{mark}") for mark in ("pyvenv.cfg", "conda-meta")
+        ):
+            for pattern in _SITES:
+                yield from Path(prefix).glob(pattern)
 
 
 def _site_directories(environment: Mapping[str, str]) -> Iterator[Path]:

@@ -1,5 +1,7 @@
 """Noticing writes to the real checkout, where the kernel cannot block them."""
 
+import contextlib
+import os
 from pathlib import Path
 
 from supervisor.errors import SuperviseError
@@ -15,6 +17,7 @@ class EscapeWatch:
     def __init__(self, source: Source, file: Path) -> None:
         self._source = source
         self._head = source.repo.lookup("HEAD")
+        self._git = self._git_state()
         self._survey = Survey(source.repo.root, file)
         self._survey.record()
 
@@ -22,8 +25,9 @@ class EscapeWatch:
         try:
             paths = self._survey.touched()
             if paths:
-                committed = self._committed()
-                paths = [path for path in paths if path not in committed]
+                landed = self._landed()
+                paths = [path for path in paths if path not in landed]
+            paths += sorted({name for name, _ in self._git ^ self._git_state()})
         except SuperviseError as error:
             return [f"cannot tell whether a child wrote to your checkout: {error.message}"]
         if not paths:
@@ -34,11 +38,24 @@ class EscapeWatch:
             "workspace, which this system cannot block. Nothing was reverted"
         ]
 
-    def _committed(self) -> set[str]:
-        """What a landing, or the user's own commits, account for."""
+    def _landed(self) -> set[str]:
+        """What our own commits account for. Any other commit may be a child's."""
         repo, head = self._source.repo, self._source.repo.lookup("HEAD")
         if head is None or head == self._head:
             return set()
         moved = {entry.path for entry in self._source.tracked.diff(self._head, head)}
-        clean = moved.difference(edited_paths(repo, head))
+        listing = ("log", "--format=", "--name-only", "-z", "--no-renames", "--no-show-signature")
+        others = ("--invert-grep", "--basic-regexp", "--grep=^Supervise-Run: ", head)
+        foreign = repo.git.paths(*listing, *others, *([f"^{self._head}"] if self._head else []), "--")
+        clean = moved.difference(edited_paths(repo, head), foreign)
         return clean | {parent for path in clean for parent in parents(path)}
+
+    def _git_state(self) -> set[tuple[str, bytes]]:
+        """What a careless git command would change. Branches are left out, since the run moves them."""
+        repo = self._source.repo
+        refs = repo.git.run("for-each-ref", "--format=%(refname) %(objectname)", "refs/tags", "refs/stash")
+        state = {(os.fsdecode(name), id) for name, id in map(bytes.split, refs.splitlines())}
+        for file in (repo.common_dir / "config", repo.git_dir / "HEAD"):
+            with contextlib.suppress(FileNotFoundError):
+                state.add((f".git/{file.name}", file.read_bytes()))
+        return state

@@ -146,7 +146,7 @@ class CopyWorkspaces:
     def _start(self, slot: Slot, command: Command) -> Process:
         self._checkpoint()
         slot.expect_writes()
-        command = replace(command, env=self._environment.variables(slot.root, command.env))
+        command = replace(command, env=self._environment.variables(slot.root, command.env, command.argv))
         return self._launcher.start(command, slot.root, self._confinement)
 
     def _run_setup(self, slot: Slot, log: Path) -> None:
