@@ -140,7 +140,8 @@ def closing(outcome: Snapshot) -> Iterator[Line]:
         yield [("Interrupted.", "yellow"), f"{kept} Go on with: {again}"]
     elif run.obstacle:
         yield [(f"{run.target} was not moved: ", "red"), run.obstacle]
-        yield [f"  The commits are on {parked}. When the way is clear: supervise land {run.id}"]
+        place = f"on {parked}" if any(t.branch == parked for t in landed) else f"at {run.head[:10]}"
+        yield [f"  The commits are {place}. When the way is clear: supervise land {run.id}"]
     elif landed and run.state == "finished":
         yield [f"The work is on {run.target}, at {run.head[:10]}."]
     if landed and not run.check:

@@ -87,6 +87,9 @@ def _merge(repo: Repository, old: str, new: str, entries: list[Entry]) -> str | 
         written = [e for e, was in zip(entries, before, strict=True) if _identity(repo, e.path) != was]
         try:
             _take_back(repo, written)
+            absent = [entry.path for entry in entries if not os.path.lexists(repo.root / entry.path)]
+            if absent and repo.flag("core.sparseCheckout"):  # there only the index was changed
+                git.run("reset", "-q", "--pathspec-from-file=-", "--pathspec-file-nul", stdin=join_z(absent))
         except (GitError, OSError):
             paths = abridged([entry.path for entry in written])
             return f"{result.complaint.splitlines()[0]}, and left {paths} half updated; see `git status`"

@@ -1,9 +1,12 @@
 """The files in the user's checkout that no commit holds."""
 
+import tempfile
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 
+from supervisor.git.command import join_z
 from supervisor.git.repository import Repository
-from supervisor.git.tracked import checked_out_submodules, join
+from supervisor.git.tracked import checked_out_submodules, join, parents
 
 
 @dataclass
@@ -12,17 +15,45 @@ class UserFiles:
     ignored: list[str] = field(default_factory=list)
     #: Work in progress, which no child may see.
     untracked: list[str] = field(default_factory=list)
+    #: The untracked files that only an uncommitted rule ignores. Lent, a child's own would be left out.
+    newly_ignored: list[str] = field(default_factory=list)
 
 
 def list_user_files(repo: Repository) -> UserFiles:
-    found = UserFiles()
-    flags = ("--porcelain=v2", "-z", "-uall", "--ignored=matching", "--no-renames", "--ignore-submodules=all")
+    found, files, rules = UserFiles(), [], set()
+    flags = ("--porcelain", "-z", "-uall", "--ignored=matching", "--no-renames", "--ignore-submodules=all")
     for folder in ("", *checked_out_submodules(repo.root)):
         for line in replace(repo.git, cwd=repo.root / folder).paths("status", *flags):
-            if line[0] in "!?":
-                path = join(folder, line[2:].removesuffix("/"))
-                (found.ignored if line[0] == "!" else found.untracked).append(path)
+            kind, path = line[0], join(folder, line[3:].removesuffix("/"))
+            if kind in "!?":
+                (found.ignored if kind == "!" else found.untracked).append(path)
+            if not folder and kind == "!" and not line.endswith("/"):
+                files.append(path)
+            elif not folder and path.rpartition("/")[2] == ".gitignore":
+                rules.add(path)
+    if rules and files:
+        found.newly_ignored = _not_ignored_at_head(repo, files, rules)
+        found.ignored = sorted(set(found.ignored).difference(found.newly_ignored))
+        found.untracked += found.newly_ignored
     return found
+
+
+def _not_ignored_at_head(repo: Repository, files: list[str], edited: set[str]) -> list[str]:
+    """Goes by the checkout's rules, with the `edited` files of rules as they were committed."""
+    with tempfile.TemporaryDirectory(prefix="supervise-") as scratch:
+        for name in {join(up, ".gitignore") for path in files for up in ("", *parents(path))}:
+            if name in edited:
+                content = repo.git.run("cat-file", "blob", f"HEAD:{name}", ok=(0, 128))
+            elif (repo.root / name).is_file():
+                content = (repo.root / name).read_bytes()
+            else:
+                continue
+            Path(scratch, name).parent.mkdir(parents=True, exist_ok=True)
+            Path(scratch, name).write_bytes(content)
+        git = repo.over(Path(scratch), Path(scratch, ".git")).using(GIT_LITERAL_PATHSPECS="0")
+        asked = join_z(f"./{path}" for path in files)  # './' keeps ':x' a file name
+        ignored = set(git.paths("check-ignore", "--no-index", "-z", "--stdin", stdin=asked, ok=(0, 1)))
+    return [path for path in files if f"./{path}" not in ignored]
 
 
 def edited_paths(repo: Repository, commit: str) -> list[str]:

@@ -21,6 +21,7 @@ _FIXED = (
     *("commit.gpgSign=false", "tag.gpgSign=false"),  # nobody is there to unlock a key
 )
 _ID = re.compile(r"[0-9a-f]{40}([0-9a-f]{24})?")
+_LEFT_DETACHED = re.compile(r"\tcheckout: moving from ([0-9a-f]{40,64}) to ")
 
 
 class Throwaway:
@@ -68,7 +69,7 @@ def _setting(key: str, value: str) -> str:
 
 
 def rescue_aside(repo: Repository, git_dir: Path, start: str) -> dict[str, str]:
-    """Copies a child's stashes, and branches that it left, into the real repository."""
+    """Copies a child's stashes, and branches and detached commits that it left, into the real repository."""
     refs = _read_refs(git_dir)
     head = _read(git_dir / "HEAD")
     head = refs.get(head.removeprefix("ref: "), head)
@@ -82,6 +83,9 @@ def rescue_aside(repo: Repository, git_dir: Path, start: str) -> dict[str, str]:
         if ref.startswith("refs/heads/") and commit not in (head, start):
             name = "branch-" + re.sub(r"[^A-Za-z0-9_-]", "-", ref.removeprefix("refs/heads/"))
             tips[f"{name}-{commit[:8]}" if name in tips else name] = commit
+    for commit in _LEFT_DETACHED.findall(_read(git_dir / "logs/HEAD")):
+        if commit not in (head, start, *tips.values()):
+            tips[f"detached-{commit[:8]}"] = commit
     if not tips:
         return {}
     git = repo.git.using(GIT_ALTERNATE_OBJECT_DIRECTORIES=quoted(str(git_dir / "objects")))

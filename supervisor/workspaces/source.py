@@ -7,6 +7,7 @@ from functools import cached_property
 from pathlib import Path
 
 from boundary.verdict import Change
+from boundary.words import abridged
 from supervisor.errors import SuperviseError
 from supervisor.git.entries import GITLINK
 from supervisor.git.ignored import UserFiles, list_user_files
@@ -38,9 +39,12 @@ class Source:
             return self._user
 
     def warnings(self, base: str) -> list[str]:
+        found = []
+        if hidden := self.user.newly_ignored:
+            found.append(f"workspaces lack {abridged(hidden)} until you commit your change to .gitignore")
         if not self.tracked.get(base, ".gitmodules"):
-            return []
-        return [
+            return found
+        return found + [
             f"the submodule {path} is empty in workspaces, because its commit is not on this machine; "
             "`git submodule update --init --recursive` fetches it"
             for path, blob in self.tracked.under(base)

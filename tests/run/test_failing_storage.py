@@ -5,7 +5,7 @@ import subprocess
 
 import pytest
 
-from tests.run.project import EDIT_A, await_signal, signal, task
+from tests.run.project import EDIT_A, EDIT_B, await_signal, signal, task
 
 
 class SmallDisk:
@@ -95,8 +95,9 @@ def test_the_disk_fills_while_the_checkout_is_updated(any_project, small_disk):
 def test_a_branch_that_cannot_move_leaves_the_checkout_as_it_was(any_project):
     project = any_project
     project.configure({"pkg/a/old": "old\n"})
+    project.git("sparse-checkout", "set", "pkg/a")
     project.write({".git/refs/heads/main.lock": ""})
-    outcome = project.run(task("a", EDIT_A, "mv pkg/a/old pkg/a/new"), expect=1)
+    outcome = project.run(task("a", EDIT_A, "mv pkg/a/old pkg/a/new"), task("b", EDIT_B), expect=1)
     assert "main.lock" in outcome.json["obstacle"]
     assert project.git("status", "--porcelain") == "" and project.changed() == []
 

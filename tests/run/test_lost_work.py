@@ -52,6 +52,21 @@ def test_an_untracked_file_in_the_way_keeps_the_commits_on_the_runs_branch(proje
     assert project.git("branch", "--format=%(refname:short)") == "main"
 
 
+def test_a_rule_that_is_not_committed_does_not_swallow_a_childs_file(project):
+    project.sh("echo new.py >> .gitignore; echo .env >> .gitignore; echo mine > pkg/a/new.py; touch .env")
+    steps = ("test -e .env", "test ! -e pkg/a/new.py", "echo theirs > pkg/a/new.py", EDIT_A)
+    outcome = project.run(task("a", *steps), expect=1)
+    assert "workspaces lack pkg/a/new.py until" in outcome.text
+    assert (project.read("pkg/a/new.py"), project.changed()) == ("mine\n", [])
+    assert project.at(outcome["a"]["branch"], "pkg/a/new.py") == "theirs"
+
+
+def test_commits_that_a_child_left_on_a_detached_head_are_saved(any_project):
+    steps = ("git switch -q --detach", EDIT_A, "git commit -qam work", "git switch -q main")
+    outcome = any_project.run(task("a", *steps), expect=1)
+    assert any_project.at(outcome["a"]["saved"], "pkg/a/a.txt") == "a\nedit"
+
+
 def test_an_ignored_file_in_the_way_is_intact(project):
     project.configure({"pkg/b/dir/tracked": ""})
     project.write({"pkg/b/dir/.env": "secret\n"})
