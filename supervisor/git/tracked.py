@@ -1,20 +1,18 @@
 """What commits hold, read without a process per question. Submodules count as directories."""
 
-import contextlib
 import functools
 import hashlib
 import os
 import re
-import subprocess
-import threading
 from collections.abc import Container, Iterator
 from pathlib import Path
 
+from supervisor.git.batch import TREE as TREE
+from supervisor.git.batch import Reader, parse_tree
 from supervisor.git.command import GitError
 from supervisor.git.entries import GITLINK, Blob, Entry
 from supervisor.git.repository import Repository
 
-TREE = "40000"
 _FOLDERS = (TREE, GITLINK)
 _SUBMODULE_PATH = re.compile(r'^\s*path\s*=\s*"?(.+?)"?\s*$', re.MULTILINE)
 
@@ -70,10 +68,8 @@ class Tracked:
         #: Variables with which git reads the submodules' objects too. Not for writing: it would skip them.
         self.with_submodules = {"GIT_ALTERNATE_OBJECT_DIRECTORIES": stores} if stores else {}
         self._git = repo.git.using(GIT_NO_LAZY_FETCH="1", **self.with_submodules)
-        width = 32 if repo.object_format == "sha256" else 20
-        self._item = re.compile(rb"(\d+) ([^\0]+)\0(.{%d})" % width, re.DOTALL)
-        self._lock = threading.Lock()
-        self._server: subprocess.Popen[bytes] | None = None
+        self._id_bytes = 32 if repo.object_format == "sha256" else 20
+        self._reader = Reader(self._git)
         self.inside = functools.lru_cache(maxsize=4096)(self._inside)
 
     @functools.cached_property
@@ -136,26 +132,10 @@ class Tracked:
         return list(self._diff("", Blob(TREE, old) if old else None, Blob(TREE, new)))
 
     def read(self, name: str) -> bytes | None:
-        with self._lock:
-            server = self._server = self._server or self._git.serve("cat-file", "--batch")
-            assert server.stdin and server.stdout
-            with contextlib.suppress(BrokenPipeError):
-                server.stdin.write(name.encode() + b"\n")
-                server.stdin.flush()
-            header = server.stdout.readline().split()
-            if header[-1:] == [b"missing"]:
-                return None
-            if len(header) == 3 and len(body := server.stdout.read(int(header[2]) + 1)) > int(header[2]):
-                return body[:-1]
-            self._server = None
-            complaint = server.communicate()[1].decode(errors="replace").strip()
-            raise GitError(f"git cat-file failed on {name}: {complaint}")
+        return self._reader.read(name)
 
     def close(self) -> None:
-        with self._lock:
-            if self._server:
-                self._server.communicate()
-            self._server = None
+        self._reader.close()
 
     def _inside(self, folder: Blob | None) -> dict[str, Blob]:
         if folder is None or folder.mode not in _FOLDERS:
@@ -163,11 +143,8 @@ class Tracked:
         body = self.read(f"{folder.id}^{{tree}}")
         if body is None and folder.mode == TREE:
             raise GitError(f"git cannot read {folder.id}", "check the repository with `git fsck`")
-        items = {
-            os.fsdecode(name): Blob(_mode(mode), raw.hex())
-            for mode, name, raw in self._item.findall(body or b"")
-        }
-        if any(name in (".", "..", ".git") or "/" in name for name in items):
+        items = parse_tree(body or b"", self._id_bytes)
+        if items.keys() & {".", "..", ".git"} or "/" in "".join(items):
             raise GitError(f"the tree {folder.id} holds a name that git forbids", "see `git fsck`")
         return items
 
@@ -190,12 +167,3 @@ class Tracked:
                 yield Entry(join(path, name), None, now)
             elif was != now:
                 yield from self._diff(join(path, name), was, now)
-
-
-@functools.cache
-def _mode(written: bytes) -> str:
-    """Old trees hold modes such as 100664 and 040000."""
-    mode = int(written, 8)
-    if mode >> 12 == 0o10:
-        return "100755" if mode & 0o100 else "100644"
-    return f"{mode:o}"
