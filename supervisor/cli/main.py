@@ -1,5 +1,6 @@
 """The entry point: picks a command, and turns errors into exit codes."""
 
+import gc
 import importlib
 import io
 import os
@@ -56,7 +57,12 @@ def main() -> None:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
     try:
-        build_app(_needed(sys.argv[1:]))(prog_name="supervise")
+        # Modules live as long as the process, so collecting them, now or at exit, is wasted time.
+        gc.disable()
+        app = build_app(_needed(sys.argv[1:]))
+        gc.freeze()
+        gc.enable()
+        app(prog_name="supervise")
     except InvalidInput as error:
         for problem in error.problems:
             complain(str(problem), problem.hint)

@@ -3,6 +3,7 @@
 import contextlib
 import hashlib
 import os
+import sys
 import time
 
 VARIABLE = "SUPERVISE_TREE"
@@ -18,7 +19,18 @@ def reap(marker: str) -> int:
     return kill_marked(family(marker))
 
 
+def _any_marked(prefix: str) -> bool:
+    mark = f"{VARIABLE}={prefix}".encode()
+    for pid in filter(str.isdigit, os.listdir("/proc")):
+        with contextlib.suppress(OSError), open(f"/proc/{pid}/environ", "rb", buffering=0) as file:
+            if mark in file.read():
+                return True
+    return False
+
+
 def kill_marked(prefix: str) -> int:
+    if sys.platform == "linux" and not _any_marked(prefix):
+        return 0
     import psutil  # slow to import, and most runs never get here
 
     ours = {os.getpid(), *(parent.pid for parent in psutil.Process().parents())}

@@ -26,9 +26,11 @@ def open_workspaces(
         remove_tree(scratch)
     if isolation == "copy":
         return CopyWorkspaces(repo, setup), "as requested"
-    obstacle = overlay_obstacle(repo)
+    overlays = OverlayWorkspaces(repo, setup)
+    obstacle = overlays.obstacle()
     if obstacle is None:
-        return OverlayWorkspaces(repo, setup), "it works here" if isolation == "auto" else "as requested"
+        return overlays, "it works here" if isolation == "auto" else "as requested"
+    overlays.close()
     if isolation == "overlay":
         raise SuperviseError(
             f"overlay workspaces cannot work here: {obstacle}", "use `--isolation copy`, which works anywhere"

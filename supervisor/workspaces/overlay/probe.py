@@ -26,15 +26,15 @@ _SWITCHES = (
 )
 
 
-def overlay_obstacle(repo: Repository) -> str | None:
-    """Why `overlay` cannot work here, and what would make it work."""
-    launcher = Launcher(clean_environment())
+def overlay_obstacle(repo: Repository, launcher: Launcher | None = None) -> str | None:
+    """Why `overlay` cannot work here, and what would make it work. A given launcher stays open."""
+    if launcher is None:
+        with contextlib.closing(Launcher(clean_environment())) as own:
+            return overlay_obstacle(repo, own)
     try:
         return _inner_mount(repo.root) or _trial(repo, launcher) or _unmapped_file(repo.root)
     except SuperviseError as error:
         return "; ".join(filter(None, (error.message, error.hint)))
-    finally:
-        launcher.close()
 
 
 def is_unmapped(status: os.stat_result) -> bool:

@@ -20,7 +20,7 @@ from supervisor.processes.protocol import Command, Process
 from supervisor.workspaces.overlay.delta import Delta
 from supervisor.workspaces.overlay.leftovers import sweep_slots
 from supervisor.workspaces.overlay.mask import Mask
-from supervisor.workspaces.overlay.probe import unmapped_complaint
+from supervisor.workspaces.overlay.probe import overlay_obstacle, unmapped_complaint
 from supervisor.workspaces.overlay.seeds import seed
 from supervisor.workspaces.overlay.setups import SetupLayer, SetupLayers
 from supervisor.workspaces.overlay.slot import Claim, Slot, overlay_dir, try_lock
@@ -123,6 +123,10 @@ class OverlayWorkspaces:
         self._interrupted = threading.Event()
         self._locks: list[int] = []  # on the state, then on each slot, to show that they are live
         self._ground: _Ground | None = None
+
+    def obstacle(self) -> str | None:
+        """Tried with the run's own launcher, which is slow to start."""
+        return overlay_obstacle(self._source.repo, self._launcher)
 
     def prepare(self, base: str) -> list[str]:
         source, state = self._source, self._state
