@@ -7,6 +7,7 @@ and the user's ignored files. To reset a path is to remove it and fill it in fro
 import os
 import shutil
 import tempfile
+import threading
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -26,6 +27,8 @@ from supervisor.workspaces.source import Source
 
 _LINK = "120000"
 _FORMAT = "1"
+# Threads that each make a system call per file spend most of their time handing over the GIL.
+_REBUILDING = threading.Lock()
 
 
 @dataclass
@@ -147,6 +150,12 @@ class Slot:
             self._survey.amend(changed)
 
     def _rebuild(self, commit: str, lending: Lending) -> None:
+        with _REBUILDING:
+            lending.layer.checkpoint()
+            self._build(commit, lending)
+        self._survey.record()
+
+    def _build(self, commit: str, lending: Lending) -> None:
         try:
             remove_tree(self.folder)
         except PermissionError:  # a container left files that belong to root
@@ -157,7 +166,6 @@ class Slot:
         self._restore(commit, [], lending)
         self._export.sync_times()
         replace(lending.layer, repair=self._repair).fill(self.root, [""])
-        self._survey.record()
 
     def _restore(self, commit: str, stale: list[str], lending: Lending) -> list[str]:
         """Moves to `commit` as well. Returns the paths that it changed."""
