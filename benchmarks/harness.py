@@ -5,13 +5,23 @@ import statistics
 import subprocess
 import sys
 import tempfile
-import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
 from tests.harness import sealed_environment
+
+# A small process of its own, because a child's peak memory starts at its parent's.
+_STOPWATCH = """
+import os, signal, sys, time
+began = time.perf_counter()
+child = os.posix_spawnp(sys.argv[2], sys.argv[2:], os.environ, setsigdef=[signal.SIGPIPE])
+_, status, usage = os.wait4(child, 0)
+seconds, cpu = time.perf_counter() - began, usage.ru_utime + usage.ru_stime
+with open(sys.argv[1], "w") as report:
+    print(os.waitstatus_to_exitcode(status), seconds, cpu, usage.ru_maxrss, file=report)
+"""
 
 
 class WrongResult(Exception):
@@ -86,24 +96,14 @@ class Bench:
 
     def time(self, argv: Sequence[object], cwd: Path, stdin: bytes = b"", expect: int = 0) -> Sample:
         words = list(map(str, argv))
-        with (
-            tempfile.TemporaryFile() as given,
-            tempfile.TemporaryFile() as out,
-            tempfile.TemporaryFile() as err,
-        ):
-            given.write(stdin)
-            given.seek(0)
-            began = time.perf_counter()
-            process = subprocess.Popen(words, cwd=cwd, env=self.env, stdin=given, stdout=out, stderr=err)
-            _, status, usage = os.wait4(process.pid, 0)
-            seconds = time.perf_counter() - began
-            process.returncode = code = os.waitstatus_to_exitcode(status)
-            out.seek(0)
-            err.seek(0)
-            text, complaint = os.fsdecode(out.read()), os.fsdecode(err.read())
-        require(code == expect, f"`{' '.join(words)}` exited {code}\n{text[-2000:]}{complaint[-2000:]}")
-        peak = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024)
-        return Sample(seconds, usage.ru_utime + usage.ru_stime, peak, text)
+        with tempfile.NamedTemporaryFile("r") as report:
+            stopwatch = [sys.executable, "-I", "-S", "-c", _STOPWATCH, report.name, *words]
+            done = subprocess.run(stopwatch, cwd=cwd, env=self.env, input=stdin, capture_output=True)
+            out, err = os.fsdecode(done.stdout), os.fsdecode(done.stderr)
+            require(done.returncode == 0, f"cannot run {words[0]}\n{err}")
+            code, seconds, cpu, peak = map(float, report.read().split())
+        require(code == expect, f"`{' '.join(words)}` exited {code:.0f}\n{out[-2000:]}{err[-2000:]}")
+        return Sample(seconds, cpu, int(peak) * (1 if sys.platform == "darwin" else 1024), out)
 
     def git(self, cwd: Path, *args: object, stdin: bytes = b"") -> str:
         return self.time(["git", *args], cwd, stdin).out.rstrip("\n")
