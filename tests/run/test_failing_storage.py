@@ -74,7 +74,6 @@ def test_the_repositorys_disk_fills_while_a_child_works(project, small_disk):
     result = project.finish(process, expect=None)
     assert result.status in (1, 2) and "unchanged" not in result.text
     assert "disk is full" in result.text or "No space left" in result.text
-    project.supervise("clean", expect=None)
 
     disk.sh("rm .git/ballast")
     project.supervise("land", "a")

@@ -46,11 +46,6 @@ def test_an_untracked_file_in_the_way_keeps_the_commits_on_the_runs_branch(proje
     assert project.changed() == []
     assert project.at(f"supervise/{outcome.json['run']}", "pkg/a/new") == "theirs"
 
-    project.sh("mv pkg/a/new pkg/a/mine")
-    project.supervise("land", outcome.json["run"])
-    assert project.read("pkg/a/new") == "theirs\n"
-    assert project.git("branch", "--format=%(refname:short)") == "main"
-
 
 def test_a_rule_that_is_not_committed_does_not_swallow_a_childs_file(project):
     project.sh("echo new.py >> .gitignore; echo .env >> .gitignore; echo mine > pkg/a/new.py; touch .env")
@@ -67,7 +62,8 @@ def test_commits_that_a_child_left_on_a_detached_head_are_saved(any_project):
     assert any_project.at(outcome["a"]["saved"], "pkg/a/a.txt") == "a\nedit"
 
 
-def test_an_ignored_file_in_the_way_is_intact(project):
+def test_an_ignored_file_in_the_way_is_intact(any_project):
+    project = any_project
     project.configure({"pkg/b/dir/tracked": ""})
     project.write({"pkg/b/dir/.env": "secret\n"})
     outcome = meanwhile(

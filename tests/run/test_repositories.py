@@ -53,7 +53,8 @@ def test_submodules_are_readable_and_edits_to_them_are_saved_but_do_not_land(pro
     assert not (project.repo / "pkg/c/lib/gone").exists()
 
 
-def test_a_file_whose_name_git_forbids_is_saved_under_another(project):
+def test_a_file_whose_name_git_forbids_is_saved_under_another(any_project):
+    project = any_project
     outcome = project.run(task("a", "echo work > 'pkg/a/git~1'"), expect=1)
     ref = f"refs/supervise/{outcome.json['run']}/tasks/a/1-unlandable"
     assert ref in outcome["a"]["notes"][0]
@@ -109,8 +110,11 @@ def test_a_repository_that_is_not_ready_is_refused(any_project, script, words):
     refused(any_project, words)
 
 
-def test_a_detached_head_needs_a_named_branch(project):
-    project.git("switch", "-q", "--detach")
+def test_a_detached_shallow_clone_needs_a_named_branch(any_project):
+    project = any_project
+    project.configure()
+    project.sh('git clone -q --depth 1 "file://$PWD" "$OUT/other"; git -C "$OUT/other" switch -q --detach')
+    project.box.repo = project.outside / "other"
     refused(project, "--branch")
     project.run(task("a", EDIT_A), flags=["--branch", "work"])
     assert (project.changed("work"), project.changed()) == (["pkg/a/a.txt"], [])
@@ -142,15 +146,6 @@ def test_unusual_checkouts_work_without_phantom_changes(project, shape):
     assert project.git("cat-file", "-s", "HEAD:pkg/a/a.txt") == str(len("a\nedit\n"))
     assert project.read("pkg/a/a.txt") == "a\nedit\n" and project.git("status", "--porcelain") == ""
     assert (project.repo / "pkg/b").exists() == ("sparse" not in shape)
-
-
-def test_a_shallow_clone_takes_work_on_another_branch(any_project):
-    project = any_project
-    project.configure()
-    project.sh(SHAPES["shallow-sparse"])
-    project.box.repo = project.outside / "other"
-    project.run(task("a", EDIT_A), flags=["--branch", "work"])
-    assert project.changed("work") == ["pkg/a/a.txt"]
 
 
 def test_the_check_sees_the_childs_code_through_editable_installs(project):

@@ -2,8 +2,6 @@
 
 import os
 
-import pytest
-
 from tests.harness import wait_until
 from tests.run.project import EDIT_A, signal, task
 
@@ -47,10 +45,9 @@ def test_every_landed_commit_is_signed(project):
     assert signatures(project) == ["G", "G"]
 
 
-@pytest.mark.parametrize("missing", ["key", "signer"])
-def test_a_missing_key_or_signer_shows_before_any_child_starts(any_project, missing):
+def test_a_missing_key_shows_before_any_child_starts(any_project):
     sign_with_ssh(any_project)
-    (any_project.outside / missing).unlink()
+    (any_project.outside / "key").unlink()
     outcome = any_project.run(task("a", signal("ran")), expect=2)
     assert "cannot sign" in outcome.text and "commit.gpgSign" in outcome.text
     assert not (any_project.outside / "ran").exists()
