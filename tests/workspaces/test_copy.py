@@ -73,7 +73,7 @@ def test_a_copy_is_used_again_and_mended_if_it_was_damaged(rig):
 def test_without_the_kernels_help_escapes_are_reported_and_kept(rig, monkeypatch):
     monkeypatch.setattr(Launcher, "protection", lambda *_: None)
     rig.open()
-    rig.box.commit({"landed/x": "x\n"})
+    rig.box.commit({"landed/x": "x\n"}, "Land\n\nSupervise-Run: 1")
     rig.task(f"echo x > {rig.root}/b/three.txt")
     (warning,) = rig.close()
     assert "during the run: b/three.txt." in warning
