@@ -54,12 +54,16 @@ class Attempt:
             failure = self._run_child(workspace)
         except Interrupted:
             failure = "interrupted"
-        cancelled = failure is not None and self._context.stopper.requested
+        # Whatever its exit status: a child may exit 0 when told to stop, with its work half done.
+        if cancelled := self._context.stopper.requested:
+            failure = "interrupted"
         try:
             harvest = workspace.collect()
             results.save(self._context.objects, self._ledger.run.id, self._record, attempt, harvest)
         except (SuperviseError, OSError) as error:
-            attempt.notes.append("its workspace is kept; the next `supervise run` or `clean` saves its work")
+            attempt.notes.append(
+                "its workspace is kept; once that is mended, `supervise land` recovers the work"
+            )
             return Fate(name, "failed", f"could not save its work: {error}")
         fate = self._judge(harvest, failure)
         attempt.accepted = fate.result is not None

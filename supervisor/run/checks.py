@@ -67,7 +67,7 @@ def _run(context: Context, name: str, script: str, request: Request) -> list[Ent
         with context.variables(workspace) as variables:
             ended = workspace.start(Command(shell(script), request.log, variables)).wait()
         assert ended
-        if ended.status and context.stopper.requested:
+        if context.stopper.requested:  # a command that was told to stop proves nothing by exiting 0
             raise Interrupted
         if failure := describe_status(ended.status):
             raise _Failed(f"{name} {failure}")

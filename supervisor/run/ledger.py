@@ -59,8 +59,8 @@ class Ledger:
         with self._lock:
             if note not in self.run.notes:
                 self.run.notes.append(note)
-                self.save()
                 self.observer.noted(note)
+                self.save()
 
     def record_check(self, what: str, check: CheckRecord) -> None:
         with self._lock:

@@ -38,6 +38,7 @@ def recover(repo: Repository, objects: Objects, journal: Journal) -> list[str]:
                 journal.write(run, task)
             if attempt.saved:
                 notes.append(f"the unfinished work of {name} is saved as {attempt.saved}")
+            notes += (f"{name}: {note}" for note in attempt.notes)
         leftover.release()
     for record in journal.runs():
         if record.state == "running":

@@ -96,10 +96,9 @@ class Session:
             self.notes.extend(workspaces.prepare(run.head))
             yield Context(repo, self.objects, ownership, workspaces, ledger, stopper, scratch, sign)
         finally:
-            warnings = workspaces.close()
             shutil.rmtree(scratch, ignore_errors=True)
-        for warning in warnings:
-            ledger.note(warning)
+            for warning in workspaces.close():
+                ledger.note(warning)
 
 
 @contextlib.contextmanager

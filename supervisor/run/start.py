@@ -10,6 +10,7 @@ from boundary.ownership import TASKS_FILE
 from supervisor.errors import SuperviseError
 from supervisor.git.branches import advance_branch
 from supervisor.git.commits import stamped_commits
+from supervisor.git.preflight import require_head
 from supervisor.git.refs import run_branch
 from supervisor.git.repository import Repository
 from supervisor.journal.reading import Snapshot
@@ -40,6 +41,8 @@ def start_run(
         last = next((run for run in session.journal.runs() if run.kind == "run"), None)
         resumed = last if last and mode == "resume" and _continues(last, asked) else None
         invocation = _merged(resumed, asked) if resumed else with_default_file(repo, asked)
+        if not invocation.branch:
+            require_head(repo)  # before the owners are found to be missing for that very reason
         assignment = load(repo, invocation)
         if last and last.unfinished and mode == "plain":
             hint = "take it up with `supervise run --resume`, or start over with `supervise run --fresh`"

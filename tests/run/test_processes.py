@@ -91,6 +91,21 @@ def test_ctrl_c_during_the_check_keeps_the_childs_work_for_resume(any_project):
     assert any_project.noted("runs") == "ran\n"
 
 
+def test_exiting_0_when_told_to_stop_is_no_success(any_project):
+    def polite(flag):
+        return f'[ -e "$OUT/{flag}" ] || {{ trap "exit 0" TERM; {signal(flag)}; sleep 100 & wait; }}'
+
+    any_project.configure(check=f"{polite('checking')}; false")
+    any_project.set_tasks(task("a", EDIT_A, polite("working"), "touch pkg/a/second-half"))
+    for flag in ("working", "checking"):
+        run = any_project.launch(flags=["--resume"])
+        any_project.wait_for(flag)
+        run.send_signal(signals.SIGINT)
+        outcome = any_project.outcome(run, expect=130)
+        assert outcome.states == {"a": "cancelled"}
+    assert "pkg/a/second-half" in any_project.changed(outcome["a"]["saved"])
+
+
 def test_fresh_starts_over_and_keeps_what_had_landed(any_project):
     run = any_project.launch(task("a", EDIT_A), task("b", signal("busy"), "sleep 100", needs="a"))
     any_project.wait_for("busy")
