@@ -4,13 +4,16 @@ PYTHON ?= $(shell for p in python3 python3.13 python3.12 python3.11; do \
 BIN := .venv/bin
 READY := .venv/.ready
 
-.PHONY: bench demo test test-agents lint format lock
+.PHONY: bench demo test test-kills test-agents lint format lock
 
 demo: $(READY)
 	@PATH="$(CURDIR)/$(BIN):$$PATH" sh fixtures/demo/play.sh
 
 test: $(READY)
-	$(BIN)/pytest -q -n auto --dist worksteal --ignore=tests/agents/real
+	$(BIN)/pytest -q -n auto --dist worksteal
+
+test-kills: $(READY)
+	$(BIN)/pytest -q -n auto tests/soak
 
 test-agents: $(READY)
 	$(BIN)/python -m tests.agents.install
