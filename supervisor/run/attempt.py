@@ -61,9 +61,7 @@ class Attempt:
             harvest = workspace.collect()
             results.save(self._context.objects, self._ledger.run.id, self._record, attempt, harvest)
         except (SuperviseError, OSError) as error:
-            attempt.notes.append(
-                "its workspace is kept; once that is mended, `supervise land` recovers the work"
-            )
+            attempt.notes.append("its workspace is kept, and `supervise land` can recover the work")
             return Fate(name, "failed", f"could not save its work: {error}")
         fate = self._judge(harvest, failure)
         attempt.accepted = fate.result is not None

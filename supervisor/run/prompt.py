@@ -39,21 +39,15 @@ def _scope(scope: Scope, ownership: Ownership) -> str:
 def _barred(scope: Scope, ownership: Ownership, allowed: list[Pattern]) -> list[Pattern]:
     if scope.exclusive:
         return list(scope.protect)
-    withheld = [pattern for name in scope.owners for pattern in ownership.owners[name].excepted]
-    withheld += (
-        pattern
-        for name, owner in ownership.owners.items()
-        if name not in scope.owners
-        for pattern in owner.paths
-        if not any(ownership.could_own(own, pattern) for own in scope.owners)
-    )
+
+    def inside(patterns: Iterable[Pattern]) -> list[Pattern]:
+        return [p for p in patterns if any(map(p.overlaps, allowed)) and not all(map(p.covers, allowed))]
+
+    others = (p for name, owner in ownership.owners.items() if name not in scope.owners for p in owner.paths)
+    withheld = inside(pattern for name in scope.owners for pattern in ownership.owners[name].excepted)
+    withheld += (p for p in inside(others) if not any(ownership.could_own(own, p) for own in scope.owners))
     withheld = [pattern for pattern in withheld if not any(path.covers(pattern) for path in scope.paths)]
-    inside = (
-        pattern
-        for pattern in (*ownership.reserved, *withheld)
-        if any(own.overlaps(pattern) for own in allowed) and not all(map(pattern.covers, allowed))
-    )
-    return list(dict.fromkeys((*scope.protect, *inside)))
+    return list(dict.fromkeys((*scope.protect, *inside(ownership.reserved), *withheld)))
 
 
 def _feedback(previous: AttemptRecord, output: Sequence[str]) -> str:
