@@ -3,6 +3,8 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
+from boundary.antichain import largest_antichain
+
 Dependencies = Mapping[str, Sequence[str]]
 
 
@@ -13,6 +15,8 @@ class Waves:
     cycles: list[list[str]]
     #: For each owner, how many others depend on it, directly or not.
     dependents: dict[str, int]
+    #: As many owners as can ever run together, which may be more than any wave holds.
+    largest: list[str]
 
 
 def arrange(dependencies: Dependencies) -> Waves:
@@ -37,7 +41,23 @@ def arrange(dependencies: Dependencies) -> Waves:
             dependents[name] = bits.bit_count() - 1
             for used in dependencies[name]:
                 users[used] |= bits
-    return Waves([sorted(wave) for wave in waves], [c for c in components if len(c) > 1], dependents)
+    cycles = [component for component in components if len(component) > 1]
+    return Waves([sorted(wave) for wave in waves], cycles, dependents, _largest(dependencies, components))
+
+
+def _largest(dependencies: Dependencies, components: list[list[str]]) -> list[str]:
+    """One owner stands for each cycle."""
+    reach: dict[str, int] = {}
+    below = []
+    for index, component in enumerate(components):
+        bits = 0
+        for name in component:
+            for used in dependencies[name]:
+                bits |= reach.get(used, 0)
+        below.append(bits)
+        for name in component:
+            reach[name] = bits | 1 << index
+    return sorted(components[index][0] for index in largest_antichain(below))
 
 
 def _components(dependencies: Dependencies) -> Iterator[list[str]]:
