@@ -3,6 +3,7 @@
 Scalars stay text, because YAML's own typing turns `no` into False and `10:30` into 630.
 """
 
+import re
 from dataclasses import dataclass
 from typing import Any
 
@@ -16,6 +17,7 @@ MAX_NODES = 500_000  # counted with aliases expanded, which stops an alias bomb
 _LOADER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
 _NULLS = ("", "~", "null", "Null", "NULL")
 _QUOTE = "put single quotes round a value that starts with * ! @ [ { % or holds ': '"
+_PASTED_SPACE = re.compile(r"^ *(?:-|(?:- )?[\w-]+:)?[\xa0\u2000-\u200b\u202f\u3000]", re.MULTILINE)
 
 
 @dataclass(slots=True)
@@ -38,6 +40,15 @@ def parse_yaml(text: str, file: str, problems: list[Problem]) -> Node:
         source = lines[min(line, len(lines)) - 1]
         if "\t" in source[: len(source) - len(source.lstrip())]:
             problem = Problem(file, line, "this line is indented with a tab", "YAML indents with spaces only")
+        elif source.startswith("```"):
+            problem = Problem(
+                file, line, "this line is a Markdown fence", "keep only what lies between the fences"
+            )
+        elif pasted := _PASTED_SPACE.search(text):
+            message = f"this line is spaced with U+{ord(pasted[0][-1]):04X}, which is no space to YAML"
+            problem = Problem(
+                file, text.count("\n", 0, pasted.end()) + 1, message, "type plain spaces in its place"
+            )
         else:
             message = ", ".join(filter(None, [error.context, error.problem]))
             problem = Problem(file, line, f"not valid YAML: {message}", f"check the indentation; {_QUOTE}")

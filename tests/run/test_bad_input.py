@@ -3,7 +3,7 @@
 import pytest
 
 from boundary.ownership_file import parse_ownership
-from boundary.problems import BadValue
+from boundary.problems import BadValue, InvalidInput
 from supervisor.config.inline import inline_tasks
 from supervisor.config.surroundings import Surroundings
 from supervisor.config.task_file import read_tasks
@@ -99,6 +99,15 @@ def test_each_mistake_is_named_once(text, said):
     problems = []
     read_tasks(text.encode(), "tasks.yaml", AROUND, problems)
     assert len(problems) == 1 and said in problems[0].message and problems[0].hint
+
+
+@pytest.mark.parametrize(
+    ("text", "said"),
+    [("jobs:\xa02\ntasks: []", "tasks.yaml:1: .*U.00A0"), ("```yaml\ntasks: []\n```", "Markdown fence")],
+)
+def test_what_pasting_leaves_is_named(text, said):
+    with pytest.raises(InvalidInput, match=said):
+        read_tasks(text.encode(), "tasks.yaml", AROUND, [])
 
 
 def test_a_reserved_path_in_a_scope_is_a_warning():
