@@ -21,7 +21,9 @@ def _words(directory: str) -> list[str]:
     return [first, *(word for word in rest[:-1] if word not in _CONTAINERS), *rest[-1:]]
 
 
-def name_owners(directories: Iterable[str], root_package: str | None) -> dict[str, str]:
+def name_owners(
+    directories: Iterable[str], root_package: str | None, in_use: Iterable[str] = ()
+) -> dict[str, str]:
     """A directory's last name, with as many of those above it as it takes to tell it apart."""
     directories = list(directories)
     words = {directory: _words(directory) for directory in directories if directory}
@@ -33,7 +35,7 @@ def name_owners(directories: Iterable[str], root_package: str | None) -> dict[st
                 break
             length[directory] += 1
     names: dict[str, str] = {}
-    taken: set[str] = set()
+    taken = set(in_use)
 
     def give(directory: str, wanted: str) -> None:
         name, number = wanted, 1

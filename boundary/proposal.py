@@ -1,6 +1,6 @@
 """From a graph of packages to owners that are disjoint."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from msgspec.structs import replace
 
@@ -17,6 +17,10 @@ class Proposal:
     spec: OwnershipSpec
     #: The owner of each package's directory. A root that only holds members and tools has none.
     owner_at: dict[str, str]
+    #: The owners that were split off a package. What remains stays with its `owner_at`.
+    parts: dict[str, list[str]] = field(default_factory=dict)
+    #: A file and line for each (user, used) pair of owners that a split made.
+    evidence: dict[tuple[str, str], tuple[str, int]] = field(default_factory=dict)
 
 
 def propose(tree: Tree, graph: Graph) -> Proposal:
@@ -40,7 +44,7 @@ def propose(tree: Tree, graph: Graph) -> Proposal:
         for directory, name in sorted(names.items())
     }
     if not all(pattern.is_literal for pattern in first_with):
-        _settle_ties(owners)
+        settle_ties(owners)
     spec = OwnershipSpec(
         owners=owners,
         reserved=tuple(map(Pattern.for_path, shared_configuration(tree, graph))),
@@ -49,7 +53,7 @@ def propose(tree: Tree, graph: Graph) -> Proposal:
     return Proposal(spec, owner_at)
 
 
-def _settle_ties(owners: dict[str, Owner]) -> None:
+def settle_ties(owners: dict[str, Owner]) -> None:
     """A '?' for a character that patterns cannot spell cuts the prefix short, so nesting can tie."""
     for tie in list(Ownership(OwnershipSpec(owners=owners)).ties()):
         outer, inner = sorted(tie, key=lambda claim: (len(claim.pattern.segments), claim.pattern.text))

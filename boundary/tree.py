@@ -2,7 +2,8 @@
 
 import posixpath
 from bisect import bisect_left
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from functools import cached_property
 
 
 def join(directory: str, name: str) -> str:
@@ -32,9 +33,29 @@ def below(ordered: list[str], directory: str) -> list[str]:
 class Tree:
     """`read` gives a file's bytes, or None if it is gone, and may raise OSError."""
 
-    def __init__(self, paths: Iterable[str], read: Callable[[str], bytes | None]) -> None:
+    def __init__(
+        self,
+        paths: Iterable[str],
+        read: Callable[[str], bytes | None],
+        links: Callable[[], Mapping[str, str]] = dict,
+        read_source: Callable[[str], bytes | None] | None = None,
+    ) -> None:
         self.paths = sorted(paths)
         self.read = read
+        #: For reading files by the thousand: None for whatever cannot be read.
+        self.read_source = read_source or self._read_quietly
+        self._links = links
+
+    @cached_property
+    def links(self) -> Mapping[str, str]:
+        """Each symbolic link, and the text that it holds."""
+        return self._links()
+
+    def _read_quietly(self, path: str) -> bytes | None:
+        try:
+            return self.read(path)
+        except OSError:
+            return None
 
     def __contains__(self, path: str) -> bool:
         index = bisect_left(self.paths, path)

@@ -23,6 +23,13 @@ def sparse_files(git: Git) -> dict[str, str]:
     return {path: header.split(" ")[2] for header, _, path in rows}
 
 
+def index_links(git: Git) -> tuple[dict[str, str], set[str]]:
+    """The blob ids of the symbolic links in the index, and the names of all its files."""
+    rows = git.paths("ls-files", "-z", "--stage")
+    links = {row.partition("\t")[2]: row.split(" ", 2)[1] for row in rows if row.startswith("120000")}
+    return links, {row.partition("\t")[2] for row in rows}
+
+
 def commit_files(git: Git, commit: str) -> dict[str, Blob]:
     files = {}
     for row in git.paths("ls-tree", "-r", "-z", "--full-tree", commit):

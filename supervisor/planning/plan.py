@@ -1,13 +1,14 @@
-"""The whole plan for a working tree, and writing it down."""
+"""The whole plan for a working tree."""
 
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
 from boundary.artifacts import Artifact, find_artifacts
 from boundary.graph import Graph, read_graph
-from boundary.ownership import OWNERSHIP_FILE
-from boundary.ownership_text import render_ownership
+from boundary.problems import BadValue
 from boundary.proposal import Proposal, propose
+from boundary.tree import Tree
 from boundary.waves import Waves, arrange
 from supervisor.errors import SuperviseError
 from supervisor.git.listing import ignored_directories
@@ -21,34 +22,30 @@ class Plan:
     proposal: Proposal
     waves: Waves
     artifacts: list[Artifact]
+    tree: Tree
+    #: With only one owner: the directory that is worth splitting, '' for the root.
+    split_hint: str | None
 
 
-def make_plan(repo: Repository) -> Plan:
+def make_plan(repo: Repository, imports: bool = True, split: Sequence[str] = ()) -> Plan:
+    """`split` are directories from the root. Splitting reads their imports whatever `imports` says."""
     with ThreadPoolExecutor(1) as pool:  # git walks the disk again while the manifests are parsed
         ignored = pool.submit(ignored_directories, repo.git)
         tree = working_tree(repo)
         graph = read_graph(tree)
-        proposal = propose(tree, graph)
+        if imports:
+            from boundary.imports import with_imports
+
+            graph = with_imports(tree, graph)
+        proposal, hint = propose(tree, graph), None
+        if split or len(proposal.spec.owners) == 1:
+            from boundary.split import split_owners, worth_splitting
+
+            try:
+                proposal = split_owners(tree, graph, proposal, split)
+            except BadValue as error:
+                raise SuperviseError(error.message, error.hint) from None
+            hint = None if split else worth_splitting(tree, graph, proposal)
         waves = arrange({name: owner.depends_on for name, owner in proposal.spec.owners.items()})
-        return Plan(graph, proposal, waves, find_artifacts(tree, graph, proposal, ignored.result()))
-
-
-def write_plan(repo: Repository, plan: Plan) -> bool:
-    """Creates ownership.yaml. False if it already holds just this; any other file is left alone."""
-    path, content = repo.root / OWNERSHIP_FILE, render_ownership(plan.proposal.spec).encode()
-    try:
-        file = path.open("xb")
-    except FileExistsError:
-        if path.is_file() and path.read_bytes() == content:
-            return False
-        raise SuperviseError(
-            f"{OWNERSHIP_FILE} exists and differs from the proposal, so it was left as it is",
-            "edit it by hand, or move it aside and run `supervise plan --write` again",
-        ) from None
-    try:
-        with file:
-            file.write(content)
-    except BaseException:
-        path.unlink()  # half a file would pass for one with fewer owners
-        raise
-    return True
+        artifacts = find_artifacts(tree, graph, proposal, ignored.result())
+        return Plan(graph, proposal, waves, artifacts, tree, hint)

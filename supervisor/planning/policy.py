@@ -15,11 +15,12 @@ def proposed_ownership(repo: Repository, commit: str | None = None) -> Ownership
     """
     # Imported here: a repository with an ownership.yaml never needs the manifest readers.
     from boundary.graph import read_graph
+    from boundary.imports import with_imports
     from boundary.proposal import propose
     from supervisor.planning.trees import commit_tree, working_tree
 
     with commit_tree(repo, commit) if commit else nullcontext(working_tree(repo)) as tree:
-        return Ownership(propose(tree, read_graph(tree)).spec)
+        return Ownership(propose(tree, with_imports(tree, read_graph(tree))).spec)
 
 
 def load_ownership(repo: Repository, problems: list[Problem]) -> tuple[Ownership, bool]:

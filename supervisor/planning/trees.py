@@ -9,11 +9,12 @@ from functools import cache
 
 from boundary.text import MAX_BYTES
 from boundary.tree import Tree, parent, resolve
-from supervisor.git.listing import blob_reader, commit_files, sparse_files, working_files
+from supervisor.git.listing import blob_reader, commit_files, index_links, sparse_files, working_files
 from supervisor.git.repository import Repository
 
 _LINK = "120000"
 _MAX_LINKS = 16
+_SMALL = 32 * 1024
 
 
 def working_tree(repo: Repository) -> Tree:
@@ -35,7 +36,28 @@ def working_tree(repo: Repository) -> Tree:
         finally:
             os.close(descriptor)
 
-    return Tree(working_files(repo.git), read)
+    def read_source(path: str) -> bytes | None:
+        """Most files fit one read, which saves asking for their size."""
+        try:
+            descriptor = os.open(f"{root}/{path}", os.O_RDONLY | os.O_NONBLOCK | os.O_NOFOLLOW)
+            try:
+                data = os.read(descriptor, _SMALL)
+                return data if len(data) < _SMALL else data + os.read(descriptor, MAX_BYTES - _SMALL)
+            finally:
+                os.close(descriptor)
+        except OSError:
+            return None
+
+    def links() -> dict[str, str]:
+        linked, tracked = index_links(repo.git)
+        found = {}
+        for path in [*linked, *(path for path in paths if path not in tracked)]:
+            with contextlib.suppress(OSError):
+                found[path] = os.readlink(f"{root}/{path}")
+        return found
+
+    paths = working_files(repo.git)
+    return Tree(paths, read, links, read_source)
 
 
 @contextlib.contextmanager
@@ -53,4 +75,7 @@ def commit_tree(repo: Repository, commit: str) -> Iterator[Tree]:
                 path = resolve(parent(path), os.fsdecode(content)) or ""
             return None
 
-        yield Tree(files, read)
+        def links() -> dict[str, str]:
+            return {p: os.fsdecode(read_blob(blob.id)) for p, blob in files.items() if blob.mode == _LINK}
+
+        yield Tree(files, read, links)

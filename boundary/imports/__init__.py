@@ -1,0 +1,43 @@
+"""References that source files make to other files, whether or not a manifest declares them."""
+
+import dataclasses
+from collections.abc import Collection, Iterator
+
+from boundary.graph import Edge, Graph
+from boundary.imports.layout import Layout
+from boundary.imports.scan import Reference, scan
+from boundary.rootfiles import root_needs_owner, shared_configuration
+from boundary.tree import Tree
+
+__all__ = ["Reference", "references", "with_imports"]
+
+
+def references(tree: Tree, graph: Graph, within: Collection[str]) -> Iterator[Reference]:
+    """Every resolved import in the packages at these directories, those inside one package too."""
+    layout = Layout(tree, graph, outward=False)
+    for package in sorted(set(within)):
+        yield from scan(layout, package, lambda target: True)
+
+
+def with_imports(tree: Tree, graph: Graph) -> Graph:
+    """The graph, and an edge of kind `import` for each pair that uses what no manifest declares."""
+    layout = Layout(tree, graph, outward=True)
+    packages = {package.path for package in graph.packages}
+    if len(packages) < 2:
+        return graph
+    # No task can change a reserved or an unowned file, so using one holds nobody up.
+    reserved = set(shared_configuration(tree, graph))
+    usable = packages if root_needs_owner(tree, graph) else packages - {""}
+    known: set[str] = set()
+
+    def is_new(target: str) -> bool:
+        used = layout.package_of(target)
+        return used not in known and used in usable and target not in reserved
+
+    edges = []
+    for package in sorted(packages):
+        known = {package, *layout.declared.get(package, ())}
+        for file, line, target in scan(layout, package, is_new):
+            known.add(used := layout.package_of(target))
+            edges.append(Edge(package, used, "import", file, line))
+    return dataclasses.replace(graph, edges=sorted([*graph.edges, *edges])) if edges else graph

@@ -1,0 +1,60 @@
+"""What every scanner needs to know: which package holds a path, and what its manifest declares."""
+
+from functools import cached_property
+
+from boundary.discovery import Package
+from boundary.graph import Graph
+from boundary.tree import Tree, below
+
+
+class Layout:
+    """The root counts as a package even without a manifest."""
+
+    def __init__(self, tree: Tree, graph: Graph, outward: bool) -> None:
+        self.tree = tree
+        self.graph = graph
+        #: Only references that leave their package matter, so a scanner may pass over the others.
+        self.outward = outward
+        self.packages: dict[tuple[str, str], Package] = {(p.path, p.ecosystem): p for p in graph.packages}
+        self.directories = {"", *(package.path for package in graph.packages)}
+        self.declared: dict[str, set[str]] = {}
+        for edge in graph.edges:
+            if edge.kind != "import":
+                self.declared.setdefault(edge.source, set()).add(edge.target)
+        self.inner: dict[str, list[str]] = {}
+        for directory in sorted(self.directories - {""}):
+            self.inner.setdefault(self.package_of(directory.rpartition("/")[0]), []).append(directory)
+        #: Each language's scanner, made when its first file comes up.
+        self.scanners: dict[str, object] = {}
+
+    @cached_property
+    def files(self) -> frozenset[str]:
+        return frozenset(self.tree.paths)
+
+    @cached_property
+    def links(self) -> list[str]:
+        return sorted(self.tree.links)
+
+    def package_of(self, path: str) -> str:
+        while path not in self.directories:
+            path = path.rpartition("/")[0]
+        return path
+
+    def files_of(self, package: str) -> list[str]:
+        """Its own files, without those of the packages inside it."""
+        paths = below(self.tree.paths, package)
+        if package not in self.inner:
+            return paths
+        foreign = {path for inner in self.inner[package] for path in below(paths, inner)}
+        return [path for path in paths if path not in foreign]
+
+    def read(self, path: str) -> bytes:
+        """Empty for a file that is gone or unreadable."""
+        try:
+            return (self.tree.read(path) or b"").removeprefix(b"\xef\xbb\xbf") if path in self.files else b""
+        except OSError:
+            return b""
+
+
+def text(data: bytes) -> str:
+    return data.decode("utf-8", "surrogateescape")
