@@ -2,48 +2,89 @@
 
 import gc
 import os
-from typing import Annotated
+import sys
+from pathlib import Path
+from typing import Annotated, Literal
 
 import typer
 
 from boundary.ownership import OWNERSHIP_FILE
-from boundary.words import count
 from supervisor.cli.output import print_json, say, warn
-from supervisor.cli.plan_text import show_plan
+from supervisor.errors import SuperviseError
 from supervisor.git.repository import Repository
-from supervisor.planning.plan import Plan, make_plan, write_plan
+from supervisor.planning.plan import Plan, make_plan
 
 _MAX_WARNINGS = 3
+_SHAPES: dict[str | None, Literal["mermaid", "dot"]] = {"mermaid": "mermaid", "dot": "dot"}
 
 
 def command(
-    write: Annotated[bool, typer.Option("--write", help=f"Save the proposal as {OWNERSHIP_FILE}.")] = False,
+    write: Annotated[
+        bool, typer.Option("--write", help=f"Save the proposal as {OWNERSHIP_FILE}, or add what that lacks.")
+    ] = False,
+    check: Annotated[bool, typer.Option("--check", help=f"Exit 1 if {OWNERSHIP_FILE} has drifted.")] = False,
     as_json: Annotated[bool, typer.Option("--json", help="Print the whole plan as JSON.")] = False,
+    no_imports: Annotated[bool, typer.Option("--no-imports", help="Read manifests only.")] = False,
+    split: Annotated[
+        list[Path] | None, typer.Option(metavar="DIR", help="Propose owners inside this directory.")
+    ] = None,
+    graph: Annotated[str | None, typer.Option(metavar="mermaid|dot", help="Print the owners' graph.")] = None,
 ) -> None:
     """Propose owners from the manifests, and show what can run in parallel."""
     gc.disable()  # all that is made here lives until the command ends
+    for clash, message, hint in (
+        (write and check, "--write and --check exclude each other", "keep one"),
+        (graph and (as_json or check), "--graph prints nothing else", "leave out --json and --check"),
+        (graph is not None and graph not in _SHAPES, f"--graph cannot be '{graph}'", "write mermaid or dot"),
+    ):
+        if clash:
+            raise SuperviseError(message, hint)
     repo = Repository.find()
-    plan = make_plan(repo)
-    written = write and write_plan(repo, plan)
+    plan = make_plan(repo, not no_imports, [_directory(repo, path) for path in split or ()])
+    # Each of these is imported only when asked for, since start-up is much of a plan's time.
+    if graph:
+        from supervisor.cli.plan_graph import render
+
+        for line in render(plan, _SHAPES[graph]):
+            say(line)
+    elif not as_json and not check:
+        from supervisor.cli.plan_text import show_plan
+
+        show_plan(plan)
+        say()
+    if not as_json:
+        _warn(plan)
+    drift, stream = [], sys.stderr if as_json or graph else sys.stdout
+    if write or check:
+        from supervisor.cli.plan_file import check_file, write_file
+
+        if write:
+            write_file(repo, plan, not no_imports, stream)
+        else:
+            drift = check_file(repo, plan, not no_imports, stream)
+    elif stream is sys.stdout and os.path.lexists(repo.root / OWNERSHIP_FILE):
+        say(f"This is the proposal. Runs follow your {OWNERSHIP_FILE}; --check compares the two.")
+    elif stream is sys.stdout:
+        say("Save it by adding ", ("--write", "bold"), ". For every package and edge, add --json.")
     if as_json:
-        print_json(_document(plan))
-        return
-    show_plan(plan)
-    say()
+        print_json(_document(plan) | ({"drift": drift} if check else {}))
+    raise typer.Exit(1 if drift else 0)
+
+
+def _directory(repo: Repository, path: Path) -> str:
+    """From the current directory, or else from the root, as the plan prints its paths."""
+    found = repo.relative(path if path.exists() else repo.root / path)
+    if found is None:
+        raise SuperviseError(f"{path} lies outside the repository", "give --split a directory inside it")
+    return "" if found == "." else found
+
+
+def _warn(plan: Plan) -> None:
     warnings = plan.graph.warnings
     for warning in warnings[:_MAX_WARNINGS]:
         warn(str(warning))
     if len(warnings) > _MAX_WARNINGS:
         warn(f"and {len(warnings) - _MAX_WARNINGS:,} more, which --json lists")
-    if written:
-        owners = count(len(plan.proposal.spec.owners), "owner")
-        say((f"Wrote {OWNERSHIP_FILE}", "green"), f" with {owners}. Set `check` in it, then commit it.")
-    elif write:
-        say(f"{OWNERSHIP_FILE} already holds this proposal.")
-    elif os.path.lexists(repo.root / OWNERSHIP_FILE):
-        say(f"This is what the manifests suggest. Runs and audits follow your {OWNERSHIP_FILE}.")
-    else:
-        say("Save it with: ", ("supervise plan --write", "bold"), "   Every package and edge: --json")
 
 
 def _document(plan: Plan) -> dict[str, object]:
@@ -67,5 +108,6 @@ def _document(plan: Plan) -> dict[str, object]:
         "reserved": [pattern.text for pattern in spec.reserved],
         "discard": [pattern.text for pattern in spec.discard],
         "waves": plan.waves.waves,
+        "largest": plan.waves.largest,
         "warnings": [str(warning) for warning in graph.warnings],
     }

@@ -1,0 +1,61 @@
+"""`supervise plan --write` and `--check`."""
+
+import os
+from typing import TextIO
+
+from boundary.ownership import OWNERSHIP_FILE
+from boundary.words import count
+from supervisor.cli.output import say, warn
+from supervisor.git.repository import Repository
+from supervisor.planning import upkeep
+from supervisor.planning.plan import Plan
+
+_WIDTH = 90
+
+
+def write_file(repo: Repository, plan: Plan, imports: bool, stream: TextIO) -> None:
+    if os.path.lexists(repo.root / OWNERSHIP_FILE):
+        drift = upkeep.compare(repo, plan, imports)
+        upkeep.update(repo, drift)
+        additions = list(drift.additions())
+        say(
+            (f"Added to {OWNERSHIP_FILE}:", "green") if additions else f"{OWNERSHIP_FILE} lacks nothing.",
+            stream=stream,
+        )
+        for addition in additions:
+            say("  ", addition, stream=stream)
+        for leftover in drift.leftovers():
+            warn(f"{leftover}; remove it if it is gone for good")
+        return
+    commands, missing = upkeep.create(repo, plan)
+    owners = count(len(plan.proposal.spec.owners), "owner")
+    advice = "Read its commands, which runs will execute" if commands.check else "Set `check` in it"
+    say((f"Wrote {OWNERSHIP_FILE}", "green"), f" with {owners}. {advice}, then commit it.", stream=stream)
+    for key, command in commands._asdict().items():
+        if command:
+            say(
+                f"  {key + ':':12}",
+                command if len(command) <= _WIDTH else command[:_WIDTH] + "…",
+                stream=stream,
+            )
+    if missing:
+        warn(f"those commands need {', '.join(missing)}, which is not on PATH")
+
+
+def check_file(repo: Repository, plan: Plan, imports: bool, stream: TextIO) -> list[str]:
+    """Returns the drift."""
+    if not os.path.lexists(repo.root / OWNERSHIP_FILE):
+        lines, advice = [f"there is no {OWNERSHIP_FILE}"], "Write it with: supervise plan --write"
+    else:
+        drift = upkeep.compare(repo, plan, imports)
+        lines = [*drift.additions(), *drift.leftovers()]
+        steps = ["Add what is new with: supervise plan --write"] if len(lines) > len(drift.vacant) else []
+        advice = "   ".join(steps + ["Remove paths that are gone by hand."] * bool(drift.vacant))
+    if not lines:
+        say(("✓", "green"), f" {OWNERSHIP_FILE} is in step with the repository", stream=stream)
+        return []
+    say(("✗", "red"), f" {OWNERSHIP_FILE} has drifted: {count(len(lines), 'difference')}", stream=stream)
+    for line in lines:
+        say("    ", line, stream=stream)
+    say("  ", advice, stream=stream)
+    return lines

@@ -1,0 +1,61 @@
+"""Writing `ownership.yaml`, and keeping it in step with the repository."""
+
+import os
+import shutil
+import tempfile
+from collections.abc import Collection, Iterable
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from boundary.commands import Commands, propose_commands
+from boundary.drift import Drift, find_drift
+from boundary.imports import references
+from boundary.ownership import OWNERSHIP_FILE
+from boundary.ownership_edit import add_to
+from boundary.ownership_file import parse_ownership
+from boundary.ownership_text import render_ownership
+from supervisor.errors import SuperviseError
+from supervisor.git.repository import Repository
+from supervisor.planning.plan import Plan
+
+
+def create(repo: Repository, plan: Plan) -> tuple[Commands, list[str]]:
+    """Returns the commands that it proposed, and which of their programs are not installed."""
+    spec = plan.proposal.spec
+    commands, programs = propose_commands(plan.tree, plan.graph, [pattern.text for pattern in spec.discard])
+    path, content = repo.root / OWNERSHIP_FILE, render_ownership(replace(spec, **commands._asdict())).encode()
+    file = path.open("xb")
+    try:
+        with file:
+            file.write(content)
+    except BaseException:
+        path.unlink()  # half a file would pass for one with fewer owners
+        raise
+    return commands, [program for program in programs if not shutil.which(program)]
+
+
+def compare(repo: Repository, plan: Plan, imports: bool) -> Drift:
+    def scan(packages: Collection[str]) -> Iterable[tuple[str, int, str]]:
+        return references(plan.tree, plan.graph, packages) if imports else ()
+
+    current = parse_ownership((repo.root / OWNERSHIP_FILE).read_bytes())
+    return find_drift(current, plan.proposal.spec, plan.tree, plan.graph, scan)
+
+
+def update(repo: Repository, drift: Drift) -> None:
+    if not (additions := list(drift.additions())):
+        return
+    path = (repo.root / OWNERSHIP_FILE).resolve()
+    content = add_to(path.read_bytes(), drift)
+    if content is None:
+        message = f"{OWNERSHIP_FILE} has no safe place for these, so it was left as it is:"
+        raise SuperviseError("\n".join([message, *additions]), "add them by hand, or write out its aliases")
+    descriptor, draft = tempfile.mkstemp(dir=path.parent, prefix=f".{path.name}.")
+    try:
+        with open(descriptor, "wb") as file:
+            file.write(content)
+        shutil.copymode(path, draft)
+        os.replace(draft, path)
+    finally:
+        Path(draft).unlink(missing_ok=True)
