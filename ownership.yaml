@@ -2,13 +2,13 @@ version: 1
 
 owners:
   boundary:
-    paths: [boundary, tests/boundary, tests/plan, fixtures/manifests]
+    paths: [boundary]
   supervisor:
-    paths: [supervisor, tests, fixtures]
+    paths: [supervisor]
     depends_on: [boundary]
-  benchmarks:
-    paths: [benchmarks]
-    depends_on: [supervisor]
+  tests:
+    paths: [tests, fixtures, benchmarks]
+    depends_on: [boundary, supervisor]
   docs:
     paths: [docs, README.md]
 

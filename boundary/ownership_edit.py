@@ -58,7 +58,9 @@ class _Editor:
         self._newline = "\r\n" if "\r\n" in text else "\n"
         self._insertions: list[tuple[int, str]] = []
         # A tab within a line is a space to libyaml, which reads the file, but not to this parser.
-        self.root: yaml.Node = yaml.compose(text.replace("\t", " "), Loader=yaml.BaseLoader)
+        root = yaml.compose(text.replace("\t", " "), Loader=yaml.BaseLoader)
+        assert root  # the file has been read, and has owners
+        self.root: yaml.Node = root
 
     def result(self) -> str:
         pieces, done = [], 0

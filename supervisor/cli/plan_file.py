@@ -39,7 +39,7 @@ def write_file(repo: Repository, plan: Plan, imports: bool, stream: TextIO) -> N
                 stream=stream,
             )
     if missing:
-        warn(f"those commands need {', '.join(missing)}, which is not on PATH")
+        warn(f"those commands need what is not on PATH here: {', '.join(missing)}")
 
 
 def check_file(repo: Repository, plan: Plan, imports: bool, stream: TextIO) -> list[str]:

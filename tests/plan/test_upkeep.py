@@ -51,7 +51,8 @@ def test_a_later_write_keeps_edits_and_adds_what_check_names(sandbox):
 
 def test_owners_that_the_user_merged_or_carved_are_judged_as_drawn(sandbox):
     sources = {"packages/app/ui/a.js": "import '../db/b.js'", "packages/app/db/b.js": ""}
-    owners = "owners:\n  libs: {paths: 'packages/lib-*'}\n  ui: {paths: packages/app/ui}\n  db: {paths: packages/app/db}\n"
+    owners = "owners:\n  libs: {paths: 'packages/lib-*'}\n"
+    owners += "  ui: {paths: packages/app/ui}\n  db: {paths: packages/app/db}\n"
     sandbox.commit(ROOT | package("lib-a") | package("lib-b", "lib-a") | package("app") | sources)
     sandbox.write({"ownership.yaml": owners})
     drift = sandbox.supervise("plan", "--check", "--json", expect=1).json["drift"]
