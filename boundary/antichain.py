@@ -3,15 +3,15 @@
 from collections.abc import Sequence
 
 
-def largest_antichain(below: Sequence[int]) -> list[int]:
-    """`below[i]` is all that lies below item i, directly or not. Of equal sets, this gives the highest.
+def largest_antichain(below: Sequence[int], left_out: int = 0) -> list[int]:
+    """`below[i]` is all that lies below item i, directly or not. Of equal sets, this gives the lowest.
 
     By Dilworth's and Kőnig's theorems: match as many items as possible with one below them, and
     take those that the last, failed search reached from above but not from below.
     """
-    everything = unmatched = (1 << len(below)) - 1
+    everything = unmatched = ((1 << len(below)) - 1) & ~left_out
     matched_with: dict[int, int] = {}
-    seeking = list(range(len(below)))
+    seeking = [item for item in range(len(below)) if not left_out >> item & 1]
     while True:
         unseen, reached, failed = everything, set(), []
         for first in seeking:

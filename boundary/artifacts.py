@@ -19,8 +19,9 @@ def find_artifacts(tree: Tree, graph: Graph, proposal: Proposal, ignored: Iterab
     """`ignored` are the directories on disk that git ignores. One that holds source is no artifact."""
     owner_at = proposal.owner_at
     present = {path for path in ignored if path.rpartition("/")[2] != "__pycache__"}
+    within = {place: [owner, *proposal.parts.get(place, ())] for place, owner in owner_at.items()}
     users = {
-        path: {owner_at[package] for package in packages if package in owner_at}
+        path: {owner for package in packages for owner in within.get(package, ())}
         for path, packages in graph.outputs.items()
         if path not in tree and not tree.has_directory(path)
     }

@@ -39,11 +39,13 @@ class Discovery:
         self._sources = sources
         self._at: dict[str, dict[str, Package]] = {}
         files = {f: name for name, e in ECOSYSTEMS.items() for f in (e.manifest, *e.workspace_files)}
-        found = sorted(set(sources.tree.named(files)))
+        found = sorted(sources.tree.named(files))
         for name in dict.fromkeys(files[file] for _, file in found):
             directories = [directory for directory, file in found if file == ECOSYSTEMS[name].manifest]
             self.readers[name] = importlib.import_module(ECOSYSTEMS[name].module).Reader(sources, directories)
         places = dict.fromkeys((directory, files[file]) for directory, file in found)
+        # Any directory above a module may hold a go.work that git ignores.
+        places |= {(above, "go"): None for d, file in found if file == "go.mod" for above in lineage(d)}
         for directory, ecosystem in sorted(places, key=lambda place: place[0].count("/") + bool(place[0])):
             if not self.at(directory, ecosystem) and self._stands_alone(directory, ecosystem):
                 self.add(directory, ecosystem)
@@ -53,10 +55,11 @@ class Discovery:
 
     def around(self, path: str, ecosystem: str) -> Package | None:
         """The innermost package that holds `path`; of several in one directory, that of `ecosystem`."""
-        for directory in lineage(path):
-            if here := self._at.get(directory):
-                return here.get(ecosystem) or next(iter(here.values()))
-        return None
+        while not (here := self._at.get(path)):
+            if not path:
+                return None
+            path = parent(path)
+        return here.get(ecosystem) or next(iter(here.values()))
 
     def add(self, root: str, ecosystem: str) -> None:
         """Takes the directory's own package, and the members that it lists."""

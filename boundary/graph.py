@@ -1,13 +1,17 @@
 """The packages of a tree and their cross-references."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from boundary.discovery import Discovery, Package
 from boundary.manifests.protocol import Group, Kind
 from boundary.manifests.sources import Sources
+from boundary.patterns import lineage
 from boundary.problems import Problem
 from boundary.tree import Tree
+
+# Elsewhere, a path may well lead to something that is still to be built.
+_STRICT = ("cargo", "go")
 
 
 class Edge(NamedTuple):
@@ -28,6 +32,17 @@ class Graph:
     #: Directories that a toolchain will write to, with the packages on whose behalf.
     outputs: dict[str, list[str]]
     warnings: list[Problem]
+    #: For each ecosystem, the outputs that a whole workspace installs or builds into.
+    contended: dict[str, set[str]] = field(default_factory=dict)
+
+
+def _is_missing(tree: Tree, directory: str) -> bool:
+    """A submodule or a symlink is listed as a file."""
+    return (
+        bool(directory)
+        and not tree.has_directory(directory)
+        and not any(d in tree for d in lineage(directory))
+    )
 
 
 def read_graph(tree: Tree) -> Graph:
@@ -35,9 +50,14 @@ def read_graph(tree: Tree) -> Graph:
     found = Discovery(sources)
     edges: dict[tuple[str, str, Kind], Edge] = {}
     outputs: dict[str, list[str]] = {}
+    contended: dict[str, set[str]] = {}
     for package in found.packages:  # grows when a dependency leads to a package that was passed over
         reader, ecosystem = found.readers[package.ecosystem], package.ecosystem
         for target, kind, file, line in reader.references(package.path, package.group):
+            if ecosystem in _STRICT and found.at(target, ecosystem) is None and _is_missing(tree, target):
+                sources.warnings.append(
+                    Problem(file, line, f"this leads to {target}, which git does not list")
+                )
             used = found.around(target, ecosystem)
             if used is None:
                 found.add(target, ecosystem)
@@ -48,12 +68,15 @@ def read_graph(tree: Tree) -> Graph:
                 edges.setdefault(
                     (package.path, used.path, kind), Edge(package.path, used.path, kind, file, line)
                 )
-        for output in reader.outputs(package.path, package.group):
+        for index, output in enumerate(reader.outputs(package.path, package.group)):
+            if index == 0:
+                contended.setdefault(ecosystem, set()).add(output)
             outputs.setdefault(output, []).append(package.path)
     return Graph(
         sorted(found.packages, key=lambda package: (package.path, package.ecosystem)),
         sorted(edges.values()),
         found.groups,
         outputs,
-        sorted(set(sources.warnings), key=lambda problem: (problem.file, problem.line or 0, problem.message)),
+        sources.sorted_warnings(),
+        contended,
     )

@@ -52,6 +52,9 @@ class Ownership:
 
     def owner_of(self, path: str) -> str | None:
         """The owner with the longest literal prefix; None if there is none, or a tie."""
+        claims = self._claims.matching(path)
+        if len(claims) == 1 and not self.owners[claims[0][1]].excepted:
+            return claims[0][1]
         claims = self._standing(path)
         if not claims:
             return None

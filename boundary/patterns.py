@@ -11,6 +11,7 @@ from boundary.problems import BadValue
 T = TypeVar("T")
 
 _WILDCARD = re.compile(r"[*?]")
+_PLAIN = re.compile(r"[\w@][\w.@-]*(?:/[\w@][\w.@-]*)*", re.ASCII)
 _FILE_GLOB = re.compile(r".*\*.*\.\w+")
 _REFUSALS = (
     (r"\A\s*\Z", "is empty", "write '.' for the whole repository"),
@@ -64,6 +65,8 @@ class Pattern:
     @classmethod
     def for_path(cls, path: str) -> "Pattern":
         """A pattern for a real path. A character that patterns cannot spell becomes '?'."""
+        if _PLAIN.fullmatch(path):
+            return cls(path.split("/"))
         return cls.parse(re.sub(r"\A!|\A\s+\Z|[\x00-\x1f\x7f{}\\*\udc80-\udcff]", "?", path) or ".")
 
     def __str__(self) -> str:
@@ -137,18 +140,21 @@ class PatternIndex(Generic[T]):
         self._buckets: dict[str, list[tuple[Pattern, T]]] = {}
         for pattern, value in entries:
             self._buckets.setdefault(pattern.anchor, []).append((pattern, value))
-        self._by_directory: dict[str, list[tuple[Pattern, T]]] = {}
+        #: The candidates, and whether all are literal and so match whatever the directory holds.
+        self._by_directory: dict[str, tuple[Sequence[tuple[Pattern, T]], bool]] = {}
 
-    def matching(self, path: str) -> list[tuple[Pattern, T]]:
+    def matching(self, path: str) -> Sequence[tuple[Pattern, T]]:
         """The entries whose pattern matches `path`, longest literal prefix first."""
-        path = canonical(path)
+        if not path.isascii():
+            path = canonical(path)
         directory = path if path in self._buckets else path.rpartition("/")[0]
-        candidates = self._by_directory.get(directory)
-        if candidates is None:
-            candidates = [entry for above in lineage(directory) for entry in self._buckets.get(above, ())]
-            candidates.sort(key=lambda entry: -entry[0].rank)
-            self._by_directory[directory] = candidates
-        return [entry for entry in candidates if entry[0].is_literal or entry[0].matches(path)]
+        known = self._by_directory.get(directory)
+        if known is None:
+            found = [entry for above in lineage(directory) for entry in self._buckets.get(above, ())]
+            found.sort(key=lambda entry: -entry[0].rank)
+            known = self._by_directory[directory] = tuple(found), all(p.is_literal for p, _ in found)
+        candidates, literal = known
+        return candidates if literal else [e for e in candidates if e[0].is_literal or e[0].matches(path)]
 
 
 class PatternSet:
@@ -157,6 +163,9 @@ class PatternSet:
     def __init__(self, patterns: Iterable[Pattern] = ()) -> None:
         self.patterns = tuple(patterns)
         self._index = PatternIndex((pattern, None) for pattern in self.patterns)
+        # Most paths start like none of a few patterns, which is quick to see.
+        anchors = {pattern.anchor for pattern in self.patterns}
+        self._starts = tuple(anchors) if len(anchors) <= 64 else ("",)
 
     def __iter__(self) -> Iterator[Pattern]:
         return iter(self.patterns)
@@ -165,4 +174,6 @@ class PatternSet:
         return len(self.patterns)
 
     def __contains__(self, path: str) -> bool:
-        return bool(self.patterns and self._index.matching(path))
+        if path.isascii() and not path.startswith(self._starts):
+            return False
+        return bool(self._index.matching(path))

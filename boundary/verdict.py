@@ -60,7 +60,7 @@ def judge(
         owner = None
         if path in config:
             rule = "config"
-        elif path in protect:
+        elif scope.protect and path in protect:
             rule, owner = "protected", ownership.owner_of(path)
         elif scope.exclusive:
             continue
@@ -69,7 +69,7 @@ def judge(
             continue
         elif path in ownership.reserved:
             rule = "reserved"
-        elif (owner := ownership.owner_of(path)) in owners or path in paths:
+        elif (owner := ownership.owner_of(path)) in owners or (scope.paths and path in paths):
             continue
         else:
             rule = "unowned" if owner is None else "foreign"

@@ -30,34 +30,28 @@ def arrange(dependencies: Dependencies) -> Waves:
                 waves.append([])
             waves[index].append(name)
             free_from[name] = start + len(component)
-    # Sets of owners as bits, which keeps the closure of thousands of owners cheap.
-    users = {name: 1 << index for index, name in enumerate(dependencies)}
-    dependents = {}
+    # Sets as bits, which keeps the closure of thousands of owners cheap. Each owner has a bit, and
+    # the first of a cycle stands for it. Users count as below, so the largest set leaves out the hubs.
+    users = dict.fromkeys(dependencies, 0)
+    dependents: dict[str, int] = {}
+    below: list[int] = []
+    spare = 0
     for component in reversed(components):
         bits = 0
         for name in component:
             bits |= users[name]
+        own = ((1 << len(component)) - 1) << len(below)
+        spare |= own & (own - 1)
+        below += [bits] * len(component)
+        bits |= own
         for name in component:
             dependents[name] = bits.bit_count() - 1
             for used in dependencies[name]:
                 users[used] |= bits
+    names = list(dependents)
+    largest = sorted(names[index] for index in largest_antichain(below, spare))
     cycles = [component for component in components if len(component) > 1]
-    return Waves([sorted(wave) for wave in waves], cycles, dependents, _largest(dependencies, components))
-
-
-def _largest(dependencies: Dependencies, components: list[list[str]]) -> list[str]:
-    """One owner stands for each cycle."""
-    reach: dict[str, int] = {}
-    below = []
-    for index, component in enumerate(components):
-        bits = 0
-        for name in component:
-            for used in dependencies[name]:
-                bits |= reach.get(used, 0)
-        below.append(bits)
-        for name in component:
-            reach[name] = bits | 1 << index
-    return sorted(components[index][0] for index in largest_antichain(below))
+    return Waves([sorted(wave) for wave in waves], cycles, dependents, largest)
 
 
 def _components(dependencies: Dependencies) -> Iterator[list[str]]:

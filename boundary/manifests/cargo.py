@@ -85,6 +85,9 @@ class Reader:
                     seen.add(path)
                     if self._manifest(path).exists and belongs(path):
                         members.append(path)
+        for member in members[1:]:
+            if self._manifest(member).exists and not self.is_package(member):
+                self._manifest(member).warn(("package",), "a workspace lists it, but it has no [package]")
         return [member for member in members if self.is_package(member)]
 
     def _dependencies(self, directory: str, root: str) -> Iterator[_Dependency]:

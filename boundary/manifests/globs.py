@@ -7,7 +7,8 @@ from itertools import takewhile
 
 from boundary.tree import below, resolve
 
-_BRACES = re.compile(r"\{([^{}]*,[^{}]*)\}")
+_BRACES = re.compile(r"\{([^{},]*,[^{}]*+)\}")
+_EXTGLOB = re.compile(r"[@+]\(([^(){},]*)\)")
 _MAGIC = re.compile(r"[*?\[]")
 _MAX_ALTERNATIVES = 1024
 
@@ -36,14 +37,18 @@ def select(directories: list[str], root: str, globs: Iterable[str], hidden: bool
                 known = known or set(directories)
                 into.update(known & {start})
             for directory in below(directories, start) if rest else ():
-                if _matches(rest, directory[len(start) :].lstrip("/").split("/"), hidden or negated):
+                tail = directory[len(start) :].lstrip("/")
+                if rest == ["*"] and tail[0] != ".":  # by far the most common glob
+                    if "/" not in tail:
+                        into.add(directory)
+                elif _matches(rest, tail.split("/"), hidden or negated):
                     into.add(directory)
     return sorted(chosen - refused)
 
 
 def _alternatives(glob: str) -> list[str]:
     done: list[str] = []
-    pending = [glob]
+    pending = [_EXTGLOB.sub(lambda m: f"{{{m[1].replace('|', ',')}}}" if "|" in m[1] else m[1], glob)]
     while pending and len(done) + len(pending) <= _MAX_ALTERNATIVES:
         glob = pending.pop()
         if braces := _BRACES.search(glob):

@@ -15,10 +15,11 @@ class Reader:
     def __init__(self, sources: Sources, directories: list[str]) -> None:
         self._sources = sources
         self._directories = set(directories)
-        self._replacements: dict[Group, _Replacements] = {}
+        self._workspaces: dict[str, tuple[set[str], list[_Replacements]]] = {}
 
     def _directives(self, directory: str, file: str, verb: str) -> list[Directive]:
-        return self._sources.load(join(directory, file), parse_go).get(verb) or []
+        source = self._sources.load(join(directory, file), parse_go, even_ignored=file == "go.work")
+        return source.get(verb) or []
 
     def is_package(self, directory: str) -> bool:
         return self._sources.load(join(directory, "go.mod"), parse_go).exists
@@ -42,17 +43,18 @@ class Reader:
         return replacements
 
     def references(self, directory: str, group: Group) -> Iterator[Reference]:
-        if group not in self._replacements:
+        if group.root not in self._workspaces:
             # In a workspace every member's replacements apply, and those of go.work win.
-            self._replacements[group] = {}
-            for member in group.members:
-                self._replacements[group] |= self._replaced(member, "go.mod")
-            self._replacements[group] |= self._replaced(group.root, "go.work")
-        replaced = self._replacements[group]
+            used = self.members(group.root)
+            shared = {old: new for d in used for old, new in self._replaced(d, "go.mod").items()}
+            self._workspaces[group.root] = set(used), [self._replaced(group.root, "go.work"), shared]
+        members, tables = self._workspaces[group.root]
+        if directory not in members:  # the module beside go.work, too, needs a `use`
+            members, tables = set(), [self._replaced(directory, "go.mod")]
         for (module, version), line in self._directives(directory, "go.mod", "require"):
-            target = replaced.get((module, version), replaced.get((module, None)))
-            if module in group.named:
-                target = group.named[module][0]
+            linked = (member for member in group.named.get(module, ()) if member in members)
+            replaced = (t[key] for t in tables for key in ((module, version), (module, None)) if key in t)
+            target = next(linked, next(replaced, None))
             if target is not None:
                 yield Reference(target, "runtime", join(directory, "go.mod"), line)
 

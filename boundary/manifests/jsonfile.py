@@ -3,43 +3,67 @@
 import json
 import re
 from collections.abc import Sequence
-from functools import partial
+from functools import cached_property
 from typing import Any
 
-from boundary.manifests.sources import Locator
+from boundary.manifests.sources import Locator, odd_space
 from boundary.problems import InvalidInput, Problem
 
-_TOKEN = re.compile(r'("(?:[^"\\]|\\.)*")(\s*:)?|[{}\[\]]')
+_STRING = r'"(?:[^"\\]|\\.)*+"?'
+_TOKEN = rf"({_STRING})(\s*:)?|[{{}}\[\]]"
+_COMMENT = rf"(?s)({_STRING})|//[^\n]*|/\*.*?(?:\*/|\Z)"
+_TRAILING_COMMA = rf"({_STRING})|,(?=\s*[\]}}])"
 
 
 def parse_json(text: str, file: str) -> tuple[Any, Locator]:
     try:
-        return json.loads(text), partial(_locate, text)
+        return json.loads(text), _Index(text).locate
     except json.JSONDecodeError as error:
-        raise InvalidInput([Problem(file, error.lineno, f"not valid JSON: {error.msg}")]) from None
+        cause = error.msg + odd_space(text, error.pos)
+        if text.startswith(("//", "/*"), error.pos):
+            cause = "it allows no comments"
+        elif re.search(r",\s*[\]}]\Z", text[max(error.pos - 200, 0) : error.pos + 1]):
+            cause = "it allows no trailing comma"
+        raise InvalidInput([Problem(file, error.lineno, f"not valid JSON: {cause}")]) from None
     except ValueError as error:
         raise InvalidInput([Problem(file, None, f"not valid JSON: {error}")]) from None
 
 
-def _locate(text: str, keys: Sequence[str], entry: str | None) -> int:
-    quoted = f'"{keys[-1]}"'
-    position = text.find(quoted)
-    if position < 0 or text.find(quoted, position + 1) >= 0:
-        position = _walk(text, list(keys))
-    return text.count("\n", 0, position) + 1
+def parse_jsonc(text: str, file: str) -> tuple[Any, Locator]:
+    """JSON with comments and trailing commas."""
+    try:
+        return parse_json(text, file)
+    except InvalidInput:
+        for extra in (_COMMENT, _TRAILING_COMMA):
+            text = re.sub(extra, lambda match: match[1] or " " + "\n" * match[0].count("\n"), text)
+        return parse_json(text.rstrip() or "{}", file)
 
 
-def _walk(text: str, keys: list[str]) -> int:
-    """The slow way, for a key that is written twice or with escapes."""
-    trail: list[str | None] = []
-    position = 0
-    for token in _TOKEN.finditer(text):
-        if token[2]:
-            trail[-1] = json.loads(token[1]) if "\\" in token[1] else token[1][1:-1]
-            if trail == keys:
-                position = token.start()
-        elif token[0] in "{[":
-            trail.append(None)
-        elif token[0] in "}]":
-            trail.pop()
-    return position
+class _Index:
+    def __init__(self, text: str) -> None:
+        self._text = text
+
+    def locate(self, keys: Sequence[str], entry: str | None) -> int:
+        text = self._text
+        if len(text) < 20_000:  # searching a long file once for each key would be quadratic
+            quoted = f'"{keys[-1]}"'
+            if text.count(quoted) == 1 and "\\u" not in text:
+                return text.count("\n", 0, text.find(quoted)) + 1
+        return self._lines.get(tuple(keys), 1)
+
+    @cached_property
+    def _lines(self) -> dict[tuple[str | None, ...], int]:
+        lines = {}
+        trail: list[str | None] = []
+        line, position = 1, 0
+        for token in re.finditer(_TOKEN, self._text):
+            if token[2]:
+                trail[-1] = json.loads(token[1]) if "\\" in token[1] else token[1][1:-1]
+                line, position = line + self._text.count("\n", position, token.start()), token.start()
+                if len(trail) <= 4:  # no reader asks for a deeper key
+                    lines[tuple(trail)] = line
+            elif token[0] in "{[":
+                trail.append(None)
+            elif token[0] in "}]":
+                trail.pop()
+        return lines

@@ -6,10 +6,12 @@ from dataclasses import dataclass
 from typing import Any
 
 from boundary.manifests.globs import select
-from boundary.manifests.jsonfile import parse_json
+from boundary.manifests.jsonfile import parse_json, parse_jsonc
+from boundary.manifests.npm_overrides import Overrides
 from boundary.manifests.protocol import Group, Kind, Reference
 from boundary.manifests.semver import Version, parse_version, satisfies
 from boundary.manifests.sources import Locator, Source, Sources
+from boundary.manifests.tsconfig import compiler_outputs
 from boundary.manifests.yamlfile import parse_yaml_file
 from boundary.tree import join, resolve
 
@@ -37,15 +39,16 @@ _FRAMEWORK_OUTPUTS = {"next": ".next", "nuxt": ".nuxt", "@sveltejs/kit": ".svelt
 class _Rules:
     """How one workspace's package manager resolves a dependency."""
 
+    manager: str
     links_ranges: bool  # a plain range that a member's version satisfies
     links_root: bool
-    overrides: dict[str, Any]
+    overrides: Overrides
     catalogs: dict[str, Any]
 
 
 def _parse_npmrc(text: str, file: str) -> tuple[Any, Locator]:
-    pairs = (line.partition("=") for line in text.split("\n"))
-    return {key.strip(): value.strip() for key, _, value in pairs}, lambda keys, entry: 1
+    pairs = (re.sub("[#;].*", "", line).partition("=") for line in text.split("\n"))
+    return {key.strip(): value.strip().strip("\"'") for key, _, value in pairs}, lambda keys, entry: 1
 
 
 class Reader:
@@ -53,9 +56,14 @@ class Reader:
         self._sources = sources
         self._directories = [d for d in directories if _INSTALLED.isdisjoint(d.split("/"))]
         self._rules: dict[str, _Rules] = {}
+        self._manifests: dict[str, Source] = {}
+        # Only Bun allows comments in package.json.
+        self._parse = parse_jsonc if "bun.lock" in sources.tree or "bun.lockb" in sources.tree else parse_json
 
     def _manifest(self, directory: str) -> Source:
-        return self._sources.load(join(directory, "package.json"), parse_json)
+        if directory not in self._manifests:
+            self._manifests[directory] = self._sources.load(join(directory, "package.json"), self._parse)
+        return self._manifests[directory]
 
     def _pnpm(self, directory: str) -> Source:
         return self._sources.load(join(directory, "pnpm-workspace.yaml"), parse_yaml_file)
@@ -80,8 +88,10 @@ class Reader:
             for member in members:  # grows: Yarn's workspaces nest
                 members += (new := [inner for inner in self._listed(member) if inner not in seen])
                 seen.update(new)
-        lerna = self._sources.load(join(directory, "lerna.json"), parse_json)
-        return members or select(self._directories, directory, lerna.strings("packages"), hidden=False)
+        lerna = self._sources.load(join(directory, "lerna.json"), parse_jsonc)
+        if members or not lerna.exists:
+            return members
+        return select(self._directories, directory, lerna.strings("packages") or ["packages/*"], hidden=False)
 
     def _listed(self, directory: str) -> list[str]:
         manifest = self._manifest(directory)
@@ -100,46 +110,57 @@ class Reader:
     def _read_rules(self, root: str) -> _Rules:
         manifest, pnpm, manager = self._manifest(root), self._pnpm(root), self.manager(root)
         yarnrc = self._sources.load(join(root, ".yarnrc.yml"), parse_yaml_file)
-        overrides = {key.removeprefix("**/"): spec for key, spec in manifest.table("resolutions").items()}
         if manager == "pnpm":
             npmrc = self._sources.load(join(root, ".npmrc"), _parse_npmrc)
             setting = pnpm.text("linkWorkspacePackages") or npmrc.text("link-workspace-packages")
             before_9 = re.match(r"pnpm@[1-8]\.", manifest.text("packageManager") or "")
             links = setting in ("true", "deep") if setting else bool(before_9)
-            overrides |= manifest.table("pnpm", "overrides") | pnpm.table("overrides")
         else:
             links = yarnrc.text("enableTransparentWorkspaces") != "false"
-            if manager != "yarn":
-                overrides = (overrides if manager == "bun" else {}) | manifest.table("overrides")
         catalogs: dict[str, Any] = {}
         for source, at in ((manifest, ()), (manifest, ("workspaces",)), (yarnrc, ()), (pnpm, ())):
             catalogs |= source.table(*at, "catalogs")
             if default := source.table(*at, "catalog"):
                 catalogs["default"] = default
-        return _Rules(links, manager == "pnpm" or yarnrc.exists, overrides, catalogs)
+        links_root = manager == "pnpm" or yarnrc.exists
+        return _Rules(manager, links, links_root, Overrides(manager, manifest, pnpm), catalogs)
 
     def references(self, directory: str, group: Group) -> Iterator[Reference]:
         if group.root not in self._rules:
             self._rules[group.root] = self._read_rules(group.root)
         rules, manifest = self._rules[group.root], self._manifest(directory)
+        # npm links every member into the root, whatever range the root asks for.
+        always = group.named if rules.manager == "npm" and directory == group.root else {}
         for section, kind in _SECTIONS.items():
+            if section not in manifest.data:
+                continue
             for key, spec in manifest.table(section).items():
                 if not isinstance(spec, str):
                     continue
                 base = directory
-                override = rules.overrides.get(key)
-                if isinstance(override, str) and not override.startswith("$"):
-                    spec, base = override, group.root
+                if key in always:
+                    spec = "workspace:*"
+                elif key in rules.overrides.by_name and (new := rules.overrides.apply(manifest, key, spec)):
+                    spec, base = new, group.root
                 if spec.startswith("catalog:"):
                     catalog = rules.catalogs.get(spec.removeprefix("catalog:") or "default")
                     spec, base = str(catalog.get(key)) if isinstance(catalog, dict) else spec, group.root
                 target = self._target(key, spec, base, group, rules)
                 if target is not None:
-                    yield Reference(target, kind, manifest.file, manifest.line(section, key))
+                    yield Reference(target, kind, manifest.file, manifest.locate((section, key), None))
                 elif spec.startswith("workspace:"):
                     manifest.warn((section, key), f"'{key}' is '{spec}', but no workspace member fits")
 
     def _target(self, name: str, spec: str, base: str, group: Group, rules: _Rules) -> str | None:
+        if spec in ("workspace:*", "workspace:^") and len(only := group.named.get(name, [])) == 1:
+            return only[0]
+        if spec.startswith("npm:") and rules.manager in ("pnpm", "yarn"):
+            # pnpm links an alias as it does a plain range; Yarn 2 and later only a range with the prefix.
+            alias = _ALIAS.fullmatch(spec[4:])
+            if alias and rules.manager == "pnpm":
+                name, spec = alias.groups()
+            elif not alias and rules.links_root:
+                spec = spec[4:]
         if path := _PATH.match(spec):
             return None if spec.endswith((".tgz", ".tar.gz", ".tar")) else resolve(base, path[1])
         if spec.startswith("workspace:"):
@@ -164,10 +185,11 @@ class Reader:
     def outputs(self, directory: str, group: Group) -> Iterator[str]:
         yield join(group.root, "node_modules")
         manifest = self._manifest(directory)
-        for section in ("dependencies", "devDependencies"):
+        for section in manifest.data.keys() & ("dependencies", "devDependencies"):
             for name in manifest.table(section).keys() & _FRAMEWORK_OUTPUTS.keys():
                 yield join(directory, _FRAMEWORK_OUTPUTS[name])
-        for key in ("main", "module", "types"):
+        yield from compiler_outputs(self._sources, directory)
+        for key in manifest.data.keys() & ("main", "module", "types"):
             # An entry point in a directory that holds no source is built.
             top, slash, _ = (manifest.text(key) or "").removeprefix("./").partition("/")
             if slash and top not in ("", ".", ".."):

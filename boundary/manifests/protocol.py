@@ -42,7 +42,7 @@ class Reader(Protocol):
     def references(self, directory: str, group: Group) -> Iterable[Reference]: ...
 
     def outputs(self, directory: str, group: Group) -> Iterable[str]:
-        """The directories that installing and building the package write to."""
+        """The directories that installing and building the package write to, the workspace's own first."""
 
     def lock_files(self, root: str) -> Iterable[str]:
         """The lock files that the toolchain keeps, or will create, for the group rooted there."""

@@ -9,6 +9,7 @@ from boundary.manifests.sources import Source, Sources
 from boundary.manifests.yamlfile import parse_yaml_file
 from boundary.tree import join, resolve
 
+_OVERRIDES = "pubspec_overrides.yaml"
 _SECTIONS: dict[str, Kind] = {"dependencies": "runtime", "dev_dependencies": "dev"}
 
 
@@ -21,14 +22,15 @@ class Reader:
     def __init__(self, sources: Sources, directories: list[str]) -> None:
         self._sources = sources
         self._directories = directories
+        self._linked: dict[Group, dict[str, str]] = {}
         self._shared_overrides: dict[Group, dict[str, str | None]] = {}
 
     def _file(self, directory: str, name: str = "pubspec.yaml") -> Source:
-        return self._sources.load(join(directory, name), parse_yaml_file)
+        return self._sources.load(join(directory, name), parse_yaml_file, name == _OVERRIDES)
 
     def _deciding(self, directory: str, key: str) -> Source:
         """A key in pubspec_overrides.yaml replaces the whole of that key in pubspec.yaml."""
-        overrides = self._file(directory, "pubspec_overrides.yaml")
+        overrides = self._file(directory, _OVERRIDES)
         return overrides if key in overrides.data else self._file(directory)
 
     def _in_workspace(self, directory: str) -> bool:
@@ -46,6 +48,14 @@ class Reader:
             globs = self._deciding(member, "workspace").strings("workspace")
             members += (new := [d for d in select(self._directories, member, globs) if d not in seen])
             seen.update(new)
+        for member in members[1:]:
+            if (
+                self._file(member).data
+                and self._deciding(member, "resolution") is self._file(member)
+                and not self._in_workspace(member)
+            ):
+                message = "a workspace lists it, but it lacks 'resolution: workspace'"
+                self._file(member).warn(("resolution",), message)
         melos = self._file(directory, "melos.yaml")
         globs = [*melos.strings("packages"), *(f"!{glob}" for glob in melos.strings("ignore"))]
         return members[1:] or select(self._directories, directory, globs, hidden=False)
@@ -58,17 +68,24 @@ class Reader:
         if group not in self._shared_overrides:
             together = [d for d in group.members if d == group.root or self._in_workspace(d)]
             self._shared_overrides[group] = {k: v for d in together for k, v in self._overrides(d).items()}
+            # `melos bootstrap` links members by name, as a pub workspace does; the root only if it is listed.
+            listed = set(self.members(group.root))
+            if self._deciding(group.root, "workspace").get("workspace"):
+                listed.add(group.root)
+            self._linked[group] = {name: d[0] for name, d in group.named.items() if d[0] in listed}
         shares = directory == group.root or self._in_workspace(directory)
         overrides = self._shared_overrides[group] if shares else self._overrides(directory)
-        # `melos bootstrap` links members by name, as a pub workspace does.
-        linked = group.named if shares or self._file(group.root, "melos.yaml").exists else {}
+        linked = self._linked[group]
+        links = shares or self._file(group.root, "melos.yaml").exists
+        if not links or (directory == group.root and directory not in linked.values()):
+            linked = {}
         manifest = self._file(directory)
         for section, kind in _SECTIONS.items():
             for name, spec in manifest.table(section).items():
                 if name in overrides:
                     target = overrides[name]
                 else:
-                    target = linked[name][0] if name in linked else _path(directory, spec)
+                    target = linked[name] if name in linked else _path(directory, spec)
                 if target is not None:
                     yield Reference(target, kind, manifest.file, manifest.line(section, name))
 

@@ -56,6 +56,13 @@ def _requirement_lists(manifest: Source) -> Iterator[tuple[_Keys, Kind]]:
     yield ("build-system", "requires"), "build"
 
 
+def _hatch_environment_lists(manifest: Source) -> Iterator[_Keys]:
+    """Hatch installs these itself, so only a path leads into the repository."""
+    for name in manifest.table("tool", "hatch", "envs"):
+        yield "tool", "hatch", "envs", name, "dependencies"
+        yield "tool", "hatch", "envs", name, "extra-dependencies"
+
+
 def _poetry_tables(manifest: Source) -> Iterator[tuple[_Keys, Kind]]:
     yield ("tool", "poetry", "dependencies"), "runtime"
     yield ("tool", "poetry", "dev-dependencies"), "dev"
@@ -111,6 +118,11 @@ class Reader:
                 for target in targets:
                     if target is not None:
                         yield Reference(target, kind, manifest.file, manifest.line(*keys, entry=text))
+        for keys in _hatch_environment_lists(manifest):
+            for text in manifest.strings(*keys):
+                url = _LOCAL_URL.search(text)
+                if url and (target := _local(directory, unquote(url[1]))) is not None:
+                    yield Reference(target, "dev", manifest.file, manifest.line(*keys, entry=text))
         for keys, kind in _poetry_tables(manifest):
             for name, spec in manifest.table(*keys).items():
                 for option in _tables(spec):

@@ -48,6 +48,17 @@ def satisfies(version: str | None, wanted: str, bare: str = "=") -> bool:
     return have is not None and any(_within(have, option, bare) for option in wanted.split("||"))
 
 
+def intersects(first: str, second: str) -> bool:
+    """Whether two npm ranges share a version. If so, the lowest one is at a bound or just above it."""
+    if not re.match(r"\s*(?:[<>=^~*\d]|v\d|[xX]?\Z)", second):
+        return False  # a protocol or a tag
+    versions = ["0.0.0"]
+    for match in re.finditer(_VERSION, f"{first} {second}"[:1000]):
+        a, b, c = (int(part) if part and part.isdecimal() else 0 for part in match.group(1, 2, 3))
+        versions += [match[0], f"{a}.{b}.{c}", f"{a}.{b}.{c + 1}", f"{a}.{b + 1}.0", f"{a + 1}.0.0"]
+    return any(satisfies(version, first) and satisfies(version, second) for version in versions)
+
+
 def _within(have: Version, wanted: str, bare: str) -> bool:
     wanted = re.sub(r"\A\s*(\S+)\s+-\s+(\S+)", r">=\1 <=\2", wanted)
     comparators = [_read(word) for word in re.sub(r"([<>=^~])\s+", r"\1", wanted).replace(",", " ").split()]

@@ -17,6 +17,12 @@ def _nowhere(keys: Sequence[str], entry: str | None) -> int:
     return 1
 
 
+def odd_space(text: str, position: int) -> str:
+    """For a syntax error's message: names a character there that only looks like a space."""
+    found = text[position : position + 1]
+    return f" (U+{ord(found):04X} is no plain space)" if found.isspace() and not found.isascii() else ""
+
+
 class Source:
     """One file. If it is missing or broken, it reads as empty."""
 
@@ -41,7 +47,7 @@ class Source:
         return value if isinstance(value, str) else None
 
     def table(self, *keys: str) -> dict[str, Any]:
-        value = self.get(*keys)
+        value = self.data.get(keys[0]) if len(keys) == 1 else self.get(*keys)
         if isinstance(value, dict):
             return value
         if value:
@@ -69,15 +75,23 @@ class Sources:
         self.warnings: list[Problem] = []
         self._loaded: dict[str, Source] = {}
 
-    def load(self, file: str, parser: Parser) -> Source:
+    def load(self, file: str, parser: Parser, even_ignored: bool = False) -> Source:
+        """`even_ignored` is for a file that people keep out of git, but that the toolchain obeys."""
         source = self._loaded.get(file)
         if source is None:
             source = self._loaded[file] = Source(file, self.warnings)
-            if file in self.tree and (fault := self._fill(source, parser)):
+            if (even_ignored or file in self.tree) and (fault := self._fill(source, parser)):
                 source.exists = source.broken = True
                 message = f"{fault.message}; what it declares is missing from the plan"
                 self.warnings.append(Problem(file, fault.line, message))
         return source
+
+    def sorted_warnings(self) -> list[Problem]:
+        """Broken files come first, since they may be the cause of the rest."""
+        broken = {file for file, source in self._loaded.items() if source.broken}
+        return sorted(
+            set(self.warnings), key=lambda p: (p.file not in broken, p.file, p.line or 0, p.message)
+        )
 
     def is_gone(self, file: str) -> bool:
         """Whether loading it found nothing, as for a tracked file that was deleted."""

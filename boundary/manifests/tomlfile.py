@@ -7,7 +7,7 @@ from typing import Any
 
 import tomli
 
-from boundary.manifests.sources import Locator
+from boundary.manifests.sources import Locator, odd_space
 from boundary.problems import InvalidInput, Problem
 
 _PART = r"""[\w-]+|"(?:[^"\\\n]|\\.)*"|'[^'\n]*'"""
@@ -22,7 +22,8 @@ def parse_toml(text: str, file: str) -> tuple[Any, Locator]:
     try:
         return tomli.loads(text), _Index(text).locate
     except tomli.TOMLDecodeError as error:
-        raise InvalidInput([Problem(file, error.lineno, f"not valid TOML: {error.msg}")]) from None
+        cause = f"not valid TOML: {error.msg}{odd_space(text, error.pos)}"
+        raise InvalidInput([Problem(file, error.lineno, cause)]) from None
     except ValueError as error:
         raise InvalidInput([Problem(file, None, f"not valid TOML: {error}")]) from None
 

@@ -1,18 +1,22 @@
 """The plan in one screen: what can run in parallel, and why not more."""
 
+import shlex
 import shutil
 from collections import Counter
 from collections.abc import Sequence
 
-from boundary.graph import Edge
 from boundary.manifests import ECOSYSTEMS
 from boundary.words import count
 from supervisor.cli.output import say
 from supervisor.planning.plan import Plan
 
-_MAX_WAVES = 6
+_MAX_WAVES = 5
 _MAX_HUBS = 3
 _MAX_TABLE = 6  # up to this many owners are listed one a line
+_CONTENTION = {
+    "npm": "is hoisted: {} install into it",
+    "cargo": "is one Cargo target directory: {} wait for its lock",
+}
 
 
 def show_plan(plan: Plan) -> None:
@@ -37,7 +41,7 @@ def _fitted(lead: str, names: Sequence[str]) -> str:
 
 
 def _headline(plan: Plan) -> None:
-    owners, widest = len(plan.proposal.spec.owners), max(map(len, plan.waves.waves))
+    owners, widest = len(plan.proposal.spec.owners), len(plan.waves.largest)
     if owners == 1:
         say(("No owners can run in parallel: there is only one.", "bold"))
     elif widest == 1:
@@ -50,16 +54,19 @@ def _headline(plan: Plan) -> None:
     elif widest == owners:
         say((f"All {owners:,} owners can run in parallel: none depends on another.", "bold"))
     else:
-        say((f"{widest:,} of {owners:,} owners can run in parallel in the widest wave.", "bold"))
+        say((f"{widest:,} of {owners:,} owners can run in parallel.", "bold"))
+        say(_fitted("The largest set: ", plan.waves.largest))
     if not plan.graph.packages:
         say("Found no package: no ", ", ".join(ecosystem.manifest for ecosystem in ECOSYSTEMS.values()), ".")
         return
     kinds = Counter(package.ecosystem for package in plan.graph.packages).most_common()
     which = kinds[0][0] if len(kinds) == 1 else ", ".join(f"{number:,} {name}" for name, number in kinds)
     pairs = len({edge[:2] for edge in plan.graph.edges})
-    say(
-        f"Found {count(len(plan.graph.packages), 'package')} ({which}) and {count(pairs, 'cross-reference')}."
+    imported = pairs - len({edge[:2] for edge in plan.graph.edges if edge.kind != "import"})
+    references = count(pairs, "cross-reference") + (
+        f", {imported:,} seen only in imports" if imported else ""
     )
+    say(f"Found {count(len(plan.graph.packages), 'package')} ({which}) and {references}.")
 
 
 def _owners(plan: Plan) -> None:
@@ -91,9 +98,13 @@ def _limits(plan: Plan) -> None:
     owners, dependents = plan.proposal.spec.owners, plan.waves.dependents
     if len(owners) == 1:
         say()
+        if (hint := plan.split_hint) is not None:
+            say("For owners inside it: ", (f"supervise plan --split {shlex.quote(hint or '.')}", "bold"))
         say("Tasks with separate paths still run in parallel: supervise run --task DIR:PROMPT ...")
         return
-    hubs = sorted((name for name in owners if dependents[name]), key=lambda name: (-dependents[name], name))
+    outside = owners.keys() - plan.waves.largest
+    hubs = sorted((name for name in outside if dependents[name]), key=lambda name: (-dependents[name], name))
+    hubs = hubs or [name for name in owners if dependents[name]]
     if not hubs:
         return
     say()
@@ -101,18 +112,26 @@ def _limits(plan: Plan) -> None:
     cycles = sorted(plan.waves.cycles, key=len, reverse=True)
     width = max(map(len, hubs[:_MAX_HUBS]))
     for hub in hubs[:_MAX_HUBS]:
-        edge = _evidence(plan, hub)
+        place = _evidence(plan, hub)
         held = f"holds up {count(dependents[hub], 'owner')}"
-        say(f"  {hub:{width}}  {held}  ", (f"(see {edge.file}:{edge.line})", "dim"))
+        say(f"  {hub:{width}}  {held}", (f"  (see {place[0]}:{place[1]})" if place else "", "dim"))
     if cycles:
         which = "a cycle runs" if len(cycles) == 1 else f"{len(cycles):,} cycles; the largest runs"
         say(_fitted(f"  {which} one at a time: ", cycles[0]))
 
 
-def _evidence(plan: Plan, hub: str) -> Edge:
+def _evidence(plan: Plan, hub: str) -> tuple[str, int] | None:
+    for (_, used), place in plan.proposal.evidence.items():
+        if used == hub:
+            return place
     owner_at = plan.proposal.owner_at
-    edges = (e for e in plan.graph.edges if owner_at[e.target] == hub and owner_at.get(e.source, hub) != hub)
-    return min(edges, key=lambda edge: (edge.kind != "runtime", not edge.source, len(edge.file)))
+    edges = (
+        e for e in plan.graph.edges if owner_at.get(e.target) == hub and owner_at.get(e.source, hub) != hub
+    )
+    best = min(
+        edges, key=lambda edge: (edge.kind != "runtime", not edge.source, len(edge.file)), default=None
+    )
+    return (best.file, best.line) if best else None
 
 
 def _shared(plan: Plan) -> None:
@@ -128,6 +147,12 @@ def _shared(plan: Plan) -> None:
     for label, names in rows.items():
         if names:
             say(_fitted(f"{label:15}", names))
+    for ecosystem, why in _CONTENTION.items():
+        directories = plan.graph.contended.get(ecosystem, ())
+        if worst := next((artifact for artifact in shared if artifact.path in directories), None):
+            say(f"  {worst.path} {why.format(count(len(worst.shared_by), 'owner'))}.")
+    if shared:
+        say("  Agents in one checkout contend there. `supervise run` gives each child a private copy.")
 
 
 def _prominence(path: str) -> tuple[bool, bool]:

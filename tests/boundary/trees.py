@@ -11,7 +11,7 @@ def tree_of(files):
     """Values are bytes, text, a dict to write as JSON, or None for a deleted file."""
 
     def read(path):
-        content = files[path]
+        content = files.get(path)
         content = json.dumps(content, indent=2) if isinstance(content, dict) else content
         return content.encode() if isinstance(content, str) else content
 

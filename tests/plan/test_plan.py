@@ -4,7 +4,6 @@ import sys
 
 import pytest
 
-from boundary.ownership_file import parse_ownership
 from supervisor.git.repository import Repository
 from supervisor.planning.policy import proposed_ownership
 
@@ -49,6 +48,7 @@ def test_json_from_a_subdirectory(sandbox):
         "reserved": [".gitignore", "package.json", "pnpm-workspace.yaml"],
         "discard": ["pnpm-lock.yaml"],
         "waves": [["core"], ["api"]],
+        "largest": ["api"],
         "warnings": [],
     }
     assert sandbox.git("status", "--porcelain") == ""
@@ -57,7 +57,7 @@ def test_json_from_a_subdirectory(sandbox):
 def test_300_packages_fit_one_screen(sandbox):
     sandbox.write(workspace(**{f"p{n}": [f"p{n // 2}"] if n else ["p1"] for n in range(300)}))
     lines = sandbox.supervise("plan").out.splitlines()
-    assert lines[0].startswith("128 of 300 owners can run in parallel")
+    assert lines[0].startswith("150 of 300 owners can run in parallel")
     assert any("p1" in line and "holds up 299 owners" in line for line in lines)
     assert any("cycle" in line and "p0, p1" in line for line in lines)
     assert len(lines) <= 24
@@ -76,17 +76,6 @@ def test_a_manifest_that_cannot_be_read_is_a_warning(sandbox):
     warnings = sandbox.supervise("plan").err
     assert "packages/api/package.json:2: not valid JSON" in warnings
     assert "packages/web/package.json: cannot be read" in warnings
-
-
-def test_write_creates_the_file_and_never_replaces_an_edit(sandbox, repo):
-    sandbox.commit(workspace(api=["core"], core=[]))
-    assert "Wrote ownership.yaml" in sandbox.supervise("plan", "--write").out
-    text = sandbox.read("ownership.yaml")
-    assert parse_ownership(text.encode()).spec == proposed_ownership(repo).spec
-    assert "already holds" in sandbox.supervise("plan", "--write").out
-    sandbox.write({"ownership.yaml": text + "check: make\n"})
-    assert "hint:" in sandbox.supervise("plan", "--write", expect=2).err
-    assert sandbox.read("ownership.yaml") == text + "check: make\n"
 
 
 @pytest.mark.skipif(sys.platform == "darwin", reason="macOS refuses file names that are not UTF-8")

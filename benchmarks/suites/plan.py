@@ -1,0 +1,108 @@
+"""`supervise plan` beside pnpm and turbo, and the verdict beside `git status`."""
+
+import json
+import shutil
+import time
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+
+from benchmarks.harness import Bench, Row, Sample, require, side_by_side, within
+from benchmarks.pnpm_workspace import PNPM_VERSION, dependencies, generate
+from boundary.ownership import Owner, Ownership, OwnershipSpec
+from boundary.patterns import Pattern
+from boundary.verdict import Change, Scope, judge
+from tests.agents.install import npm_install
+
+TURBO_VERSION = "2.11.14"
+PACKAGES = 2000
+
+_QUERY = "{ packages { items { name directDependencies { items { name } } } } }"
+_OFFLINE = {
+    "TURBO_TELEMETRY_DISABLED": "1",
+    "TURBO_NO_UPDATE_NOTIFIER": "1",
+    "DO_NOT_TRACK": "1",
+    "npm_config_update_notifier": "false",
+    "npm_config_manage_package_manager_versions": "false",
+    "npm_config_offline": "true",
+}
+
+
+def _edges(packages: int) -> set[tuple[str, str]]:
+    return {(name, other) for name, used in dependencies(packages).items() for other in used}
+
+
+def _short(name: str) -> str:
+    return name.rpartition("/")[2]
+
+
+def _plan(bench: Bench, root: Path, packages: int, *flags: str) -> Sample:
+    sample = bench.time(["supervise", "plan", "--json", *flags], root)
+    found = {(_short(edge["from"]), _short(edge["to"])) for edge in json.loads(sample.out)["edges"]}
+    require(found == _edges(packages), "plan found other edges than were generated")
+    return sample
+
+
+def _pnpm(bench: Bench, root: Path, folder: Path) -> Sample:
+    sample = bench.time(["node", folder / "bin/pnpm.cjs", "-r", "ls", "--depth", "-1"], root)
+    require(sample.out.count("@acme/") == PACKAGES, "pnpm did not list every package")
+    return sample
+
+
+def _turbo(bench: Bench, root: Path, program: Path) -> Sample:
+    sample = bench.time([program, "--skip-infer", "query", _QUERY], root)
+    found = {
+        (_short(package["name"]), _short(used["name"]))
+        for package in json.loads(sample.out)["data"]["packages"]["items"]
+        for used in package["directDependencies"]["items"]
+        if used["name"] != "//"  # the root, on which turbo has every package depend
+    }
+    require(found == _edges(PACKAGES), "turbo found other edges than were generated")
+    return sample
+
+
+def _judge() -> Sample:
+    """Nearly every path is a violation, which is the slow case."""
+    names = list(dependencies(PACKAGES))
+    changes = [Change(f"packages/{name}/src/f{n}.ts", "modified") for name in names for n in range(50)]
+    began, cpu = time.perf_counter(), time.process_time()
+    spec = OwnershipSpec(
+        owners={name: Owner(paths=(Pattern.parse(f"packages/{name}"),)) for name in names},
+        reserved=tuple(map(Pattern.parse, ("package.json", "pnpm-workspace.yaml", "turbo.json"))),
+        discard=(Pattern.parse("pnpm-lock.yaml"),),
+    )
+    verdict = judge(changes, Scope(owners=("p0",)), Ownership(spec))
+    sample = Sample(time.perf_counter() - began, time.process_time() - cpu, 0, "")
+    owners = [violation.owner for violation in verdict.violations]
+    require(owners == [name for name in names[1:] for _ in range(50)], "the verdict is wrong")
+    return sample
+
+
+def _cpu(sample: Sample) -> Sample:
+    return sample._replace(seconds=sample.cpu)
+
+
+def measure(bench: Bench) -> Iterator[Row]:
+    pnpm_folder, turbo_folder = npm_install("pnpm", PNPM_VERSION), npm_install("turbo", TURBO_VERSION)
+    require(shutil.which("node"), "pnpm needs Node.js 18 or later")
+    native = next(turbo_folder.parent.glob("@turbo/*/bin/turbo"))
+    bench.env |= _OFFLINE
+    large, small = generate(bench, PACKAGES), generate(bench, PACKAGES // 10)
+    bare, full, tenth, pnpm, turbo, verdict, status = side_by_side(
+        partial(_plan, bench, large, PACKAGES, "--no-imports"),
+        partial(_plan, bench, large, PACKAGES),
+        partial(_plan, bench, small, PACKAGES // 10),
+        partial(_pnpm, bench, large, pnpm_folder),
+        partial(_turbo, bench, large, native),
+        _judge,
+        partial(bench.time, ["git", "status", "--porcelain"], large),
+    )
+    for work, ours, peer, at_most in (
+        ("`plan --json --no-imports`, against pnpm", bare, pnpm, 1 / 3),
+        ("`plan --json --no-imports`, against turbo", bare, turbo, 2),
+        ("`plan --json`, against pnpm", full, pnpm, 1),
+    ):
+        yield within(work, ours, peer, at_most)
+        yield within("The same, in CPU time", _cpu(ours), _cpu(peer))
+    yield within("`plan --json` on 2,000 packages, against 200", full, tenth, 12)
+    yield within("Judging 100,000 paths for 2,000 owners, against `git status`", verdict, status, 5)
