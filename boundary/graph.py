@@ -45,6 +45,14 @@ def _is_missing(tree: Tree, directory: str) -> bool:
     )
 
 
+def _holder(tree: Tree, found: Discovery, target: str, ecosystem: str) -> Package | None:
+    """The package that a path leads into, or else one there that discovery passed over."""
+    if (around := found.around(target, ecosystem)) is None:
+        found.add(target, ecosystem)
+        return found.at(target, ecosystem)
+    return around if around.path == target or tree.has_directory(target) else None
+
+
 def read_graph(tree: Tree) -> Graph:
     sources = Sources(tree)
     found = Discovery(sources)
@@ -54,20 +62,14 @@ def read_graph(tree: Tree) -> Graph:
     for package in found.packages:  # grows when a dependency leads to a package that was passed over
         reader, ecosystem = found.readers[package.ecosystem], package.ecosystem
         for target, kind, file, line in reader.references(package.path, package.group):
-            if ecosystem in _STRICT and found.at(target, ecosystem) is None and _is_missing(tree, target):
-                sources.warnings.append(
-                    Problem(file, line, f"this leads to {target}, which git does not list")
-                )
-            used = found.around(target, ecosystem)
+            used = found.at(target, ecosystem)
             if used is None:
-                found.add(target, ecosystem)
-                used = found.at(target, ecosystem)
-            elif used.path != target and not tree.has_directory(target):
-                continue
-            if used and used.path != package.path:
-                edges.setdefault(
-                    (package.path, used.path, kind), Edge(package.path, used.path, kind, file, line)
-                )
+                if ecosystem in _STRICT and _is_missing(tree, target):
+                    message = f"this leads to {target}, which git does not list"
+                    sources.warnings.append(Problem(file, line, message))
+                used = _holder(tree, found, target, ecosystem)
+            if used and used.path != package.path and (key := (package.path, used.path, kind)) not in edges:
+                edges[key] = Edge(package.path, used.path, kind, file, line)
         for index, output in enumerate(reader.outputs(package.path, package.group)):
             if index == 0:
                 contended.setdefault(ecosystem, set()).add(output)

@@ -71,12 +71,14 @@ def _components(dependencies: Dependencies) -> Iterator[list[str]]:
             enter(first)
         while trail:
             name, position, rest = trail[-1]
-            if (unseen := next((used for used in rest if used not in low), None)) is not None:
-                enter(unseen)
-                continue
-            trail.pop()
-            low[name] = min([position, *(low[used] for used in dependencies[name] if used not in done)])
-            if low[name] == position:
-                done.update(stack[position:])
-                yield sorted(stack[position:])
-                del stack[position:]
+            for used in rest:
+                if used not in low:
+                    enter(used)
+                    break
+            else:
+                trail.pop()
+                low[name] = min([position] + [low[used] for used in dependencies[name] if used not in done])
+                if low[name] == position:
+                    done.update(stack[position:])
+                    yield sorted(stack[position:])
+                    del stack[position:]

@@ -24,9 +24,12 @@ def parse_go(text: str, file: str) -> tuple[Any, Locator]:
         return InvalidInput([Problem(file, line, f"not valid {file.rpartition('/')[2]} syntax: {message}")])
 
     for number, line in enumerate(text.split("\n"), 1):
-        tokens = [token for token in _TOKEN.findall(line) if not token.startswith("//")]
-        if '"' in tokens or "`" in tokens:
-            raise fault(number, "a string is not closed")
+        tokens = []
+        for match in _TOKEN.finditer(line):
+            if match[0] in ('"', "`"):
+                raise fault(number, "a string is not closed")
+            if not match[0].startswith("//"):
+                tokens.append(match[0])
         if not tokens or tokens[1:] == ["(", ")"]:
             continue
         if block and tokens == [")"]:
