@@ -13,6 +13,8 @@ _CONTAINERS = frozenset({"packages", "apps", "crates", "libs", "services", "modu
 
 
 def _word(text: str) -> str:
+    if text.isascii() and text.isalnum():
+        return text
     return _UNFIT.sub("-", canonical(text)).strip("-.") or "package"
 
 

@@ -1,6 +1,7 @@
 """What the files at the top of a repository are: shared configuration, or a package's own source."""
 
 import re
+from bisect import bisect_left
 
 from boundary.discovery import DATA_DIRECTORIES
 from boundary.graph import Graph
@@ -44,13 +45,13 @@ def root_needs_owner(tree: Tree, graph: Graph) -> bool:
     suffixes = tuple(s for p in graph.packages if not p.path for s in ECOSYSTEMS[p.ecosystem].source_suffixes)
     if not suffixes:
         return False
-    # Most files lie in a member, and a sorted list has them side by side.
-    member = "\0"
-    for path in tree.paths:
-        if path.startswith(member) or not path.endswith(suffixes):
+    index = 0
+    while index < len(tree.paths):
+        path, index = tree.paths[index], index + 1
+        if not path.endswith(suffixes):
             continue
         if holder := next((above for above in lineage(parent(path)) if above in inner), None):
-            member = holder + "/"
+            index = bisect_left(tree.paths, holder + "0")  # past the member's other files
             continue
         top, *rest = path.split("/")
         if top not in _TOOLING and not _CONFIGURATION.fullmatch(top) and DATA_DIRECTORIES.isdisjoint(rest):

@@ -77,7 +77,7 @@ def _layers(units: set[str], uses: dict[str, set[str]]) -> dict[str, str]:
     layers: dict[tuple[bool, ...], list[str]] = {}
     for loose in sorted(_reach(units, uses) - units):
         layers.setdefault(tuple(loose in nodes for nodes in reaching), []).append(loose)
-    part = {}
+    part: dict[str, str] = {}
     for layer in layers.values():
         part |= dict.fromkeys(layer, max(layer, key=lambda loose: len(users[loose])))
     return part
@@ -103,7 +103,9 @@ def _label(part: str, units: set[str], paths: list[str], tree: Tree) -> str:
         return part
     directory, _, name = part.rpartition("/")
     stem = name.rpartition(".")[0]
-    if stem in ("*", "index", "__init__", "mod", "lib"):
+    if stem == "*":
+        return directory or "core"
+    if stem in ("index", "__init__", "mod", "lib"):
         return join(directory, "core") if part not in units or not directory else directory
     several = part not in units and sum(not is_test("", path) for path in paths) > 1
     return join(directory, f"{stem}-group" if several else stem)
@@ -160,7 +162,9 @@ def split_owners(tree: Tree, graph: Graph, proposal: Proposal, directories: Sequ
 def _names(labels: dict[str, str], taken: Iterable[str]) -> dict[str, str]:
     distinct: dict[str, str] = {}
     for part, label in labels.items():
-        distinct[part if label in distinct else label] = part
+        while label in distinct:
+            label += "-file"
+        distinct[label] = part
     return {distinct[label]: name for label, name in sorted(name_owners(distinct, None, taken).items())}
 
 
@@ -192,8 +196,8 @@ def worth_splitting(tree: Tree, graph: Graph, proposal: Proposal) -> str | None:
     sources = package.sources
     counts = Counter(above for file in sources for above in lineage(parent(file)))
     most = [
-        d for d, number in counts.items() if number * 4 > len(sources) * 3 and len(d) >= len(package.path)
+        d for d, number in counts.items() if number * 3 > len(sources) * 2 and len(d) >= len(package.path)
     ]
-    if any(file.endswith(".go") for file in sources):
+    if sum(file.endswith(".go") for file in sources) * 2 > len(sources):
         most = [package.path]  # cmd, internal and pkg lie side by side
     return next((d for d in sorted(most, key=len, reverse=True) if len(find_units(sources, d)) > 1), None)

@@ -69,7 +69,9 @@ class Subjects:
         self._ending: dict[str, list[str]] = {}
         self._units = set(units)
         sources = [file for file in sources if _has_code([file])]
-        places = {above for file in sources for above in lineage(parent(file)) if self._in_unit(above)}
+        self._directories = places = {
+            above for file in sources for above in lineage(parent(file)) if self._in_unit(above)
+        }
         for path, name in [*((d, d) for d in places), *((f, f.rpartition(".")[0]) for f in sources)]:
             words = name.split("/")
             for start in range(len(words)):
@@ -80,13 +82,18 @@ class Subjects:
 
     def of(self, test: str) -> str | None:
         """A source file or a directory; None for a helper, or where two would fit equally."""
-        place = [name for name in parent(test)[len(self._package) :].split("/") if name]
-        place = [_TEST_MARK.sub("", name) for name in place if name not in _TEST_KINDS]
         stem = _TEST_MARK.sub("", _stem(test))
-        keys = [[*place, stem]] if stem != _stem(test) or "/__tests__/" in test else []
-        keys += [place[:length] for length in range(len(place), 0, -1)]
+        inside = [name for name in parent(test)[len(self._package) :].split("/") if name]
+        beside = [name for name in parent(test).split("/") if name and name not in _TEST_DIRECTORIES]
+        place = [_TEST_MARK.sub("", name) for name in inside if name not in _TEST_KINDS]
+        keys = [[*beside, stem], [*place, stem]] if stem != _stem(test) or "__tests__" in inside else []
+        if not _TEST_DIRECTORIES.isdisjoint(inside):
+            keys += [place[:length] for length in range(len(place), 0, -1)]
         for key in keys:
-            found = sorted(self._ending.get("/".join(key), ()), key=lambda path: path.count("/"))
-            if len(found) == 1 or (found and found[0].count("/") < found[1].count("/")):
+            found = sorted(self._ending.get("/".join(key), ()), key=self._distance)
+            if len(found) == 1 or (found and self._distance(found[0]) < self._distance(found[1])):
                 return found[0]
         return None
+
+    def _distance(self, path: str) -> tuple[int, bool]:
+        return path.count("/"), path in self._directories

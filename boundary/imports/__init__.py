@@ -2,6 +2,7 @@
 
 import dataclasses
 from collections.abc import Collection, Iterator
+from functools import cache
 
 from boundary.graph import Edge, Graph
 from boundary.imports.layout import Layout
@@ -21,18 +22,18 @@ def references(tree: Tree, graph: Graph, within: Collection[str]) -> Iterator[Re
 
 def with_imports(tree: Tree, graph: Graph) -> Graph:
     """The graph, and an edge of kind `import` for each pair that uses what no manifest declares."""
-    layout = Layout(tree, graph, outward=True)
     packages = {package.path for package in graph.packages}
     if len(packages) < 2:
         return graph
+    layout = Layout(tree, graph, outward=True)
     # No task can change a reserved or an unowned file, so using one holds nobody up.
     reserved = set(shared_configuration(tree, graph))
-    usable = packages if root_needs_owner(tree, graph) else packages - {""}
+    root_is_owned = cache(lambda: "" in packages and root_needs_owner(tree, graph))
     known: set[str] = set()
 
     def is_new(target: str) -> bool:
         used = layout.package_of(target)
-        return used not in known and used in usable and target not in reserved
+        return used not in known and target not in reserved and (bool(used) or root_is_owned())
 
     edges = []
     for package in sorted(packages):

@@ -1,20 +1,26 @@
 """JavaScript and TypeScript: `import`, `export from`, `require`, test mocks and triple-slash references."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from boundary.imports.layout import Layout, text
 from boundary.imports.node import Resolver
 from boundary.tree import parent
 
-# No \b in front: a pattern that starts with plain letters is searched for several times faster.
-_MENTION = re.compile(
-    rb"""(?:from|import(?:\s*\((?:\s*/\*[^*]*\*/)*)?|require(?:\.resolve|Actual)?\s*\(|mock\(|reference\s+path=)"""
-    rb"""\s*['"`]([^'"`\n]{1,500})['"`]"""
-)
+# Patterns that start with a plain word are searched for several times faster than one with alternatives.
+_MENTIONS = [
+    re.compile(lead + rb"""\s*+['"`]([^'"`\n]{1,500}+)['"`]""")
+    for lead in (
+        rb"from",
+        rb"import(?:\s*+\((?:\s*+/\*[^*]*+\*/)*+)?",
+        rb"require(?:\.resolve|Actual)?\s*+\(",
+        rb"mock\(",
+        rb"<reference\s++path=",
+    )
+]
 _WORD = re.compile(rb"[\w$.]")
 _TOKEN = re.compile(
-    rb"""//(?!/\s*<reference\s)[^\n]*|/\*.*?(?:\*/|\Z)|<!--.*?(?:-->|\Z)"""
+    rb"""//(?!(?:/|(?<=///))\s*<reference\s)[^\n]*|/\*.*?(?:\*/|\Z)|<!--.*?(?:-->|\Z)"""
     rb"""|"(?:[^"\\\n]|\\.)*+"|'(?:[^'\\\n]|\\.)*+'|[`{}]"""
     # A slash starts a regular expression only where a value is due.
     rb"""|(?:[=(,:;!&|?\[]|=>|\breturn)\s*+/(?![/*>])(?:[^/\\\n\[]|\\.|\[(?:[^\]\\\n]|\\.)*+\])++/""",
@@ -27,22 +33,20 @@ class Scanner:
     def __init__(self, layout: Layout) -> None:
         self._layout = layout
         self._resolver = Resolver(layout)
-        self._directory: str | None = None
-        self._known: dict[bytes, str | None] = {}
+
+    def may_reach(self, package: str, directory: str, data: bytes, wanted: Callable[[str], bool]) -> bool:
+        names = {name for pattern in _MENTIONS for name in pattern.findall(data)}
+        if package not in self._layout.inner:
+            names = {name for name in names if name[:2] != b"./" or b".." in name}
+        targets = (self._resolver.find(package, directory, text(name)) for name in names)
+        return any(target is not None and wanted(target) for target in targets)
 
     def mentions(self, package: str, file: str, data: bytes) -> Iterator[tuple[int, str]]:
-        if (directory := parent(file)) != self._directory:
-            self._directory, self._known = directory, {}
-        known = self._known
-        skip_downward = self._layout.outward and package not in self._layout.inner
-        for match in _MENTION.finditer(data):
-            name = match[1]
-            if skip_downward and name.startswith(b"./") and b".." not in name:
-                continue
-            if name not in known:
-                known[name] = self._resolver.find(package, directory, text(name))
-            if (target := known[name]) is not None and _starts_statement(data, match.start()):
-                yield match.start(), target
+        found = sorted((match.start(), match[1]) for pattern in _MENTIONS for match in pattern.finditer(data))
+        for offset, name in found:
+            target = self._resolver.find(package, parent(file), text(name))
+            if target is not None and _starts_statement(data, offset):
+                yield offset, target
 
     def inert(self, data: bytes) -> Iterator[tuple[int, int]]:
         position = 0

@@ -1,5 +1,6 @@
 """What every scanner needs to know: which package holds a path, and what its manifest declares."""
 
+from bisect import bisect_left
 from functools import cached_property
 
 from boundary.discovery import Package
@@ -45,8 +46,11 @@ class Layout:
         paths = below(self.tree.paths, package)
         if package not in self.inner:
             return paths
-        foreign = {path for inner in self.inner[package] for path in below(paths, inner)}
-        return [path for path in paths if path not in foreign]
+        own, start = [], 0
+        for inner in sorted(directory + "/" for directory in self.inner[package]):
+            own += paths[start : bisect_left(paths, inner)]
+            start = bisect_left(paths, inner[:-1] + "0")
+        return own + paths[start:]
 
     def read(self, path: str) -> bytes:
         """Empty for a file that is gone or unreadable."""

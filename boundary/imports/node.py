@@ -5,7 +5,7 @@ from typing import Any
 from boundary.imports.layout import Layout
 from boundary.imports.tsconfig import Configs, load_json, substitute
 from boundary.patterns import lineage
-from boundary.tree import join, parent, resolve
+from boundary.tree import join, resolve
 
 _EXTENSIONS = (".ts", ".tsx", ".js", ".jsx", ".mts", ".mjs", ".cts", ".cjs", ".d.ts", ".json", ".vue")
 _ENDINGS = ("", *_EXTENSIONS, *(f"/index{extension}" for extension in _EXTENSIONS))
@@ -28,7 +28,6 @@ class Resolver:
         self._layout = layout
         self._configs = Configs(layout)
         self._manifests: dict[str, dict[str, Any]] = {}
-        self._named: dict[tuple[str, str], str | None] = {}
 
     def find(self, package: str, directory: str, specifier: str) -> str | None:
         if specifier.startswith(("./", "../")) or specifier in (".", ".."):
@@ -41,9 +40,7 @@ class Resolver:
                 return found
         if specifier.startswith("#"):
             return self._private(package, specifier)
-        if (package, specifier) not in self._named:
-            self._named[package, specifier] = self._package(package, specifier)
-        return self._named[package, specifier]
+        return self._package(package, specifier)
 
     def _stays_in(self, package: str, path: str) -> bool:
         return self._layout.package_of(path) == package
@@ -87,10 +84,10 @@ class Resolver:
             asking = next((above for above in lineage(package) if self._asks(above, name)), None)
             if asking is not None and member not in layout.declared.get(asking, ()):
                 return None
-        inner = resolve(member, "." + specifier[len(name) :])
-        if layout.outward or inner is None or parent(inner) == parent(member):
+        if layout.outward or specifier == name:
             return member
-        return self._file(inner) or member
+        inner = resolve(member, "." + specifier[len(name) :])
+        return (inner and self._file(inner)) or member
 
     def _asks(self, directory: str, name: str) -> bool:
         sections = map(self._manifest(directory).get, _SECTIONS)

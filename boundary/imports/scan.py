@@ -21,6 +21,7 @@ LANGUAGES = {
     "go": "go",
     "dart": "dart",
 }
+_BATCH = 32
 _DATA = "|".join(map(re.escape, sorted(DATA_DIRECTORIES - {"__mocks__"})))
 _NOT_SOURCE = re.compile(rf"(?:\A|/)(?:{_DATA}|template-[^/]*|[^/]*\{{\{{[^/]*)(?:/|\Z)")
 # Go has a rule of its own, and `template` is a common name for real packages there.
@@ -36,7 +37,11 @@ class Reference(NamedTuple):
 
 
 class Scanner(Protocol):
-    """Made from the `Layout`."""
+    """Made from the `Layout`.
+
+    It may also have `may_reach(package, directory, data, wanted)`, which is given many files of a
+    directory at once, and says False only if none of them can refer to a wanted target elsewhere.
+    """
 
     def mentions(self, package: str, file: str, data: bytes) -> Iterable[tuple[int, str]]:
         """The offset and target of all that looks like an import and resolves in the repository."""
@@ -52,27 +57,38 @@ def holds_source(package: str, directory: str, language: str) -> bool:
 
 def scan(layout: Layout, package: str, wanted: Callable[[str], bool]) -> Iterator[Reference]:
     """`wanted` is asked about each target just before it would be given, so its answer may change."""
-    links, read = layout.tree.links, layout.tree.read_source
-    place, scanner = None, None
+    links = layout.tree.links
+    places: dict[tuple[str, str], list[str]] = {}
     for file in layout.files_of(package):
-        language = LANGUAGES.get(file.rpartition(".")[2])
-        if language is None or file in links:
+        if (language := LANGUAGES.get(file.rpartition(".")[2])) and file not in links:
+            places.setdefault((file.rpartition("/")[0], language), []).append(file)
+    for (directory, language), files in places.items():
+        if not holds_source(package, directory, language):
             continue
-        if place != (place := (parent(file), language)):
-            scanner = _scanner(layout, language) if holds_source(package, *place) else None
-        if scanner is None or not (data := read(file)):
-            continue
-        data = data.removeprefix(b"\xef\xbb\xbf")
-        bounds = None
-        for offset, target in scanner.mentions(package, file, data):
-            if target != file and wanted(target):
-                if bounds is None:
-                    bounds = [bound for span in scanner.inert(data) for bound in span]
-                if bisect_right(bounds, offset) % 2 == 0:
-                    yield Reference(file, data.count(b"\n", 0, offset) + 1, target)
+        scanner = _scanner(layout, language)
+        sieve = getattr(scanner, "may_reach", None) if layout.outward else None
+        for start in range(0, len(files), _BATCH):
+            batch = files[start : start + _BATCH]
+            contents = [data or b"" for data in map(layout.tree.read_source, batch)]
+            if sieve is None or sieve(package, directory, b"\n".join(contents), wanted):
+                for file, data in zip(batch, contents, strict=True):
+                    yield from _in_file(scanner, package, file, data, wanted)
     for link, target in linked(layout, package):
         if holds_source(package, parent(link), "") and wanted(target):
             yield Reference(link, 1, target)
+
+
+def _in_file(
+    scanner: Scanner, package: str, file: str, data: bytes, wanted: Callable[[str], bool]
+) -> Iterator[Reference]:
+    data = data.removeprefix(b"\xef\xbb\xbf")
+    bounds = None
+    for offset, target in scanner.mentions(package, file, data):
+        if target != file and wanted(target):
+            if bounds is None:
+                bounds = [bound for span in scanner.inert(data) for bound in span]
+            if bisect_right(bounds, offset) % 2 == 0:
+                yield Reference(file, data.count(b"\n", 0, offset) + 1, target)
 
 
 def _scanner(layout: Layout, language: str) -> Scanner:

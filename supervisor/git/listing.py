@@ -1,6 +1,8 @@
 """The names of the files in a working tree or a commit, and a commit's files one by one."""
 
 import contextlib
+import os
+import re
 from collections.abc import Callable, Iterator
 
 from supervisor.git.command import Git, GitError
@@ -23,11 +25,10 @@ def sparse_files(git: Git) -> dict[str, str]:
     return {path: header.split(" ")[2] for header, _, path in rows}
 
 
-def index_links(git: Git) -> tuple[dict[str, str], set[str]]:
-    """The blob ids of the symbolic links in the index, and the names of all its files."""
-    rows = git.paths("ls-files", "-z", "--stage")
-    links = {row.partition("\t")[2]: row.split(" ", 2)[1] for row in rows if row.startswith("120000")}
-    return links, {row.partition("\t")[2] for row in rows}
+def index_links(git: Git) -> tuple[list[str], set[str]]:
+    """The symbolic links in the index, and all its files."""
+    rows = "\0" + os.fsdecode(git.run("ls-files", "-z", "--stage"))
+    return re.findall("\x00120000 [^\t]*\t([^\0]*)", rows), set(re.findall("\t([^\0]*)", rows))
 
 
 def commit_files(git: Git, commit: str) -> dict[str, Blob]:
