@@ -42,7 +42,8 @@ class Scanner:
         is_top = file.endswith(("/mod.rs", "/lib.rs", "/main.rs")) or not file.startswith(source + "/")
         here = parent(file) if is_top else file[:-3]
         for match in _MODULE.finditer(data):
-            if target := self._module(join(here, text(match[1]))):
+            # Declaring a module is not using it, or the crate's root would use them all.
+            if match[1] + b"::" in data and (target := self._module(join(here, text(match[1])))):
                 yield match.start(), target
         crate = self._layout.packages.get((package, "cargo"))
         name = re.escape(((crate and crate.name) or "crate").replace("-", "_")).encode()

@@ -110,7 +110,7 @@ def test_references_stay_inside_a_package_too():
     tree = tree_of(
         {
             "Cargo.toml": '[package]\nname = "my-crate"',
-            "src/lib.rs": "mod net;",
+            "src/lib.rs": "mod net;\nmod io;\npub use net::Socket;",
             "src/net/mod.rs": "use crate::{io::{Read, Write}, fs as f};",
             "src/net/tcp.rs": "use super::Socket;\nmod tests { use super::*; }",
             "src/io.rs": "",

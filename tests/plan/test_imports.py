@@ -16,7 +16,9 @@ def repo(sandbox, monkeypatch):
 
 def test_imports_and_links_count_on_disk_and_in_a_commit(sandbox, repo):
     long_file = "// padding\n" * 5000 + "import '../b/x.js'"
-    sandbox.write({f"{name}/package.json": "{}" for name in "abcd"} | {"b/x.js": "", "b/LICENSE": ""})
+    sandbox.write(
+        {f"{name}/package.json": f'{{"name": "{name}"}}' for name in "abcd"} | {"b/x.js": "", "b/LICENSE": ""}
+    )
     (sandbox.repo / "c/shared").symlink_to("../b")
     (sandbox.repo / "d/LICENSE").symlink_to("../b/LICENSE")
     (sandbox.repo / "d/outside.js").symlink_to("../../elsewhere.js")
