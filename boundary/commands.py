@@ -55,6 +55,8 @@ def propose_commands(tree: Tree, graph: Graph, discard: list[str]) -> tuple[Comm
         if group.root and group.ecosystem in led:
             continue
         commands = _PROPOSERS[group.ecosystem](tree, group)
+        if not f"{group.root}{commands.check}".isprintable():
+            continue  # a name that is not UTF-8 cannot be written in YAML
         if not any(file in tree and file in discard for file in group.lock_files):
             commands = commands._replace(regenerate=None)
         for key, command in commands._asdict().items():
