@@ -149,6 +149,5 @@ def test_additions_only_insert_text(text, newline, encoding):
 
 
 def test_a_list_shared_by_an_alias_is_not_extended():
-    text = b"owners:\n  c: {paths: c}\n  a: {paths: a, depends_on: &all [c]}\n"
-        b"  b: {paths: b, depends_on: *all}\n"
+    text = b"owners:\n  c: {paths: c}\n  a: {paths: a, depends_on: &x [c]}\n  b: {paths: b, depends_on: *x}"
     assert add_to(text, DRIFT) is None
