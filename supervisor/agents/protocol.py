@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Protocol
 
 
@@ -12,6 +13,21 @@ class Options:
     model: str | None = None
     #: None for the preset's own choice.
     tools: Sequence[str] | None = None
+
+
+@dataclass(frozen=True)
+class Site:
+    """Where one child is about to run."""
+
+    #: The workspace, as the child sees it.
+    root: Path
+    #: An empty private directory outside the workspace, deleted afterwards.
+    scratch: Path
+    prompt_file: Path
+    #: The child's base URL variables; empty if the gateway is off. `Launch.env` overrides them.
+    gateway: Mapping[str, str]
+    #: The task's patterns.
+    scope: Sequence[str]
 
 
 @dataclass(frozen=True)

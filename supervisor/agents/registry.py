@@ -7,7 +7,7 @@ from pathlib import Path
 from boundary.problems import BadValue
 from supervisor.agents import claude
 from supervisor.agents.plain import PlainTranscript
-from supervisor.agents.protocol import Launch, Options, Preset, Transcript
+from supervisor.agents.protocol import Launch, Options, Preset, Site, Transcript
 from supervisor.config.spec import AgentSpec
 from supervisor.config.tasks import Task
 from supervisor.processes.protocol import shell
@@ -30,7 +30,7 @@ def obstacle(agent: AgentSpec, root: Path) -> BadValue | None:
     return BadValue(f"the program '{program}' was not found, or is not executable", hint)
 
 
-def prepare(task: Task) -> tuple[Launch, Transcript]:
+def prepare(task: Task, site: Site) -> tuple[Launch, Transcript]:
     if task.agent is None:
         return Launch(shell(task.run or "")), PlainTranscript()
     if task.agent.preset is None:
