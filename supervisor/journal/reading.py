@@ -1,10 +1,19 @@
 """A run as it stands, for those who only look."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from supervisor.journal.lock import holder
-from supervisor.journal.records import SUCCEEDED, UNDER_WAY, AttemptRecord, RunRecord, TaskRecord
+from supervisor.journal.records import (
+    SUCCEEDED,
+    UNDER_WAY,
+    AttemptRecord,
+    JobsRecord,
+    LoadRecord,
+    RequestRecord,
+    RunRecord,
+    TaskRecord,
+)
 from supervisor.journal.store import Journal
 
 
@@ -12,6 +21,9 @@ from supervisor.journal.store import Journal
 class Snapshot:
     run: RunRecord
     tasks: list[TaskRecord]
+    requests: list[RequestRecord] = field(default_factory=list)
+    loads: list[LoadRecord] = field(default_factory=list)
+    decisions: list[JobsRecord] = field(default_factory=list)
 
     @property
     def ok(self) -> bool:
@@ -48,7 +60,13 @@ def snapshot(journal: Journal, name: str | None = None) -> Snapshot:
         for task in tasks:
             if task.state in UNDER_WAY:
                 task.state, task.reason = "cancelled", "the supervisor was killed"
-    return Snapshot(run, tasks)
+    return load(journal, run, tasks)
+
+
+def load(journal: Journal, run: RunRecord, tasks: list[TaskRecord]) -> Snapshot:
+    """With the run's events."""
+    requests, loads = journal.events(run.id, RequestRecord), journal.events(run.id, LoadRecord)
+    return Snapshot(run, tasks, requests, loads, journal.events(run.id, JobsRecord))
 
 
 def task_document(task: TaskRecord) -> dict[str, Any]:
