@@ -1,0 +1,1 @@
+"""The proxy between children and model providers."""
