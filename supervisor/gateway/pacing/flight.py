@@ -10,4 +10,4 @@ class Flight:
     tokens: int
     #: How many others were open when it left.
     beside: int
-    answered: bool = False
+    refused: bool = False

@@ -4,35 +4,41 @@ import math
 from collections.abc import Sequence
 
 from supervisor.gateway.pacing.flight import Flight
-from supervisor.gateway.pacing.guesses import Rate, Slots
 from supervisor.gateway.pacing.headers import Reading
 from supervisor.gateway.pacing.quota import Quota
+from supervisor.gateway.pacing.rate import Rate
+from supervisor.gateway.pacing.slots import Slots
 
-REFUSALS = (429, 529)
+_LIMITED, _OVERLOADED = 429, 529
+_OVERLOAD_PAUSE = 0.25
 
 
 class Governor:
     def __init__(self) -> None:
-        self.cool_until = 0.0
+        self._ordered_until = 0.0
         self._quotas: dict[str, Quota] = {}
         self._slots = Slots()
         self._rate = Rate()
         self._open: set[Flight] = set()
         self._count = 0
+        self._overloaded = False
+
+    @property
+    def cool_until(self) -> float:
+        return max(self._ordered_until, self._rate.next_at)
 
     def ready_at(self, tokens: int) -> float:
         """Infinite while an open request must end first."""
         if len(self._open) >= self._slots.limit:
             return math.inf
-        awaiting = any(not flight.answered for flight in self._open)
-        announced = (quota.ready_at(tokens, awaiting) for quota in self._quotas.values())
-        return max(self.cool_until, self._rate.next_at, *announced)
+        announced = (quota.ready_at(tokens) for quota in self._quotas.values())
+        return max([self.cool_until, *announced])
 
     def send(self, tokens: int, now: float) -> Flight:
         self._count += 1
         flight = Flight(self._count, now, tokens, len(self._open))
         self._open.add(flight)
-        self._rate.sent(now)
+        self._rate.sent(flight)
         for quota in self._quotas.values():
             quota.sent(flight)
         return flight
@@ -45,22 +51,32 @@ class Governor:
         readings: Sequence[Reading] = (),
         retry_after: float | None = None,
     ) -> None:
-        flight.answered = True
-        refused, explained = status in REFUSALS, False
-        later = [other for other in self._open if other.number > flight.number] if readings else []
+        refused, explained = status in (_LIMITED, _OVERLOADED), False
+        flight.refused = refused
         for reading in readings:
-            quota = self._quotas.setdefault(reading.name, Quota(reading))
+            if reading.name not in self._quotas:
+                self._quotas[reading.name] = Quota(reading, flight, now, self._open)
+            quota = self._quotas[reading.name]
             explained |= refused and quota.explains(reading, flight, now)
-            quota.read(reading, flight, now, later)
+            quota.read(reading, flight, now)
         if refused:
             self._open.discard(flight)
-            if retry_after and 0 < retry_after < math.inf:
-                self.cool_until = max(self.cool_until, now + retry_after)
-            if not explained and not self._slots.explains(len(self._open)):
-                self._rate.refused(flight, now)
+            self._rate.void(flight)
+            wait = retry_after if retry_after and 0 < retry_after < math.inf else 0.0
+            if status == _OVERLOADED and not self._overloaded:
+                # One alone is more likely the provider's trouble than our pace.
+                self._overloaded, wait = True, wait or _OVERLOAD_PAUSE
+            elif not explained and not self._slots.explains(len(self._open)):
+                self._rate.refused(flight, now, wait)
+            if wait:
+                self._ordered_until = max(self._ordered_until, now + wait)
         elif status is not None and status < 400:
+            self._overloaded = False
             self._slots.accepted(min(flight.beside + 1, len(self._open)))
             self._rate.accepted(flight)
 
     def finished(self, flight: Flight, tokens: int | None) -> None:
         self._open.discard(flight)
+        if tokens is not None:
+            for quota in self._quotas.values():
+                quota.settle(flight, tokens)

@@ -1,81 +1,95 @@
 """A limit that the provider announces."""
 
-from enum import IntEnum
+import math
+from collections.abc import Iterable
 
 from supervisor.gateway.pacing.flight import Flight
 from supervisor.gateway.pacing.headers import Reading
 
-
-class Refill(IntEnum):
-    """Headers do not say how a quota comes back. Each refusal that we did not foresee moves one down."""
-
-    STEADY = 0
-    WHOLE_AT_RESET = 1
-    ONE_AT_RESET = 2
+#: Headers do not say how a quota comes back. It is taken to refill steadily; after one refusal that we did
+#: not foresee, to be whole at the reset; and after these many, only to have room for one request then.
+_DOUBTS_FOR_ONE = 3
+#: Requests sent within these seconds may reach the provider in any order.
+_TOGETHER = 0.05
 
 
 class Quota:
     """The provider's latest word on one quota, less what we have sent since."""
 
-    def __init__(self, reading: Reading) -> None:
-        self._name = reading.name
-        self._reading = reading
-        self._read_at = 0.0
-        self._read_from = -1
-        self._since: dict[Flight, float] = {}
-        self._spent = 0.0
+    def __init__(self, reading: Reading, flight: Flight, now: float, others: Iterable[Flight]) -> None:
+        self._counts_input = not reading.name.endswith(("requests", "output-tokens"))
+        self._reading, self._source, self._read_at = reading, flight, now
+        self._window = reading.reset
         self._per_second = 0.0
-        self._refill = Refill.STEADY
-        self._doubted_at = float("-inf")
-        #: The share of a request's estimated tokens that is charged. Cached input often is not.
-        self._weight = 1.0
+        self._doubts, self._doubted_at = 0, now
+        #: What the provider charged, and what we had estimated, lately. Cached input is often free.
+        self._charged = self._estimated = float(max(1, flight.tokens))
+        self._since = {other: self._cost(other.tokens) for other in others}
+        self._spent = 0.0
+        self.read(reading, flight, now)
 
-    def cost(self, tokens: int) -> float:
-        if self._name.endswith("requests") or self._name == "output-tokens":
+    def _cost(self, tokens: int) -> float:
+        if not self._counts_input:
             return 1
         # A request larger than the quota must still go, so that the provider can say so.
-        return min(tokens * self._weight, self._reading.limit)
+        return min(max(1, tokens * self._charged / self._estimated), self._reading.limit)
 
-    def ready_at(self, tokens: int, awaiting: bool) -> float:
-        """`awaiting`: a reply is on its way, and will bring a newer reading."""
+    def ready_at(self, tokens: int) -> float:
         _, limit, remaining, reset = self._reading
-        needed = self._spent + self.cost(tokens)
+        needed = self._spent + self._cost(tokens)
         if needed <= remaining:
             return 0.0
-        if self._refill is Refill.STEADY and self._per_second:
+        if not self._doubts and self._per_second:
             return self._read_at + (needed - remaining) / self._per_second
-        if self._refill is Refill.ONE_AT_RESET and awaiting:
-            return self._read_at + reset * (1 + len(self._since))
-        return self._read_at + reset * max(1, (needed - remaining) / limit)
+        if self._doubts >= _DOUBTS_FOR_ONE:
+            return self._read_at + reset + self._window * self._spent / limit
+        return self._read_at + reset + self._window * (math.ceil(needed / limit) - 1)
 
     def sent(self, flight: Flight) -> None:
-        self._since[flight] = cost = self.cost(flight.tokens)
+        name, limit, _, reset = self._reading
+        if not self._since and flight.sent > self._read_at + reset and self._doubts < _DOUBTS_FOR_ONE:
+            # Idle time fills a quota no further than its limit.
+            self._reading, self._read_at = Reading(name, limit, limit, 0.0), flight.sent
+        self._since[flight] = cost = self._cost(flight.tokens)
         self._spent += cost
 
-    def refund(self, flight: Flight) -> None:
-        self._spent -= self._since.pop(flight, 0)
+    def settle(self, flight: Flight, tokens: int) -> None:
+        """Matters only until a reading covers the request."""
+        if self._counts_input and flight in self._since:
+            cost = min(tokens, self._reading.limit)
+            self._spent += cost - self._since[flight]
+            self._since[flight] = cost
 
-    def read(self, reading: Reading, flight: Flight, now: float, later: list[Flight]) -> None:
-        """`later`: the tries sent after this one, for a quota that is only now heard of."""
-        if flight.number < self._read_from:
+    def read(self, reading: Reading, flight: Flight, now: float) -> None:
+        old = self._reading
+        if flight.number < self._source.number:
+            if self._source.sent - flight.sent < _TOGETHER and reading.remaining < old.remaining:
+                self._reading = old._replace(remaining=reading.remaining, reset=max(old.reset, reading.reset))
             return
-        if self._read_from < 0:
-            self._since = {other: self.cost(other.tokens) for other in later}
-        if reading.limit != self._reading.limit:
-            self._per_second = 0.0
-        used = reading.limit - reading.remaining
-        if reading.reset > 0 and used > 0:
-            # Resets are rounded up, so the fastest refill seen is nearest the truth.
-            self._per_second = max(used / reading.reset, 0.0)
-        self._reading, self._read_at, self._read_from = reading, now, flight.number
+        if reading.limit == old.limit:
+            self._weigh(reading, flight)
+        if reading.reset > 0 and reading.remaining < reading.limit:
+            self._per_second = (reading.limit - reading.remaining) / reading.reset
+        self._window = max(self._window, reading.reset)
+        self._reading, self._source, self._read_at = reading, flight, now
         self._since = {other: cost for other, cost in self._since.items() if other.number > flight.number}
         self._spent = sum(self._since.values())
 
+    def _weigh(self, reading: Reading, flight: Flight) -> None:
+        old, seconds = self._reading, flight.sent - self._source.sent
+        if flight.refused or 0 < old.reset < seconds:
+            return
+        refill = 0.0 if self._doubts or not old.reset else self._per_second * seconds
+        charged = old.remaining + refill - reading.remaining
+        estimated = sum(one.tokens for one in self._since if one.number <= flight.number and not one.refused)
+        if charged > 0 and estimated:
+            self._charged = self._charged * 0.8 + charged
+            self._estimated = self._estimated * 0.8 + estimated
+
     def explains(self, reading: Reading, flight: Flight, now: float) -> bool:
         """Whether this quota is why `flight` was refused."""
-        if reading.remaining >= self.cost(flight.tokens) or not reading.reset:
+        if reading.remaining >= self._cost(flight.tokens) or not reading.reset:
             return False
-        if flight.sent > self._doubted_at and self._read_from >= 0 and flight in self._since:
-            self._refill = Refill(min(self._refill + 1, Refill.ONE_AT_RESET))
-        self._doubted_at = now
+        if flight.sent > self._doubted_at:
+            self._doubts, self._doubted_at = self._doubts + 1, now
         return True
