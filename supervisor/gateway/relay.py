@@ -1,0 +1,160 @@
+"""One try at the provider, passed on to the child as it comes."""
+
+import asyncio
+from collections.abc import Mapping
+
+import aiohttp
+from aiohttp import web
+
+from supervisor.gateway import failures
+from supervisor.gateway.apis.protocol import Answer, dig
+from supervisor.gateway.failures import Failure
+from supervisor.gateway.inbound import Inbound, refusal
+from supervisor.gateway.link import Link, end_to_end
+from supervisor.gateway.pacing import Ticket
+from supervisor.gateway.readers import Document, Events, parse
+
+#: How long the head of a reply is kept back in case its first event is an error.
+PEEK_SECONDS = 15.0
+_LONGEST_ERROR = 2**20
+
+
+class Abandoned(Exception):
+    """The child has hung up."""
+
+
+class Relay:
+    def __init__(self, link: Link, inbound: Inbound, ticket: Ticket | None) -> None:
+        self.status: int | None = None
+        self.received = 0
+        self.answer = Answer()
+        self.failure: Failure | None = None
+        #: Whether the child has had any of it, after which there is no other try.
+        self.begun = False
+        #: The upstream refused our own request for usage, which the child must not pay for.
+        self.refused_metering = False
+        self._link = link
+        self._inbound = inbound
+        self._ticket = ticket
+        self._host = link.upstream.host
+        self._metered = inbound.call.metered_body if inbound.call and link.gives_usage else None
+        self._headers: Mapping[str, str] = {}
+        self._peeks = ticket is not None
+        self._stream = web.StreamResponse()
+
+    async def run(self) -> web.StreamResponse:
+        """Returns the response, already sent if `begun`."""
+        inbound, request = self._inbound, self._inbound.request
+        try:
+            body = self._metered or inbound.body
+            async with await self._link.send(request.method, inbound.url, request.headers, body) as reply:
+                self.status = reply.status
+                self._headers = {name.lower(): value for name, value in reply.headers.items()}
+                if reply.status >= 400:
+                    return await self._take_error(reply)
+                if reply.status >= 300 and reply.status != 304:
+                    # Passed on, it would send the child and its key round the gateway.
+                    variable = self._link.upstream.variable
+                    reason = f"{self._host} redirects ({reply.status}); set {variable} to the final URL"
+                    self.failure = Failure("hopeless", reason)
+                elif (unsent := await self._pass_on(reply)) is not None:
+                    return unsent
+        except (aiohttp.ClientError, aiohttp.http.HttpProcessingError, OSError) as error:
+            self.failure = self._inner_failure() or failures.of_connection(self._host, error)
+            if self.begun and request.transport:
+                request.transport.close()
+        finally:
+            self._tell_pacer()
+        if self.failure and not self.begun:
+            return refusal(502, self.failure.reason, final=False)
+        return self._stream
+
+    async def _take_error(self, reply: aiohttp.ClientResponse) -> web.Response:
+        body = b""
+        while len(body) < _LONGEST_ERROR and (chunk := await reply.content.readany()):
+            body += chunk
+        self.received = len(body)
+        found = parse(body)
+        found = found[0] if isinstance(found, list) and found else found
+        self.failure = self._classify(dig(found, "error") or found)
+        if self._metered and reply.status in (400, 422):
+            self.refused_metering = b"stream_options" in body or b"include_usage" in body
+        return web.Response(
+            status=reply.status, headers=end_to_end(reply.headers, "content-encoding"), body=body
+        )
+
+    async def _pass_on(self, reply: aiohttp.ClientResponse) -> web.Response | None:
+        """Returns a response only if it failed before any of it was sent."""
+        call, api = self._inbound.call, self._link.api
+        events = call and reply.content_type == "text/event-stream"
+        reader = Events(api, bool(self._metered)) if events else Document(api if call else None)
+        self.answer = reader.answer
+        headers = end_to_end(reply.headers, "content-encoding")
+        kept: list[bytes] = []
+        ended = False
+
+        async def more() -> bytes:
+            nonlocal ended
+            chunk = await reply.content.readany()
+            self.received += len(chunk)
+            ended = not chunk or reply.content.at_eof()
+            return reader.feed(chunk) + (reader.end() if ended else b"")
+
+        if self._peeks and call and (events or not call.streams):
+            try:
+                async with asyncio.timeout(PEEK_SECONDS):
+                    while not (reader.opened or ended):
+                        kept.append(await more())
+            except TimeoutError:
+                pass
+            if reader.failed_at_once:
+                self.failure = self._inner_failure()
+                return web.Response(status=reply.status, headers=headers, body=b"".join(kept))
+            if ended and not (reader.opened or self.answer.complete):
+                raise aiohttp.ClientPayloadError
+        self._stream = web.StreamResponse(status=reply.status, headers=headers)
+        if not events and "content-encoding" not in self._headers:
+            self._stream.content_length = reply.content_length
+        self.begun = True
+        self._tell_pacer()
+        if call:
+            self._link.breaker.succeeded()
+        await self._write(b"".join(kept))
+        while not ended:
+            await self._write(await more())
+        self.failure = self._inner_failure()
+        if not self.failure and not self.answer.complete:
+            raise aiohttp.ClientPayloadError
+        return None
+
+    async def _write(self, data: bytes) -> None:
+        try:
+            await self._stream.prepare(self._inbound.request)
+            if data:
+                await self._stream.write(data)
+        except ConnectionError as error:
+            raise Abandoned from error
+
+    def note_inner_failure(self) -> None:
+        """For a child that hangs up on seeing an error event."""
+        self.failure = self.failure or self._inner_failure()
+
+    def _inner_failure(self) -> Failure | None:
+        return None if self.answer.error is None else self._classify(self.answer.error)
+
+    def _classify(self, error: object) -> Failure:
+        assert self.status is not None
+        scrubber = self._inbound.scrubber
+        return failures.of_reply(self._link.api, self._host, self.status, self._headers, error, scrubber)
+
+    def _tell_pacer(self) -> None:
+        ticket, self._ticket = self._ticket, None
+        if not ticket:
+            return
+        if not self.failure:
+            if self.status:
+                ticket.answered(self.status, self._headers)
+        elif self.failure.kind == "capped":
+            ticket.answered(402, self._headers)  # whatever its status, it says nothing about the rate
+        else:
+            ticket.answered(self.failure.status, self._headers, self.failure.retry_after)
