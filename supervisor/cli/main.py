@@ -15,7 +15,7 @@ from supervisor.cli.output import complain
 from supervisor.errors import SuperviseError
 
 #: Each is a module of this package with a function `command`.
-COMMANDS = ("plan", "run", "audit", "status", "report", "show", "land", "who", "doctor", "clean")
+COMMANDS = ("plan", "run", "audit", "status", "report", "compare", "show", "land", "who", "doctor", "clean")
 
 
 def _options(

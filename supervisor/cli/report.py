@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from supervisor.cli import outcomes
+from supervisor.cli import outcomes, report_text
 from supervisor.cli.options import JsonOption
 from supervisor.cli.output import print_json, say
 from supervisor.git.repository import Repository
@@ -16,15 +16,17 @@ def command(
     run: Annotated[str | None, typer.Argument(metavar="[RUN]", help="A run's id; the newest.")] = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Show what happened in a run."""
+    """Show what happened in a run, and where its time went."""
     journal = Journal(Repository.find().state_dir)
     outcome = snapshot(journal, run)
     if as_json:
         print_json(outcome.document())
         return
     lines = [*outcomes.opening(outcome.run, outcome.tasks), []]
+    if outcome.run.kind == "compare":
+        lines.insert(-1, [("One run of a comparison: its work landed on no branch.", "yellow")])
     for task in outcome.tasks:
         lines += outcomes.account(task, journal.folder)
     lines += ([("note: ", "yellow"), note] for note in outcome.run.notes)
-    for line in (*lines, [], *outcomes.closing(outcome)):
+    for line in (*lines, *report_text.measurements(outcome), [], *outcomes.closing(outcome)):
         say(*line)

@@ -1,8 +1,13 @@
 """A run as it stands, for those who only look."""
 
-from dataclasses import dataclass, field
+import time
+from dataclasses import asdict, dataclass, field
+from functools import cached_property
 from typing import Any
 
+import msgspec
+
+from supervisor.journal import timing, usage
 from supervisor.journal.lock import holder
 from supervisor.journal.records import (
     SUCCEEDED,
@@ -13,6 +18,7 @@ from supervisor.journal.records import (
     RequestRecord,
     RunRecord,
     TaskRecord,
+    TrafficRecord,
 )
 from supervisor.journal.store import Journal
 
@@ -30,12 +36,40 @@ class Snapshot:
         done = self.run.state == "finished" and self.run.obstacle is None
         return done and all(task.state in SUCCEEDED for task in self.tasks)
 
+    @cached_property
+    def _traffic(self) -> dict[str, list[TrafficRecord]]:
+        return usage.traffic_by_task(self.tasks, self.requests)
+
+    @cached_property
+    def usages(self) -> dict[str, usage.Usage]:
+        return {task.id: usage.task_usage(task, self._traffic[task.id]) for task in self.tasks}
+
+    @cached_property
+    def splits(self) -> dict[str, timing.Split]:
+        if self.run.kind == "land":  # its attempts, and their times, are another run's
+            return {task.id: timing.Split() for task in self.tasks}
+        now = time.time() if self.run.state == "running" else None
+        return {task.id: timing.split(task, self._traffic[task.id], now) for task in self.tasks}
+
+    @property
+    def total(self) -> usage.Usage:
+        return usage.total(self.usages.values())
+
+    @property
+    def intervals(self) -> list[timing.Interval]:
+        return timing.intervals(self.requests, self.run.started)
+
+    @property
+    def peaks(self) -> timing.Peaks:
+        return timing.peaks([] if self.run.kind == "land" else self.tasks, self.loads)
+
     def document(self) -> dict[str, Any]:
         """The JSON of `run` and `report`."""
         run = self.run
         return {
             "version": 1,
             "run": run.id,
+            "kind": run.kind,
             "state": run.state,
             "isolation": run.isolation,
             "base": run.base,
@@ -47,7 +81,13 @@ class Snapshot:
             "started": run.started,
             "ended": run.ended,
             "notes": run.notes,
-            "tasks": [task_document(task) for task in self.tasks],
+            "jobs": run.jobs or "auto",
+            "jobs_decisions": msgspec.to_builtins(self.decisions),
+            "gateway": run.gateway,
+            **self.total.document(),
+            "intervals": [asdict(interval) for interval in self.intervals],
+            "peak": self.peaks._asdict(),
+            "tasks": [task_document(task, self.usages[task.id], self.splits[task.id]) for task in self.tasks],
         }
 
 
@@ -69,7 +109,7 @@ def load(journal: Journal, run: RunRecord, tasks: list[TaskRecord]) -> Snapshot:
     return Snapshot(run, tasks, requests, loads, journal.events(run.id, JobsRecord))
 
 
-def task_document(task: TaskRecord) -> dict[str, Any]:
+def task_document(task: TaskRecord, used: usage.Usage, seconds: timing.Split) -> dict[str, Any]:
     last = task.last or AttemptRecord(0, "")
     saved = task.last_saved
     return {
@@ -87,7 +127,6 @@ def task_document(task: TaskRecord) -> dict[str, Any]:
         "started": last.started,
         "ended": last.ended,
         "peak_rss_bytes": last.peak_rss_bytes,
-        "requests": None,
-        "tokens": None,
-        "cost_usd": None,
+        **used.document(),
+        "seconds": seconds.document(),
     }
