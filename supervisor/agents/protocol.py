@@ -60,6 +60,10 @@ class Preset(Protocol):
     PROGRAM: str
     INSTALL: str
 
-    def launch(self, options: Options) -> Launch: ...
+    @property
+    def TOOLS(self) -> Sequence[str] | None:
+        """What `tools` may list: None for anything, and empty if the key cannot be honoured."""
+
+    def launch(self, options: Options, site: Site) -> Launch: ...
 
     def transcript(self) -> Transcript: ...

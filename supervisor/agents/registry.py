@@ -2,22 +2,32 @@
 
 import os
 import shutil
+from collections.abc import Iterable
 from pathlib import Path
+from urllib.parse import urlsplit
 
-from boundary.problems import BadValue
-from supervisor.agents import claude
+from boundary.problems import BadValue, suggest
+from supervisor.agents import aider, claude, codex, gemini, opencode
 from supervisor.agents.plain import PlainTranscript
-from supervisor.agents.protocol import Launch, Options, Preset, Site, Transcript
+from supervisor.agents.protocol import Launch, Options, Outcome, Preset, Site, Transcript
 from supervisor.config.spec import AgentSpec
 from supervisor.config.tasks import Task
 from supervisor.processes.protocol import shell
 
-PRESETS: dict[str, Preset] = {"claude": claude}
+PRESETS: dict[str, Preset] = {
+    "claude": claude,
+    "codex": codex,
+    "gemini": gemini,
+    "opencode": opencode,
+    "aider": aider,
+}
 
 
 def obstacle(agent: AgentSpec, root: Path) -> BadValue | None:
     """Why the agent's program cannot be started, if it cannot."""
     if preset := PRESETS.get(agent.preset or ""):
+        if refusal := _refuse_tools(agent, preset):
+            return refusal
         program, hint = preset.PROGRAM, f"install it: {preset.INSTALL}"
     elif agent.command:
         program, hint = agent.command[0], "install it, or give its path from the repository's root"
@@ -30,10 +40,42 @@ def obstacle(agent: AgentSpec, root: Path) -> BadValue | None:
     return BadValue(f"the program '{program}' was not found, or is not executable", hint)
 
 
+def _refuse_tools(agent: AgentSpec, preset: Preset) -> BadValue | None:
+    if agent.tools is None or preset.TOOLS is None:
+        return None
+    if not preset.TOOLS:
+        return BadValue(f"the preset '{agent.preset}' cannot be limited to some tools", "remove 'tools'")
+    for tool in agent.tools:
+        if tool not in preset.TOOLS:
+            return BadValue(f"the preset '{agent.preset}' has no tool '{tool}'", suggest(tool, preset.TOOLS))
+    return None
+
+
 def prepare(task: Task, site: Site) -> tuple[Launch, Transcript]:
+    transcript: Transcript = PlainTranscript()
     if task.agent is None:
-        return Launch(shell(task.run or "")), PlainTranscript()
-    if task.agent.preset is None:
-        return Launch(task.agent.command), PlainTranscript()
-    preset = PRESETS[task.agent.preset]
-    return preset.launch(Options(task.agent.model, task.agent.tools)), preset.transcript()
+        launch = Launch(shell(task.run or ""))
+    elif task.agent.preset is None:
+        launch = Launch(task.agent.command)
+    else:
+        preset = PRESETS[task.agent.preset]
+        launch = preset.launch(Options(task.agent.model, task.agent.tools), site)
+        transcript = preset.transcript()
+    return launch, _Discreet(transcript, site.gateway.values())
+
+
+class _Discreet:
+    """Agents print their URL in errors. Its token goes before a line is cut short, so no part of it stays."""
+
+    def __init__(self, transcript: Transcript, values: Iterable[str]) -> None:
+        self._transcript = transcript
+        paths = (urlsplit(value).path for value in values if value.startswith("http://"))
+        self._tokens = {part for path in paths for part in path.split("/") if len(part) >= 16}
+
+    def feed(self, line: str) -> None:
+        for token in self._tokens:
+            line = line.replace(token, "…")
+        self._transcript.feed(line)
+
+    def outcome(self, status: int) -> Outcome:
+        return self._transcript.outcome(status)

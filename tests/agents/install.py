@@ -11,6 +11,12 @@ TOOLS = Path(__file__).resolve().parents[2] / ".tools"
 #: Holds a link to each installed program, and nothing else.
 BIN = TOOLS / "bin"
 CLAUDE_VERSION = "2.1.358"
+CODEX_VERSION = "0.177.3"
+GEMINI_VERSION = "0.72.0"
+OPENCODE_VERSION = "1.19.5"
+AIDER_VERSION = "0.86.2"
+NODE_VERSION = "22.20.0"
+PROGRAMS = ("claude", "codex", "gemini", "opencode", "aider")
 
 
 def native_suffix():
@@ -48,6 +54,21 @@ def npm_install(package, version):
     return prefix / "node_modules" / package
 
 
+def pip_install(package, version):
+    """The bin folder of a virtual environment of its own."""
+    prefix = TOOLS / f"{package.partition('-')[0]}-{version}"
+    if not (prefix / ".ready").exists():
+        older = (shutil.which(f"python3.{minor}") for minor in (12, 11, 10))
+        python = sys.executable if sys.version_info < (3, 13) else next(filter(None, older), None)
+        if not python:
+            sys.exit(f"error: {package} {version} needs Python 3.10 to 3.12\n  hint: put one on PATH")
+        subprocess.run([python, "-m", "venv", "--clear", prefix], check=True)
+        if subprocess.run([prefix / "bin/pip", "install", "--quiet", f"{package}=={version}"]).returncode:
+            sys.exit(f"error: pip could not install {package} {version}\n  hint: see its output above")
+        (prefix / ".ready").touch()
+    return prefix / "bin"
+
+
 def link(program):
     BIN.mkdir(exist_ok=True)
     (BIN / program.name).unlink(missing_ok=True)
@@ -57,7 +78,13 @@ def link(program):
 def main():
     # The native package holds the whole program; the main one only adds an install script.
     link(npm_install(f"@anthropic-ai/claude-code-{native_suffix()}", CLAUDE_VERSION) / "claude")
-    print(f"Claude Code {CLAUDE_VERSION} is at {BIN / 'claude'}")
+    link(npm_install(f"opencode-{native_suffix()}", OPENCODE_VERSION) / "bin/opencode")
+    # Debian's Node may be older than Gemini CLI allows.
+    link(npm_install(f"node-{native_suffix()}", NODE_VERSION) / "bin/node")
+    link(npm_install("@openai/codex", CODEX_VERSION).parents[1] / ".bin/codex")
+    link(npm_install("@google/gemini-cli", GEMINI_VERSION).parents[1] / ".bin/gemini")
+    link(pip_install("aider-chat", AIDER_VERSION) / "aider")
+    print(f"{', '.join(PROGRAMS)} are in {BIN}")
 
 
 if __name__ == "__main__":

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from supervisor.agents import claude
-from supervisor.agents.protocol import Options, Outcome
+from supervisor.agents.protocol import Options, Outcome, Site
 
 WORKING = {"type": "assistant", "message": {"content": [{"type": "text", "text": "Working."}]}}
 DONE = {"type": "result", "subtype": "success", "is_error": False, "result": "Done.\nDetails."}
@@ -50,5 +50,6 @@ def test_outcome(case):
 @pytest.mark.parametrize(
     ("tools", "shut_out"), [(None, False), (["Read"], True), (["mcp__db__query"], False)]
 )
-def test_mcp_servers_are_shut_out_by_a_list_that_names_none(tools, shut_out):
-    assert ("--strict-mcp-config" in claude.launch(Options(tools=tools)).argv) == shut_out
+def test_mcp_servers_are_shut_out_by_a_list_that_names_none(tools, shut_out, tmp_path):
+    site = Site(tmp_path, tmp_path, tmp_path / "prompt", {}, ())
+    assert ("--strict-mcp-config" in claude.launch(Options(tools=tools), site).argv) == shut_out

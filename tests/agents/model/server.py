@@ -1,4 +1,7 @@
-"""A scripted model on a socket. Each API is a module with `PATH`, `read`, `stream` and `error`."""
+"""A scripted model on a socket. Each API is a module with `PATH`, `read`, `stream` and `error`.
+
+One whose requests may ask for no stream has `whole` too.
+"""
 
 import json
 import threading
@@ -16,6 +19,7 @@ class Request:
     prompt: str  # the first thing that the user said, without what the agent adds around it
     tools: list[str]
     results: list[str]  # of the tool calls so far
+    path: str = ""
     headers: dict[str, str] = field(default_factory=dict)
 
 
@@ -70,11 +74,15 @@ class _Handler(BaseHTTPRequestHandler):
         if api is None:
             self.send_error(404)
             return
-        request = api.read(json.loads(body))
+        body = json.loads(body)
+        request = api.read(body)
+        request.path = self.path
         request.headers = {name.lower(): value for name, value in self.headers.items()}
         reply = self.server.answer(request)
         if isinstance(reply, Fail):
             self._send(reply.status, "application/json", json.dumps(api.error(reply)))
+        elif hasattr(api, "whole") and not body.get("stream"):
+            self._send(200, "application/json", json.dumps(api.whole(request, reply)))
         else:
             self._send(200, "text/event-stream", "".join(api.stream(request, reply)))
 

@@ -3,14 +3,16 @@
 import subprocess
 
 from supervisor.agents import claude
-from supervisor.agents.protocol import Options, Outcome
+from supervisor.agents.protocol import Options, Outcome, Site
 from tests.agents.install import CLAUDE_VERSION
 from tests.agents.model.server import Call, Say
 
 
 def converse(sandbox, server, replies, **options):
     server.script = lambda request: replies[len(request.results)]
-    launch = claude.launch(Options(**options))
+    launch = claude.launch(
+        Options(**options), Site(sandbox.repo, sandbox.outside, sandbox.outside / "prompt", {}, ())
+    )
     done = subprocess.run(
         [*sandbox.prefix, *launch.argv],
         input="--not-a-flag",

@@ -1,0 +1,91 @@
+"""aider, with one message. It has no tools, prints only prose, and exits 0 whatever happens."""
+
+import os
+import re
+import sys
+from pathlib import Path
+
+from supervisor.agents.events import one_line
+from supervisor.agents.plain import describe_status
+from supervisor.agents.protocol import Launch, Options, Outcome, Site
+from supervisor.agents.routing import GEMINI, OPENAI, PATIENCE_SECONDS, going_round, mentioned
+
+PROGRAM = "aider"
+INSTALL = "pipx install aider-chat"
+TOOLS = ()
+
+_FLAGS = (
+    # Nobody is there, and --yes-always would agree to each of these.
+    *("--yes-always", "--no-analytics", "--no-check-update", "--no-show-release-notes"),
+    *("--no-show-model-warnings", "--no-detect-urls", "--no-suggest-shell-commands"),
+    # A stream of its would carry no token counts.
+    *("--no-pretty", "--no-fancy-input", "--no-stream"),
+    # The repository map keeps a cache in the repository.
+    *("--no-auto-commits", "--no-dirty-commits", "--no-gitignore", "--map-tokens=0"),
+)
+_ERROR = re.compile(
+    r"litellm\.\w+(Error|Timeout)?: |The LLM did not conform to the edit format|Only \d+ reflections allowed"
+    r"|Model \S+ has hit a token limit|Empty response received from LLM|Unable to (write|create) "
+)
+
+
+def launch(options: Options, site: Site) -> Launch:
+    (site.scratch / "scope").write_text("\n".join(site.scope), encoding="utf-8", errors="surrogateescape")
+    argv = [
+        *("/bin/sh", "-c", 'git ls-files -z | "$@"', "sh"),
+        *(sys.executable, "-P", "-m", "supervisor.agents.aider_files", str(site.scratch)),
+        *(PROGRAM, *_FLAGS, f"--message-file={site.prompt_file}"),
+        f"--chat-history-file={site.scratch / 'chat.md'}",
+        f"--input-history-file={site.scratch / 'input'}",
+    ]
+    if options.model:
+        argv.append(f"--model={options.model}")
+    env = {"BROWSER": "true", "COLUMNS": "1000"}  # it opens help pages on errors, and wraps its lines
+    if not site.gateway:
+        return Launch(argv, env)
+    argv.append(f"--timeout={PATIENCE_SECONDS}")
+    if not _is_set("gemini.api.base", site):
+        env["GEMINI_API_BASE"] = f"{site.gateway[GEMINI]}/v1beta"
+    # OPENAI_BASE_URL would outrank the name that aider's manual gives.
+    return going_round(Launch(argv, env), site, [OPENAI] if _is_set("openai.api.base", site) else [])
+
+
+def _is_set(expression: str, site: Site) -> bool:
+    files = [place / name for place in (Path.home(), site.root) for name in (".env", ".aider.conf.yml")]
+    files.append(Path(os.environ.get("AIDER_ENV_FILE", "")))
+    in_environment = any(re.search(expression, f"{k}={v}", re.IGNORECASE) for k, v in os.environ.items())
+    # A file that names another file may keep it there.
+    return in_environment or mentioned(f"{expression}|env-file", files)
+
+
+def transcript() -> "AiderTranscript":
+    return AiderTranscript()
+
+
+class AiderTranscript:
+    """A line of token counts closes each reply, and clears the errors before it."""
+
+    def __init__(self) -> None:
+        self._replied = self._fenced = False
+        self._error: str | None = None
+        self._last: str | None = None
+        self._said: str | None = None
+
+    def feed(self, line: str) -> None:
+        if re.match(r"Tokens: .* sent, .* received", line):
+            self._replied, self._fenced, self._error = True, False, None
+            self._said, self._last = self._last, None
+        elif _ERROR.match(line):
+            self._error = one_line(line)
+        elif line.startswith("```"):
+            self._fenced, self._last = not self._fenced, None  # the line before a block is a file's name
+        elif line.startswith("Applied edit to "):
+            self._said = self._said or one_line(line)
+        elif not self._fenced:
+            self._last = one_line(line) or self._last
+
+    def outcome(self, status: int) -> Outcome:
+        failure = self._error or describe_status(status)
+        if not self._replied and not self._error:
+            failure = ": ".join(filter(None, [failure or "ended without a reply", self._last]))
+        return Outcome(failure, self._said)

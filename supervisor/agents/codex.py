@@ -1,0 +1,81 @@
+"""Codex, by `codex exec`. It ignores OPENAI_BASE_URL, so the gateway is declared to it as a provider."""
+
+import json
+import os
+from pathlib import Path
+from typing import Any
+
+from supervisor.agents.events import EventTranscript, dig, one_line
+from supervisor.agents.protocol import Launch, Options, Site
+from supervisor.agents.routing import OPENAI, folder, going_round, parse_json, read_text
+
+PROGRAM = "codex"
+INSTALL = "npm install -g @openai/codex"
+TOOLS = ()
+
+_OPENAI_URL = "https://api.openai.com/v1"
+_SYSTEM_FILES = (Path("/etc/codex/config.toml"), Path("/etc/codex/managed_config.toml"))
+
+
+def launch(options: Options, site: Site) -> Launch:
+    home = folder("CODEX_HOME", ".codex")
+    config = _config([*_SYSTEM_FILES, home / "config.toml", site.root / ".codex/config.toml"])
+    overrides = ['approval_policy="never"', "agents.enabled=false", "check_for_update_on_startup=false"]
+    if dig(config, "sandbox_mode") != "workspace-write":  # the default is read-only, and exits 0 regardless
+        overrides.append('sandbox_mode="danger-full-access"')
+    provider = None if config is None else _provider(config, home, site)
+    if provider:
+        overrides += ['model_provider="supervise"', f"model_providers.supervise={provider}"]
+    argv = [PROGRAM, "exec", "--json", "--ephemeral", "--skip-git-repo-check"]
+    argv += (word for override in overrides for word in ("-c", override))
+    if options.model:
+        argv.append(f"--model={options.model}")
+    return going_round(Launch([*argv, "-"]), site, [] if provider else [OPENAI])
+
+
+def _config(files: list[Path]) -> dict[str, Any] | None:
+    import tomllib  # slow to import, and most runs have no use for it
+
+    try:
+        return {key: value for file in files for key, value in tomllib.loads(read_text(file)).items()}
+    except tomllib.TOMLDecodeError:
+        return None
+
+
+def _provider(config: dict[str, Any], home: Path, site: Site) -> str | None:
+    """A provider table, if the credential is known to be an API key for the gateway's upstream."""
+    if config.get("model_provider", "openai") != "openai" or {"openai_base_url", "profile"} & config.keys():
+        return None
+    upstream = (os.environ.get(OPENAI) or _OPENAI_URL).rstrip("/")
+    login = parse_json(read_text(home / "auth.json"))
+    in_file = config.get("cli_auth_credentials_store", "file") == "file"
+    has_key = in_file and dig(login, "OPENAI_API_KEY") and not dig(login, "tokens")
+    if config.get("forced_login_method") == "chatgpt":
+        return None
+    if os.environ.get("CODEX_API_KEY") or has_key:
+        if upstream != _OPENAI_URL or not site.gateway:  # Codex's own key is for OpenAI alone
+            return None
+        credential = "requires_openai_auth=true"
+    elif in_file and login == {} and os.environ.get("OPENAI_API_KEY"):
+        credential = 'env_key="OPENAI_API_KEY"'
+    else:
+        return None
+    url = json.dumps(site.gateway.get(OPENAI, upstream))
+    return f'{{name="supervise",base_url={url},wire_api="responses",{credential}}}'
+
+
+def transcript() -> "CodexTranscript":
+    return CodexTranscript()
+
+
+class CodexTranscript(EventTranscript):
+    def take(self, event: dict[str, Any]) -> None:
+        kind = event.get("type")
+        if kind == "turn.completed":
+            self.finished = True
+        elif kind == "turn.failed":
+            self.error = one_line(dig(event, "error", "message")) or "reported an error"
+        elif kind == "error":  # also for what it then retries
+            self.retry = one_line(event.get("message"))
+        elif kind == "item.completed" and dig(event, "item", "type") == "agent_message":
+            self.said, self.retry = one_line(dig(event, "item", "text")) or self.said, None

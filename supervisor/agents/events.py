@@ -1,0 +1,58 @@
+"""Reading programs that print one JSON event a line."""
+
+import json
+from typing import Any
+
+from supervisor.agents.plain import describe_status
+from supervisor.agents.protocol import Outcome
+
+_LINE_WIDTH = 200
+
+
+class EventTranscript:
+    """Only a run that says it has finished, with no error, counts as success."""
+
+    def __init__(self) -> None:
+        self.finished = False
+        self.error: str | None = None
+        #: What it is trying to get past.
+        self.retry: str | None = None
+        self.said: str | None = None
+        self._noise: str | None = None
+
+    def take(self, event: dict[str, Any]) -> None:
+        raise NotImplementedError
+
+    def feed(self, line: str) -> None:
+        try:
+            event = json.loads(line)
+        except (ValueError, RecursionError):
+            event = None
+        if isinstance(event, dict):
+            self.take(event)
+        elif not line.startswith("{"):  # else an event that was cut short
+            self._noise = one_line(line) or self._noise
+
+    def outcome(self, status: int) -> Outcome:
+        failure = self.error or describe_status(status)
+        if not self.finished and not self.error:
+            failure = failure or "ended without a result"
+            if cause := (f"while retrying after {self.retry}" if self.retry else self._noise):
+                failure = f"{failure}: {cause}"
+        return Outcome(failure, self.said)
+
+
+def dig(value: object, *keys: str) -> Any:
+    """None unless every step is there."""
+    for key in keys:
+        value = value.get(key) if isinstance(value, dict) else None
+    return value
+
+
+def one_line(text: object) -> str | None:
+    """The first line that says something: a Markdown heading such as '## Summary' does not."""
+    lines = [line.strip() for line in text.splitlines() if line.strip()] if isinstance(text, str) else []
+    if not lines:
+        return None
+    line = next((line for line in lines if not line.startswith("#")), lines[0])
+    return line if len(line) <= _LINE_WIDTH else line[: _LINE_WIDTH - 1] + "…"

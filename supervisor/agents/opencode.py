@@ -1,0 +1,110 @@
+"""opencode, by `opencode run`. What we ask of it is laid over the user's own configuration."""
+
+import json
+import os
+import re
+import shlex
+from pathlib import Path
+from typing import Any
+
+from supervisor.agents.events import EventTranscript, dig, one_line
+from supervisor.agents.protocol import Launch, Options, Site
+from supervisor.agents.routing import ANTHROPIC, GEMINI, OPENAI, folder, going_round, parse_json, read_text
+from supervisor.processes.protocol import shell
+
+PROGRAM = "opencode"
+INSTALL = "npm install -g opencode-ai"
+TOOLS = ("read", "glob", "grep", "edit", "bash", "webfetch", "websearch", "todowrite", "skill", "lsp")
+
+_INLINE = "OPENCODE_CONFIG_CONTENT"
+_PROJECT_FILES = ("opencode.json", "opencode.jsonc", ".opencode/opencode.json", ".opencode/opencode.jsonc")
+_STAMP = b'{\n  "$schema": "https://opencode.ai/config.json",'
+#: A provider's base URL variable, and those that may hold its key.
+_PROVIDERS = {
+    "anthropic": (ANTHROPIC, ["ANTHROPIC_API_KEY"]),
+    "openai": (OPENAI, ["OPENAI_API_KEY"]),
+    "google": (GEMINI, ["GEMINI_API_KEY", "GOOGLE_GENERATIVE_AI_API_KEY"]),
+}
+
+
+def launch(options: Options, site: Site) -> Launch:
+    denied = ["task", *(tool for tool in TOOLS if options.tools is not None and tool not in options.tools)]
+    ours: dict[str, Any] = {"autoupdate": False, "snapshot": False}
+    ours["permission"] = dict.fromkeys(denied, "deny")
+    env, bypassed = {}, []
+    configs = _configs(site.root)
+    logins = parse_json(read_text(folder("XDG_DATA_HOME", ".local/share") / "opencode/auth.json"))
+    for name, (variable, keys) in _PROVIDERS.items() if site.gateway else ():
+        own = [dig(config, "provider", name) for config in configs]
+        login = dig(logins, name, "type")
+        elsewhere = any(dig(p, "options", "baseURL") or dig(p, "api") or dig(p, "npm") for p in own)
+        if elsewhere or logins is None or None in configs or login not in (None, "api"):
+            bypassed.append(variable)
+            continue
+        url = site.gateway[variable]
+        settings: dict[str, Any] = {"timeout": False, "headerTimeout": False}
+        # A variable ranks below every file, also one that we do not know of; Google's client reads none.
+        if name == "anthropic" and not os.environ.get(variable, "").rstrip("/").endswith("/v1"):
+            env[variable] = f"{url}/v1"
+        elif name == "google":
+            settings["baseURL"] = f"{url}/v1beta"
+        if login or any(own) or any(map(os.environ.get, keys)):  # to name a provider is to switch it on
+            ours.setdefault("provider", {})[name] = {"options": settings}
+    env[_INLINE] = json.dumps(_merged(configs[0], ours))
+    # It goes by $PWD without --dir, and spends a request on a title without --title.
+    argv = [PROGRAM, "run", "--format=json", "--auto", "--title=supervise", f"--dir={site.root}"]
+    if options.model:
+        argv.append(f"--model={options.model}")
+    return going_round(Launch(_unstamping(argv, site), env), site, bypassed)
+
+
+def _unstamping(argv: list[str], site: Site) -> list[str]:
+    """It adds '$schema' to a project's file that lacks it. That edit, if it is the only one, is undone."""
+    undo = []
+    for number, name in enumerate(_PROJECT_FILES):
+        config = parse_json(read_text(site.root / name))
+        if config is None or "$schema" in config or not (site.root / name).is_file():
+            continue
+        before, after = site.scratch / f"before-{number}", site.scratch / f"after-{number}"
+        before.write_bytes(data := (site.root / name).read_bytes())
+        after.write_bytes(re.sub(rb"\A\s*\{", _STAMP, data))
+        undo.append(f"cmp -s {shlex.quote(str(after))} {name} && cat {shlex.quote(str(before))} > {name}")
+    return [*shell("; ".join(['"$@"', "status=$?", *undo, "exit $status"])), "sh", *argv] if undo else argv
+
+
+def _configs(root: Path) -> list[dict[str, Any] | None]:
+    """The inline one comes first."""
+    folders = [folder("XDG_CONFIG_HOME", ".config") / "opencode", folder("OPENCODE_CONFIG_DIR", ".opencode")]
+    folders += [Path("/etc/opencode"), root, root / ".opencode"]
+    files = [place / name for place in folders for name in ("opencode.json", "opencode.jsonc")]
+    files += [folders[0] / "config.json", Path(os.environ.get("OPENCODE_CONFIG", ""))]
+    return [parse_json(text) for text in (os.environ.get(_INLINE, ""), *map(read_text, files))]
+
+
+def _merged(theirs: object, ours: object) -> object:
+    if not isinstance(theirs, dict) or not isinstance(ours, dict):
+        return ours
+    return theirs | {key: _merged(theirs.get(key), value) for key, value in ours.items()}
+
+
+def transcript() -> "OpencodeTranscript":
+    return OpencodeTranscript()
+
+
+class OpencodeTranscript(EventTranscript):
+    """There is no closing event: it has finished if its last step asked for no tool."""
+
+    def take(self, event: dict[str, Any]) -> None:
+        kind = event.get("type")
+        if kind == "step_start":
+            self.finished = False
+        elif kind == "text":
+            self.said = one_line(dig(event, "part", "text")) or self.said
+        elif kind == "step_finish":
+            self.finished = dig(event, "part", "reason") == "stop"
+            if self.finished:  # it got past the error, as by compacting
+                self.error = None
+        elif kind == "error":
+            data = dig(event, "error", "data")
+            cause = one_line(dig(data, "message")) or one_line(dig(event, "error", "name")) or "an error"
+            self.error = f"API error {status}: {cause}" if (status := dig(data, "statusCode")) else cause
