@@ -17,8 +17,8 @@ def show_forecast(repo: Repository, asked: Invocation, as_json: bool) -> None:
     assignment = load(repo, invocation)
     run = new_run(repo, invocation)
     ownership, workload = assignment.ownership, assignment.workload
-    check = ownership.spec.check if asked.check is None else asked.check or None
-    jobs = asked.jobs or workload.jobs
+    assignment.configure(run)
+    check, jobs = run.check, run.jobs or "auto"
     forecasts = forecast(workload.tasks, ownership)
     for warning in workload.warnings:
         warn(warning)

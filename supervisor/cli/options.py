@@ -5,6 +5,7 @@ from typing import Annotated, Literal, cast, get_args
 import typer
 
 from boundary.problems import suggest
+from supervisor.config.spec import GatewayMode
 from supervisor.errors import SuperviseError
 
 Isolation = Literal["auto", "overlay", "copy"]
@@ -21,15 +22,27 @@ IsolationOption = Annotated[
     str | None,
     typer.Option("--isolation", metavar="|".join(get_args(Isolation)), help="The kind of workspace."),
 ]
+GatewayOption = Annotated[
+    str | None,
+    typer.Option("--gateway", metavar="|".join(get_args(GatewayMode)), help="What to do with model traffic."),
+]
 RunOption = Annotated[
     str | None, typer.Option("--run", metavar="RUN", help="Look for the task in this run, not the newest.")
 ]
 
 
 def parse_isolation(text: str | None) -> Isolation | None:
-    if text is not None and text not in get_args(Isolation):
-        raise SuperviseError(f"--isolation cannot be '{text}'", suggest(text, get_args(Isolation)))
-    return cast(Isolation | None, text)
+    return cast(Isolation | None, _choice("--isolation", text, get_args(Isolation)))
+
+
+def parse_gateway(text: str | None) -> GatewayMode | None:
+    return cast(GatewayMode | None, _choice("--gateway", text, get_args(GatewayMode)))
+
+
+def _choice(flag: str, text: str | None, choices: tuple[str, ...]) -> str | None:
+    if text is not None and text not in choices:
+        raise SuperviseError(f"{flag} cannot be '{text}'", suggest(text, choices))
+    return text
 
 
 def parse_jobs(text: str) -> int | Literal["auto"]:

@@ -142,8 +142,12 @@ def closing(outcome: Snapshot) -> Iterator[Line]:
         yield [(f"{run.target} was not moved: ", "red"), run.obstacle]
         place = f"on {parked}" if any(t.branch == parked for t in landed) else f"at {run.head[:10]}"
         yield [f"  The commits are {place}. When the way is clear: supervise land {run.id}"]
-    elif landed and run.state == "finished":
+    elif landed and run.state != "running" and run.kind != "compare":
         yield [f"The work is on {run.target}, at {run.head[:10]}."]
+    if run.state == "parked":
+        causes = Counter(task.reason for task in tasks if task.state == "pending" and task.reason)
+        cause = causes.most_common(1)[0][0] if causes else "parked: the rest cannot start"
+        yield [(cause[0].upper() + cause[1:] + ".", "yellow"), " Go on with: supervise run --resume"]
     if landed and not run.check:
         yield [("Nothing was checked: ", "yellow"), "set 'check' in ownership.yaml, or pass --check."]
 

@@ -10,7 +10,7 @@ from typing import TextIO
 
 import typer
 
-from supervisor.cli import outcomes
+from supervisor.cli import outcomes, traffic_text
 from supervisor.cli.outcomes import Line
 from supervisor.cli.output import is_terminal, print_json, say
 from supervisor.config.units import format_duration
@@ -47,7 +47,9 @@ class Progress:
         before, self._seen[task.id] = self._seen.get(task.id), _phase(task)
         if before == _phase(task):
             return
-        if task.state == "pending" and task.last:
+        if task.state == "pending":
+            if not task.last:
+                return
             line: Line = [("↻", "yellow"), " ", (task.id, "bold"), f"  {task.reason}"]
             self.write([line, *outcomes.evidence(task.last, self._folder)])
         elif task.state not in ("running", "checking"):
@@ -86,7 +88,7 @@ def follow(folder: Path, as_json: bool, work: Callable[[Observer, Stopper], Snap
         outcome = work(progress, _stop_on_signals(progress))
     finally:
         progress.close()
-    progress.write([[], *outcomes.closing(outcome)])
+    progress.write([[], *traffic_text.summary(outcome), *outcomes.closing(outcome)])
     if as_json:
         print_json(outcome.document())
     raise typer.Exit(130 if outcome.run.state == "interrupted" else 0 if outcome.ok else 1)

@@ -9,8 +9,10 @@ import typer
 from supervisor.cli.options import (
     BranchOption,
     CheckOption,
+    GatewayOption,
     IsolationOption,
     JsonOption,
+    parse_gateway,
     parse_isolation,
     parse_jobs,
 )
@@ -38,6 +40,7 @@ def command(
     branch: BranchOption = None,
     base: Annotated[str | None, typer.Option(metavar="REV", help="Start from this commit.")] = None,
     only: Annotated[list[str] | None, typer.Option(metavar="ID", help="Run only this task.")] = None,
+    gateway: GatewayOption = None,
     resume: Annotated[bool, typer.Option("--resume", help="Take up what the last run did not land.")] = False,
     fresh: Annotated[bool, typer.Option("--fresh", help="Start over after an interrupted run.")] = False,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Say what would wait for what.")] = False,
@@ -63,6 +66,7 @@ def command(
         check=check,
         branch=branch,
         base=base,
+        gateway=parse_gateway(gateway),
     )
     if dry_run:
         from supervisor.cli.dry_run import show_forecast

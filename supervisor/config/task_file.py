@@ -6,7 +6,7 @@ import re
 from boundary.problems import Problem, suggest
 from boundary.schema import Document
 from boundary.verdict import Scope
-from supervisor.config.spec import AgentSpec, TaskSpec, TasksSpec
+from supervisor.config.spec import AgentSpec, Budget, TaskSpec, TasksSpec
 from supervisor.config.surroundings import Surroundings
 from supervisor.config.tasks import Task, Workload
 
@@ -39,6 +39,8 @@ class _Reader:
         if spec.jobs == 0:
             self._complain(("jobs",), "'jobs' cannot be 0", "write 1 or more, or auto")
         self._check_timeout(("defaults",), spec.defaults.timeout)
+        self._check_budget(("defaults",), spec.defaults.budget)
+        self._check_budget((), spec.budget)
         for name, agent in spec.agents.items():
             self._check_agent(name, agent)
         if spec.defaults.agent is not None:
@@ -47,7 +49,7 @@ class _Reader:
             self._check_id(position, task.id)
         tasks = tuple(self._task(("tasks", position), task) for position, task in enumerate(spec.tasks))
         self._check_order(tasks)
-        return Workload(tasks, spec.jobs, tuple(self._warnings))
+        return Workload(tasks, spec.jobs, tuple(self._warnings), spec.gateway, spec.budget)
 
     def _check_id(self, position: int, name: str) -> None:
         at = ("tasks", position, "id")
@@ -63,6 +65,10 @@ class _Reader:
         if timeout == 0:
             self._complain((*at, "timeout"), "'timeout' cannot be 0", "leave it out for no limit")
 
+    def _check_budget(self, at: Keys, budget: Budget | None) -> None:
+        if budget and (0 in (budget.usd, budget.tokens) or not self._document.has(*at, "budget")):
+            self._complain((*at, "budget"), "this budget allows nothing", "write {usd: 5} or {tokens: 200k}")
+
     def _check_agent(self, name: str, agent: AgentSpec) -> None:
         at = ("agents", name)
         if sum(self._document.has(*at, key) for key in ("preset", "command")) != 1:
@@ -76,6 +82,7 @@ class _Reader:
     def _task(self, at: Keys, spec: TaskSpec) -> Task:
         defaults = self._spec.defaults
         self._check_timeout(at, spec.timeout)
+        self._check_budget(at, spec.budget)
         for key, names in (("needs", spec.needs), ("after", spec.after)):
             for index, name in enumerate(names):
                 if name not in self._positions:
@@ -92,6 +99,7 @@ class _Reader:
             after=spec.after,
             timeout=spec.timeout or defaults.timeout,
             retries=defaults.retries if spec.retries is None else spec.retries,
+            budget=spec.budget or defaults.budget,
         )
 
     def _scope(self, at: Keys, spec: TaskSpec) -> Scope:

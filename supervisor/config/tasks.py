@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from boundary.verdict import Scope
-from supervisor.config.spec import AgentSpec
+from supervisor.config.spec import AgentSpec, Budget, GatewayMode
 
 
 @dataclass(frozen=True)
@@ -19,6 +19,7 @@ class Task:
     after: tuple[str, ...] = ()
     timeout: float | None = None
     retries: int = 0
+    budget: Budget | None = None
 
     @property
     def title(self) -> str:
@@ -31,3 +32,5 @@ class Workload:
     tasks: tuple[Task, ...]
     jobs: int | Literal["auto"] = "auto"
     warnings: tuple[str, ...] = ()
+    gateway: GatewayMode = "pace"
+    budget: Budget | None = None

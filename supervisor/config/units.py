@@ -21,6 +21,22 @@ class Duration(float):
         return cls(sum(float(number) * _SECONDS[unit] for number, unit in _PART.findall(text)))
 
 
+class Dollars(float):
+    @classmethod
+    def parse(cls, text: str) -> "Dollars":
+        if not re.fullmatch(rf"\$?{_NUMBER}", text):
+            raise BadValue(f"'{text}' is not an amount of dollars", "write it like 20 or 0.50")
+        return cls(text.lstrip("$"))
+
+
+class Tokens(int):
+    @classmethod
+    def parse(cls, text: str) -> "Tokens":
+        if not (found := re.fullmatch(r"([0-9][0-9_]{0,17}(?:\.[0-9]{1,6}(?=[kKmM]))?)([kKmM]?)", text)):
+            raise BadValue(f"'{text}' is not a number of tokens", "write it like 50000, 200k or 1.5M")
+        return cls(round(float(found[1].replace("_", "")) * {"": 1, "k": 1e3, "m": 1e6}[found[2].lower()]))
+
+
 def format_duration(seconds: float) -> str:
     if seconds < 9.95:
         return f"{seconds:.1f}".removesuffix(".0") + "s"

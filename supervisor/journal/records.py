@@ -46,6 +46,72 @@ class ScopeRecord(msgspec.Struct):
         return Scope(tuple(self.owners), paths, protect, self.exclusive)
 
 
+class RequestRecord(msgspec.Struct):
+    """One try at the provider. It holds no credential and no body."""
+
+    task: str
+    attempt: int
+    #: When it went upstream, after `waited` seconds in the gateway.
+    time: float
+    waited: float
+    duration: float
+    #: None if no answer came.
+    status: int | None
+    api: str
+    model: str | None = None
+    request_bytes: int = 0
+    response_bytes: int = 0
+    #: Fresh input, apart from what the cache gave or took. None where the provider did not say.
+    input_tokens: int | None = None
+    cache_read_tokens: int | None = None
+    cache_write_tokens: int | None = None
+    output_tokens: int | None = None
+    cost_usd: float | None = None
+    #: Set for any failure, also one inside a 200.
+    error: str | None = None
+
+
+class TrafficRecord(msgspec.Struct):
+    """The sum of one attempt's requests."""
+
+    requests: int = 0
+    rate_limited: int = 0
+    #: Of the requests whose usage and price are known; None if there are none such.
+    tokens: int | None = None
+    cost_usd: float | None = None
+    #: How many answered requests those two leave out.
+    unmetered: int = 0
+    unpriced: int = 0
+    #: Wall time with a request upstream; and with one held by the gateway.
+    request_seconds: float = 0.0
+    held_seconds: float = 0.0
+    #: Why the last request failed, if it did, and whether trying again cannot help.
+    failure: str | None = None
+    hopeless: bool = False
+
+
+class LoadRecord(msgspec.Struct):
+    """A sample of the supervisor's whole process tree, and of the machine."""
+
+    time: float
+    children: int
+    processes: int
+    rss_bytes: int
+    #: Cores in use since the last sample, by the tree and by everything, of `cores`.
+    own_cpu: float
+    all_cpu: float
+    cores: int
+    available_bytes: int
+
+
+class JobsRecord(msgspec.Struct):
+    """A decision of `jobs: auto`."""
+
+    time: float
+    jobs: int
+    why: str
+
+
 class AttemptRecord(msgspec.Struct):
     number: int
     #: The commit that its workspace held.
@@ -53,8 +119,15 @@ class AttemptRecord(msgspec.Struct):
     #: File names are relative to the journal's folder.
     log: str | None = None
     check_log: str | None = None
+    #: When it began to wait for its turn, and when that came. Its workspace is ready at `started`.
+    queued: float | None = None
+    admitted: float | None = None
     started: float | None = None
     ended: float | None = None
+    #: When its fate was settled.
+    settled: float | None = None
+    #: None without the gateway.
+    traffic: TrafficRecord | None = None
     #: None until the attempt's fate is known.
     state: State | None = None
     reason: str | None = None
@@ -79,6 +152,8 @@ class TaskRecord(msgspec.Struct):
     state: State = "pending"
     reason: str | None = None
     attempts: list[AttemptRecord] = []
+    #: Whether its child is an agent, from which model traffic is to be expected.
+    is_agent: bool = False
     commit: str | None = None
     branch: str | None = None
 
@@ -112,6 +187,7 @@ class Invocation(msgspec.Struct):
     check: str | None = None
     branch: str | None = None
     base: str | None = None
+    gateway: Literal["pace", "record", "off"] | None = None
 
 
 class RunRecord(msgspec.Struct):
@@ -122,13 +198,15 @@ class RunRecord(msgspec.Struct):
     #: The branch that the work is meant for.
     target: str
     invocation: Invocation
-    kind: Literal["run", "land"] = "run"
+    kind: Literal["run", "land", "compare"] = "run"
     #: A run that was killed stays 'running' here; only the lock tells whether it lives.
-    state: Literal["running", "interrupted", "finished", "abandoned"] = "running"
+    state: Literal["running", "interrupted", "parked", "finished", "abandoned"] = "running"
     ended: float | None = None
     isolation: str | None = None
     isolation_reason: str | None = None
+    #: None for `auto`, whose decisions are JobsRecords.
     jobs: int | None = None
+    gateway: Literal["pace", "record", "off"] = "off"
     check: str | None = None
     checks: int = 0
     #: Why the commits are on the run's own branch and not on the target.
@@ -139,4 +217,4 @@ class RunRecord(msgspec.Struct):
 
     @property
     def unfinished(self) -> bool:
-        return self.state in ("running", "interrupted")
+        return self.state in ("running", "interrupted", "parked")

@@ -13,7 +13,14 @@ import msgspec
 
 from boundary.problems import suggest
 from supervisor.errors import SuperviseError
-from supervisor.journal.records import CheckRecord, RunRecord, TaskRecord
+from supervisor.journal.records import (
+    CheckRecord,
+    JobsRecord,
+    LoadRecord,
+    RequestRecord,
+    RunRecord,
+    TaskRecord,
+)
 
 T = TypeVar("T")
 
@@ -32,8 +39,13 @@ _WRITE_RUN = (
     "INSERT INTO runs (id, record) VALUES (?, ?) ON CONFLICT (id) DO UPDATE SET record = excluded.record"
 )
 
-Event = CheckRecord
-_KINDS: dict[type, str] = {CheckRecord: "check"}
+Event = CheckRecord | RequestRecord | LoadRecord | JobsRecord
+_KINDS: dict[type, str] = {
+    CheckRecord: "check",
+    RequestRecord: "request",
+    LoadRecord: "load",
+    JobsRecord: "jobs",
+}
 
 
 class Journal:

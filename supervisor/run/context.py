@@ -7,6 +7,7 @@ from pathlib import Path
 
 from boundary.ownership import OWNERSHIP_FILE, Ownership
 from supervisor.errors import SuperviseError
+from supervisor.gateway.front import Gateway
 from supervisor.git.objects import Objects
 from supervisor.git.repository import Repository
 from supervisor.processes.ports import Ports
@@ -28,6 +29,7 @@ class Context:
     #: A folder that children can read. An overlay hides the journal's.
     scratch: Path
     sign: bool
+    gateway: Gateway | None
     ports: Ports = field(default_factory=Ports)
 
     @property

@@ -16,13 +16,13 @@ def deliver(context: Context, lander: Lander) -> None:
     run = context.ledger.run
     run.obstacle = _advance_target(context, lander)
     if run.obstacle:
-        park(context)
+        strand(context)
     else:
         _mark(context, run.target)
         _advise_reinstalling(context)
 
 
-def park(context: Context) -> None:
+def strand(context: Context) -> None:
     """Leaves what has landed so far on the run's own branch."""
     repo, run = context.repo, context.ledger.run
     if not stamped_commits(repo.git, run.id, run.head, repo.lookup(f"refs/heads/{run.target}") or run.base):

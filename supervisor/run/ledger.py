@@ -4,10 +4,10 @@ import threading
 from pathlib import Path
 from typing import Protocol
 
-from boundary.verdict import Scope
+from supervisor.config.tasks import Task
 from supervisor.git.refs import ref_safe
-from supervisor.journal.records import CheckRecord, RunRecord, ScopeRecord, State, TaskRecord
-from supervisor.journal.store import Journal
+from supervisor.journal.records import CheckRecord, RequestRecord, RunRecord, ScopeRecord, State, TaskRecord
+from supervisor.journal.store import Event, Journal
 
 
 class Observer(Protocol):
@@ -30,13 +30,15 @@ class Ledger:
         self.run = run
         self.tasks = {task.id: task for task in journal.tasks(run.id)}
         self.observer = observer
+        #: When each task last heard from its model: a sign of life, like output.
+        self.last_request: dict[str, float] = {}
         self._lock = threading.RLock()
 
-    def enrol(self, name: str, title: str, scope: Scope) -> TaskRecord:
-        """The task's record, old or new. Not yet written."""
-        record = self.tasks.setdefault(name, TaskRecord(name, len(self.tasks), title, ScopeRecord()))
-        record.title, record.scope = title, ScopeRecord.of(scope)
-        return record
+    def enrol(self, task: Task) -> None:
+        """Makes or updates the task's record, which `begin` writes."""
+        record = self.tasks.setdefault(task.id, TaskRecord(task.id, len(self.tasks), "", ScopeRecord()))
+        record.title, record.scope = task.title, ScopeRecord.of(task.scope)
+        record.is_agent = task.agent is not None
 
     def begin(self) -> None:
         self.run.state, self.run.ended, self.run.obstacle = "running", None, None
@@ -61,6 +63,11 @@ class Ledger:
                 self.run.notes.append(note)
                 self.observer.noted(note)
                 self.save()
+
+    def record(self, event: Event) -> None:
+        if isinstance(event, RequestRecord):
+            self.last_request[event.task] = event.time + event.duration
+        self.journal.write(self.run.id, event)
 
     def record_check(self, what: str, check: CheckRecord) -> None:
         with self._lock:

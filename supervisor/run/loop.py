@@ -13,8 +13,10 @@ from supervisor.journal.records import SUCCEEDED, UNDER_WAY
 from supervisor.run.attempt import Attempt
 from supervisor.run.context import Context
 from supervisor.run.landing import Lander
+from supervisor.run.limits import Limit, Parking
 from supervisor.run.results import Fate, Result
 from supervisor.run.schedule import Schedule
+from supervisor.run.slots import Slots
 
 # While other children run, a result waits this long for company, so that one check serves them all.
 _QUIET = 0.25
@@ -22,13 +24,15 @@ _LONGEST_GATHER = 2.0
 
 
 class Loop:
-    def __init__(self, context: Context, lander: Lander, tasks: Sequence[Task], jobs: int) -> None:
+    def __init__(self, context: Context, lander: Lander, tasks: Sequence[Task]) -> None:
         self._context = context
         self._ledger = context.ledger
         self._stopper = context.stopper
         self._lander = lander
-        self._jobs = jobs
         self._schedule = Schedule(tasks, context.ownership)
+        self._slots = Slots(context, self._schedule)
+        self._limits: list[Limit] = [Parking(context.gateway)]
+        self._queued = dict.fromkeys(self._schedule.tasks, time.time())
         #: What threads want done. Only the loop's own thread touches the schedule.
         self._inbox: queue.SimpleQueue[Callable[[], None]] = queue.SimpleQueue()
         self._threads = 0
@@ -45,11 +49,11 @@ class Loop:
         for fate in known:
             self._settle(fate)
         while True:
-            patience = None if self._stopper.requested else self._dispatch()
-            if not self._threads:
-                break
             try:
-                self._inbox.get(timeout=patience)()
+                wake = None if self._stopper.requested else self._dispatch()
+                if not self._threads:
+                    break
+                self._inbox.get(timeout=wake and max(0, wake - time.monotonic()))()
             except queue.Empty:
                 pass
             except Exception as error:
@@ -61,28 +65,42 @@ class Loop:
             self._ledger.move(task.id, "cancelled", "interrupted")
         if self._stopper.requested:
             raise Interrupted
+        for name in self._schedule.pending:
+            reason = next(
+                filter(None, (limit.parks(self._schedule.tasks[name]) for limit in self._limits)), None
+            )
+            if reason and reason != self._ledger.tasks[name].reason:
+                self._ledger.move(name, "pending", reason)
 
-    def _dispatch(self) -> float | None:
-        """Starts what can start. Returns how soon to look again, should nothing happen."""
-        for task in self._schedule.start(self._jobs):
+    def _dispatch(self) -> float:
+        """Starts what can start. Returns when to look again, should nothing happen."""
+        wake = self._slots.tick()
+        for task in self._schedule.start(self._slots.jobs, self._admit):
             self._spawn(partial(self._attempt, task, self._lander.start))
         if self._landing:
-            return None
+            return wake
         if self._ready:
             due = min(self._last_ready + _QUIET, self._first_ready + _LONGEST_GATHER)
-            if self._schedule.running and self._ledger.run.check and (left := due - time.monotonic()) > 0:
-                return left
+            if self._schedule.running and self._ledger.run.check and due > time.monotonic():
+                return min(wake, due)
             batch, self._ready = self._ready, []
             self._land(partial(self._lander.land, sorted(batch, key=self._position)))
         elif self._lander.provisional and not self._threads:
             self._land(self._lander.conclude)
-        return None
+        return wake
+
+    def _admit(self, task: Task) -> bool:
+        if not all(limit.admits(task) for limit in self._limits):
+            return False
+        for limit in self._limits:
+            limit.started(task)
+        return True
 
     def _position(self, result: Result) -> int:
         return self._ledger.tasks[result.task].position
 
     def _attempt(self, task: Task, base: str) -> list[Fate]:
-        return [Attempt(self._context, task, base).run()]
+        return [Attempt(self._context, task, base, self._queued[task.id]).run()]
 
     def _land(self, work: Callable[[], Iterable[Fate]]) -> None:
         self._landing = True
@@ -112,6 +130,8 @@ class Loop:
 
     def _settle(self, fate: Fate) -> None:
         name, ledger, schedule = fate.task, self._ledger, self._schedule
+        for limit in self._limits:
+            limit.decided(schedule.tasks[name], fate)
         if fate.result:
             schedule.free_slot(name)
             self._last_ready = time.monotonic()
@@ -120,13 +140,16 @@ class Loop:
             ledger.move(name, "checking")
             return
         attempt = ledger.tasks[name].last
-        if attempt and fate.state != "checking":
+        if attempt and fate.state != "checking" and fate.state != attempt.state:
             attempt.state, attempt.reason, attempt.check_log = fate.state, fate.reason, fate.check_log
             attempt.accepted &= fate.state in SUCCEEDED
+            attempt.settled = time.time()
         self._failures[name] += fate.retry
-        if fate.retry and self._failures[name] <= schedule.tasks[name].retries:
+        retry = fate.retry and self._failures[name] <= schedule.tasks[name].retries
+        if retry or fate.state == "pending":
             schedule.retry(name)
-            ledger.move(name, "pending", f"will retry: {fate.reason}")
+            self._queued[name] = time.time()
+            ledger.move(name, "pending", f"will retry: {fate.reason}" if retry else fate.reason)
             return
         ledger.move(name, fate.state, fate.reason)
         if fate.state != "cancelled":

@@ -8,7 +8,7 @@ import msgspec
 from boundary.ownership import Ownership
 from boundary.patterns import Pattern, PatternSet
 from boundary.problems import InvalidInput, Problem, suggest
-from supervisor.config.tasks import Task
+from supervisor.config.tasks import Task, Workload
 from supervisor.errors import SuperviseError
 from supervisor.git.branches import drop_branch
 from supervisor.git.commits import stamped_commits
@@ -25,6 +25,7 @@ from supervisor.run.opening import new_run
 from supervisor.run.results import Fate
 from supervisor.run.session import Session, open_session
 from supervisor.run.stopper import Stopper
+from supervisor.run.workload import Assignment
 
 
 class NothingToLand(Exception):
@@ -59,18 +60,19 @@ def land_saved(repo: Repository, name: str, wishes: Wishes, observer: Observer, 
         check = earlier.check if asked.check is None else asked.check
         isolation, branch = asked.isolation or earlier.isolation, asked.branch or earlier.branch
         run = new_run(repo, Invocation(isolation=isolation, check=check, branch=branch))
-        run.kind, run.task_file = "land", origin.task_file
+        run.kind = "land"
         chosen = [named] if named else _worth_landing(session, origin, run.base, wishes)
         works = [_work(repo, task) for task in chosen if not _is_in(repo, task, run.base)]
         if not works:
             raise NothingToLand(f"{name} has no work that is missing from {run.target}")
         _require_matches(works, wishes)
         tasks = [_task(work, wishes, ownership) for work in works]
+        assignment = Assignment(ownership, Workload(tuple(tasks), jobs=1, gateway="off"), origin.task_file)
 
         def judged(context: Context) -> list[Fate]:
             return [_judge(context, task, work, wishes) for task, work in zip(tasks, works, strict=True)]
 
-        outcome = session.carry_out(run, ownership, tasks, judged, observer, stopper)
+        outcome = session.carry_out(run, assignment, judged, observer, stopper)
         if outcome.run.state == "finished" and not outcome.run.obstacle:
             _write_back(session, outcome)
         return outcome
@@ -133,7 +135,9 @@ def _task(work: _Work, wishes: Wishes, ownership: Ownership) -> Task:
 
 def _judge(context: Context, task: Task, work: _Work, wishes: Wishes) -> Fate:
     record = context.ledger.tasks[task.id]
-    attempt = msgspec.structs.replace(work.attempt, state=None, reason=None, check_log=None, notes=[])
+    attempt = msgspec.structs.replace(
+        work.attempt, state=None, reason=None, check_log=None, notes=[], traffic=None
+    )
     record.attempts.append(attempt)
     entries = [entry for entry in work.entries if entry.path not in wishes.drop]
     results.judge_attempt(context, task.scope, attempt, [entry.change for entry in entries])

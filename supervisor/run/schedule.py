@@ -1,7 +1,7 @@
 """Which task starts next. Pure: no process, no clock."""
 
 import bisect
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 from boundary.ownership import Ownership
@@ -39,25 +39,34 @@ class Schedule:
     def pending(self) -> Sequence[str]:
         return self._pending
 
-    def start(self, jobs: int) -> list[Task]:
-        """Takes as many tasks as may start now."""
+    def start(self, jobs: int, admit: Callable[[Task], bool] = lambda task: True) -> list[Task]:
+        """Takes as many tasks as may start now. `admit` has the last word on each."""
         started: list[Task] = []
+        if len(self.running) < jobs:
+            for name in self._startable():
+                if admit(self.tasks[name]):
+                    self._holders[name] = self._footprints[name]
+                    self.running.add(name)
+                    started.append(self.tasks[name])
+                    if len(self.running) >= jobs:
+                        break
+        for task in started:
+            self._pending.remove(task.id)
+        return started
+
+    def has_startable(self) -> bool:
+        return next(self._startable(), None) is not None
+
+    def _startable(self) -> Iterator[str]:
         passed_over: dict[frozenset[str], Footprint] = {}
         for name in self._pending:
-            if len(self.running) >= jobs:
-                break
             if self._unmet[name]:
                 continue
             footprint = self._footprints[name]
             if self._is_blocked(name) or any(map(footprint.follows, passed_over.values())):
                 passed_over[footprint.owners] = footprint
             else:
-                self._holders[name] = footprint
-                self.running.add(name)
-                started.append(self.tasks[name])
-        for task in started:
-            self._pending.remove(task.id)
-        return started
+                yield name
 
     def _is_blocked(self, name: str) -> bool:
         if self._blocked_by.get(name) in self._holders:

@@ -4,22 +4,22 @@ import contextlib
 import os
 import shutil
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
-from boundary.ownership import Ownership
-from supervisor.config.tasks import Task
 from supervisor.errors import Interrupted, SuperviseError
+from supervisor.gateway.front import Gateway
 from supervisor.git import preflight
 from supervisor.git.objects import Objects
 from supervisor.git.refs import set_ref, tip_ref
 from supervisor.git.repository import Repository
+from supervisor.journal import reading
 from supervisor.journal.lock import Lock, locked
 from supervisor.journal.reading import Snapshot
 from supervisor.journal.records import RunRecord
 from supervisor.journal.store import Journal
 from supervisor.run.context import WORKSPACE_VARIABLE, Context, refuse_nesting
-from supervisor.run.delivery import deliver, park
+from supervisor.run.delivery import deliver, strand
 from supervisor.run.landing import Lander
 from supervisor.run.ledger import Ledger, Observer
 from supervisor.run.loop import Loop
@@ -27,6 +27,7 @@ from supervisor.run.recovery import recover
 from supervisor.run.results import Fate
 from supervisor.run.retention import prune
 from supervisor.run.stopper import Stopper
+from supervisor.run.workload import Assignment
 from supervisor.workspaces.choose import open_workspaces, workspaces_dir
 
 
@@ -43,19 +44,20 @@ class Session:
     def carry_out(
         self,
         run: RunRecord,
-        ownership: Ownership,
-        tasks: Sequence[Task],
+        assignment: Assignment,
         foreknown: Callable[[Context], list[Fate]],
         observer: Observer,
         stopper: Stopper,
     ) -> Snapshot:
         """`foreknown` gives the fates of the tasks that need no child."""
         self.lock.sign(f"run {run.id}")
-        run.check = ownership.spec.check if run.invocation.check is None else run.invocation.check or None
+        assignment.configure(run)
+        self.notes.extend(assignment.workload.warnings)
         ledger = Ledger(self.journal, run, observer)
+        tasks = assignment.workload.tasks
         for task in tasks:
-            ledger.enrol(task.id, task.title, task.scope)
-        with self._context(ledger, ownership, stopper) as context:
+            ledger.enrol(task)
+        with self._context(ledger, assignment, stopper) as context:
             known = foreknown(context)
             ledger.begin()
             set_ref(self.repo.git, tip_ref(run.id), run.head)
@@ -63,11 +65,14 @@ class Session:
                 ledger.note(note)
             lander = Lander(context)
             try:
-                Loop(context, lander, tasks, run.jobs or 1).run(known)
-                deliver(context, lander)
-                run.state = "finished"
+                Loop(context, lander, tasks).run(known)
+                if run.kind != "compare":
+                    deliver(context, lander)
+                parked = any(task.state == "pending" for task in ledger.tasks.values())
+                run.state = "parked" if parked else "finished"
             except Interrupted:
-                park(context)
+                if run.kind != "compare":
+                    strand(context)
                 run.state = "interrupted"
             except (SuperviseError, OSError) as error:
                 cure = getattr(error, "hint", None) or "mend that"
@@ -78,11 +83,11 @@ class Session:
             run.ended = time.time()
             ledger.save()
         prune(self.repo, self.journal)
-        return Snapshot(run, list(ledger.tasks.values()))
+        return reading.load(self.journal, run, list(ledger.tasks.values()))
 
     @contextlib.contextmanager
-    def _context(self, ledger: Ledger, ownership: Ownership, stopper: Stopper) -> Iterator[Context]:
-        repo, run = self.repo, ledger.run
+    def _context(self, ledger: Ledger, assignment: Assignment, stopper: Stopper) -> Iterator[Context]:
+        repo, run, ownership = self.repo, ledger.run, assignment.ownership
         preflight.git_version(repo)
         preflight.require_identity(repo)
         sign = preflight.signs_commits(repo, run.head)
@@ -91,11 +96,17 @@ class Session:
         run.isolation = workspaces.name
         scratch = workspaces_dir(repo) / "scratch"
         scratch.mkdir(exist_ok=True)
+        gateway = None
         try:
+            if run.gateway != "off":
+                spent = [a.traffic for task in ledger.tasks.values() for a in task.attempts if a.traffic]
+                gateway = Gateway(run.gateway, os.environ, ledger.record, assignment.workload.budget, spent)
             stopper.on_request(workspaces.interrupt)
             self.notes.extend(workspaces.prepare(run.head))
-            yield Context(repo, self.objects, ownership, workspaces, ledger, stopper, scratch, sign)
+            yield Context(repo, self.objects, ownership, workspaces, ledger, stopper, scratch, sign, gateway)
         finally:
+            if gateway:
+                gateway.close()
             shutil.rmtree(scratch, ignore_errors=True)
             for warning in workspaces.close():
                 ledger.note(warning)

@@ -46,19 +46,15 @@ def start_run(
         assignment = load(repo, invocation)
         if last and last.unfinished and mode == "plain":
             hint = "take it up with `supervise run --resume`, or start over with `supervise run --fresh`"
-            raise SuperviseError(f"run {last.id} was interrupted", hint)
+            raise SuperviseError(f"run {last.id} was {last.state}", hint)
         run = resumed or new_run(repo, invocation)
         if resumed:
             reopen(repo, run)
         elif last and last.unfinished:
             _abandon(session, last)
-        workload = assignment.workload
-        jobs = invocation.jobs or workload.jobs
-        run.jobs = max(4, os.cpu_count() or 1) if jobs == "auto" else jobs
-        run.invocation, run.task_file, run.notes = invocation, assignment.task_file, []
-        session.notes.extend(workload.warnings)
-        foreknown = partial(take_up, tasks=workload.tasks)
-        return session.carry_out(run, assignment.ownership, workload.tasks, foreknown, observer, stopper)
+        run.invocation, run.notes = invocation, []
+        foreknown = partial(take_up, tasks=assignment.workload.tasks)
+        return session.carry_out(run, assignment, foreknown, observer, stopper)
 
 
 def _continues(last: RunRecord, asked: Invocation) -> bool:

@@ -14,7 +14,7 @@ from supervisor.config.surroundings import Surroundings
 from supervisor.config.task_file import read_tasks
 from supervisor.config.tasks import Workload
 from supervisor.git.repository import Repository
-from supervisor.journal.records import Invocation
+from supervisor.journal.records import Invocation, RunRecord
 from supervisor.planning.policy import load_ownership
 
 
@@ -23,6 +23,15 @@ class Assignment:
     ownership: Ownership
     workload: Workload
     task_file: str | None
+
+    def configure(self, run: RunRecord) -> None:
+        """Settles what both the files and the command line may say. The command line wins."""
+        asked = run.invocation
+        jobs = asked.jobs or self.workload.jobs
+        run.jobs = None if jobs == "auto" else jobs
+        run.gateway = asked.gateway or self.workload.gateway
+        run.check = self.ownership.spec.check if asked.check is None else asked.check or None
+        run.task_file = self.task_file
 
 
 def load(repo: Repository, invocation: Invocation) -> Assignment:
@@ -49,6 +58,10 @@ def load(repo: Repository, invocation: Invocation) -> Assignment:
         workload = _select(workload, invocation.only, problems)
     except InvalidInput as error:
         problems += error.problems
+    budgeted = workload.budget or any(task.budget for task in workload.tasks)
+    if budgeted and (invocation.gateway or workload.gateway) == "off":
+        where = "--gateway" if invocation.gateway else task_file or invocation.file or ""
+        problems.append(Problem(where, None, "only the gateway can keep a budget", "use 'pace' or 'record'"))
     if problems or ownership is None:
         raise InvalidInput(problems)
     return Assignment(ownership, replace(workload, warnings=(*warnings, *workload.warnings)), task_file)

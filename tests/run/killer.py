@@ -6,6 +6,7 @@ import signal
 import sys
 
 from supervisor.cli.main import main
+from supervisor.journal.records import RunRecord
 from supervisor.journal.store import Journal
 
 fatal, when = int(sys.argv.pop(1)), sys.argv.pop(1)
@@ -14,7 +15,8 @@ write = Journal.write
 
 
 def write_and_die(*arguments):
-    last = next(numbers) == fatal
+    # Samples of the machine come by the clock, and are no transitions.
+    last = isinstance(arguments[2], RunRecord) and next(numbers) == fatal
     if not (last and when == "before"):
         write(*arguments)
     if last:
