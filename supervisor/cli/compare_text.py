@@ -32,7 +32,7 @@ def lines(result: Comparison) -> Iterator[Line]:
         if setting.cause:
             yield [(f"Tasks were slower at --jobs {setting.jobs}: ", "bold"), f"{setting.cause.evidence}."]
     for gap in result.missing:
-        yield [("Not shown: ", "yellow"), f"{gap}."]
+        yield [("Inconclusive: ", "yellow"), f"{gap}."]
     if (used := total(run.total for run in result.runs)).requests:
         yield [f"In all: {usage_text(used)}"]
     if result.runs:

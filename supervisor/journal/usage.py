@@ -92,7 +92,7 @@ def task_usage(task: TaskRecord, traffic: Sequence[TrafficRecord]) -> Usage:
         return Usage(unmetered=int(ran))
     return total(
         # A request whose usage is unknown has no price either.
-        Usage(t.requests, t.rate_limited, t.tokens, t.cost_usd, t.unmetered, max(t.unmetered, t.unpriced))
+        Usage(t.requests, t.rate_limited, t.tokens, t.cost_usd, t.unmetered, t.unmetered + t.unpriced)
         for t in traffic
     )
 
@@ -105,7 +105,7 @@ def _summed(requests: Sequence[RequestRecord]) -> TrafficRecord:
         tokens=known_sum(map(_tokens, requests)),
         cost_usd=known_sum(request.cost_usd for request in requests),
         unmetered=sum(_tokens(request) is None for request in answered),
-        unpriced=sum(request.cost_usd is None for request in answered),
+        unpriced=sum(_tokens(r) is not None and r.cost_usd is None for r in requests),
         request_seconds=_covered((r.time, r.time + r.duration) for r in requests),
         held_seconds=_covered((r.time - r.waited, r.time) for r in requests),
     )

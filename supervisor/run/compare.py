@@ -1,6 +1,7 @@
 """`compare`: the same tasks from the same commit, at each concurrency."""
 
 import contextlib
+import importlib
 import threading
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -92,6 +93,10 @@ def run_trials(
 def _warm(children: int, context: Context) -> list[Fate]:
     """Makes the workspaces that the run will need, and runs `setup`, before its clock starts."""
     run = context.ledger.run
+    if context.gateway and any(task.is_agent for task in context.ledger.tasks.values()):
+        # The first request would load these, at the first run's expense.
+        for module in ("supervisor.gateway.server", "genai_prices"):
+            importlib.import_module(module)
     log = context.ledger.path("logs/compare-setup.log")
     log.parent.mkdir(exist_ok=True)
     log.write_bytes(b"")
