@@ -20,7 +20,7 @@ from supervisor.cli.options import (
     parse_jobs,
 )
 from supervisor.cli.output import print_json
-from supervisor.cli.progress import Progress, _stop_on_signals
+from supervisor.cli.progress import Progress, stop_on_signals
 from supervisor.config.units import Duration, format_duration
 from supervisor.errors import SuperviseError
 from supervisor.git.repository import Repository
@@ -59,7 +59,7 @@ def command(
     )
     repo = Repository.find()
     progress = _Trials(sys.stderr if as_json else sys.stdout, repo.state_dir)
-    stopper = _stop_on_signals(progress)
+    stopper = stop_on_signals(progress)
     runs = run_trials(repo, asked, design, progress, stopper)
     result = compare(design.jobs, runs)
     state = "interrupted" if stopper.requested else runs[-1].run.state

@@ -134,6 +134,8 @@ def closing(outcome: Snapshot) -> Iterator[Line]:
     yield [(tally(tasks), "bold"), f"{took}; {count(run.checks, 'check')}." if run.check else f"{took}."]
     landed = [task for task in tasks if task.state == "landed"]
     parked = run_branch(run.id)
+    if run.kind == "compare":
+        return
     if run.state == "interrupted":
         kept = f" What has landed so far is on {parked}." if any(t.branch == parked for t in landed) else ""
         again = "supervise run --resume" if run.kind == "run" else f"supervise land {run.id}"
@@ -142,7 +144,7 @@ def closing(outcome: Snapshot) -> Iterator[Line]:
         yield [(f"{run.target} was not moved: ", "red"), run.obstacle]
         place = f"on {parked}" if any(t.branch == parked for t in landed) else f"at {run.head[:10]}"
         yield [f"  The commits are {place}. When the way is clear: supervise land {run.id}"]
-    elif landed and run.state != "running" and run.kind != "compare":
+    elif landed and run.state != "running":
         yield [f"The work is on {run.target}, at {run.head[:10]}."]
     if run.state == "parked":
         causes = Counter(task.reason for task in tasks if task.state == "pending" and task.reason)

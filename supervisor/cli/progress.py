@@ -85,7 +85,7 @@ def follow(folder: Path, as_json: bool, work: Callable[[Observer, Stopper], Snap
     else:
         progress = Progress(stream, folder)
     try:
-        outcome = work(progress, _stop_on_signals(progress))
+        outcome = work(progress, stop_on_signals(progress))
     finally:
         progress.close()
     progress.write([[], *traffic_text.summary(outcome), *outcomes.closing(outcome)])
@@ -94,7 +94,7 @@ def follow(folder: Path, as_json: bool, work: Callable[[Observer, Stopper], Snap
     raise typer.Exit(130 if outcome.run.state == "interrupted" else 0 if outcome.ok else 1)
 
 
-def _stop_on_signals(progress: Progress) -> Stopper:
+def stop_on_signals(progress: Progress) -> Stopper:
     stopper, times = Stopper(), 0
 
     def handle(number: int, frame: FrameType | None) -> None:

@@ -133,7 +133,7 @@ class Journal:
         """The task in the newest run that has it."""
         newest = self.find_run(run)
         known: set[str] = set()
-        for record in [newest] if run else self.runs():
+        for record in [newest] if run else [each for each in self.runs() if each.kind != "compare"]:
             for task in self.tasks(record.id):
                 if task.id == name:
                     return record, task

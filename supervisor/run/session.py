@@ -75,6 +75,8 @@ class Session:
                     strand(context)
                 run.state = "interrupted"
             except (SuperviseError, OSError) as error:
+                if run.kind == "compare":
+                    raise
                 cure = getattr(error, "hint", None) or "mend that"
                 again = "run --resume" if run.kind == "run" else f"land {run.id}"
                 raise SuperviseError(
