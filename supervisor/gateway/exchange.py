@@ -105,6 +105,7 @@ class Exchange:
         if self._must_stop(pacer):
             return None
         loop = asyncio.get_running_loop()
+        timer: asyncio.TimerHandle
 
         def watch() -> None:
             nonlocal timer
