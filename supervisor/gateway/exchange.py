@@ -50,10 +50,11 @@ class Exchange:
 
     async def _run(self) -> web.StreamResponse:
         account, faults, pause = self._account, 0, 0.0
+        meters, refused_metering = self._link.gives_usage, False
         while True:
             await self._check_budget()
             ticket = await self._hold(self._pacer, pause) if self._pacer and not account.halt else None
-            relay = Relay(self._link, self._inbound, ticket)
+            relay = Relay(self._link, self._inbound, ticket, meters)
             try:
                 if ticket and self._waited:
                     await self._check_budget()
@@ -67,9 +68,12 @@ class Exchange:
                     ticket.finished(sum(filter(None, (fresh, written, output))) if any(usage) else None)
             failure = self._failure = relay.failure
             if not failure or relay.begun:
+                # Only now is the option known to be the cause: an error may merely echo the whole body.
+                if refused_metering:
+                    self._link.gives_usage = False
                 return response
             if relay.refused_metering:
-                self._link.gives_usage = False
+                meters, refused_metering = False, True
                 continue
             if failure.kind in ("limited", "transient"):
                 if not self._pacer:

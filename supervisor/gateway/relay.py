@@ -24,7 +24,7 @@ class Abandoned(Exception):
 
 
 class Relay:
-    def __init__(self, link: Link, inbound: Inbound, ticket: Ticket | None) -> None:
+    def __init__(self, link: Link, inbound: Inbound, ticket: Ticket | None, meters: bool) -> None:
         self.status: int | None = None
         self.received = 0
         self.answer = Answer()
@@ -37,7 +37,7 @@ class Relay:
         self._inbound = inbound
         self._ticket = ticket
         self._host = link.upstream.host
-        self._metered = inbound.call.metered_body if inbound.call and link.gives_usage else None
+        self._metered = inbound.call.metered_body if inbound.call and meters else None
         self._headers: Mapping[str, str] = {}
         self._peeks = ticket is not None
         self._stream = web.StreamResponse()

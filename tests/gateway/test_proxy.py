@@ -76,6 +76,12 @@ def test_a_server_that_refuses_stream_options_gets_the_childs_own_body(rig):
     assert (traffic.tokens, traffic.unmetered, traffic.failure) == (None, 2, None)
 
 
+def test_an_error_that_only_echoes_stream_options_does_not_end_metering(rig):
+    rig = rig(*[lambda request: request.reply(422, request.body)] * 2)
+    assert [rig.ask("chat").status for _ in range(2)] == [422, 200]
+    assert rig.lane.close().tokens == TOKENS
+
+
 def test_large_and_compressed_bodies(rig):
     whole = json.dumps(messages("", {"model": MODEL})[1] | {"text": "x" * 3_000_000}).encode()
     rig = rig(then=lambda request: request.reply(200, gzip.compress(whole), {"content-encoding": "gzip"}))
