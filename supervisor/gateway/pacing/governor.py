@@ -10,7 +10,7 @@ from supervisor.gateway.pacing.rate import Rate
 from supervisor.gateway.pacing.slots import Slots
 
 _LIMITED, _OVERLOADED = 429, 529
-_OVERLOAD_PAUSE = 0.25
+_OVERLOAD_PAUSE, _OVERLOADS_IN_A_ROW = 0.25, 3
 
 
 class Governor:
@@ -21,7 +21,7 @@ class Governor:
         self._rate = Rate()
         self._open: set[Flight] = set()
         self._count = 0
-        self._overloaded = False
+        self._overloads = 0
 
     @property
     def cool_until(self) -> float:
@@ -63,15 +63,16 @@ class Governor:
             self._open.discard(flight)
             self._rate.void(flight)
             wait = retry_after if retry_after and 0 < retry_after < math.inf else 0.0
-            if status == _OVERLOADED and not self._overloaded:
-                # One alone is more likely the provider's trouble than our pace.
-                self._overloaded, wait = True, wait or _OVERLOAD_PAUSE
+            self._overloads += status == _OVERLOADED
+            if status == _OVERLOADED and self._overloads < _OVERLOADS_IN_A_ROW:
+                # One or two are more likely the provider's trouble than our pace.
+                wait = wait or _OVERLOAD_PAUSE
             elif not explained and not self._slots.explains(len(self._open)):
                 self._rate.refused(flight, now, wait)
             if wait:
                 self._ordered_until = max(self._ordered_until, now + wait)
         elif status is not None and status < 400:
-            self._overloaded = False
+            self._overloads = 0
             self._slots.accepted(min(flight.beside + 1, len(self._open)))
             self._rate.accepted(flight)
 

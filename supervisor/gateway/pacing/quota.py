@@ -65,14 +65,18 @@ class Quota:
         if flight.number < self._source.number:
             if self._source.sent - flight.sent < _TOGETHER and reading.remaining < old.remaining:
                 self._reading = old._replace(remaining=reading.remaining, reset=max(old.reset, reading.reset))
+            self._spent -= self._since.pop(flight, 0)
             return
         if reading.limit == old.limit:
             self._weigh(reading, flight)
         if reading.reset > 0 and reading.remaining < reading.limit:
             self._per_second = (reading.limit - reading.remaining) / reading.reset
         self._window = max(self._window, reading.reset)
+        if flight.sent - self._source.sent < _TOGETHER and flight.sent < self._read_at:
+            reading = reading._replace(remaining=min(reading.remaining, old.remaining))
         self._reading, self._source, self._read_at = reading, flight, now
-        self._since = {other: cost for other, cost in self._since.items() if other.number > flight.number}
+        self._since.pop(flight, None)
+        self._since = {one: cost for one, cost in self._since.items() if one.sent > flight.sent - _TOGETHER}
         self._spent = sum(self._since.values())
 
     def _weigh(self, reading: Reading, flight: Flight) -> None:
@@ -81,7 +85,8 @@ class Quota:
             return
         refill = 0.0 if self._doubts or not old.reset else self._per_second * seconds
         charged = old.remaining + refill - reading.remaining
-        estimated = sum(one.tokens for one in self._since if one.number <= flight.number and not one.refused)
+        between = (one for one in self._since if self._source.number < one.number <= flight.number)
+        estimated = sum(one.tokens for one in between if not one.refused)
         if charged > 0 and estimated:
             self._charged = self._charged * 0.8 + charged
             self._estimated = self._estimated * 0.8 + estimated

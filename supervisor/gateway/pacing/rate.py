@@ -19,6 +19,8 @@ _BACK_OFF, _LONGEST_WAIT = 0.4, 15.0
 _FIRST_WAIT = 0.1
 #: Seconds without a request, beyond which the time says nothing about the limit.
 _IDLE = 2.0
+#: A slide is `_STEPS` estimates in a row, each slower than the last by `_STEP`.
+_STEP, _STEPS = 1.05, 3
 
 
 class _Mark(NamedTuple):
@@ -33,6 +35,7 @@ class Rate:
         self._calm = 0
         self._scale = float(_CALM)
         self._marks = deque([_Mark(0.0, 0)], maxlen=2 * _SAMPLE)
+        self._slide: list[tuple[int, float]] = []
         self._busy = 0.0
         self._passed = 0
         self._last_sent: float | None = None
@@ -72,6 +75,7 @@ class Rate:
         self._marks.append(mark)
         if mark.passed > start.passed:
             self._gap = min(_LONGEST_WAIT, (mark.busy - start.busy) / (mark.passed - start.passed))
+        self._stop_slide(mark.passed)
         # A long outage means a long window, where going too fast shows late.
         outage = flight.sent - self._blocked_since
         self._scale = max(
@@ -82,6 +86,17 @@ class Rate:
         self._blocked_since, self._probe, self._calm = None, None, 0
         self.next_at = flight.sent + self._gap * 0.5
         self._due = flight.sent + self._gap - min(self._ordered, self._gap * _SAMPLE)
+
+    def _stop_slide(self, passed: int) -> None:
+        """A real limit is found in a step or two. If estimates keep falling, slowing down is not helping."""
+        if self._slide and passed < self._slide[-1][0] + _SAMPLE:
+            return
+        if self._slide and self._gap < self._slide[-1][1] * _STEP:
+            self._slide.clear()
+        self._slide.append((passed, self._gap))
+        if len(self._slide) > _STEPS:
+            self._gap = self._slide[0][1] / 2
+            self._slide.clear()
 
     def void(self, flight: Flight) -> None:
         """The try was refused, for whatever cause."""

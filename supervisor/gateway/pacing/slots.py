@@ -30,6 +30,8 @@ class Slots:
     def explains(self, others: int) -> bool:
         """A refusal with no more open than were lately accepted has some other cause."""
         if others < max(self._levels, default=1) and not (self._trying and others + 1 == self.limit):
+            # So may the one that set the limit have had.
+            self._patience = 1
             return False
         if self._trying:
             self._patience = min(_MOST_PATIENCE, max(_PATIENCE, self._patience) * 2)
