@@ -1,4 +1,4 @@
-"""A mock of Anthropic's Messages API on loopback: `python -m benchmarks.provider RULES_AS_JSON` prints its URL."""
+"""A mock of Anthropic's Messages API on loopback. It takes its rules as JSON, and prints its URL."""
 
 import asyncio
 import json

@@ -1,7 +1,7 @@
 """A rate limit that shows only as refusals.
 
-Whatever the window or the kind of limiter, the allowance is used up each time refusals begin. So what got through
-between one recovery and a later one, over the time between them, is the provider's rate.
+Whatever the window or the kind of limiter, the allowance is used up each time refusals begin. So what
+got through between one recovery and a later one, over the time between them, is the provider's rate.
 """
 
 import math
