@@ -156,6 +156,13 @@ def test_codex_sends_the_key_that_it_logged_in_with(sandbox, model, monkeypatch)
     assert model.requests[0].headers["authorization"] == "Bearer dummy-login"
 
 
+def test_an_edit_that_aider_cannot_apply_is_a_failure(sandbox, model):
+    patch = PATCH.replace("new.js", "index.js").replace("SEARCH\n", "SEARCH\nno such line\n")
+    model.script = lambda request: Say(patch + SUMMARY)
+    task, _ = run(sandbox, model, "aider", expect=1)
+    assert task["state"] == "failed" and "reflections" in task["reason"]
+
+
 def test_doctor_tries_one_request(sandbox, model):
     sandbox.commit({"a": "a"})
     model.script = lambda request: Say("OK")
