@@ -8,7 +8,7 @@ from boundary.problems import suggest
 from supervisor.config.spec import GatewayMode
 from supervisor.errors import SuperviseError
 
-Isolation = Literal["auto", "overlay", "copy"]
+Isolation = Literal["auto", "overlay", "copy", "shared"]
 
 JsonOption = Annotated[bool, typer.Option("--json", help="Print one JSON document on standard output.")]
 CheckOption = Annotated[

@@ -105,7 +105,7 @@ def next_steps(task: TaskRecord) -> Iterator[Line]:
         yield [f"  See its log with: supervise show {name}"]
         return
     yield [f"  Nothing of it landed. See its work with: supervise show {name}"]
-    if task.state == "rejected":
+    if task.state == "rejected" and last.violations:
         path = shlex.quote(last.violations[0].path) if len(last.violations) == 1 else "PATH"
         yield [f"  Land the rest with: supervise land --drop {path} {name}  (--allow lands that path too)"]
 

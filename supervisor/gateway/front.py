@@ -115,6 +115,11 @@ class Lane:
         """Set when the child must be stopped. Its further requests are refused."""
         return self._account.halt
 
+    @property
+    def busy(self) -> bool:
+        """Whether a request is held or in flight."""
+        return bool(self._account.held.running or self._account.upstream.running)
+
     def held_seconds(self) -> float:
         return self._account.held.seconds()
 

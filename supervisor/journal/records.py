@@ -4,6 +4,7 @@ from typing import Literal
 
 import msgspec
 
+from boundary.ownership import OWNERSHIP_FILE
 from boundary.patterns import Pattern
 from boundary.verdict import ChangeKind, Rule, Scope
 
@@ -183,7 +184,7 @@ class Invocation(msgspec.Struct):
     agent: str | None = None
     only: list[str] = []
     jobs: int | Literal["auto"] | None = None
-    isolation: Literal["auto", "overlay", "copy"] | None = None
+    isolation: Literal["auto", "overlay", "copy", "shared"] | None = None
     check: str | None = None
     branch: str | None = None
     base: str | None = None
@@ -214,6 +215,10 @@ class RunRecord(msgspec.Struct):
     #: The task file, if it lies in the repository.
     task_file: str | None = None
     notes: list[str] = []
+
+    @property
+    def config_files(self) -> list[str]:
+        return [OWNERSHIP_FILE, *filter(None, [self.task_file])]
 
     @property
     def unfinished(self) -> bool:

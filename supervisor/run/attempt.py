@@ -13,10 +13,6 @@ from supervisor.run.results import Fate
 from supervisor.workspaces.protocol import Harvest, Request, SetupFailed
 
 
-def label(run: str, task: str, attempt: int) -> str:
-    return f"{run} {attempt} {task}"
-
-
 class Attempt:
     def __init__(self, context: Context, task: Task, base: str, queued: float) -> None:
         self._context = context
@@ -34,7 +30,9 @@ class Attempt:
         self._record.attempts.append(attempt)
         self._ledger.move(name, "running")
         scope = self._task.scope.patterns(self._context.ownership)
-        request = Request(attempt.base, self._log, label(self._ledger.run.id, name, attempt.number), scope)
+        request = Request(
+            attempt.base, self._log, results.label(self._ledger.run.id, attempt.number, name), scope
+        )
         try:
             workspace = self._context.workspaces.lease(request)
         except SetupFailed as error:
@@ -62,6 +60,8 @@ class Attempt:
         name, attempt = self._task.id, self._attempt
         changes = [entry.change for entry in harvest.entries] + [change for change, _ in harvest.unlandable]
         results.judge_attempt(self._context, self._task.scope, attempt, changes)
+        if harvest.rejection and not (failure and failure.parked):
+            return Fate(name, "rejected", harvest.rejection, retry=not failure or failure.retry)
         if not failure and not attempt.violations:
             if harvest.unlandable:
                 paths = (f"{change.path} ({why})" for change, why in harvest.unlandable)

@@ -43,6 +43,7 @@ class Child:
         self._attempt: AttemptRecord = record.attempts[-1]
         self._process: Process | None = None
         self._lane: Lane | None = None
+        self._model_at = 0.0
 
     def run(self, workspace: Workspace) -> Failure | None:
         attempt = self._attempt
@@ -81,7 +82,7 @@ class Child:
             raise
         attempt.started, attempt.ended = ended.started, ended.ended
         attempt.peak_rss_bytes, attempt.silent_since = ended.peak_rss_bytes, None
-        attempt.last_output = _clip(process.last_output[1])
+        attempt.last_output = self._last_line(process)
         outcome = transcript.outcome(ended.status)
         attempt.summary = _clip(outcome.summary)
         return cut_short or outcome.failure
@@ -102,12 +103,20 @@ class Child:
 
     def _report_progress(self, process: Process, patience: float) -> None:
         attempt = self._attempt
-        since, line = process.last_output
-        since = max(since, attempt.started or 0, self._context.ledger.last_request.get(self._task.id, 0))
-        progress = _clip(line), since if time.time() - since > patience else None
+        if self._lane and self._lane.busy:
+            self._model_at = time.time()
+        heard = self._context.ledger.last_request.get(self._task.id, 0)
+        since = max(process.last_output[0], attempt.started or 0, self._model_at, heard)
+        progress = self._last_line(process), since if time.time() - since > patience else None
         if progress != (attempt.last_output, attempt.silent_since):
             attempt.last_output, attempt.silent_since = progress
             self._context.ledger.save(self._record)
+
+    def _last_line(self, process: Process) -> str | None:
+        """A preset's stream of JSON events says nothing to a person."""
+        line = process.last_output[1]
+        is_event = self._task.agent and self._task.agent.preset and '":' in line
+        return None if is_event else _clip(line)
 
     def _stop(self) -> None:
         if self._process:

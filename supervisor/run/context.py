@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from boundary.ownership import OWNERSHIP_FILE, Ownership
+from boundary.ownership import Ownership
 from supervisor.errors import SuperviseError
 from supervisor.gateway.front import Gateway
 from supervisor.git.objects import Objects
@@ -31,10 +31,6 @@ class Context:
     sign: bool
     gateway: Gateway | None
     ports: Ports = field(default_factory=Ports)
-
-    @property
-    def config_files(self) -> list[str]:
-        return [OWNERSHIP_FILE, *filter(None, [self.ledger.run.task_file])]
 
     @contextlib.contextmanager
     def variables(self, workspace: Workspace) -> Iterator[dict[str, str]]:

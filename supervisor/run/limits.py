@@ -19,6 +19,10 @@ class Limit:
     def decided(self, task: Task, fate: Fate) -> None:
         """Called for each fate: when the child has ended, and again if that was not the last word."""
 
+    def holds_back_landing(self, children: int) -> bool:
+        """Whether results must wait, with that many children not yet heard from."""
+        return False
+
     def parks(self, task: Task) -> str | None:
         """Why the task must wait for `--resume`, if it must."""
         return None

@@ -24,14 +24,16 @@ _LONGEST_GATHER = 2.0
 
 
 class Loop:
-    def __init__(self, context: Context, lander: Lander, tasks: Sequence[Task]) -> None:
+    def __init__(
+        self, context: Context, lander: Lander, tasks: Sequence[Task], limits: Sequence[Limit]
+    ) -> None:
         self._context = context
         self._ledger = context.ledger
         self._stopper = context.stopper
         self._lander = lander
         self._schedule = Schedule(tasks, context.ownership)
         self._slots = Slots(context, self._schedule)
-        self._limits: list[Limit] = [Parking(context.gateway)]
+        self._limits = [Parking(context.gateway), *limits]
         self._queued = dict.fromkeys(self._schedule.tasks, time.time())
         #: What threads want done. Only the loop's own thread touches the schedule.
         self._inbox: queue.SimpleQueue[Callable[[], None]] = queue.SimpleQueue()
@@ -77,7 +79,8 @@ class Loop:
         wake = self._slots.tick()
         for task in self._schedule.start(self._slots.jobs, self._admit):
             self._spawn(partial(self._attempt, task, self._lander.start))
-        if self._landing:
+        children = len(self._schedule.running)
+        if self._landing or any(limit.holds_back_landing(children) for limit in self._limits):
             return wake
         if self._ready:
             due = min(self._last_ready + _QUIET, self._first_ready + _LONGEST_GATHER)

@@ -21,11 +21,11 @@ def recover(repo: Repository, objects: Objects, journal: Journal) -> list[str]:
     """Makes the journal agree with the refs and the disk. Needs the lock. Returns what to tell the user."""
     notes = []
     for leftover in leftovers(repo):
-        run, number, name = leftover.label.split(" ", 2)
+        run, number, name = results.parse_label(leftover.label)
         known = next((task for task in journal.tasks(run) if task.id == name), None)
         task = known or TaskRecord(name, 0, "", ScopeRecord())
-        attempts = (attempt for attempt in task.attempts if attempt.number == int(number))
-        attempt = next(attempts, AttemptRecord(int(number), leftover.commit))
+        attempts = (attempt for attempt in task.attempts if attempt.number == number)
+        attempt = next(attempts, AttemptRecord(number, leftover.commit))
         if not attempt.saved:
             try:
                 results.save(objects, run, task, attempt, leftover.collect())

@@ -38,6 +38,16 @@ class Fate:
     check_log: str | None = None
 
 
+def label(run: str, attempt: int, task: str) -> str:
+    """Names a workspace by the work that it holds."""
+    return f"{run} {attempt} {task}"
+
+
+def parse_label(text: str) -> tuple[str, int, str]:
+    run, attempt, task = text.split(" ", 2)
+    return run, int(attempt), task
+
+
 def commit_message(run: str, task: TaskRecord, summary: str | None) -> str:
     subject = " ".join(f"{task.id}: {task.title}".split()).removesuffix(":")
     subject = subject if len(subject) <= 72 else subject[:71] + "…"
@@ -73,7 +83,7 @@ def saved_entries(repo: Repository, attempt: AttemptRecord) -> list[Entry]:
 
 
 def judge_attempt(context: Context, scope: Scope, attempt: AttemptRecord, changes: list[Change]) -> None:
-    verdict = judge(changes, scope, context.ownership, context.config_files)
+    verdict = judge(changes, scope, context.ownership, context.ledger.run.config_files)
     attempt.violations = [ViolationRecord(*violation) for violation in verdict.violations]
     attempt.discarded = verdict.discarded
 

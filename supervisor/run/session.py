@@ -20,15 +20,17 @@ from supervisor.journal.records import RunRecord
 from supervisor.journal.store import Journal
 from supervisor.run.context import WORKSPACE_VARIABLE, Context, refuse_nesting
 from supervisor.run.delivery import deliver, strand
+from supervisor.run.isolation import isolate
 from supervisor.run.landing import Lander
 from supervisor.run.ledger import Ledger, Observer
+from supervisor.run.limits import Limit
 from supervisor.run.loop import Loop
 from supervisor.run.recovery import recover
 from supervisor.run.results import Fate
 from supervisor.run.retention import prune
 from supervisor.run.stopper import Stopper
 from supervisor.run.workload import Assignment
-from supervisor.workspaces.choose import open_workspaces, workspaces_dir
+from supervisor.workspaces.choose import workspaces_dir
 
 
 @dataclass(frozen=True)
@@ -57,7 +59,7 @@ class Session:
         tasks = assignment.workload.tasks
         for task in tasks:
             ledger.enrol(task)
-        with self._context(ledger, assignment, stopper) as context:
+        with self._context(ledger, assignment, stopper) as (context, limits):
             known = foreknown(context)
             ledger.begin()
             set_ref(self.repo.git, tip_ref(run.id), run.head)
@@ -65,7 +67,7 @@ class Session:
                 ledger.note(note)
             lander = Lander(context)
             try:
-                Loop(context, lander, tasks).run(known)
+                Loop(context, lander, tasks, limits).run(known)
                 if run.kind != "compare":
                     deliver(context, lander)
                 parked = any(task.state == "pending" for task in ledger.tasks.values())
@@ -88,14 +90,14 @@ class Session:
         return reading.load(self.journal, run, list(ledger.tasks.values()))
 
     @contextlib.contextmanager
-    def _context(self, ledger: Ledger, assignment: Assignment, stopper: Stopper) -> Iterator[Context]:
+    def _context(
+        self, ledger: Ledger, assignment: Assignment, stopper: Stopper
+    ) -> Iterator[tuple[Context, list[Limit]]]:
         repo, run, ownership = self.repo, ledger.run, assignment.ownership
         preflight.git_version(repo)
         preflight.require_identity(repo)
         sign = preflight.signs_commits(repo, run.head)
-        isolation = run.invocation.isolation or "auto"
-        workspaces, run.isolation_reason = open_workspaces(repo, isolation, ownership.spec.setup)
-        run.isolation = workspaces.name
+        workspaces, limits = isolate(repo, self.objects, run, ownership)
         scratch = workspaces_dir(repo) / "scratch"
         scratch.mkdir(exist_ok=True)
         gateway = None
@@ -105,7 +107,10 @@ class Session:
                 gateway = Gateway(run.gateway, os.environ, ledger.record, assignment.workload.budget, spent)
             stopper.on_request(workspaces.interrupt)
             self.notes.extend(workspaces.prepare(run.head))
-            yield Context(repo, self.objects, ownership, workspaces, ledger, stopper, scratch, sign, gateway)
+            yield (
+                Context(repo, self.objects, ownership, workspaces, ledger, stopper, scratch, sign, gateway),
+                limits,
+            )
         finally:
             if gateway:
                 gateway.close()

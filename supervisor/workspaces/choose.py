@@ -14,6 +14,7 @@ from supervisor.workspaces.overlay import (
 )
 from supervisor.workspaces.places import remove_tree, workspaces_dir
 from supervisor.workspaces.protocol import Leftover, Workspaces
+from supervisor.workspaces.shared import shared_leftovers
 
 __all__ = ["leftovers", "open_workspaces", "overlay_obstacle", "remove_workspaces", "workspaces_dir"]
 
@@ -41,7 +42,7 @@ def open_workspaces(
 def leftovers(repo: Repository) -> list[Leftover]:
     """Ends what an earlier run left running, so that the files hold still."""
     reap(str(repo.common_dir))
-    return [*overlay_leftovers(repo), *copy_leftovers(repo)]
+    return [*overlay_leftovers(repo), *copy_leftovers(repo), *shared_leftovers(repo)]
 
 
 def remove_workspaces(repo: Repository) -> None:

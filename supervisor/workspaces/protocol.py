@@ -42,6 +42,8 @@ class Harvest:
     aside: dict[str, str] = field(default_factory=dict)
     #: Things to tell the user, a sentence each.
     notes: list[str] = field(default_factory=list)
+    #: Why none of it may land, whatever the verdict on its paths.
+    rejection: str | None = None
 
 
 class Workspace(Protocol):

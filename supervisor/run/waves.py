@@ -1,0 +1,184 @@
+"""`shared` isolation: a wave of children edits the one working tree, and is judged at a barrier.
+
+To the loop this is a limit on what may start, and a kind of workspace whose `collect` waits for the wave.
+"""
+
+import threading
+import time
+from collections.abc import Callable
+
+from boundary.ownership import Ownership
+from boundary.verdict import judge
+from boundary.words import abridged, count
+from supervisor.config.tasks import Task
+from supervisor.errors import SuperviseError
+from supervisor.git.branches import fast_forward
+from supervisor.git.commits import stamped_commits
+from supervisor.journal.records import RunRecord
+from supervisor.processes.protocol import Command, Process
+from supervisor.run.limits import Limit
+from supervisor.run.results import Fate, parse_label
+from supervisor.workspaces.protocol import Harvest, Request, Workspace
+from supervisor.workspaces.shared import SharedTree, SoleUse, Sweep
+
+BLIND_SPOT = (
+    "children share your working tree, so do not edit it until the run ends. A child that writes in the scope "
+    "of another in its wave, to ignored files, or outside the checkout goes unseen"
+)
+_STOP_PATIENCE = 10.0  # seconds; by then an interrupted child has been killed
+
+
+class _Wave:
+    def __init__(self) -> None:
+        self.tasks: dict[str, Task] = {}
+        #: Members whose child may still write.
+        self.editing: set[str] = set()
+        self.labels: list[str] = []
+        self.closed = False
+        self.outcome: dict[str, Harvest] | Exception | None = None
+
+
+class Waves(Limit):
+    name = "shared"
+
+    def __init__(
+        self,
+        tree: SharedTree,
+        run: RunRecord,
+        ownership: Ownership,
+        builds_in: Callable[[Task], set[str]],
+    ) -> None:
+        self._tree, self._run, self._ownership = tree, run, ownership
+        self._builds_in = builds_in
+        self._changed = threading.Condition()
+        self._tree_lock = threading.Lock()
+        self._wave = _Wave()
+        self._unsettled: set[str] = set()
+        #: Members of a rejected wave. Alone, each shows whether it was the one.
+        self._suspects: set[str] = set()
+        self._shared_builds: set[str] = set()
+        self._give_up_at = float("inf")
+        self._error: Exception | None = None
+
+    def admits(self, task: Task) -> bool:
+        """Also enrols the task, lest the wave end meanwhile; so this limit must be asked last."""
+        with self._changed:
+            if not self._unsettled:
+                self._wave = _Wave()
+            wave = self._wave
+            if wave.closed or not self._unsettled <= wave.tasks.keys():
+                return False
+            if wave.tasks and not self._suspects.isdisjoint([task.id, *wave.tasks]):
+                return False
+            if shared := self._builds_in(task) & set().union(*map(self._builds_in, wave.tasks.values())):
+                self._shared_builds |= shared
+                return False
+            wave.tasks[task.id] = task
+            wave.editing.add(task.id)
+            self._unsettled.add(task.id)
+            return True
+
+    def decided(self, task: Task, fate: Fate) -> None:
+        with self._changed:
+            self._wave.editing.discard(task.id)  # if it failed before it had the tree
+            (self._unsettled.add if fate.result else self._unsettled.discard)(task.id)
+            self._changed.notify_all()
+
+    def holds_back_landing(self, children: int) -> bool:
+        return children > 0
+
+    def prepare(self, base: str) -> list[str]:
+        self._tree.prepare()
+        return [BLIND_SPOT]
+
+    def lease(self, request: Request) -> Workspace:
+        if self._error:  # the tree still holds that wave's work
+            raise self._error
+        if request.label is None:
+            return SoleUse(self._tree, request)
+        wave = self._wave
+        with self._tree_lock:
+            if not wave.labels:
+                self._catch_up(request.commit)
+                self._tree.hold(request)
+            wave.labels.append(request.label)
+            self._tree.mark(wave.labels)
+        return _Member(self._tree, lambda: self._await_barrier(wave, parse_label(request.label or "")[2]))
+
+    def _catch_up(self, commit: str) -> None:
+        """Brings the branch to what has landed, so that `git diff` shows children their own wave only."""
+        repo, run = self._tree.repo, self._run
+        head = repo.lookup(f"refs/heads/{run.target}")
+        if run.kind != "compare" and head and commit == run.head:
+            own = stamped_commits(repo.git, run.id, commit, head)
+            if own and own[0].parent == head:
+                fast_forward(repo, run.target, head, commit)  # if it cannot, the run's end says why
+
+    def _await_barrier(self, wave: _Wave, name: str) -> Harvest:
+        with self._changed:
+            wave.editing.discard(name)
+            self._changed.notify_all()
+            while wave.editing and time.monotonic() < self._give_up_at:
+                self._changed.wait(1)
+            wave.closed = True
+        with self._tree_lock:
+            if wave.outcome is None:
+                try:
+                    wave.outcome = self._share_out(wave, self._tree.sweep())
+                except (SuperviseError, OSError) as error:
+                    wave.outcome = self._error = error
+        if isinstance(wave.outcome, Exception):
+            raise wave.outcome
+        return wave.outcome[name]
+
+    def _share_out(self, wave: _Wave, sweep: Sweep) -> dict[str, Harvest]:
+        """Each member gets the changes in its scope, and all of them get those in nobody's."""
+        whole = sweep.harvest
+        changes = [entry.change for entry in whole.entries] + [change for change, _ in whole.unlandable]
+        outside = {
+            name: {
+                v.path for v in judge(changes, task.scope, self._ownership, self._run.config_files).violations
+            }
+            for name, task in wave.tasks.items()
+        }
+        strays = set.intersection(*outside.values())
+        faults = [
+            *sweep.meddling,
+            *([f"changed {count(len(strays), 'path')} out of scope"] if strays else []),
+        ]
+        rejection = None
+        if faults:
+            self._suspects.update(wave.tasks)
+            who = f"a child of its wave of {len(wave.tasks)}" if len(wave.tasks) > 1 else "it"
+            rejection = f"{who} {', and '.join(faults)}; that was saved and undone"
+        shares = {}
+        for name in wave.tasks:
+            others = outside[name] - strays
+            unlandable = [item for item in whole.unlandable if item[0].path not in others]
+            entries = [entry for entry in whole.entries if entry.path not in others]
+            salvage = whole.salvage if unlandable else None
+            shares[name] = Harvest(entries, unlandable, salvage, whole.aside, whole.notes, rejection)
+        return shares
+
+    def interrupt(self) -> None:
+        self._tree.interrupt()
+        self._give_up_at = min(self._give_up_at, time.monotonic() + _STOP_PATIENCE)
+
+    def close(self) -> list[str]:
+        self._tree.close()
+        apart = f"tasks that share {abridged(sorted(self._shared_builds))} ran in separate waves"
+        return self._tree.warnings + [apart] * bool(self._shared_builds)
+
+
+class _Member:
+    def __init__(self, tree: SharedTree, collect: Callable[[], Harvest]) -> None:
+        self._tree, self.root, self._collect = tree, tree.root, collect
+
+    def start(self, command: Command) -> Process:
+        return self._tree.start(command)
+
+    def collect(self) -> Harvest:
+        return self._collect()
+
+    def release(self) -> None:
+        """The barrier has reset the tree already."""

@@ -1,0 +1,224 @@
+"""The user's own working tree as the one workspace. It serves a wave of children, or a check, at a time."""
+
+import itertools
+import os
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from boundary.verdict import Change
+from boundary.words import abridged
+from supervisor.errors import SuperviseError
+from supervisor.git import meddling
+from supervisor.git.command import clean_environment
+from supervisor.git.commits import make_commit
+from supervisor.git.entries import Entry, diff_trees
+from supervisor.git.inplace import undo_in_submodules, write_files
+from supervisor.git.objects import Objects
+from supervisor.git.preflight import require_head
+from supervisor.git.refs import ROOT, ref_safe, set_ref
+from supervisor.git.repository import Repository
+from supervisor.git.trees import apply
+from supervisor.git.worktree import working_changes
+from supervisor.processes.launcher import Launcher
+from supervisor.processes.protocol import Command, Process
+from supervisor.workspaces.places import load_json, save_json, workspaces_dir
+from supervisor.workspaces.protocol import Harvest, Request
+from supervisor.workspaces.setup import run_setup, setup_key
+from supervisor.workspaces.source import Source
+
+
+@dataclass
+class Sweep:
+    """What was found in the tree, saved, and undone."""
+
+    harvest: Harvest
+    #: What was done to `.git`.
+    meddling: list[str]
+    saved: str | None
+
+
+class SharedTree:
+    """At rest the tree equals HEAD. Used by one thread at a time, but for `start` and `interrupt`."""
+
+    def __init__(
+        self, repo: Repository, objects: Objects, run: str, setup: str | None, config_files: Sequence[str]
+    ) -> None:
+        self.repo, self.root = repo, repo.root
+        self._objects = objects
+        self._prefix = f"{ROOT}/{run}/sweeps"
+        self._setup = setup
+        self._source = Source(repo)
+        self._launcher = Launcher(clean_environment(), str(repo.common_dir))
+        self._config = {name: _read(repo.root / name) for name in config_files}
+        self._installed: str | None = None
+        self._foreign: list[str] = []
+        self._numbers = itertools.count(time.time_ns() // 10**6)  # new also in a resumed run
+        #: The commit that the tree holds, and the state of `.git`, while it is in use.
+        self._held: tuple[str, meddling.GitState] | None = None
+        self.warnings: list[str] = []
+
+    def prepare(self) -> None:
+        if dirty := self._touched(require_head(self.repo)):
+            raise SuperviseError(
+                f"shared isolation needs a clean working tree, but this has changes in {abridged(dirty)}",
+                "commit them, put them by with `git stash -u`, or take another --isolation",
+            )
+        self._foreign = self._source.user.ignored
+        if self._setup:  # the user's own install counts for their commit
+            self._installed = setup_key(self._source, self._setup, require_head(self.repo))
+
+    def hold(self, request: Request) -> None:
+        """Makes the tree that commit's, with its dependencies installed."""
+        wanted = request.setup_for or request.commit
+        if self._setup and (key := setup_key(self._source, self._setup, wanted)) != self._installed:
+            self._installed = None
+            self._check_out(wanted)
+            try:
+                run_setup(self.start, self._setup, request.log)
+            finally:
+                self.sweep()
+            self._installed = key
+        self._check_out(request.commit)
+
+    def _check_out(self, commit: str) -> None:
+        self._held = commit, meddling.GitState.of(self.repo)
+        if self._touched(head := self._held[1].head or commit):
+            self._held = head, self._held[1]
+            self.warnings.append(f"edits made between waves were undone, and saved as {self.sweep().saved}")
+            self._held = commit, meddling.GitState.of(self.repo)
+        self.mark([])
+        write_files(self.repo, {e.path: e.new for e in self._from_head() if e.path not in self._config})
+
+    def mark(self, labels: Sequence[str]) -> None:
+        """Tells the next run whose work the tree holds, should this one be killed."""
+        assert self._held
+        save_json(_marker(self.repo), {"commit": self._held[0], "head": self._held[1].head, "labels": labels})
+
+    def start(self, command: Command) -> Process:
+        return self._launcher.start(command, self.root)
+
+    def sweep(self) -> Sweep:
+        """Call with nothing running. Saves every change under a ref, and only then undoes it."""
+        if not self._held:
+            return Sweep(Harvest(), [], None)
+        repo, (commit, before) = self.repo, self._held
+        ref, after = f"{self._prefix}/{next(self._numbers)}", meddling.GitState.of(repo)
+        aside = {}
+        if done := meddling.describe(before, after):
+            aside = meddling.at_risk(repo, before, after, workspaces_dir(repo) / "scratch-index")
+            for name, id in aside.items():
+                set_ref(repo.git, f"{ref}-{ref_safe(name)}", id)
+            meddling.restore(repo, before, after)
+        lent = self._from_head()
+        harvest = self._save(commit, ref, [entry.path for entry in lent])
+        harvest.aside = aside
+        self._undo(harvest, lent)
+        if any(entry.path.endswith(".gitignore") for entry in (*harvest.entries, *lent)):
+            self._undo(self._save(before.head or commit, f"{ref}-ignored", []), [])  # what its rules hid
+        self._held = None
+        _marker(repo).unlink(missing_ok=True)
+        return Sweep(harvest, done, ref if harvest.entries else None)
+
+    def _save(self, commit: str, ref: str, also: list[str]) -> Harvest:
+        assert self._held
+        touched = {*self._touched(self._held[1].head), *(path for path in also if path not in self._config)}
+        harvest = self._source.collect(commit, self.root, touched, None, foreign=self._foreign)
+        if harvest.entries:
+            tree = apply(self._objects, self._objects.tree_of(commit), harvest.entries)
+            set_ref(self.repo.git, ref, make_commit(self.repo.git, tree, commit, "Save the working tree\n"))
+        if harvest.salvage:
+            set_ref(self.repo.git, f"{ref}-unlandable", harvest.salvage)
+        return harvest
+
+    def _undo(self, harvest: Harvest, lent: list[Entry]) -> None:
+        olds = {entry.path: entry.old for entry in (*harvest.entries, *lent)}
+        write_files(self.repo, {path: old for path, old in olds.items() if path not in self._config})
+        undo_in_submodules(self.repo, (change for change, _ in harvest.unlandable))
+        for name, content in self._config.items():
+            if content is None:
+                (self.root / name).unlink(missing_ok=True)
+            elif content != _read(self.root / name):
+                (self.root / name).parent.mkdir(parents=True, exist_ok=True)
+                (self.root / name).write_bytes(content)
+
+    def _from_head(self) -> list[Entry]:
+        assert self._held
+        commit, state = self._held
+        return diff_trees(self.repo.git, state.head or commit, commit)
+
+    def _touched(self, head: str | None) -> list[str]:
+        paths = [path for path, _ in working_changes(self.repo, head).changes if path not in self._config]
+        return paths + [name for name, content in self._config.items() if content != _read(self.root / name)]
+
+    def interrupt(self) -> None:
+        self._launcher.interrupt()
+
+    def close(self) -> None:
+        self._launcher.close()
+        self._source.close()
+
+
+class SoleUse:
+    """The tree as a workspace for the check or `regenerate`."""
+
+    def __init__(self, tree: SharedTree, request: Request) -> None:
+        tree.hold(request)
+        self._tree, self.root = tree, tree.root
+        self._swept = False
+
+    def start(self, command: Command) -> Process:
+        return self._tree.start(command)
+
+    def collect(self) -> Harvest:
+        self._swept = True
+        sweep = self._tree.sweep()
+        sweep.harvest.unlandable += [(Change(".git", "modified"), what) for what in sweep.meddling]
+        return sweep.harvest
+
+    def release(self) -> None:
+        if not self._swept:
+            self.collect()
+
+
+@dataclass
+class _Leftover:
+    """The user may have worked in the tree since, so the children's edits are saved but stay where they are."""
+
+    label: str
+    commit: str
+    harvest: Harvest
+    marker: Path
+
+    def collect(self) -> Harvest:
+        return self.harvest
+
+    def release(self) -> None:
+        self.marker.unlink(missing_ok=True)
+
+
+def shared_leftovers(repo: Repository) -> list[_Leftover]:
+    if not (found := load_json(marker := _marker(repo))):
+        return []
+    commit, head, source = found["commit"], repo.lookup("HEAD"), Source(repo)
+    try:
+        lent = diff_trees(repo.git, head, commit) if head and head == found["head"] else []
+        touched = {path for path, _ in working_changes(repo, head).changes} | {entry.path for entry in lent}
+        harvest = source.collect(commit, repo.root, touched, None, foreign=source.user.ignored)
+    finally:
+        source.close()
+    edited = {entry.path for entry in harvest.entries}
+    write_files(repo, {entry.path: entry.old for entry in lent if entry.path not in edited})
+    harvest.notes.append("its wave's edits are still in your working tree")
+    if not found["labels"]:
+        marker.unlink()
+    return [_Leftover(label, commit, harvest, marker) for label in found["labels"]]
+
+
+def _marker(repo: Repository) -> Path:
+    return repo.git_dir / "supervise-shared.json"
+
+
+def _read(path: Path) -> bytes | None:
+    return path.read_bytes() if os.path.isfile(path) else None

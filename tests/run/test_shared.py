@@ -1,0 +1,122 @@
+"""`--isolation shared`: waves in the user's own working tree."""
+
+import json
+import signal as signals
+
+import pytest
+
+from tests.run.project import EDIT_A, EDIT_B, EDIT_C, Project, await_signal, signal, task
+
+
+@pytest.fixture
+def shared(sandbox):
+    return Project(sandbox, "shared")
+
+
+def test_a_wave_edits_the_real_tree_and_is_checked_once(shared):
+    shared.configure(check='git status --porcelain >> "$OUT/checked"; echo -- >> "$OUT/checked"')
+    shared.write({".env": "mine"})
+    outcome = shared.run(
+        task("a", EDIT_A, "mkdir .cache", signal("a"), await_signal("b")),
+        task("b", await_signal("a"), "grep -q edit pkg/a/a.txt", EDIT_B, signal("b")),
+        task("c", EDIT_C, "exit 1"),
+        task("a2", 'test -z "$(git status --porcelain)"', "mv pkg/a/a.txt pkg/a/z"),
+        expect=1,
+    )
+    assert outcome.states == {"a": "landed", "b": "landed", "c": "failed", "a2": "landed"}
+    assert shared.landed_tasks() == ["a", "b", "a2"] and outcome.json["checks"] == 2
+    assert shared.noted("checked").startswith(" M pkg/a/a.txt\n M pkg/b/b.txt\n--\n")
+    assert shared.changed(outcome["c"]["saved"]) == ["pkg/c/c.txt"]
+    assert shared.git("status", "--porcelain") == "" and shared.read(".env") == "mine"
+    assert (shared.repo / ".cache").exists() and "goes unseen" in outcome.text
+
+
+def test_a_stray_rejects_the_wave_and_retries_run_alone(shared):
+    outcome = shared.run(
+        task("a", EDIT_A, "mkdir new", "touch new/stray"),
+        task("b", EDIT_B),
+        expect=1,
+        defaults={"retries": 1},
+    )
+    assert outcome.states == {"a": "rejected", "b": "landed"} and outcome["b"]["attempts"] == 2
+    assert outcome["a"]["ended"] <= outcome["b"]["started"] and "its wave of 2" in outcome.text
+    assert shared.changed(outcome["a"]["saved"]) == ["new/stray", "pkg/a/a.txt"]
+    assert shared.changed() == ["pkg/b/b.txt"] and not (shared.repo / "new").exists()
+
+
+def test_whatever_a_child_does_to_git_is_found_saved_and_undone(shared):
+    shared.sh("git branch other; echo mine >> README.md; git stash -q")
+    shared.write({".env": "mine"})
+
+    def state():
+        refs = shared.git("for-each-ref", "refs/heads", "refs/tags")
+        views = (
+            ("symbolic-ref", "HEAD"),
+            ("stash", "list"),
+            ("config", "--local", "-l"),
+            ("status", "--short"),
+        )
+        return refs, [shared.git(*view) for view in views], shared.read(".env")
+
+    before = state()
+    deeds = {
+        "commit": ("git commit -qam x", "moved main"),
+        "stash": ("git stash -q", "stash"),
+        "pop": ("git stash pop -q", "stash"),
+        "reset": ("git reset -q --hard", "reset"),
+        "rewind": ("git reset -q --hard HEAD~0; git branch -qD other", "moved other"),
+        "switch": ("git switch -qc side; git commit -qam x", "switched to side"),
+        "config": ("git config user.name x", "config"),
+        "add": ("git add -A", "index"),
+        "unignore": ("rm .gitignore", "out of scope"),
+    }
+    outcome = shared.run(
+        *(task(name, EDIT_A, deed, owner="a") for name, (deed, _) in deeds.items()), expect=1
+    )
+    for name, (_, said) in deeds.items():
+        assert outcome[name]["state"] == "rejected" and said in outcome[name]["reason"], name
+    for name in ("commit", "stash", "switch"):
+        assert shared.at(outcome[name]["saved"], "pkg/a/a.txt") == "a\nedit"
+    assert state() == before
+
+
+def test_the_check_is_bisected_in_place(shared):
+    shared.configure(check="! grep -q edit pkg/b/b.txt")
+    outcome = shared.run(task("a", EDIT_A), task("b", EDIT_B), task("c", EDIT_C), expect=1)
+    assert outcome.states == {"a": "landed", "b": "check_failed", "c": "landed"}
+    assert shared.changed() == ["pkg/a/a.txt", "pkg/c/c.txt"] and shared.git("status", "--porcelain") == ""
+
+
+def test_owners_of_one_build_directory_do_not_share_a_wave(shared):
+    crates = {f"pkg/{name}/Cargo.toml": f'[package]\nname = "{name}"' for name in "ab"}
+    shared.configure({"Cargo.toml": '[workspace]\nmembers = ["pkg/a", "pkg/b"]', **crates})
+    outcome = shared.run(task("a", EDIT_A, await_signal("c")), task("b", EDIT_B), task("c", signal("c")))
+    assert outcome["a"]["ended"] <= outcome["b"]["started"] and "share target" in outcome.text
+
+
+def test_it_needs_a_clean_tree_but_for_its_own_files(shared):
+    tasks = json.dumps({"tasks": [task("a", EDIT_A), task("a2", "echo > tasks.yaml")]})
+    shared.write({"tasks.yaml": tasks, "ownership.yaml": shared.read("ownership.yaml") + "\n", "notes": ""})
+    assert "notes" in shared.supervise("run", "--isolation", "shared", expect=2).err
+    (shared.repo / "notes").unlink()
+    assert "--branch" in shared.supervise("run", "--isolation", "shared", "--branch", "x", expect=2).err
+    shared.supervise("run", "--isolation", "shared", expect=1)
+    assert shared.changed() == ["pkg/a/a.txt"] and shared.read("tasks.yaml") == tasks
+    assert shared.git("status", "--porcelain") == " M ownership.yaml\n?? tasks.yaml"
+
+
+def test_ctrl_c_saves_and_resets_and_a_kill_leaves_the_edits(shared):
+    shared.set_tasks(task("a", EDIT_A, signal("busy$SUPERVISE_ATTEMPT"), "sleep 100"))
+    run = shared.launch()
+    shared.wait_for("busy1")
+    run.send_signal(signals.SIGINT)
+    assert shared.changed(shared.outcome(run, expect=130)["a"]["saved"]) == ["pkg/a/a.txt"]
+    assert shared.git("status", "--porcelain") == ""
+
+    run = shared.launch(flags=["--resume"])
+    shared.wait_for("busy2")
+    run.kill()
+    shared.finish(run, expect=-9)
+    assert "git stash -u" in shared.run(flags=["--resume"], expect=2).text
+    saved = shared.supervise("report", "--json").json["tasks"][0]["saved"]
+    assert saved.endswith("/2") and shared.at(saved, "pkg/a/a.txt") + "\n" == shared.read("pkg/a/a.txt")
