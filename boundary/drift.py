@@ -24,10 +24,17 @@ class Drift:
     lock_files: list[Pattern] = field(default_factory=list)
     #: Owners' patterns that match no file. They may be meant for files to come, so they are only named.
     vacant: list[tuple[str, Pattern]] = field(default_factory=list)
+    #: For an owner of the file: the `paths` and `except` that CODEOWNERS has gained.
+    patterns: dict[str, Owner] = field(default_factory=dict)
+    #: Where the file contradicts CODEOWNERS in a way that no addition mends.
+    disputed: list[str] = field(default_factory=list)
 
     def additions(self) -> Iterator[str]:
         for name, owner in self.owners.items():
             yield f"new owner {name}, for {', '.join(map(str, owner.paths))}"
+        for name, owner in self.patterns.items():
+            yield from (f"{pattern} is a new path of {name}" for pattern in owner.paths)
+            yield from (f"{pattern} is a new 'except' of {name}" for pattern in owner.excepted)
         for (name, used), evidence in self.dependencies.items():
             yield f"{name} depends on {used} (see {evidence})"
         for pattern in self.lock_files:
@@ -38,6 +45,9 @@ class Drift:
 
     def applied_to(self, spec: OwnershipSpec) -> OwnershipSpec:
         owners = dict(spec.owners)
+        for name, new in self.patterns.items():
+            old = owners[name]
+            owners[name] = replace(old, paths=old.paths + new.paths, excepted=old.excepted + new.excepted)
         for name, used in self.dependencies:
             owners[name] = replace(owners[name], depends_on=(*owners[name].depends_on, used))
         return replace(spec, owners=owners | self.owners, discard=(*spec.discard, *self.lock_files))
@@ -56,7 +66,20 @@ def find_drift(current: Ownership, proposed: OwnershipSpec, tree: Tree, graph: G
             name = next(name for name in names if name not in current.owners and name not in drift.owners)
             paths = tuple(pattern for pattern in owner.paths if pattern not in claimed)
             drift.owners[name] = Owner(paths, owner.excepted)
-    for name, used, evidence in _uses(Ownership(drift.applied_to(current.spec)), tree, graph, scan):
+    uses = _uses(Ownership(drift.applied_to(current.spec)), tree, graph, scan)
+    add_upkeep(drift, current, proposed, tree, uses)
+    return drift
+
+
+def add_upkeep(
+    drift: Drift,
+    current: Ownership,
+    proposed: OwnershipSpec,
+    tree: Tree,
+    uses: Iterable[tuple[str, str, str]],
+) -> None:
+    """What drifts wherever the owners came from. `uses` gives a user, what it uses, and the evidence."""
+    for name, used, evidence in uses:
         if name not in drift.owners:
             if used not in current.owners[name].depends_on:
                 drift.dependencies.setdefault((name, used), evidence)
@@ -75,7 +98,6 @@ def find_drift(current: Ownership, proposed: OwnershipSpec, tree: Tree, graph: G
         for pattern in owner.paths
         if not _matches_a_file(pattern, tree)
     ]
-    return drift
 
 
 def _decided(current: Ownership, home: Pattern, homes: set[Pattern]) -> bool:

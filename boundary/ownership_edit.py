@@ -32,8 +32,13 @@ def add_to(data: bytes, drift: Drift) -> bytes | None:
         for name, other in drift.dependencies:
             used.setdefault(name, []).append(other)
         by_name = _entries(owners)
-        for name, others in used.items():
-            editor.extend(by_name[name], "depends_on", others)
+        lists = [(by_name[name], "depends_on", others) for name, others in used.items()]
+        for name, new in drift.patterns.items():
+            lists.append((by_name[name], "paths", [pattern.text for pattern in new.paths]))
+            lists.append((by_name[name], "except", [pattern.text for pattern in new.excepted]))
+        # New keys come last, or one could land inside the list that ends its owner.
+        for owner, key, items in sorted(lists, key=lambda entry: entry[1] not in _entries(entry[0])):
+            editor.extend(owner, key, items)
         editor.add_owners(owners, drift.owners)
         editor.extend(editor.root, "discard", [pattern.text for pattern in drift.lock_files])
         edited = mark + editor.result().encode(encoding)

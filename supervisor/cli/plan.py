@@ -15,6 +15,7 @@ from supervisor.git.repository import Repository
 from supervisor.planning.plan import Plan, make_plan
 
 _MAX_WARNINGS = 3
+_MAX_CODEOWNERS_WARNINGS = 10
 _SHAPES: dict[str | None, Literal["mermaid", "dot"]] = {"mermaid": "mermaid", "dot": "dot"}
 
 
@@ -28,19 +29,23 @@ def command(
     split: Annotated[
         list[Path] | None, typer.Option(metavar="DIR", help="Propose owners inside this directory.")
     ] = None,
+    codeowners: Annotated[
+        bool, typer.Option("--codeowners", help="Take the owners from CODEOWNERS.")
+    ] = False,
     graph: Annotated[str | None, typer.Option(metavar="mermaid|dot", help="Print the owners' graph.")] = None,
 ) -> None:
     """Propose owners from the manifests, and show what can run in parallel."""
     gc.disable()  # all that is made here lives until the command ends
     for clash, message, hint in (
         (write and check, "--write and --check exclude each other", "keep one"),
+        (codeowners and split, "--codeowners and --split exclude each other", "keep one"),
         (graph and (as_json or check), "--graph prints nothing else", "leave out --json and --check"),
         (graph is not None and graph not in _SHAPES, f"--graph cannot be '{graph}'", "write mermaid or dot"),
     ):
         if clash:
             raise SuperviseError(message, hint)
     repo = Repository.find()
-    plan = make_plan(repo, not no_imports, [_directory(repo, path) for path in split or ()])
+    plan = make_plan(repo, not no_imports, [_directory(repo, path) for path in split or ()], codeowners)
     # Each of these is imported only when asked for, since start-up is much of a plan's time.
     if graph:
         from supervisor.cli.plan_graph import render
@@ -80,11 +85,11 @@ def _directory(repo: Repository, path: Path) -> str:
 
 
 def _warn(plan: Plan) -> None:
-    warnings = plan.graph.warnings
-    for warning in warnings[:_MAX_WARNINGS]:
+    warnings, limit = plan.warnings, _MAX_CODEOWNERS_WARNINGS if plan.codeowners else _MAX_WARNINGS
+    for warning in warnings[:limit]:
         warn(str(warning))
-    if len(warnings) > _MAX_WARNINGS:
-        warn(f"and {len(warnings) - _MAX_WARNINGS:,} more, which --json lists")
+    if len(warnings) > limit:
+        warn(f"and {len(warnings) - limit:,} more, which --json lists")
 
 
 def _document(plan: Plan) -> dict[str, object]:
@@ -103,11 +108,12 @@ def _document(plan: Plan) -> dict[str, object]:
         "owners": {
             name: {"paths": [pattern.text for pattern in owner.paths], "depends_on": owner.depends_on}
             | ({"except": [pattern.text for pattern in owner.excepted]} if owner.excepted else {})
+            | ({"codeowners": plan.codeowners.handles[name]} if plan.codeowners else {})
             for name, owner in spec.owners.items()
         },
         "reserved": [pattern.text for pattern in spec.reserved],
         "discard": [pattern.text for pattern in spec.discard],
         "waves": plan.waves.waves,
         "largest": plan.waves.largest,
-        "warnings": [str(warning) for warning in graph.warnings],
+        "warnings": [str(warning) for warning in plan.warnings],
     }

@@ -18,14 +18,16 @@ def write_file(repo: Repository, plan: Plan, imports: bool, stream: TextIO) -> N
         drift = upkeep.compare(repo, plan, imports)
         upkeep.update(repo, drift)
         additions = list(drift.additions())
-        say(
-            (f"Added to {OWNERSHIP_FILE}:", "green") if additions else f"{OWNERSHIP_FILE} lacks nothing.",
-            stream=stream,
+        nothing = (
+            f"Added nothing to {OWNERSHIP_FILE}." if drift.disputed else f"{OWNERSHIP_FILE} lacks nothing."
         )
+        say((f"Added to {OWNERSHIP_FILE}:", "green") if additions else nothing, stream=stream)
         for addition in additions:
             say("  ", addition, stream=stream)
         for leftover in drift.leftovers():
             warn(f"{leftover}; remove it if it is gone for good")
+        for difference in drift.disputed:
+            warn(f"{difference}; move the path by hand")
         return
     commands, missing = upkeep.create(repo, plan)
     owners = count(len(plan.proposal.spec.owners), "owner")
@@ -44,18 +46,26 @@ def write_file(repo: Repository, plan: Plan, imports: bool, stream: TextIO) -> N
 
 def check_file(repo: Repository, plan: Plan, imports: bool, stream: TextIO) -> list[str]:
     """Returns the drift."""
+    flags = ["--codeowners"] * bool(plan.codeowners) + ["--no-imports"] * (not imports)
+    write = " ".join(["supervise plan", *flags, "--write"])
     if not os.path.lexists(repo.root / OWNERSHIP_FILE):
-        lines, advice = [f"there is no {OWNERSHIP_FILE}"], "Write it with: supervise plan --write"
-    else:
-        drift = upkeep.compare(repo, plan, imports)
-        lines = [*drift.additions(), *drift.leftovers()]
-        steps = ["Add what is new with: supervise plan --write"] if len(lines) > len(drift.vacant) else []
-        advice = "   ".join(steps + ["Remove paths that are gone by hand."] * bool(drift.vacant))
+        say(("✗", "red"), f" there is no {OWNERSHIP_FILE}", stream=stream)
+        say(f"  Write it with: {write}", stream=stream)
+        return [f"there is no {OWNERSHIP_FILE}"]
+    drift = upkeep.compare(repo, plan, imports)
+    additions = list(drift.additions())
+    lines = [*additions, *drift.disputed, *drift.leftovers()]
     if not lines:
         say(("✓", "green"), f" {OWNERSHIP_FILE} is in step with the repository", stream=stream)
         return []
     say(("✗", "red"), f" {OWNERSHIP_FILE} has drifted: {count(len(lines), 'difference')}", stream=stream)
     for line in lines:
         say("    ", line, stream=stream)
-    say("  ", advice, stream=stream)
+    for due, step in (
+        (additions, f"Add what is new with: {write}"),
+        (drift.disputed, "Edit the file where a path has another owner now."),
+        (drift.vacant, "Remove paths that are gone by hand."),
+    ):
+        if due:
+            say("  ", step, stream=stream)
     return lines

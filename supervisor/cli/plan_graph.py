@@ -9,10 +9,15 @@ from supervisor.planning.plan import Plan
 
 def render(plan: Plan, shape: Literal["mermaid", "dot"]) -> list[str]:
     """An arrow leads to what an owner uses, dashed if only imports show it. The largest set is bold."""
-    owners, owner_at = plan.proposal.spec.owners, plan.proposal.owner_at
+    owners, parts = plan.proposal.spec.owners, plan.proposal.parts if plan.codeowners else {}
+    holders = {place: [owner, *parts.get(place, ())] for place, owner in plan.proposal.owner_at.items()}
     node = {name: f"n{number}" for number, name in enumerate(owners)}
     declared = {
-        (owner_at.get(e.source), owner_at.get(e.target)) for e in plan.graph.edges if e.kind != "import"
+        (user, used)
+        for e in plan.graph.edges
+        if e.kind != "import"
+        for user in holders.get(e.source, ())
+        for used in holders.get(e.target, ())
     }
     arrows = [
         (node[name], node[used], (name, used) in declared)

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Sequence
 
 from boundary.manifests import ECOSYSTEMS
-from boundary.words import count
+from boundary.words import abridged, count
 from supervisor.cli.output import say
 from supervisor.planning.plan import Plan
 
@@ -21,6 +21,7 @@ _CONTENTION = {
 
 def show_plan(plan: Plan) -> None:
     _headline(plan)
+    _source(plan)
     if len(plan.proposal.spec.owners) <= _MAX_TABLE:
         _owners(plan)
     else:
@@ -69,9 +70,20 @@ def _headline(plan: Plan) -> None:
     say(f"Found {count(len(plan.graph.packages), 'package')} ({which}) and {references}.")
 
 
+def _source(plan: Plan) -> None:
+    if found := plan.codeowners:
+        total = len(plan.tree.paths)
+        free = total - sum(bool(rule.handles) for rule in found.deciding.values())
+        rest = f"gives {free:,} of {count(total, 'file')} no owner" if free else "gives every file an owner"
+        say(f"The owners are those of {found.source.file}, which {rest}.")
+
+
 def _owners(plan: Plan) -> None:
     owners = plan.proposal.spec.owners
-    paths = {name: ", ".join(map(str, owner.paths)) for name, owner in owners.items()}
+    paths = {
+        name: abridged(map(str, owner.paths), 2 if plan.codeowners else len(owner.paths))
+        for name, owner in owners.items()
+    }
     name_width, path_width = max(map(len, [*owners, "Owner"])), max(map(len, [*paths.values(), "Paths"]))
     say()
     say((f"Wave  {'Owner':{name_width}}  {'Paths':{path_width}}  Depends on", "dim"))

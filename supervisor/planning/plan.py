@@ -1,12 +1,13 @@
 """The whole plan for a working tree."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 from boundary.artifacts import Artifact, find_artifacts
 from boundary.graph import Graph, read_graph
-from boundary.problems import BadValue
+from boundary.problems import BadValue, Problem
 from boundary.proposal import Proposal, propose
 from boundary.tree import Tree
 from boundary.waves import Waves, arrange
@@ -14,6 +15,10 @@ from supervisor.errors import SuperviseError
 from supervisor.git.listing import ignored_directories
 from supervisor.git.repository import Repository
 from supervisor.planning.trees import working_tree
+
+if TYPE_CHECKING:
+    from boundary.codeowners_patterns import Translation
+    from boundary.drift import Scanner
 
 
 @dataclass
@@ -25,9 +30,26 @@ class Plan:
     tree: Tree
     #: With only one owner: the directory that is worth splitting, '' for the root.
     split_hint: str | None
+    #: Set if the owners come from CODEOWNERS.
+    codeowners: "Translation | None" = None
+
+    @property
+    def warnings(self) -> list[Problem]:
+        return [*(self.codeowners.notes if self.codeowners else ()), *self.graph.warnings]
 
 
-def make_plan(repo: Repository, imports: bool = True, split: Sequence[str] = ()) -> Plan:
+def scanner(tree: Tree, graph: Graph, imports: bool) -> "Scanner":
+    def scan(packages: Collection[str]) -> Iterable[tuple[str, int, str]]:
+        from boundary.imports import references
+
+        return references(tree, graph, packages) if imports else ()
+
+    return scan
+
+
+def make_plan(
+    repo: Repository, imports: bool = True, split: Sequence[str] = (), codeowners: bool = False
+) -> Plan:
     """`split` are directories from the root. Splitting reads their imports whatever `imports` says."""
     with ThreadPoolExecutor(1) as pool:  # git walks the disk again while the manifests are parsed
         ignored = pool.submit(ignored_directories, repo.git)
@@ -37,8 +59,15 @@ def make_plan(repo: Repository, imports: bool = True, split: Sequence[str] = ())
             from boundary.imports import with_imports
 
             graph = with_imports(tree, graph)
-        proposal, hint = propose(tree, graph), None
-        if split or len(proposal.spec.owners) == 1:
+        proposal, hint, translation = propose(tree, graph), None, None
+        if codeowners:
+            from boundary.codeowners import adopt
+
+            try:
+                proposal, translation = adopt(tree, graph, proposal.spec, scanner(tree, graph, imports))
+            except BadValue as error:
+                raise SuperviseError(error.message, error.hint) from None
+        elif split or len(proposal.spec.owners) == 1:
             from boundary.split import split_owners, worth_splitting
 
             try:
@@ -48,4 +77,4 @@ def make_plan(repo: Repository, imports: bool = True, split: Sequence[str] = ())
             hint = None if split else worth_splitting(tree, graph, proposal)
         waves = arrange({name: owner.depends_on for name, owner in proposal.spec.owners.items()})
         artifacts = find_artifacts(tree, graph, proposal, ignored.result())
-        return Plan(graph, proposal, waves, artifacts, tree, hint)
+        return Plan(graph, proposal, waves, artifacts, tree, hint, translation)

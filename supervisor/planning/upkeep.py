@@ -3,21 +3,22 @@
 import os
 import shutil
 import tempfile
-from collections.abc import Collection, Iterable
 from pathlib import Path
 
 from msgspec.structs import replace
 
+from boundary.codeowners import find_codeowners_drift
 from boundary.commands import Commands, propose_commands
 from boundary.drift import Drift, find_drift
-from boundary.imports import references
 from boundary.ownership import OWNERSHIP_FILE
 from boundary.ownership_edit import add_to
 from boundary.ownership_file import parse_ownership
 from boundary.ownership_text import render_ownership
 from supervisor.errors import SuperviseError
 from supervisor.git.repository import Repository
-from supervisor.planning.plan import Plan
+from supervisor.planning.plan import Plan, scanner
+
+_FROM_CODEOWNERS = "# Taken from CODEOWNERS. Keep it in step with `supervise plan --codeowners --write`.\n"
 
 
 def create(repo: Repository, plan: Plan) -> tuple[Commands, list[str]]:
@@ -25,6 +26,8 @@ def create(repo: Repository, plan: Plan) -> tuple[Commands, list[str]]:
     spec = plan.proposal.spec
     commands, programs = propose_commands(plan.tree, plan.graph, [pattern.text for pattern in spec.discard])
     path, content = repo.root / OWNERSHIP_FILE, render_ownership(replace(spec, **commands._asdict())).encode()
+    if plan.codeowners:
+        content = _FROM_CODEOWNERS.encode() + content
     file = path.open("xb")
     try:
         with file:
@@ -36,10 +39,16 @@ def create(repo: Repository, plan: Plan) -> tuple[Commands, list[str]]:
 
 
 def compare(repo: Repository, plan: Plan, imports: bool) -> Drift:
-    def scan(packages: Collection[str]) -> Iterable[tuple[str, int, str]]:
-        return references(plan.tree, plan.graph, packages) if imports else ()
-
-    current = parse_ownership((repo.root / OWNERSHIP_FILE).read_bytes())
+    data = (repo.root / OWNERSHIP_FILE).read_bytes()
+    current, scan = parse_ownership(data), scanner(plan.tree, plan.graph, imports)
+    if plan.codeowners:
+        return find_codeowners_drift(
+            current, plan.proposal.spec, plan.codeowners, plan.tree, plan.graph, scan
+        )
+    if data.startswith(_FROM_CODEOWNERS.strip().encode()):
+        # Package owners would be carved out of the teams' paths, by their longer prefixes.
+        hint = "add --codeowners, or remove its first line to follow the manifests from now on"
+        raise SuperviseError(f"{OWNERSHIP_FILE} was taken from CODEOWNERS", hint)
     return find_drift(current, plan.proposal.spec, plan.tree, plan.graph, scan)
 
 

@@ -31,6 +31,7 @@ def test_a_name_stays_text_in_a_picture():
     name = 'a"]; <b>&\\\n'
     spec = OwnershipSpec(owners={name: Owner(depends_on=("end",)), "end": Owner()})
     plan = SimpleNamespace(
+        codeowners=None,
         proposal=SimpleNamespace(spec=spec, owner_at={}),
         graph=SimpleNamespace(edges=[]),
         waves=arrange({name: ["end"], "end": []}),

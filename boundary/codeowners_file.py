@@ -1,0 +1,116 @@
+"""A CODEOWNERS file, read and matched as GitHub does."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+from boundary.patterns import lineage
+from boundary.problems import BadValue, InvalidInput, Problem
+from boundary.text import decode
+from boundary.tree import Tree
+
+PLACES = (".github/CODEOWNERS", "CODEOWNERS", "docs/CODEOWNERS")
+_MAX_BYTES = 3 * 2**20
+_LINE = re.compile(r"((?:\\.|\S)+)([^#]*)")
+_HANDLE = re.compile(r"@[\w-]+(/[\w.-]+)?|[\w.%+'-]+@[\w-]+(\.[\w-]+)+", re.ASCII)
+#: An escaped character, a run of stars, or any other character.
+TOKEN = re.compile(r"\\.|\*+|.")
+
+
+@dataclass(frozen=True)
+class Rule:
+    line: int
+    text: str
+    #: Sorted and in lower case, as GitHub minds neither. Empty if the line takes ownership away.
+    handles: tuple[str, ...]
+    #: From the root, so an unanchored pattern starts with '**'. Escapes are still in them.
+    segments: tuple[str, ...]
+    directories_only: bool
+
+    @property
+    def files_only(self) -> bool:
+        """Unlike in .gitignore, `docs/*` does not reach into the directories that it matches."""
+        return self.segments[-1:] == ("*",) and not self.directories_only
+
+    @cached_property
+    def _expression(self) -> re.Pattern[str]:
+        parts = ("(?:[^/]+/)*" if s == "**" else _segment_expression(s) + "/" for s in self.segments)
+        end = r"\Z" if self.files_only else r"(?!\Z)" if self.directories_only else ""
+        return re.compile("".join(parts) + end)
+
+    def matches(self, path: str) -> bool:
+        return self._expression.match(path + "/") is not None
+
+
+def _segment_expression(segment: str) -> str:
+    pieces = [""]
+    for token in TOKEN.findall(segment):
+        if token[0] == "*":
+            pieces.append("")
+        else:
+            pieces[-1] += "[^/]" if token == "?" else re.escape(token[-1])
+    first, *rest = pieces
+    return first + "".join(f"(?>[^/]*?{p})" for p in rest[:-1]) + ("[^/]*" + rest[-1] if rest else "")
+
+
+class Codeowners:
+    def __init__(self, file: str, text: str) -> None:
+        self.file = file
+        self.rules: list[Rule] = []
+        self.skipped: list[Problem] = []
+        self._by_anchor: dict[str, list[Rule]] = {}
+        for number, line in enumerate(text.split("\n"), 1):
+            if (found := _LINE.match(line.lstrip())) and not found[1].startswith("#"):
+                try:
+                    rule = _rule(number, found[1], found[2].split())
+                except BadValue as error:
+                    self.skipped.append(Problem(file, number, f"skipped as invalid: {error.message}"))
+                    continue
+                self.rules.append(rule)
+                head = re.split(r"[*?\\]", "/".join(rule.segments) + "/")[0]
+                self._by_anchor.setdefault(head.rpartition("/")[0], []).append(rule)
+
+    def matching(self, path: str) -> Iterator[Rule]:
+        return (r for above in lineage(path) for r in self._by_anchor.get(above, ()) if r.matches(path))
+
+    def deciding(self, path: str) -> Rule | None:
+        return max(self.matching(path), key=lambda rule: rule.line, default=None)
+
+
+def _rule(line: int, text: str, handles: list[str]) -> Rule:
+    tokens = TOKEN.findall(text)
+    if text.startswith("!"):
+        raise BadValue("GitHub has no '!'; a line without owners does that")
+    if text.startswith("\\#"):
+        raise BadValue("GitHub has no escape for a leading '#'")
+    if "[" in tokens or "]" in tokens:
+        raise BadValue("GitHub has no '[ ]' ranges; write \\[ and \\] for brackets in a name")
+    if "\\" in tokens or "\\/" in tokens:
+        raise BadValue("a backslash ends a name")
+    if wrong := next((handle for handle in handles if not _HANDLE.fullmatch(handle)), None):
+        raise BadValue(f"'{wrong}' is no @user, @org/team or email address")
+    segments = text.removeprefix("/").removesuffix("/").split("/")
+    directories_only = text.endswith("/")
+    if "/" not in text.removesuffix("/"):
+        segments.insert(0, "**")
+    segments = [s for i, s in enumerate(segments) if s != "**" or segments[i + 1 : i + 2] != ["**"]]
+    if segments[-2:] == ["**", "*"] and not directories_only:
+        segments.pop()
+    if segments[-1] == "**":
+        segments[-1:], directories_only = ["*"] * directories_only, True
+    return Rule(line, text, tuple(sorted({h.lower() for h in handles})), tuple(segments), directories_only)
+
+
+def read_codeowners(tree: Tree) -> Codeowners:
+    """The first that exists of the places where GitHub looks."""
+    for file in PLACES:
+        if file in tree and (data := tree.read(file)) is not None:
+            if len(data) >= _MAX_BYTES:
+                message = "GitHub does not load a file of 3 MB or more"
+                raise InvalidInput([Problem(file, None, message, "join lines by using wildcards")])
+            return Codeowners(file, decode(data, file))
+    raise BadValue(
+        f"there is no CODEOWNERS file: looked for {', '.join(PLACES)}",
+        "leave out --codeowners to take the owners from the manifests",
+    )

@@ -1,0 +1,35 @@
+"""`plan --codeowners`, from the first write to a changed CODEOWNERS."""
+
+FILES = {
+    "package.json": '{"private": true, "workspaces": ["packages/*"]}',
+    "packages/api/package.json": '{"name": "api", "dependencies": {"core": "*"}}',
+    "packages/core/package.json": '{"name": "core", "version": "1.0.0"}',
+    "docs/guide.md": "",
+    "tools/release.sh": "",
+}
+RULES = "* @acme/platform\n/packages/api/ @acme/api\n"
+
+
+def test_owners_follow_codeowners(sandbox):
+    def plan(*flags, expect=0):
+        return sandbox.supervise("plan", "--codeowners", *flags, expect=expect)
+
+    sandbox.commit(FILES)
+    assert "leave out --codeowners" in plan(expect=2).err
+    sandbox.commit({".github/CODEOWNERS": RULES})
+    assert plan("--write", "--json").json["owners"] == {
+        "api": {"paths": ["packages/api"], "depends_on": ["platform"], "codeowners": ["@acme/api"]},
+        "platform": {"paths": ["."], "depends_on": [], "codeowners": ["@acme/platform"]},
+    }
+    assert "add --codeowners" in sandbox.supervise("plan", "--write", expect=2).err
+
+    renamed = sandbox.read("ownership.yaml").replace("  api:", "  backend:")
+    sandbox.write(
+        {"ownership.yaml": renamed, ".github/CODEOWNERS": RULES + "/tools @acme/api\n*.md @acme/docs"}
+    )
+    assert "tools is a new path of backend" in plan("--check", expect=1).out
+    assert "n0 --> n2" in plan("--write", "--graph", "mermaid").out
+    plan("--check")
+
+    sandbox.write({".github/CODEOWNERS": RULES + "*.md @acme/docs\n/tools/ @acme/docs"})
+    assert "to @acme/docs, but here the owner is backend" in plan("--check", expect=1).out
