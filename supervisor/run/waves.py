@@ -22,8 +22,8 @@ from supervisor.workspaces.protocol import Harvest, Request, Workspace
 from supervisor.workspaces.shared import SharedTree, SoleUse, Sweep
 
 BLIND_SPOT = (
-    "children share your working tree, so do not edit it until the run ends. A child that writes in the scope "
-    "of another in its wave, to ignored files, or outside the checkout goes unseen"
+    "children share your working tree, so do not edit it until the run ends. A child that writes in the "
+    "scope of another in its wave, to ignored files, or outside the checkout goes unseen"
 )
 _STOP_PATIENCE = 10.0  # seconds; by then an interrupted child has been killed
 

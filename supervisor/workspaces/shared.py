@@ -184,7 +184,7 @@ class SoleUse:
 
 @dataclass
 class _Leftover:
-    """The user may have worked in the tree since, so the children's edits are saved but stay where they are."""
+    """The user may have worked in the tree since, so the children's edits are saved but stay there."""
 
     label: str
     commit: str
