@@ -46,13 +46,15 @@ def command(
             raise SuperviseError(message, hint)
     repo = Repository.find()
     plan = make_plan(repo, not no_imports, [_directory(repo, path) for path in split or ()], codeowners)
+    # The proposal's names and waves would mislead beside a file that the user has edited.
+    updating = write and os.path.lexists(repo.root / OWNERSHIP_FILE)
     # Each of these is imported only when asked for, since start-up is much of a plan's time.
     if graph:
         from supervisor.cli.plan_graph import render
 
         for line in render(plan, _SHAPES[graph]):
             say(line)
-    elif not as_json and not check:
+    elif not as_json and not check and not updating:
         from supervisor.cli.plan_text import show_plan
 
         show_plan(plan)

@@ -39,7 +39,11 @@ def create(repo: Repository, plan: Plan) -> tuple[Commands, list[str]]:
 
 
 def compare(repo: Repository, plan: Plan, imports: bool) -> Drift:
-    data = (repo.root / OWNERSHIP_FILE).read_bytes()
+    path, afresh = repo.root / OWNERSHIP_FILE, "remove it, and `supervise plan --write` writes a new one"
+    if not path.is_file():
+        raise SuperviseError(f"{OWNERSHIP_FILE} is neither a file nor a link to one", afresh)
+    if not (data := path.read_bytes()).strip():
+        raise SuperviseError(f"{OWNERSHIP_FILE} is empty", afresh)
     current, scan = parse_ownership(data), scanner(plan.tree, plan.graph, imports)
     if plan.codeowners:
         return find_codeowners_drift(

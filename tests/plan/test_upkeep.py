@@ -23,6 +23,12 @@ def package(name, *uses, **keys):
     return {f"packages/{name}/package.json": json.dumps(manifest)}
 
 
+def test_an_empty_file_is_kept_and_the_way_out_is_named(sandbox):
+    sandbox.commit(ROOT | {"ownership.yaml": "\n"})
+    assert "remove it" in sandbox.supervise("plan", "--write", expect=2).err
+    assert sandbox.read("ownership.yaml") == "\n"
+
+
 def test_a_later_write_keeps_edits_and_adds_what_check_names(sandbox):
     sandbox.commit(ROOT | package("api") | package("core") | package("gone"))
     assert "there is no ownership.yaml" in sandbox.supervise("plan", "--check", expect=1).out
@@ -41,7 +47,8 @@ def test_a_later_write_keeps_edits_and_adds_what_check_names(sandbox):
         "packages/gone, a path of gone, matches no file",
     ]
     assert sandbox.read("ownership.yaml") == edited
-    assert "packages/gone" in sandbox.supervise("plan", "--write").err
+    result = sandbox.supervise("plan", "--write")
+    assert result.out.startswith("Added to ownership.yaml:") and "packages/gone" in result.err
     rewritten = iter(sandbox.read("ownership.yaml").splitlines())
     assert all(line in rewritten for line in edited.splitlines())
     owners = parse_ownership(sandbox.read("ownership.yaml").encode()).owners
