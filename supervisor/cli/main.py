@@ -1,83 +1,31 @@
-"""The entry point: picks a command, and turns errors into exit codes."""
+"""The entry point. The hook runs on every tool call, so it is answered before anything heavy is imported."""
 
 import gc
-import importlib
-import io
 import os
 import sys
-from pathlib import Path
-from typing import Annotated
-
-import typer
-
-from boundary.problems import InvalidInput
-from supervisor.cli.output import complain
-from supervisor.errors import SuperviseError
-
-#: Each is a module of this package with a function `command`.
-COMMANDS = ("plan", "run", "audit", "status", "report", "compare", "show", "land", "who", "doctor", "clean")
-
-
-def _options(
-    directory: Annotated[
-        Path | None, typer.Option("-C", metavar="DIR", help="Work as if started in DIR.")
-    ] = None,
-) -> None:
-    """Run several coding agents in one git repository without wrecking it."""
-    if directory is not None:
-        try:
-            os.chdir(directory)
-        except OSError as error:
-            raise SuperviseError(f"cannot enter {directory}: {error.strerror}", "check -C") from None
-
-
-def build_app(names: tuple[str, ...] = COMMANDS) -> typer.Typer:
-    app = typer.Typer(
-        add_completion=False,
-        no_args_is_help=True,
-        rich_markup_mode=None,
-        pretty_exceptions_enable=False,
-        context_settings={"help_option_names": ["-h", "--help"]},
-    )
-    app.callback()(_options)
-    for name in names:
-        app.command(name)(importlib.import_module(f"supervisor.cli.{name}").command)
-    return app
-
-
-def _needed(arguments: list[str]) -> tuple[str, ...]:
-    """Start-up counts, so only the command that was asked for is imported."""
-    while arguments[:1] == ["-C"]:
-        arguments = arguments[2:]
-    return (arguments[0],) if arguments and arguments[0] in COMMANDS else COMMANDS
 
 
 def main() -> None:
-    for stream in (sys.stdout, sys.stderr):
-        if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(errors="backslashreplace")
-    try:
-        # Modules live as long as the process, so collecting them, now or at exit, is wasted time.
-        gc.disable()
-        app = build_app(_needed(sys.argv[1:]))
-        gc.freeze()
-        gc.enable()
-        app(prog_name="supervise")
-    except InvalidInput as error:
-        for problem in error.problems:
-            complain(str(problem), problem.hint)
-        sys.exit(2)
-    except SuperviseError as error:
-        complain(error.message, error.hint)
-        sys.exit(2)
-    except OSError as error:
-        complain(str(error), "check the path's permissions and the free disk space")
-        sys.exit(2)
-    except KeyboardInterrupt:
-        sys.exit(130)
-    except Exception:
-        import traceback
+    arguments, directory = sys.argv[1:], None
+    while len(arguments) > 1 and arguments[0] == "-C":
+        arguments, directory = arguments[2:], arguments[1]
+    if arguments == ["hook", "claude"] and not os.isatty(0):
+        _hook(directory or os.environ.get("CLAUDE_PROJECT_DIR") or ".")
+    else:
+        from supervisor.cli.app import run
 
-        traceback.print_exc()
-        complain("this is a bug in supervise", "please report it, with the lines above")
-        sys.exit(3)
+        run()
+
+
+def _hook(project: str) -> None:
+    gc.disable()
+    try:
+        from supervisor.hook.claude import answer
+
+        sys.stdout.write(answer(sys.stdin.buffer.read(), project))
+    except Exception as error:
+        from supervisor.cli.output import complain
+
+        complain(f"the hook failed: {error}", "it reads one Claude Code event, as JSON, on standard input")
+        sys.exit(1)  # to Claude Code, 2 means "block", even in the main conversation
+    gc.freeze()  # spares the collection at exit

@@ -1,0 +1,96 @@
+"""Picks a command, and turns errors into exit codes."""
+
+import gc
+import importlib
+import io
+import os
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from boundary.problems import InvalidInput
+from supervisor.cli.output import complain
+from supervisor.errors import SuperviseError
+
+#: Each is a module of this package with a function `command`.
+COMMANDS = (
+    "plan",
+    "run",
+    "audit",
+    "status",
+    "report",
+    "compare",
+    "show",
+    "land",
+    "who",
+    "hook",
+    "doctor",
+    "clean",
+)
+
+
+def _options(
+    directory: Annotated[
+        Path | None, typer.Option("-C", metavar="DIR", help="Work as if started in DIR.")
+    ] = None,
+) -> None:
+    """Run several coding agents in one git repository without wrecking it."""
+    if directory is not None:
+        try:
+            os.chdir(directory)
+        except OSError as error:
+            raise SuperviseError(f"cannot enter {directory}: {error.strerror}", "check -C") from None
+
+
+def build_app(names: tuple[str, ...] = COMMANDS) -> typer.Typer:
+    app = typer.Typer(
+        add_completion=False,
+        no_args_is_help=True,
+        rich_markup_mode=None,
+        pretty_exceptions_enable=False,
+        context_settings={"help_option_names": ["-h", "--help"]},
+    )
+    app.callback()(_options)
+    for name in names:
+        app.command(name)(importlib.import_module(f"supervisor.cli.{name}").command)
+    return app
+
+
+def _needed(arguments: list[str]) -> tuple[str, ...]:
+    """Start-up counts, so only the command that was asked for is imported."""
+    while arguments[:1] == ["-C"]:
+        arguments = arguments[2:]
+    return (arguments[0],) if arguments and arguments[0] in COMMANDS else COMMANDS
+
+
+def run() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
+    try:
+        # Modules live as long as the process, so collecting them, now or at exit, is wasted time.
+        gc.disable()
+        app = build_app(_needed(sys.argv[1:]))
+        gc.freeze()
+        gc.enable()
+        app(prog_name="supervise")
+    except InvalidInput as error:
+        for problem in error.problems:
+            complain(str(problem), problem.hint)
+        sys.exit(2)
+    except SuperviseError as error:
+        complain(error.message, error.hint)
+        sys.exit(2)
+    except OSError as error:
+        complain(str(error), "check the path's permissions and the free disk space")
+        sys.exit(2)
+    except KeyboardInterrupt:
+        sys.exit(130)
+    except Exception:
+        import traceback
+
+        traceback.print_exc()
+        complain("this is a bug in supervise", "please report it, with the lines above")
+        sys.exit(3)
