@@ -9,7 +9,7 @@ from pathlib import Path
 from boundary.verdict import Change
 from supervisor.errors import SuperviseError
 from supervisor.git.command import Git, GitError, split_z
-from supervisor.git.entries import RAW_DIFF, diff_trees, parse_entry
+from supervisor.git.entries import RAW_DIFF, Entry, diff_trees, parse_entry
 from supervisor.git.repository import Repository
 from supervisor.git.trailers import TRAILERS_FORMAT, Stamp, parse_stamp
 
@@ -17,9 +17,7 @@ _SETTINGS = (
     "merge.renames=true",  # an edit follows a file that the other side moved
     "trailer.separators=:",
 )
-_IDENTITY = {
-    f"GIT_{role}_{key}": "supervise" for role in ("AUTHOR", "COMMITTER") for key in ("NAME", "EMAIL")
-}
+IDENTITY = {f"GIT_{role}_{key}": "supervise" for role in ("AUTHOR", "COMMITTER") for key in ("NAME", "EMAIL")}
 
 
 @dataclass(frozen=True)
@@ -71,32 +69,31 @@ def list_files(repo: Repository, commit: str) -> list[str]:
 
 
 def read_range(repo: Repository, base: str, head: str) -> Range:
-    """`base` and `head` are ids. Only merge commits cost processes of their own."""
+    """`base` and `head` are ids. Only merges of three or more parents cost processes of their own."""
     with scratch_objects(repo) as git:
         shallow = _is_shallow(repo)
         fork = git.text("merge-base", base, head, ok=(0, 1))
         if not fork and not shallow:
             message = f"the base ({base[:10]}) and the head ({head[:10]}) share no history"
             raise SuperviseError(message, "name the branch that this one will be merged into")
-        layout = f"--format=%H %P%x00%s%x00{TRAILERS_FORMAT}%x00"
+        layout = f"--format=%H %T %P%x00%s%x00{TRAILERS_FORMAT}%x00"
         order = ("--reverse", "--topo-order", "--no-commit-header", "--encoding=UTF-8")
         fields = git.paths("rev-list", *order, layout, head, f"^{base}", "--")
-        parents = {ids[0]: ids[1:] for ids in map(str.split, fields[::3])}
+        headers = [field.split() for field in fields[::3]]
+        parents = {ids[0]: ids[2:] for ids in headers}
         if shallow and not (fork and all(_is_whole(git, ids) for ids in parents.values())):
             raise SuperviseError(
                 "this clone is shallow, and lacks history that the range needs",
                 f"run: git fetch --unshallow {_remote(repo)}",
             )
         changes = _own_changes(git, [commit for commit, ids in parents.items() if len(ids) < 2])
-        for commit, ids in parents.items():
-            if len(ids) > 1:
-                changes[commit] = _differences(git, automatic_merge(git, ids), commit, ids)
+        changes |= _merge_changes(git, [ids for ids in headers if len(ids) > 3])
         commits = [
             Commit(commit, subject, parse_stamp(trailers.split("\n")), changes[commit])
             for commit, subject, trailers in zip(parents, fields[1::3], fields[2::3], strict=True)
         ]
         result = head if fork == base else automatic_merge(git, [base, head])
-        return Range(commits, _differences(git, base, result, [base, head]))
+        return Range(commits, _unparked(diff_trees(git, base, result), [base, head]))
 
 
 @contextmanager
@@ -106,7 +103,7 @@ def scratch_objects(repo: Repository) -> Iterator[Git]:
         (Path(folder) / "info").mkdir()
         (Path(folder) / "info/alternates").write_bytes(bytes(repo.common_dir / "objects") + b"\n")
         no_grafts = f"{folder}/no-grafts"  # a graft hides commits, as `git replace` does
-        yield repo.git.using(*_SETTINGS, GIT_OBJECT_DIRECTORY=folder, GIT_GRAFT_FILE=no_grafts, **_IDENTITY)
+        yield repo.git.using(*_SETTINGS, GIT_OBJECT_DIRECTORY=folder, GIT_GRAFT_FILE=no_grafts, **IDENTITY)
 
 
 def automatic_merge(git: Git, commits: Sequence[str]) -> str:
@@ -135,9 +132,38 @@ def _own_changes(git: Git, commits: list[str]) -> dict[str, list[Change]]:
     return changes
 
 
-def _differences(git: Git, old: str, new: str, merged: list[str]) -> list[Change]:
+def _merge_changes(git: Git, merges: list[list[str]]) -> dict[str, list[Change]]:
+    """Each merge is given as its id, its tree and its parents."""
+    if not merges:
+        return {}
+    automatic = _automatic_merges(git, [ids[2:] for ids in merges])
+    pairs = [f"{tree} {ids[1]}" for tree, ids in zip(automatic, merges, strict=True)]
+    entries: dict[str, list[Entry]] = {pair: [] for pair in pairs}
+    request = "".join(f"{pair}\n" for pair in entries).encode()
+    fields = iter(git.paths("diff-tree", "--stdin", "-r", *RAW_DIFF, stdin=request))
+    current: list[Entry] = []
+    for field in fields:
+        *echoed, header = field.split("\n")  # git repeats each request as a line, even with -z
+        if echoed:
+            current = entries[echoed[-1]]
+        current.append(parse_entry(header, next(fields)))
+    return {ids[0]: _unparked(entries[pair], ids[2:]) for ids, pair in zip(merges, pairs, strict=True)}
+
+
+def _automatic_merges(git: Git, merges: list[list[str]]) -> list[str]:
+    pairs = [" ".join(parents) for parents in merges if len(parents) == 2]
+    flags = ("--stdin", "-z", "--name-only", "--no-messages", "--allow-unrelated-histories")
+    result = git.attempt("merge-tree", *flags, stdin="".join(f"{pair}\n" for pair in pairs).encode())
+    trees = {}
+    if result.status == 0:  # git 2.38 has no --stdin
+        records = result.stdout.split(b"\0\0")[:-1]
+        trees = {pair: record.split(b"\0")[1].decode() for pair, record in zip(pairs, records, strict=True)}
+    return [trees.get(" ".join(parents)) or automatic_merge(git, parents) for parents in merges]
+
+
+def _unparked(entries: list[Entry], merged: list[str]) -> list[Change]:
     changes: dict[str, Change] = {}
-    for entry in diff_trees(git, old, new):
+    for entry in entries:
         # Where a file meets a directory, git parks the file under its name plus a merged commit's id.
         name, _, suffix = entry.path.rpartition("~")
         path = name if name and suffix in merged else entry.path

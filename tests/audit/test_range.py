@@ -137,3 +137,20 @@ def test_ordinary_commits_cost_no_processes(box, strays, monkeypatch):
         assert strays(base=base) == []
         counts.append(trace.read_text().count("built-in: git"))
     assert counts[0] == counts[1] > 0
+
+
+def test_merges_cost_no_processes_and_are_told_apart(box, strays, monkeypatch):
+    box.sh(
+        PRELUDE
+        + "on main; edit api/a other; on topic; git merge -q main || edit api/a resolved;"
+        + (MOVED_ON + "git merge -q main -m m;") * 2
+        + MOVED_ON
+        + "git merge -q --no-commit main; edit core/b;"
+        + MOVED_ON
+        + "git merge -q main -m m"
+    )
+    trace = box.outside / "trace"
+    monkeypatch.setenv("GIT_TRACE", str(trace))
+    assert strays(base="main", owners=["api"]) == ["modified core/b"]
+    batched = box.git("merge-tree", "--stdin", "--name-only", "-h", check=False).count("stdin")
+    assert trace.read_text().count("built-in: git merge-tree") == (1 if batched else 6)
