@@ -1,7 +1,7 @@
 """One audit, from the request to the judgement."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain
 
 from boundary.patterns import Pattern
@@ -23,6 +23,7 @@ class Request:
     owners: Sequence[str] = ()
     paths: Sequence[str] = ()
     allow_reserved: bool = False
+    revert: bool = False
 
 
 @dataclass(frozen=True)
@@ -31,6 +32,8 @@ class Audit:
     policy: Policy
     #: None unless a range was judged.
     commits: int | None
+    #: The ref that holds the work, if it was reverted.
+    saved: str | None = None
 
 
 def audit(repo: Repository, request: Request) -> Audit:
@@ -38,6 +41,21 @@ def audit(repo: Repository, request: Request) -> Audit:
         raise SuperviseError("--head needs --base", "add --base REV, the branch that it will be merged into")
     if request.staged and request.base is not None:
         raise SuperviseError("--staged and --base exclude each other", "run one audit for each")
+    if not request.revert:
+        return _judged(repo, request)
+    if request.staged or request.base is not None:
+        hint = "leave out --staged and --base; `git revert` undoes a commit"
+        raise SuperviseError("--revert applies to the working tree only", hint)
+    # Imported here: a hook or a CI job starts faster without them.
+    from supervisor.git.revert import revert_all
+    from supervisor.journal.lock import locked
+
+    with locked(repo.state_dir, "audit --revert"):
+        result = _judged(repo, request)
+        return replace(result, saved=revert_all(repo, CONFIG_FILES)) if result.judgement.findings else result
+
+
+def _judged(repo: Repository, request: Request) -> Audit:
     start: str | None
     merged: list[Change] = []
     if request.base is not None:

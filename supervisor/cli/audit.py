@@ -1,7 +1,9 @@
 """`supervise audit`."""
 
+import sys
+from enum import StrEnum
 from itertools import groupby
-from typing import Annotated
+from typing import Annotated, TextIO
 
 import typer
 
@@ -10,10 +12,18 @@ from boundary.verdict import explain
 from boundary.words import abridged, count
 from supervisor.audit.audit import Audit, Request, audit
 from supervisor.audit.judging import SUPERVISORS_RULES, Finding
+from supervisor.cli.audit_formats import annotations, sarif
 from supervisor.cli.output import print_json, say
+from supervisor.errors import SuperviseError
 from supervisor.git.repository import Repository
 
 _LISTED = 100
+
+
+class Format(StrEnum):
+    TEXT = "text"
+    GITHUB = "github"
+    SARIF = "sarif"
 
 
 def command(
@@ -33,16 +43,40 @@ def command(
     allow_reserved: Annotated[
         bool, typer.Option("--allow-reserved", help="Allow reserved and unowned paths, and ownership.yaml.")
     ] = False,
+    revert: Annotated[
+        bool, typer.Option("--revert", help="On a violation, save the working tree, then revert all of it.")
+    ] = False,
     as_json: Annotated[bool, typer.Option("--json", help="Print one JSON document.")] = False,
+    form: Annotated[
+        Format | None, typer.Option("--format", help="Print words, GitHub's annotations or SARIF 2.1.0.")
+    ] = None,
 ) -> None:
     """Judge the working tree, the index or a range of commits against the ownership."""
-    request = Request(base, head, staged, owner or (), paths or (), allow_reserved)
+    if as_json and form:
+        raise SuperviseError("--json and --format exclude each other", "choose one")
+    request = Request(base, head, staged, owner or (), paths or (), allow_reserved, revert)
     result = audit(Repository.find(), request)
+    findings = result.judgement.findings
     if as_json:
         print_json(_document(result))
+    elif form is Format.SARIF:
+        print_json(sarif(findings))
+    elif form is Format.GITHUB:
+        # No other line holds a name: the runner obeys `##[...]` anywhere in a line that is no command.
+        for line in annotations(findings):
+            print(line)
+        strays = len({finding.violation.path for finding in findings})
+        say(f"{strays:,} out of scope, of {count(result.judgement.paths, 'changed path')}")
     else:
         _describe(request, result)
-    raise typer.Exit(1 if result.judgement.findings else 0)
+    if result.saved and not as_json:
+        _tell_saved(result.saved, sys.stderr if form is Format.SARIF else sys.stdout)
+    raise typer.Exit(1 if findings else 0)
+
+
+def _tell_saved(ref: str, stream: TextIO) -> None:
+    say("  ", ("Reverted the whole working tree", "bold"), ", after saving it.", stream=stream)
+    say(f"  To get the work back: git stash apply --index {ref}", stream=stream)
 
 
 def _document(result: Audit) -> dict[str, object]:
@@ -58,6 +92,7 @@ def _document(result: Audit) -> dict[str, object]:
         "commits": result.commits,
         "inferred_owner": judgement.inferred,
         "policy": result.policy.source,
+        "saved": result.saved,
     }
 
 
@@ -82,6 +117,8 @@ def _describe(request: Request, result: Audit) -> None:
     if result.policy.source != "committed":
         used = "the uncommitted one" if result.policy.source == "uncommitted" else "what `plan` proposes"
         say(f"  {request.base or 'HEAD'} has no {OWNERSHIP_FILE}, so this was judged by {used}.")
+    if result.saved:
+        return
     violations = [finding.violation for finding in judgement.findings]
     if others := sorted({v.owner for v in violations if v.owner}):
         say(f"  Move the changes to {abridged(others)} elsewhere, or name every owner you mean with --owner.")
