@@ -1,4 +1,4 @@
-"""Who owns a path, by the rules of one `ownership.yaml`."""
+"""The rules of one `ownership.yaml`: its keys, and how its owners relate."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -7,10 +7,10 @@ from typing import Literal
 
 import msgspec
 
-from boundary.patterns import Pattern, PatternIndex, PatternSet
-
-OWNERSHIP_FILE = "ownership.yaml"
-TASKS_FILE = "tasks.yaml"
+from boundary.patterns import Pattern
+from boundary.territory import OWNERSHIP_FILE as OWNERSHIP_FILE
+from boundary.territory import TASKS_FILE as TASKS_FILE
+from boundary.territory import Territory
 
 
 class Owner(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
@@ -37,39 +37,18 @@ class Claim:
     pattern: Pattern
 
 
-class Ownership:
+class Ownership(Territory):
     def __init__(self, spec: OwnershipSpec) -> None:
         self.spec = spec
         self.owners = spec.owners
-        self.reserved = PatternSet(spec.reserved)
-        self.discard = PatternSet(spec.discard)
-        self._claims = PatternIndex((p, name) for name, owner in spec.owners.items() for p in owner.paths)
+        paths = {name: owner.paths for name, owner in spec.owners.items()}
+        excepted = {name: owner.excepted for name, owner in spec.owners.items()}
+        super().__init__(paths, excepted, spec.reserved, spec.discard)
         self._dependencies: dict[str, frozenset[str]] = {}
 
     def claims(self, path: str) -> list[Claim]:
         """Every owner's claim on `path` that no `except` withdraws, strongest first."""
         return [Claim(name, pattern) for pattern, name in self._standing(path)]
-
-    def owner_of(self, path: str) -> str | None:
-        """The owner with the longest literal prefix; None if there is none, or a tie."""
-        claims = self._claims.matching(path)
-        if len(claims) == 1 and not self.owners[claims[0][1]].excepted:
-            return claims[0][1]
-        claims = self._standing(path)
-        if not claims:
-            return None
-        best, owner = claims[0]
-        for pattern, name in claims:
-            if name != owner and pattern.rank == best.rank:
-                return None
-        return owner
-
-    def _standing(self, path: str) -> list[tuple[Pattern, str]]:
-        return [
-            claim
-            for claim in self._claims.matching(path)
-            if not (excepted := self.owners[claim[1]].excepted) or not any(p.matches(path) for p in excepted)
-        ]
 
     def dependencies(self, name: str) -> frozenset[str]:
         """The other owners that `name` depends on, directly or not."""

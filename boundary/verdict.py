@@ -4,8 +4,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
-from boundary.ownership import OWNERSHIP_FILE, Ownership
 from boundary.patterns import Pattern, PatternSet
+from boundary.territory import OWNERSHIP_FILE, Territory
 
 ChangeKind = Literal["added", "modified", "deleted"]
 Rule = Literal["config", "protected", "reserved", "foreign", "unowned"]
@@ -25,10 +25,10 @@ class Scope:
     protect: tuple[Pattern, ...] = ()
     exclusive: bool = False
 
-    def patterns(self, ownership: Ownership) -> list[Pattern]:
+    def patterns(self, ownership: Territory) -> list[Pattern]:
         if self.exclusive:
             return [Pattern.parse(".")]
-        owned = [pattern for name in self.owners for pattern in ownership.owners[name].paths]
+        owned = [pattern for name in self.owners for pattern in ownership.paths[name]]
         return list(dict.fromkeys([*owned, *self.paths]))
 
 
@@ -48,7 +48,7 @@ class Verdict:
 def judge(
     changes: Iterable[Change],
     scope: Scope,
-    ownership: Ownership,
+    ownership: Territory,
     config_files: Iterable[str] = (OWNERSHIP_FILE,),
 ) -> Verdict:
     """For each change, the first rule that applies decides."""

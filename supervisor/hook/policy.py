@@ -1,16 +1,15 @@
 """The ownership that applies, without parsing YAML on every call."""
 
+import json
 import os
 
-import msgspec
-
 import boundary
-from boundary.ownership import OWNERSHIP_FILE, Ownership, OwnershipSpec
 from boundary.patterns import Pattern
+from boundary.territory import OWNERSHIP_FILE, Territory
 from supervisor.hook.checkout import Checkout
 
 
-def current_ownership(checkout: Checkout) -> Ownership:
+def current_ownership(checkout: Checkout) -> Territory:
     path = os.path.join(checkout.root, OWNERSHIP_FILE)
     if not os.path.lexists(path):
         from pathlib import Path
@@ -28,22 +27,29 @@ def current_ownership(checkout: Checkout) -> Ownership:
         with open(cache, "rb") as file:
             kept = file.read()
         if kept.startswith(key):
-            return Ownership(msgspec.json.decode(kept[len(key) :], type=OwnershipSpec, dec_hook=_pattern))
-    except (OSError, msgspec.DecodeError):
+            return _decode(kept[len(key) :])
+    except (OSError, ValueError):
         pass
 
     from boundary.ownership_file import parse_ownership
 
     ownership = parse_ownership(source)
+    excepted = {name: owner.excepted for name, owner in ownership.owners.items()}
+    parts = (ownership.paths, excepted, ownership.spec.reserved, ownership.spec.discard)
     os.makedirs(checkout.state_dir, exist_ok=True)
     with open(draft := f"{cache}.{os.getpid()}", "wb") as out:
-        out.write(key + msgspec.json.encode(ownership.spec, enc_hook=lambda pattern: pattern.segments))
+        out.write(key + json.dumps(parts, default=lambda pattern: pattern.segments).encode())
     os.replace(draft, cache)
     return ownership
 
 
-def _pattern(_: type, segments: list[str]) -> Pattern:
-    return Pattern(segments)
+def _decode(data: bytes) -> Territory:
+    paths, excepted, reserved, discard = json.loads(data)
+    return Territory(_by_owner(paths), _by_owner(excepted), map(Pattern, reserved), map(Pattern, discard))
+
+
+def _by_owner(lists: dict[str, list[list[str]]]) -> dict[str, list[Pattern]]:
+    return {name: list(map(Pattern, patterns)) for name, patterns in lists.items()}
 
 
 def _parser_stamp() -> int:

@@ -2,7 +2,7 @@
 
 import os
 
-from boundary.ownership import OWNERSHIP_FILE, TASKS_FILE, Ownership
+from boundary.territory import OWNERSHIP_FILE, TASKS_FILE, Territory
 from boundary.verdict import Change, Scope, explain, judge
 from supervisor.hook.checkout import Checkout, below, find_checkout
 from supervisor.hook.claims import Claims
@@ -60,10 +60,10 @@ def _judge_target(target: str, project: Checkout, claims: Claims) -> str | None:
     return f"{path} {why if rule == 'unowned' else f'is {why}'}. {_allowed(held, ownership)} {_HAND_OVER}"
 
 
-def _allowed(held: str | None, ownership: Ownership) -> str:
-    if held is None or held not in ownership.owners:
+def _allowed(held: str | None, ownership: Territory) -> str:
+    if held is None or held not in ownership.paths:
         return "You may read it. `supervise who PATH` shows a path's owner."
-    paths = ownership.owners[held].paths
+    paths = ownership.paths[held]
     listed = ", ".join(map(str, paths[:8])) + (", ..." if len(paths) > 8 else "")
     return f"You hold {held}: you may write its paths ({listed}) and read anything."
 

@@ -143,7 +143,7 @@ def test_a_repeated_write_loads_nothing_heavy(sandbox, write):
     loaded = {line.split()[-1] for line in done.stderr.decode().splitlines()}
     assert (done.returncode, done.stdout) == (0, b"")
     assert "boundary.verdict" in loaded
-    assert not loaded & {"typer", "yaml", "subprocess"}
+    assert not loaded & {"typer", "msgspec", "yaml", "subprocess"}
 
 
 def test_bad_input_is_reported_without_blocking(sandbox):
