@@ -10,7 +10,7 @@ from boundary.codeowners_patterns import Translation
 from boundary.drift import Drift, Scanner, add_upkeep
 from boundary.graph import Graph
 from boundary.manifests import ECOSYSTEMS
-from boundary.ownership import Owner, Ownership, OwnershipSpec
+from boundary.ownership import OWNERSHIP_FILE, Owner, Ownership, OwnershipSpec
 from boundary.patterns import lineage
 from boundary.problems import InvalidInput, Problem
 from boundary.proposal import Proposal
@@ -31,8 +31,9 @@ def adopt(tree: Tree, graph: Graph, base: OwnershipSpec, scan: Scanner) -> tuple
             [Problem(found.source.file, None, "no line gives a file an owner", hint), *found.notes]
         )
     ownership = Ownership(replace(base, owners=found.owners))
-    found.notes += _mismatches(found, ownership, tree.paths, {n: {team} for n, team in found.handles.items()})
     found.notes.sort(key=lambda note: note.line or 0)
+    teams = {name: {team} for name, team in found.handles.items()}
+    found.notes[:0] = _mismatches(found, ownership, tree.paths, teams)  # first, as they matter most
     holders = _holders(ownership, tree, graph)
     proposal = Proposal(
         ownership.spec,
@@ -150,5 +151,7 @@ def _teams(found: Translation, known_as: Mapping[str, str]) -> Teams:
 
 def _agrees(found: Translation, path: str, owner: str | None, teams: Teams) -> bool:
     """An owner that stands for no team is the user's own, and may hold what CODEOWNERS leaves free."""
+    if path == OWNERSHIP_FILE:  # no task may change it, and writing it must not be drift
+        return True
     rule = found.deciding.get(path)
     return (rule.handles if rule else ()) in teams.get(owner or "", {()})

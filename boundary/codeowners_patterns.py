@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
 from boundary.codeowners_file import TOKEN, Codeowners, Rule
-from boundary.ownership import Owner
+from boundary.ownership import OWNERSHIP_FILE, Owner
 from boundary.patterns import Pattern, canonical, lineage
 from boundary.problems import Problem
 from boundary.tree import Tree, below
@@ -86,7 +86,7 @@ class Translation:
         rivals = piece.deeper and any(_must_yield(earlier, piece) for earlier in self._meeting(pattern))
         if not rivals and self._gives(files, pattern, piece.deeper):
             return [piece]
-        files = self._won.get(rule.line, [])
+        files = [path for path in self._won.get(rule.line, ()) if path != OWNERSHIP_FILE]
         listed = f"it is taken as its {count(len(files), 'file')} of today"
         self.note(rule, f"no pattern says just what {rule.text} does here, so {listed}")
         return [_Piece(rule, Pattern.for_path(path)) for path in files]

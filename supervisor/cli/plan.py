@@ -66,7 +66,7 @@ def command(
         from supervisor.cli.plan_file import check_file, write_file
 
         if write:
-            write_file(repo, plan, not no_imports, stream)
+            write_file(repo, plan, stream)
         else:
             drift = check_file(repo, plan, not no_imports, stream)
     elif stream is sys.stdout and os.path.lexists(repo.root / OWNERSHIP_FILE):

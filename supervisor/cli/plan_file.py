@@ -13,9 +13,9 @@ from supervisor.planning.plan import Plan
 _WIDTH = 90
 
 
-def write_file(repo: Repository, plan: Plan, imports: bool, stream: TextIO) -> None:
+def write_file(repo: Repository, plan: Plan, stream: TextIO) -> None:
     if os.path.lexists(repo.root / OWNERSHIP_FILE):
-        drift = upkeep.compare(repo, plan, imports)
+        drift = upkeep.compare(repo, plan)
         upkeep.update(repo, drift)
         additions = list(drift.additions())
         nothing = (
@@ -52,7 +52,7 @@ def check_file(repo: Repository, plan: Plan, imports: bool, stream: TextIO) -> l
         say(("✗", "red"), f" there is no {OWNERSHIP_FILE}", stream=stream)
         say(f"  Write it with: {write}", stream=stream)
         return [f"there is no {OWNERSHIP_FILE}"]
-    drift = upkeep.compare(repo, plan, imports)
+    drift = upkeep.compare(repo, plan)
     additions = list(drift.additions())
     lines = [*additions, *drift.disputed, *drift.leftovers()]
     if not lines:

@@ -1,8 +1,9 @@
 """The whole plan for a working tree."""
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import cache
 from typing import TYPE_CHECKING
 
 from boundary.artifacts import Artifact, find_artifacts
@@ -30,6 +31,7 @@ class Plan:
     tree: Tree
     #: With only one owner: the directory that is worth splitting, '' for the root.
     split_hint: str | None
+    scan: "Scanner"
     #: Set if the owners come from CODEOWNERS.
     codeowners: "Translation | None" = None
 
@@ -38,13 +40,14 @@ class Plan:
         return [*(self.codeowners.notes if self.codeowners else ()), *self.graph.warnings]
 
 
-def scanner(tree: Tree, graph: Graph, imports: bool) -> "Scanner":
-    def scan(packages: Collection[str]) -> Iterable[tuple[str, int, str]]:
+def _scanner(tree: Tree, graph: Graph, imports: bool) -> "Scanner":
+    @cache  # the proposal and the comparison with the file mostly ask for the same packages
+    def scan(packages: tuple[str, ...]) -> list[tuple[str, int, str]]:
         from boundary.imports import references
 
-        return references(tree, graph, packages) if imports else ()
+        return list(references(tree, graph, packages)) if imports else []
 
-    return scan
+    return lambda packages: scan(tuple(packages))
 
 
 def make_plan(
@@ -60,11 +63,12 @@ def make_plan(
 
             graph = with_imports(tree, graph)
         proposal, hint, translation = propose(tree, graph), None, None
+        scan = _scanner(tree, graph, imports)
         if codeowners:
             from boundary.codeowners import adopt
 
             try:
-                proposal, translation = adopt(tree, graph, proposal.spec, scanner(tree, graph, imports))
+                proposal, translation = adopt(tree, graph, proposal.spec, scan)
             except BadValue as error:
                 raise SuperviseError(error.message, error.hint) from None
         elif split or len(proposal.spec.owners) == 1:
@@ -77,4 +81,4 @@ def make_plan(
             hint = None if split else worth_splitting(tree, graph, proposal)
         waves = arrange({name: owner.depends_on for name, owner in proposal.spec.owners.items()})
         artifacts = find_artifacts(tree, graph, proposal, ignored.result())
-        return Plan(graph, proposal, waves, artifacts, tree, hint, translation)
+        return Plan(graph, proposal, waves, artifacts, tree, hint, scan, translation)

@@ -16,7 +16,7 @@ from boundary.ownership_file import parse_ownership
 from boundary.ownership_text import render_ownership
 from supervisor.errors import SuperviseError
 from supervisor.git.repository import Repository
-from supervisor.planning.plan import Plan, scanner
+from supervisor.planning.plan import Plan
 
 _FROM_CODEOWNERS = "# Taken from CODEOWNERS. Keep it in step with `supervise plan --codeowners --write`.\n"
 
@@ -38,13 +38,13 @@ def create(repo: Repository, plan: Plan) -> tuple[Commands, list[str]]:
     return commands, [program for program in programs if not shutil.which(program)]
 
 
-def compare(repo: Repository, plan: Plan, imports: bool) -> Drift:
+def compare(repo: Repository, plan: Plan) -> Drift:
     path, afresh = repo.root / OWNERSHIP_FILE, "remove it, and `supervise plan --write` writes a new one"
     if not path.is_file():
         raise SuperviseError(f"{OWNERSHIP_FILE} is neither a file nor a link to one", afresh)
     if not (data := path.read_bytes()).strip():
         raise SuperviseError(f"{OWNERSHIP_FILE} is empty", afresh)
-    current, scan = parse_ownership(data), scanner(plan.tree, plan.graph, imports)
+    current, scan = parse_ownership(data), plan.scan
     if plan.codeowners:
         return find_codeowners_drift(
             current, plan.proposal.spec, plan.codeowners, plan.tree, plan.graph, scan

@@ -10,6 +10,12 @@ FILES = {
 RULES = "* @acme/platform\n/packages/api/ @acme/api\n"
 
 
+def test_writing_the_file_is_no_drift(sandbox):
+    sandbox.commit(FILES | {"CODEOWNERS": RULES + "/* @acme/release"})
+    assert "CODEOWNERS:3: no pattern" in sandbox.supervise("plan", "--codeowners", "--write").err
+    sandbox.supervise("plan", "--codeowners", "--check")
+
+
 def test_owners_follow_codeowners(sandbox):
     def plan(*flags, expect=0):
         return sandbox.supervise("plan", "--codeowners", *flags, expect=expect)
