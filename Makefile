@@ -4,7 +4,7 @@ PYTHON ?= $(shell for p in python3 python3.13 python3.12 python3.11; do \
 BIN := .venv/bin
 READY := .venv/.ready
 
-.PHONY: bench demo test test-kills test-agents lint format lock
+.PHONY: bench demo test test-kills test-agents test-integrations lint format lock
 
 demo: $(READY)
 	@PATH="$(CURDIR)/$(BIN):$$PATH" sh fixtures/demo/play.sh
@@ -19,6 +19,9 @@ test-agents: $(READY)
 	$(BIN)/python -m tests.agents.install
 	$(BIN)/pytest -q tests/agents/real
 
+test-integrations: $(READY)
+	$(BIN)/pytest -q tests/integrations
+
 # ONLY=run picks a suite.
 bench: $(READY)
 	@$(BIN)/python -m benchmarks $(ONLY)
@@ -28,6 +31,7 @@ lint: $(READY)
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+	$(BIN)/supervise plan --check
 
 format: $(READY)
 	$(BIN)/ruff check --fix .

@@ -12,6 +12,6 @@ owners:
   docs:
     paths: [docs, README.md]
 
-reserved: [pyproject.toml, requirements-dev.txt, Makefile, .ci, .gitignore]
+reserved: [pyproject.toml, requirements-dev.txt, Makefile, .ci, .gitignore, action.yml, .pre-commit-hooks.yaml]
 
 check: make lint test
