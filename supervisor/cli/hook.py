@@ -31,6 +31,6 @@ def command(
     else:
         say(("✓ ", "green"), f"The hook is already in {SETTINGS}.")
     if not (root / OWNERSHIP_FILE).exists():
-        warn(f"without {OWNERSHIP_FILE}, each write plans the owners anew; `supervise plan` makes one")
+        warn(f"without {OWNERSHIP_FILE}, each write plans the owners anew; run `supervise plan --write`")
     if not shutil.which("supervise"):
         warn("`supervise` is not on PATH, and Claude Code goes ahead without a hook that it cannot find")
