@@ -17,11 +17,47 @@ class Budget(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     tokens: Tokens | None = None
 
 
+class ScaledTime(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    """For a whole map: so much per item, between two bounds."""
+
+    per_item: Duration | None = None
+    min: Duration | None = None
+    max: Duration | None = None
+
+
+class ScaledDollars(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    per_item: Dollars | None = None
+    min: Dollars | None = None
+    max: Dollars | None = None
+
+
+class ScaledTokens(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    per_item: Tokens | None = None
+    min: Tokens | None = None
+    max: Tokens | None = None
+
+
+Scaled = ScaledTime | ScaledDollars | ScaledTokens
+
+
+class TaskBudget(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    usd: Dollars | ScaledDollars | None = None
+    tokens: Tokens | ScaledTokens | None = None
+
+
+class PoolSpec(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    size: int = 1
+    max_size: int | None = None
+    priority: int = 0
+    queue_timeout: Duration | None = None
+
+
 class AgentSpec(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     preset: str | None = None
     model: str | None = None
     tools: tuple[str, ...] | None = None
     command: tuple[str, ...] = ()
+    acp: tuple[str, ...] = ()
 
 
 class Defaults(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
@@ -30,6 +66,7 @@ class Defaults(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     retries: int = 0
     budget: Budget | None = None
     protect: tuple[Pattern, ...] = ()
+    pool: str | None = None
 
 
 class TaskSpec(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
@@ -44,16 +81,21 @@ class TaskSpec(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     command: tuple[str, ...] = ()
     needs: tuple[str, ...] = ()
     after: tuple[str, ...] = ()
-    timeout: Duration | None = None
+    timeout: Duration | ScaledTime | None = None
     retries: int | None = None
-    budget: Budget | None = None
+    budget: TaskBudget | None = None
+    pool: str | None = None
+    map: tuple[Pattern, ...] = ()
+    output: str | None = None
 
 
 class TasksSpec(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     version: Literal[1] = 1
     jobs: int | Literal["auto"] = "auto"
+    dependencies: Literal["wait", "ignore"] = "wait"
     gateway: GatewayMode = "pace"
     budget: Budget | None = None
     defaults: Defaults = Defaults()
     agents: dict[str, AgentSpec] = {}
+    pools: dict[str, PoolSpec] = {}
     tasks: tuple[TaskSpec, ...] = ()

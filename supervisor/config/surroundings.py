@@ -1,6 +1,6 @@
 """What tasks are checked against."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass
 
 from boundary.ownership import Ownership
@@ -18,6 +18,11 @@ class Surroundings:
     obstacle: Callable[[AgentSpec], BadValue | None]
     #: Whether a path exists in the checkout.
     exists: Callable[[str], bool]
+    #: The files on disk that match.
+    files: Callable[[Pattern], Iterable[str]] = lambda pattern: ()
+    #: Those of some paths that git ignores, and those that it does not track.
+    ignored: Callable[[list[str]], list[str]] = lambda paths: []
+    untracked: Callable[[list[str]], list[str]] = lambda paths: []
 
     def unusable(self, pattern: Pattern) -> str | None:
         """Why listing `pattern` under a task's `paths` grants nothing."""

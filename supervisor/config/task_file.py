@@ -2,15 +2,16 @@
 
 import graphlib
 import re
+from dataclasses import replace
 
 from boundary.problems import Problem, suggest
 from boundary.schema import Document
 from boundary.verdict import Scope
-from supervisor.config.spec import AgentSpec, Budget, TaskSpec, TasksSpec
+from supervisor.config.limits import Keys, check_limits, check_pool, map_limits, own_budget
+from supervisor.config.maps import expand
+from supervisor.config.spec import AgentSpec, ScaledTime, TaskSpec, TasksSpec
 from supervisor.config.surroundings import Surroundings
 from supervisor.config.tasks import Task, Workload
-
-Keys = tuple[str | int, ...]
 
 # An id is one line of a commit's trailers, and '/' separates it from what belongs to it.
 _BAD_ID = re.compile(r"\A\s|\s\Z|[/\x00-\x1f\x7f]")
@@ -38,9 +39,11 @@ class _Reader:
             )
         if spec.jobs == 0:
             self._complain(("jobs",), "'jobs' cannot be 0", "write 1 or more, or auto")
-        self._check_timeout(("defaults",), spec.defaults.timeout)
-        self._check_budget(("defaults",), spec.defaults.budget)
-        self._check_budget((), spec.budget)
+        check_limits(self._document, ("defaults",), spec.defaults.timeout, spec.defaults.budget)
+        check_limits(self._document, (), None, spec.budget)
+        self._check_pool_name(("defaults",), spec.defaults.pool)
+        for name, pool in spec.pools.items():
+            check_pool(self._document, name, pool)
         for name, agent in spec.agents.items():
             self._check_agent(name, agent)
         if spec.defaults.agent is not None:
@@ -49,7 +52,39 @@ class _Reader:
             self._check_id(position, task.id)
         tasks = tuple(self._task(("tasks", position), task) for position, task in enumerate(spec.tasks))
         self._check_order(tasks)
-        return Workload(tasks, spec.jobs, tuple(self._warnings), spec.gateway, spec.budget)
+        return Workload(
+            self._with_items(tasks),
+            spec.jobs,
+            tuple(self._warnings),
+            spec.gateway,
+            spec.budget,
+            {task.id: map_limits(task) for task in spec.tasks if task.map},
+            spec.pools,
+            spec.dependencies,
+        )
+
+    def _with_items(self, tasks: tuple[Task, ...]) -> tuple[Task, ...]:
+        """Puts each map's items in its place, among the tasks and in what they wait for."""
+        groups = [self._expand(position, task) for position, task in enumerate(tasks)]
+        ids = {task.id: [each.id for each in group] for task, group in zip(tasks, groups, strict=True)}
+        result: list[Task] = []
+        for task, group in zip(tasks, groups, strict=True):
+            needs, after = (
+                tuple(id for name in names for id in ids.get(name, ())) for names in (task.needs, task.after)
+            )
+            result += (replace(each, needs=needs, after=after) for each in group)
+        return tuple(result)
+
+    def _expand(self, position: int, task: Task) -> list[Task]:
+        def complain(key: str, message: str, hint: str) -> None:
+            self._complain(("tasks", position, key), message, hint)
+
+        spec = self._spec.tasks[position]
+        if spec.output is not None and not self._document.has("tasks", position, "map"):
+            complain(
+                "output", "'output' goes with 'map'", "add 'map: PATTERN', or list the file under 'paths'"
+            )
+        return expand(task, spec, self._around, complain) if spec.map else [task]
 
     def _check_id(self, position: int, name: str) -> None:
         at = ("tasks", position, "id")
@@ -61,28 +96,28 @@ class _Reader:
             hint = f"it is also on line {self._document.line('tasks', first, 'id')}; rename one"
             self._complain(at, f"duplicate task id '{name}'", hint)
 
-    def _check_timeout(self, at: Keys, timeout: float | None) -> None:
-        if timeout == 0:
-            self._complain((*at, "timeout"), "'timeout' cannot be 0", "leave it out for no limit")
-
-    def _check_budget(self, at: Keys, budget: Budget | None) -> None:
-        if budget and (0 in (budget.usd, budget.tokens) or not self._document.has(*at, "budget")):
-            self._complain((*at, "budget"), "this budget allows nothing", "write {usd: 5} or {tokens: 200k}")
+    def _check_pool_name(self, at: Keys, name: str | None) -> None:
+        if name is not None and name not in self._spec.pools:
+            self._complain((*at, "pool"), f"unknown pool '{name}'", suggest(name, self._spec.pools))
 
     def _check_agent(self, name: str, agent: AgentSpec) -> None:
         at = ("agents", name)
-        if sum(self._document.has(*at, key) for key in ("preset", "command")) != 1:
-            self._complain(at, f"agent '{name}' needs exactly one of 'preset' and 'command'", "keep one")
+        if sum(self._document.has(*at, key) for key in ("preset", "command", "acp")) != 1:
+            self._complain(
+                at, f"agent '{name}' needs exactly one of 'preset', 'command' and 'acp'", "keep one"
+            )
         elif agent.preset is not None and agent.preset not in self._around.presets:
             hint = suggest(agent.preset, self._around.presets)
             self._complain((*at, "preset"), f"unknown preset '{agent.preset}'", hint)
-        elif agent.command and (agent.model is not None or agent.tools is not None):
-            self._complain(at, "'model' and 'tools' go with a preset only", "pass them as flags in 'command'")
+        elif (agent.command or agent.acp) and (agent.model is not None or agent.tools is not None):
+            self._complain(
+                at, "'model' and 'tools' go with a preset only", "pass them as flags of the program"
+            )
 
     def _task(self, at: Keys, spec: TaskSpec) -> Task:
         defaults = self._spec.defaults
-        self._check_timeout(at, spec.timeout)
-        self._check_budget(at, spec.budget)
+        check_limits(self._document, at, spec.timeout, spec.budget)
+        self._check_pool_name(at, spec.pool)
         for key, names in (("needs", spec.needs), ("after", spec.after)):
             for index, name in enumerate(names):
                 if name not in self._positions:
@@ -97,14 +132,19 @@ class _Reader:
             run=spec.run,
             needs=spec.needs,
             after=spec.after,
-            timeout=spec.timeout or defaults.timeout,
+            timeout=None if isinstance(spec.timeout, ScaledTime) else spec.timeout or defaults.timeout,
             retries=defaults.retries if spec.retries is None else spec.retries,
-            budget=spec.budget or defaults.budget,
+            budget=own_budget(spec.budget) if spec.budget else defaults.budget,
+            pool=spec.pool or defaults.pool,
         )
 
     def _scope(self, at: Keys, spec: TaskSpec) -> Scope:
         listed = self._document.has(*at, "owner") or self._document.has(*at, "paths")
-        if not listed and not spec.exclusive:
+        if self._document.has(*at, "map"):
+            if listed or spec.exclusive:
+                hint = "remove 'owner', 'paths' and 'exclusive'"
+                self._complain((*at, "map"), "in a map, each child's scope is its one output", hint)
+        elif not listed and not spec.exclusive:
             self._complain(at, f"task '{spec.id}' has no scope", "add 'owner', 'paths' or 'exclusive: true'")
         if listed and spec.exclusive:
             hint = "remove 'owner' and 'paths'; 'protect' keeps paths from it"

@@ -1,10 +1,27 @@
 """Tasks as the run sees them: checked, and with their defaults filled in."""
 
-from dataclasses import dataclass
-from typing import Literal
+from dataclasses import dataclass, field
+from typing import Literal, NamedTuple
 
 from boundary.verdict import Scope
-from supervisor.config.spec import AgentSpec, Budget, GatewayMode
+from supervisor.config.spec import (
+    AgentSpec,
+    Budget,
+    GatewayMode,
+    PoolSpec,
+    Scaled,
+    ScaledDollars,
+    ScaledTime,
+    ScaledTokens,
+)
+from supervisor.config.units import Dollars, Tokens
+
+
+class Item(NamedTuple):
+    map: str
+    path: str
+    #: The item's own path if it is edited in place.
+    output: str
 
 
 @dataclass(frozen=True)
@@ -20,17 +37,51 @@ class Task:
     timeout: float | None = None
     retries: int = 0
     budget: Budget | None = None
+    pool: str | None = None
+    item: Item | None = None
+    #: Added to the environment of its commands.
+    variables: tuple[tuple[str, str], ...] = ()
 
     @property
     def title(self) -> str:
+        if self.item and not self.prompt:
+            return f"write {self.item.output}"
         text = self.prompt or self.run or " ".join(self.agent.command if self.agent else ())
         return text.strip().partition("\n")[0]
 
 
 @dataclass(frozen=True)
+class MapLimits:
+    timeout: ScaledTime | None = None
+    usd: ScaledDollars | None = None
+    tokens: ScaledTokens | None = None
+
+    def timeout_for(self, items: int) -> float | None:
+        return _scale(self.timeout, items) if self.timeout else None
+
+    def budget_for(self, items: int) -> Budget:
+        usd = Dollars(_scale(self.usd, items)) if self.usd else None
+        return Budget(usd, Tokens(_scale(self.tokens, items)) if self.tokens else None)
+
+
+def _scale(limit: Scaled, items: int) -> float:
+    most = limit.max or float("inf")
+    return min(most, max(limit.min or 0, (limit.per_item or most) * items))
+
+
+@dataclass(frozen=True)
 class Workload:
+    #: A map is here as its items, and so it is in `needs` and `after`.
     tasks: tuple[Task, ...]
     jobs: int | Literal["auto"] = "auto"
     warnings: tuple[str, ...] = ()
     gateway: GatewayMode = "pace"
     budget: Budget | None = None
+    maps: dict[str, MapLimits] = field(default_factory=dict)
+    pools: dict[str, PoolSpec] = field(default_factory=dict)
+    dependencies: Literal["wait", "ignore"] = "wait"
+
+    @property
+    def has_budget(self) -> bool:
+        scaled = any(limits.usd or limits.tokens for limits in self.maps.values())
+        return bool(self.budget or scaled or any(task.budget for task in self.tasks))

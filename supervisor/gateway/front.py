@@ -64,9 +64,15 @@ class Gateway:
         budget: Budget | None,
         spent: Sequence[TrafficRecord],
         on_halt: Callable[[], None],
+        shared: Sequence[Purse] = (),
     ) -> "Lane":
-        """`spent` is the task's earlier attempts. `on_halt` is called once at most, and must not block."""
-        return Lane(self, os.urandom(16).hex(), task, attempt, Purse("task", budget, spent), on_halt)
+        """`spent` is the task's earlier attempts, and `shared` are budgets that it has with other tasks.
+
+        `on_halt` is called once at most, and must not block.
+        """
+        return Lane(
+            self, os.urandom(16).hex(), task, attempt, [Purse("task", budget, spent), *shared], on_halt
+        )
 
     def pressure(self) -> Pressure:
         accounts = list(self._books.accounts.values())
@@ -98,12 +104,12 @@ class Lane:
         secret: str,
         task: str,
         attempt: int,
-        purse: Purse,
+        purses: Sequence[Purse],
         on_halt: Callable[[], None],
     ) -> None:
         self._gateway = gateway
         self._secret = secret
-        self._account = Account(task, attempt, (purse, gateway._books.purse), on_halt)
+        self._account = Account(task, attempt, (*purses, gateway._books.purse), on_halt)
         self.variables = loopback_exemption(gateway._environ) | {
             upstream.variable: f"{gateway._origin}/{secret}{upstream.mount}"
             for upstream in gateway._upstreams
@@ -140,7 +146,10 @@ class Lane:
         budget: Budget | None,
         spent: Sequence[TrafficRecord],
         on_halt: Callable[[], None],
+        shared: Sequence[Purse] = (),
     ) -> "Lane":
         """The same URL, charged to another task."""
         self.close()
-        return Lane(self._gateway, self._secret, task, attempt, Purse("task", budget, spent), on_halt)
+        return Lane(
+            self._gateway, self._secret, task, attempt, [Purse("task", budget, spent), *shared], on_halt
+        )

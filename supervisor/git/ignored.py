@@ -35,7 +35,20 @@ def list_user_files(repo: Repository) -> UserFiles:
         found.newly_ignored = _not_ignored_at_head(repo, files, rules)
         found.ignored = sorted(set(found.ignored).difference(found.newly_ignored))
         found.untracked += found.newly_ignored
+    found.ignored += (path for path in found.untracked if path in repo.lent)
+    found.untracked = [path for path in found.untracked if path not in repo.lent]
     return found
+
+
+def ignored_among(repo: Repository, paths: list[str]) -> list[str]:
+    git = repo.git.using(GIT_LITERAL_PATHSPECS="0")
+    asked = join_z(f"./{path}" for path in paths)  # './' keeps ':x' a file name
+    return [path[2:] for path in git.paths("check-ignore", "-z", "--stdin", stdin=asked, ok=(0, 1))]
+
+
+def untracked_among(repo: Repository, paths: list[str]) -> list[str]:
+    tracked = set(repo.git.paths("ls-tree", "-r", "-z", "--name-only", "HEAD")) if paths else set()
+    return [path for path in paths if path not in tracked]
 
 
 def _not_ignored_at_head(repo: Repository, files: list[str], edited: set[str]) -> list[str]:

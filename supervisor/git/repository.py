@@ -15,6 +15,8 @@ class Repository:
     common_dir: Path  # differs from git_dir in a linked worktree
     object_format: str
     git: Git
+    #: Files that children are to see even if they are untracked, as they see ignored ones.
+    lent: frozenset[str] = frozenset()
 
     @classmethod
     def find(cls, start: Path | None = None) -> "Repository":

@@ -1,5 +1,6 @@
 """The trailers by which a commit names its run, its task and the scope that it was judged by."""
 
+import json
 from collections.abc import Iterable
 from typing import NamedTuple
 
@@ -20,7 +21,7 @@ class Stamp(NamedTuple):
 
 def format_stamp(run: str, task: str | None, scope: Scope) -> str:
     """Without a task, the stamp is that of the run's `regenerate` commit."""
-    lines = [("Run", run), ("Task", task) if task else ("Regenerated", "true")]
+    lines = [("Run", run), ("Task", _quoted(task)) if task else ("Regenerated", "true")]
     lines += [("Owner", owner) for owner in scope.owners]
     # './' keeps a leading space, which git would trim.
     lines += [("Path", f"./{path}/" if path.text != path.text.strip() else path.text) for path in scope.paths]
@@ -38,7 +39,21 @@ def parse_stamp(lines: Iterable[str]) -> Stamp:
     if values.keys() & {"owner", "path", "exclusive", "regenerated"}:
         paths = tuple(pattern for text in values.get("path", ()) if (pattern := _pattern(text)))
         scope = Scope(tuple(values.get("owner", ())), paths, exclusive="true" in values.get("exclusive", ()))
-    return Stamp(next(iter(values.get("run", ())), None), next(iter(values.get("task", ())), None), scope)
+    return Stamp(
+        next(iter(values.get("run", ())), None), next(map(_unquoted, values.get("task", ())), None), scope
+    )
+
+
+def _quoted(task: str) -> str:
+    """An item's id holds a file's name, which could add a line of its own."""
+    return task if task.isprintable() and task == task.strip().lstrip('"') else json.dumps(task)
+
+
+def _unquoted(value: str) -> str:
+    try:
+        return str(json.loads(value)) if value.startswith('"') else value
+    except ValueError:
+        return value
 
 
 def _pattern(text: str) -> Pattern | None:

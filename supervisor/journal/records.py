@@ -127,6 +127,9 @@ class AttemptRecord(msgspec.Struct):
     ended: float | None = None
     #: When its fate was settled.
     settled: float | None = None
+    #: Seconds until the child was ready to work, and whether it was a worker that was already running.
+    startup: float | None = None
+    warm: bool = False
     #: None without the gateway.
     traffic: TrafficRecord | None = None
     #: None until the attempt's fate is known.
@@ -155,6 +158,9 @@ class TaskRecord(msgspec.Struct):
     attempts: list[AttemptRecord] = []
     #: Whether its child is an agent, from which model traffic is to be expected.
     is_agent: bool = False
+    pool: str | None = None
+    #: For an item: its map's id.
+    map: str | None = None
     commit: str | None = None
     branch: str | None = None
 
@@ -176,6 +182,12 @@ class CheckRecord(msgspec.Struct):
     failure: str | None
 
 
+class PoolRecord(msgspec.Struct):
+    size: int
+    max_size: int
+    priority: int
+
+
 class Invocation(msgspec.Struct):
     """How a run was asked for, so that a bare `--resume` can ask again."""
 
@@ -189,6 +201,8 @@ class Invocation(msgspec.Struct):
     branch: str | None = None
     base: str | None = None
     gateway: Literal["pace", "record", "off"] | None = None
+    #: Whether items whose output is there are done again.
+    redo: bool = False
 
 
 class RunRecord(msgspec.Struct):
@@ -210,6 +224,7 @@ class RunRecord(msgspec.Struct):
     gateway: Literal["pace", "record", "off"] = "off"
     check: str | None = None
     checks: int = 0
+    pools: dict[str, PoolRecord] = {}
     #: Why the commits are on the run's own branch and not on the target.
     obstacle: str | None = None
     #: The task file, if it lies in the repository.

@@ -3,12 +3,14 @@
 import time
 
 from boundary.words import abridged
-from supervisor.config.tasks import Task
+from supervisor.config.tasks import Item, Task
 from supervisor.errors import Interrupted, SuperviseError
+from supervisor.git.trees import file_at
 from supervisor.journal.records import AttemptRecord
 from supervisor.run import results
 from supervisor.run.child import Child, Failure
 from supervisor.run.context import Context
+from supervisor.run.maps import has_content
 from supervisor.run.results import Fate
 from supervisor.workspaces.protocol import Harvest, Request, SetupFailed
 
@@ -19,19 +21,24 @@ class Attempt:
         self._ledger = context.ledger
         self._task = task
         self._record = self._ledger.tasks[task.id]
-        log = self._ledger.new_log(task.id)
-        self._log = self._ledger.path(log)
         self._attempt = AttemptRecord(
-            len(self._record.attempts) + 1, base, log, queued=queued, admitted=time.time()
+            len(self._record.attempts) + 1, base, queued=queued, admitted=time.time()
         )
 
     def run(self) -> Fate:
         name, attempt = self._task.id, self._attempt
+        allowance = self._context.allowances.get(self._task.item.map) if self._task.item else None
+        if allowance and (spent := allowance.spent):
+            return Fate(name, "failed" if self._record.attempts else "skipped", spent)
+        attempt.log = self._ledger.new_log(name)
         self._record.attempts.append(attempt)
         self._ledger.move(name, "running")
         scope = self._task.scope.patterns(self._context.ownership)
         request = Request(
-            attempt.base, self._log, results.label(self._ledger.run.id, attempt.number, name), scope
+            attempt.base,
+            self._ledger.path(attempt.log),
+            results.label(self._ledger.run.id, attempt.number, name),
+            scope,
         )
         try:
             workspace = self._context.workspaces.lease(request)
@@ -62,6 +69,8 @@ class Attempt:
         results.judge_attempt(self._context, self._task.scope, attempt, changes)
         if harvest.rejection and not (failure and failure.parked):
             return Fate(name, "rejected", harvest.rejection, retry=not failure or failure.retry)
+        if self._task.item and (not failure or failure.own_word):
+            failure = self._judge_item(self._task.item, harvest, failure)
         if not failure and not attempt.violations:
             if harvest.unlandable:
                 paths = (f"{change.path} ({why})" for change, why in harvest.unlandable)
@@ -73,3 +82,16 @@ class Attempt:
         if failure:
             return Fate(name, "failed", failure.reason, retry=failure.retry)
         return results.fate_of(self._context, self._record, attempt, harvest.entries)
+
+    def _judge_item(self, item: Item, harvest: Harvest, said: Failure | None) -> Failure | None:
+        """An item is done when its output is there, whatever the child says."""
+        objects = self._context.objects
+        written = next((entry for entry in harvest.entries if entry.path == item.output), None)
+        output = (
+            written.new if written else file_at(objects, objects.tree_of(self._attempt.base), item.output)
+        )
+        if not has_content(output):
+            lack = "its output is empty" if output else "its output is missing"
+            return None if self._attempt.violations else Failure(f"{lack} ({said.reason})" if said else lack)
+        # An output that was there before, as an item edited in place always is, proves nothing.
+        return None if written and item.output != item.path else said

@@ -1,6 +1,8 @@
 """Starting one child in its workspace, and watching it until it has ended."""
 
 import contextlib
+import math
+import os
 import tempfile
 import time
 from collections.abc import Iterator
@@ -9,6 +11,7 @@ from pathlib import Path
 
 from supervisor.agents.protocol import Site
 from supervisor.agents.registry import prepare
+from supervisor.config.placeholders import as_line
 from supervisor.config.tasks import Task
 from supervisor.config.units import format_duration
 from supervisor.gateway.front import Lane
@@ -16,7 +19,8 @@ from supervisor.journal.logs import tail
 from supervisor.journal.records import AttemptRecord, TaskRecord
 from supervisor.processes.protocol import Command, Exit, Process
 from supervisor.run.context import Context
-from supervisor.run.prompt import compose
+from supervisor.run.maps import failed_items
+from supervisor.run.prompt import compose, describe_items
 from supervisor.workspaces.protocol import Workspace
 
 STALLED_AFTER = 60.0  # seconds of silence, or half the timeout if that is less
@@ -31,6 +35,8 @@ class Failure:
     retry: bool = True
     #: The provider is at fault, and the task is to wait for `--resume`.
     parked: bool = False
+    #: Only the child says so, by its exit status or its output.
+    own_word: bool = False
 
 
 class Child:
@@ -44,6 +50,7 @@ class Child:
         self._process: Process | None = None
         self._lane: Lane | None = None
         self._model_at = 0.0
+        self._allowance = context.allowances.get(task.item.map) if task.item else None
 
     def run(self, workspace: Workspace) -> Failure | None:
         attempt = self._attempt
@@ -54,17 +61,25 @@ class Child:
         # Some agents exit 0 with half an edit made when the API fails them.
         if (traffic := attempt.traffic) and traffic.failure:
             reason = f"its last model request failed: {traffic.failure}"
-            return Failure(f"{failure}; {reason}" if failure else reason, retry=not traffic.hopeless)
-        return Failure(failure) if failure else None
+            return Failure(f"{failure.reason}; {reason}" if failure else reason, retry=not traffic.hopeless)
+        return failure
 
-    def _run(self, workspace: Workspace, scratch: Path, variables: dict[str, str]) -> str | None:
+    def _run(self, workspace: Workspace, scratch: Path, variables: dict[str, str]) -> Failure | None:
         task, attempt = self._task, self._attempt
         prompt = scratch / "prompt.txt"
-        prompt.write_text(self._prompt(), encoding="utf-8", errors="backslashreplace")
+        failed = failed_items(task, self._context.workload, self._context.ledger.tasks)
+        if failed is not None:
+            listing = scratch / "failed.txt"
+            listing.write_bytes(os.fsencode("".join(f"{as_line(item.path)}\n" for item, _ in failed)))
+            variables["SUPERVISE_FAILED_FILE"] = str(listing)
+        prompt.write_text(
+            self._prompt() + describe_items(failed), encoding="utf-8", errors="backslashreplace"
+        )
         scope = [pattern.text for pattern in task.scope.patterns(self._context.ownership)]
         routes = self._lane.variables if self._lane else {}
         launch, transcript = prepare(task, Site(workspace.root, scratch, prompt, routes, scope))
         variables |= {
+            **dict(task.variables),
             "SUPERVISE_TASK": task.id,
             "SUPERVISE_ATTEMPT": str(attempt.number),
             "SUPERVISE_SCOPE": "\n".join(scope),
@@ -76,7 +91,8 @@ class Child:
         command = Command(launch.argv, log, environment, prompt if task.agent else None, transcript.feed)
         process = self._process = workspace.start(command)
         try:
-            ended, cut_short = self._watch(process)
+            with self._allowance.running() if self._allowance else contextlib.nullcontext():
+                ended, cut_short = self._watch(process)
         except BaseException:
             process.stop()
             raise
@@ -85,21 +101,30 @@ class Child:
         attempt.last_output = self._last_line(process)
         outcome = transcript.outcome(ended.status)
         attempt.summary = _clip(outcome.summary)
-        return cut_short or outcome.failure
+        return cut_short or (Failure(outcome.failure, own_word=True) if outcome.failure else None)
 
-    def _watch(self, process: Process) -> tuple[Exit, str | None]:
-        timeout, lane = self._task.timeout or float("inf"), self._lane
-        deadline = time.monotonic() + timeout
-        while (left := deadline + (lane.held_seconds() if lane else 0) - time.monotonic()) > 0:
+    def _watch(self, process: Process) -> tuple[Exit, Failure | None]:
+        timeout, lane, allowance = self._task.timeout or math.inf, self._lane, self._allowance
+        deadline, held = time.monotonic() + timeout, 0.0
+        while True:
+            before, held = held, lane.held_seconds() if lane else 0.0
+            if allowance:
+                allowance.credit(held - before)
+            left = min(deadline + held - time.monotonic(), allowance.seconds_left if allowance else math.inf)
+            if left <= 0:
+                break
             if lane and lane.halt:
                 process.stop()
             if ended := process.wait(min(max(left, 0.05), _GLANCE, timeout / 4)):
                 return ended, None
             self._report_progress(process, min(STALLED_AFTER, timeout / 2))
+        spent = allowance.spent if allowance else None
         process.stop()
         ended = process.wait()
         assert ended
-        return ended, f"timed out after {format_duration(timeout)}"
+        return ended, Failure(
+            spent or f"timed out after {format_duration(self._task.timeout or 0)}", not spent
+        )
 
     def _report_progress(self, process: Process, patience: float) -> None:
         attempt = self._attempt
@@ -126,8 +151,9 @@ class Child:
     def _metered(self) -> Iterator[None]:
         if gateway := self._context.gateway:
             spent = [attempt.traffic for attempt in self._record.attempts if attempt.traffic]
+            shared = [self._allowance.purse] if self._allowance else []
             self._lane = gateway.open_lane(
-                self._task.id, self._attempt.number, self._task.budget, spent, self._stop
+                self._task.id, self._attempt.number, self._task.budget, spent, self._stop, shared
             )
         try:
             yield

@@ -6,12 +6,14 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from boundary.ownership import Ownership
+from supervisor.config.tasks import Workload
 from supervisor.errors import SuperviseError
 from supervisor.gateway.front import Gateway
 from supervisor.git.objects import Objects
 from supervisor.git.repository import Repository
 from supervisor.processes.ports import Ports
 from supervisor.run.ledger import Ledger
+from supervisor.run.maps import Allowance
 from supervisor.run.stopper import Stopper
 from supervisor.workspaces.protocol import Workspace, Workspaces
 
@@ -30,6 +32,9 @@ class Context:
     scratch: Path
     sign: bool
     gateway: Gateway | None
+    workload: Workload
+    #: By map.
+    allowances: dict[str, Allowance] = field(default_factory=dict)
     ports: Ports = field(default_factory=Ports)
 
     @contextlib.contextmanager

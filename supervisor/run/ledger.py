@@ -38,7 +38,8 @@ class Ledger:
         """Makes or updates the task's record, which `begin` writes."""
         record = self.tasks.setdefault(task.id, TaskRecord(task.id, len(self.tasks), "", ScopeRecord()))
         record.title, record.scope = task.title, ScopeRecord.of(task.scope)
-        record.is_agent = task.agent is not None
+        record.is_agent, record.pool = task.agent is not None, task.pool
+        record.map = task.item.map if task.item else None
 
     def begin(self) -> None:
         self.run.state, self.run.ended, self.run.obstacle = "running", None, None

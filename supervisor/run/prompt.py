@@ -5,7 +5,8 @@ from collections.abc import Iterable, Sequence
 from boundary.ownership import Ownership
 from boundary.patterns import Pattern
 from boundary.verdict import Scope, explain
-from supervisor.config.tasks import Task
+from supervisor.config.placeholders import as_line
+from supervisor.config.tasks import Item, Task
 from supervisor.journal.records import AttemptRecord
 
 _LONGEST_LIST = 40
@@ -23,6 +24,18 @@ def compose(task: Task, ownership: Ownership, previous: AttemptRecord | None, ou
     if previous and previous.reason:
         parts.append(_feedback(previous, output))
     return "\n\n".join(parts) + "\n"
+
+
+def describe_items(failed: Sequence[tuple[Item, str]] | None) -> str:
+    """For a task that comes after a map."""
+    if failed is None:
+        return ""
+    if not failed:
+        return "\nEvery item of the map before this task has its output.\n"
+    rows = _list(f"{as_line(item.path)} ({as_line(why)})" for item, why in failed)
+    return (
+        f"\nThese items of the map before this task failed ($SUPERVISE_FAILED_FILE lists them all):\n{rows}\n"
+    )
 
 
 def _scope(scope: Scope, ownership: Ownership) -> str:
@@ -56,7 +69,7 @@ def _feedback(previous: AttemptRecord, output: Sequence[str]) -> str:
         "None of its changes are here, so do the whole task again."
     )
     if previous.violations:
-        rows = (f"{v.path} ({v.change}; {explain(v.rule, v.owner)})" for v in previous.violations)
+        rows = (f"{as_line(v.path)} ({v.change}; {explain(v.rule, v.owner)})" for v in previous.violations)
         text += "\nLeave these paths alone:\n" + _list(rows)
     if output:
         text += "\nThe end of the log:\n" + "\n".join(f"    {line}" for line in output)

@@ -9,10 +9,12 @@ from supervisor.git.commits import stamped_commits
 from supervisor.git.objects import Objects
 from supervisor.git.refs import run_branch, set_ref, tip_ref
 from supervisor.git.repository import Repository
+from supervisor.git.trees import file_at
 from supervisor.journal.records import SUCCEEDED, UNDER_WAY, AttemptRecord, RunRecord, ScopeRecord, TaskRecord
 from supervisor.journal.store import Journal
 from supervisor.run import results
 from supervisor.run.context import Context
+from supervisor.run.maps import has_content
 from supervisor.run.results import Fate
 from supervisor.workspaces.choose import leftovers
 
@@ -72,11 +74,11 @@ def reopen(repo: Repository, run: RunRecord) -> None:
 def take_up(context: Context, tasks: Sequence[Task]) -> list[Fate]:
     """The fates of tasks that need no child again. The others become pending."""
     ledger = context.ledger
-    scopes = {task.id: task.scope for task in tasks}
+    wanted = {task.id: task for task in tasks}
     known = []
     for name, record in ledger.tasks.items():
         attempt = record.last
-        if name not in scopes:
+        if name not in wanted:
             if record.state == "pending":
                 record.state, record.reason = "skipped", "it is no longer among the tasks"
         elif record.state in SUCCEEDED:
@@ -84,8 +86,26 @@ def take_up(context: Context, tasks: Sequence[Task]) -> list[Fate]:
         # Work that was built on a provisional stack may rest on results that will not land.
         elif attempt and attempt.accepted and context.repo.is_ancestor(attempt.base, ledger.run.head):
             entries = results.saved_entries(context.repo, attempt)
-            results.judge_attempt(context, scopes[name], attempt, [entry.change for entry in entries])
+            results.judge_attempt(context, wanted[name].scope, attempt, [entry.change for entry in entries])
             known.append(results.fate_of(context, record, attempt, entries))
+        elif _is_done(context, wanted[name]):
+            record.state, record.reason = "unchanged", "its output is already there"
+            known.append(Fate(name, record.state, record.reason))
         else:
             record.state, record.reason = "pending", None
     return known
+
+
+def _is_done(context: Context, task: Task) -> bool:
+    """Whether an item's output is there, in the commit or uncommitted in the checkout that it is for."""
+    run, item = context.ledger.run, task.item
+    if not item or item.output == item.path or run.invocation.redo:
+        return False
+    if committed := file_at(context.objects, context.objects.tree_of(run.head), item.output):
+        return has_content(committed)
+    on_disk = context.repo.root / item.output
+    return (
+        not (run.invocation.branch or run.invocation.base)
+        and on_disk.is_file()
+        and on_disk.stat().st_size > 0
+    )

@@ -36,6 +36,8 @@ class Fate:
     #: Whether another attempt could end differently.
     retry: bool = False
     check_log: str | None = None
+    #: It is to run again, without using up one of its retries.
+    free: bool = False
 
 
 def label(run: str, attempt: int, task: str) -> str:

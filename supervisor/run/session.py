@@ -5,7 +5,7 @@ import os
 import shutil
 import time
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from supervisor.errors import Interrupted, SuperviseError
 from supervisor.gateway.front import Gateway
@@ -25,6 +25,7 @@ from supervisor.run.landing import Lander
 from supervisor.run.ledger import Ledger, Observer
 from supervisor.run.limits import Limit
 from supervisor.run.loop import Loop
+from supervisor.run.maps import allowances
 from supervisor.run.recovery import recover
 from supervisor.run.results import Fate
 from supervisor.run.retention import prune
@@ -61,6 +62,7 @@ class Session:
             ledger.enrol(task)
         with self._context(ledger, assignment, stopper) as (context, limits):
             known = foreknown(context)
+            context.allowances.update(allowances(assignment.workload, ledger.tasks))
             ledger.begin()
             set_ref(self.repo.git, tip_ref(run.id), run.head)
             for note in self.notes:
@@ -93,7 +95,8 @@ class Session:
     def _context(
         self, ledger: Ledger, assignment: Assignment, stopper: Stopper
     ) -> Iterator[tuple[Context, list[Limit]]]:
-        repo, run, ownership = self.repo, ledger.run, assignment.ownership
+        items = frozenset(task.item.path for task in assignment.workload.tasks if task.item)
+        repo, run, ownership = replace(self.repo, lent=items), ledger.run, assignment.ownership
         preflight.git_version(repo)
         preflight.require_identity(repo)
         sign = preflight.signs_commits(repo, run.head)
@@ -108,7 +111,18 @@ class Session:
             stopper.on_request(workspaces.interrupt)
             self.notes.extend(workspaces.prepare(run.head))
             yield (
-                Context(repo, self.objects, ownership, workspaces, ledger, stopper, scratch, sign, gateway),
+                Context(
+                    repo,
+                    self.objects,
+                    ownership,
+                    workspaces,
+                    ledger,
+                    stopper,
+                    scratch,
+                    sign,
+                    gateway,
+                    assignment.workload,
+                ),
                 limits,
             )
         finally:

@@ -52,6 +52,7 @@ def start_run(
             reopen(repo, run)
         elif last and last.unfinished:
             _abandon(session, last)
+        invocation.redo |= mode == "fresh"
         run.invocation, run.notes = invocation, []
         foreknown = partial(take_up, tasks=assignment.workload.tasks)
         return session.carry_out(run, assignment, foreknown, observer, stopper)
@@ -71,7 +72,9 @@ def _merged(run: RunRecord, asked: Invocation) -> Invocation:
             raise SuperviseError(
                 f"run {run.id} began with another {flag}", f"leave out {flag}, or use --fresh"
             )
-    given = {key: value for key, value in msgspec.structs.asdict(asked).items() if value not in (None, [])}
+    given = {
+        key: value for key, value in msgspec.structs.asdict(asked).items() if value not in (None, [], False)
+    }
     if asked.file or asked.tasks:
         given = {"file": None, "tasks": [], "only": []} | given
     return msgspec.structs.replace(earlier, **given)

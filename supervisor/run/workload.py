@@ -13,9 +13,11 @@ from supervisor.config.inline import inline_tasks
 from supervisor.config.surroundings import Surroundings
 from supervisor.config.task_file import read_tasks
 from supervisor.config.tasks import Workload
+from supervisor.git.ignored import ignored_among, untracked_among
 from supervisor.git.repository import Repository
-from supervisor.journal.records import Invocation, RunRecord
+from supervisor.journal.records import Invocation, PoolRecord, RunRecord
 from supervisor.planning.policy import load_ownership
+from supervisor.run.items import files_matching
 
 
 @dataclass(frozen=True)
@@ -32,6 +34,10 @@ class Assignment:
         run.gateway = asked.gateway or self.workload.gateway
         run.check = self.ownership.spec.check if asked.check is None else asked.check or None
         run.task_file = self.task_file
+        pools = self.workload.pools.items()
+        run.pools = {
+            name: PoolRecord(pool.size, pool.max_size or pool.size, pool.priority) for name, pool in pools
+        }
 
 
 def load(repo: Repository, invocation: Invocation) -> Assignment:
@@ -46,7 +52,13 @@ def load(repo: Repository, invocation: Invocation) -> Assignment:
     except InvalidInput as error:
         problems += error.problems
     around = Surroundings(
-        ownership, PRESETS, partial(obstacle, root=repo.root), lambda path: os.path.lexists(repo.root / path)
+        ownership,
+        PRESETS,
+        partial(obstacle, root=repo.root),
+        lambda path: os.path.lexists(repo.root / path),
+        partial(files_matching, repo.root),
+        partial(ignored_among, repo),
+        partial(untracked_among, repo),
     )
     task_file = repo.relative(Path(invocation.file)) if invocation.file else None
     try:
@@ -58,8 +70,7 @@ def load(repo: Repository, invocation: Invocation) -> Assignment:
         workload = _select(workload, invocation.only, problems)
     except InvalidInput as error:
         problems += error.problems
-    budgeted = workload.budget or any(task.budget for task in workload.tasks)
-    if budgeted and (invocation.gateway or workload.gateway) == "off":
+    if workload.has_budget and (invocation.gateway or workload.gateway) == "off":
         where = "--gateway" if invocation.gateway else task_file or invocation.file or ""
         problems.append(Problem(where, None, "only the gateway can keep a budget", "use 'pace' or 'record'"))
     if problems or ownership is None:
@@ -79,14 +90,15 @@ def _read(path: str, shown: str) -> bytes:
 def _select(workload: Workload, only: list[str], problems: list[Problem]) -> Workload:
     if not only:
         return workload
-    known = {task.id for task in workload.tasks}
+    known = {task.id for task in workload.tasks} | workload.maps.keys()
     unknown = (name for name in only if name not in known)
     problems += (Problem("--only", None, f"unknown task '{name}'", suggest(name, known)) for name in unknown)
-    tasks = tuple(task for task in workload.tasks if task.id in only)
-    assumed = (
-        f"{task.id} needs {need}, which --only leaves out and takes as done"
+    tasks = tuple(task for task in workload.tasks if task.id in only or (task.item and task.item.map in only))
+    chosen = {task.id for task in tasks}
+    assumed = dict.fromkeys(
+        f"{task.id.partition('/')[0]} needs {need.partition('/')[0]}, which --only leaves out and takes as done"
         for task in tasks
         for need in task.needs
-        if need not in only
+        if need not in chosen
     )
     return replace(workload, tasks=tasks, warnings=(*workload.warnings, *assumed))

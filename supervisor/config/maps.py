@@ -1,0 +1,99 @@
+"""From a map to one task per file."""
+
+import posixpath
+import re
+from collections.abc import Callable
+from dataclasses import replace
+
+import msgspec
+
+from boundary.patterns import Pattern, canonical, lineage
+from boundary.verdict import Change, Scope, explain, judge
+from boundary.words import abridged
+from supervisor.config import placeholders
+from supervisor.config.spec import TaskSpec
+from supervisor.config.surroundings import Surroundings
+from supervisor.config.tasks import Item, Task
+
+#: Takes the key at fault, a message and a hint.
+Complain = Callable[[str, str, str], None]
+
+_UNKNOWN = re.compile(r"\{(?!(?:item|name|stem|dir)\})[^}]*\}?")
+
+
+def expand(template: Task, spec: TaskSpec, around: Surroundings, complain: Complain) -> list[Task]:
+    if spec.output is not None and (unknown := _UNKNOWN.search(spec.output)):
+        complain("output", f"'output' cannot hold {unknown[0]}", "use {item}, {name}, {stem} or {dir}")
+        return []
+    found = sorted({path for pattern in spec.map for path in around.files(pattern)})
+    outputs = {item: _output(spec.output, item) for item in found}
+    if spec.output is not None:  # what an earlier run wrote is no item, though the pattern matches it
+        written = {output for item, output in outputs.items() if output != item}
+        outputs = {item: output for item, output in outputs.items() if item not in written}
+    if not outputs:
+        hint = "patterns start at the repository's root; '*' stays in one directory, and '**' crosses them"
+        complain("map", f"no file matches '{abridged(map(str, spec.map))}'", hint)
+    elif _fit(outputs, template.scope, "map" if spec.output is None else "output", around, complain):
+        return [_task(template, Item(template.id, item, output)) for item, output in outputs.items()]
+    return []
+
+
+def _output(template: str | None, item: str) -> str:
+    if template is None:
+        return item
+    return posixpath.normpath(placeholders.in_text(template.lstrip("/"), placeholders.names_of(item)))
+
+
+def _fit(outputs: dict[str, str], scope: Scope, key: str, around: Surroundings, complain: Complain) -> bool:
+    def refuse(paths: list[str], fault: str, hint: str) -> bool:
+        if paths:
+            complain(key, f"{fault}: {abridged(paths, 3)}", hint)
+        return bool(paths)
+
+    paths = list(outputs.values())
+    outside = [path for path in paths if {"..", ".", ".git"} & set(path.split("/"))]
+    if refuse(
+        outside, "outputs lie outside the working tree", "write a file's path from the repository's root"
+    ):
+        return False
+    first = {canonical(output): item for item, output in reversed(outputs.items())}
+    twins = [
+        f"{first[above]} and {item} (to {above})"
+        for item, output in outputs.items()
+        for above in lineage(canonical(output))
+        if first.get(above, item) != item
+    ]
+    barred = []
+    if around.ownership:
+        anywhere = replace(scope, paths=(Pattern.parse("."),))
+        verdict = judge([Change(path, "added") for path in paths], anywhere, around.ownership)
+        barred = [f"{v.path} ({explain(v.rule, v.owner)})" for v in verdict.violations] + verdict.discarded
+    ignored = around.ignored(paths)
+    in_place = [item for item, output in outputs.items() if item == output and item not in ignored]
+    faults = [
+        refuse(twins, "items share an output", "put {dir} or {name} in 'output'"),
+        refuse(
+            ignored, "git ignores outputs, so they could never land", "choose an 'output' that it does not"
+        ),
+        refuse(barred, "a task may not change these outputs", "narrow 'map', or choose another 'output'"),
+        refuse(around.untracked(in_place), "items to edit in place are not committed", "commit them first"),
+    ]
+    return not any(faults)
+
+
+def _task(template: Task, item: Item) -> Task:
+    names = placeholders.names_of(item.path) | {"output": item.output}
+    agent = template.agent
+    if agent and agent.command:
+        words = (placeholders.in_argument(word, names) for word in agent.command[1:])
+        agent = msgspec.structs.replace(agent, command=(agent.command[0], *words))
+    return replace(
+        template,
+        id=f"{item.map}/{item.path}",
+        scope=replace(template.scope, paths=(Pattern.for_path(item.output),)),
+        prompt=placeholders.in_prompt(template.prompt, names),
+        agent=agent,
+        run=template.run and placeholders.in_shell(template.run, names),
+        item=item,
+        variables=tuple((placeholders.variable(key), name) for key, name in names.items()),
+    )
