@@ -2,6 +2,8 @@
 PYTHON ?= $(shell for p in python3 python3.13 python3.12 python3.11; do \
 	$$p -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null && echo $$p && break; done)
 BIN := .venv/bin
+# More than the cores, since many tests wait on a child.
+WORKERS ?= $(shell expr $$(getconf _NPROCESSORS_ONLN) + 2)
 READY := .venv/.ready
 
 .PHONY: bench demo test test-kills test-agents test-integrations lint format lock
@@ -10,7 +12,7 @@ demo: $(READY)
 	@PATH="$(CURDIR)/$(BIN):$$PATH" sh fixtures/demo/play.sh
 
 test: $(READY)
-	$(BIN)/pytest -q -n auto --dist worksteal
+	$(BIN)/pytest -q -n $(WORKERS) --dist worksteal
 
 test-kills: $(READY)
 	$(BIN)/pytest -q -n auto tests/soak

@@ -1,4 +1,4 @@
-"""Putting an item's names into a map's output, prompt and commands. A name is never read as anything but text."""
+"""Putting an item's names into a map's output, prompt and commands, where they must stay text."""
 
 import json
 import posixpath

@@ -96,7 +96,7 @@ def _select(workload: Workload, only: list[str], problems: list[Problem]) -> Wor
     tasks = tuple(task for task in workload.tasks if task.id in only or (task.item and task.item.map in only))
     chosen = {task.id for task in tasks}
     assumed = dict.fromkeys(
-        f"{task.id.partition('/')[0]} needs {need.partition('/')[0]}, which --only leaves out and takes as done"
+        f"{task.id.partition('/')[0]} needs {need.partition('/')[0]}, which --only takes as done"
         for task in tasks
         for need in task.needs
         if need not in chosen

@@ -1,4 +1,4 @@
-"""SIGKILL at every write to the journal. tests/soak has the longer series."""
+"""SIGKILL at some of the writes to the journal. tests/soak has them all, and random moments too."""
 
 import pytest
 
@@ -8,7 +8,7 @@ from tests.run.project import Project
 WRITES = 14
 
 
-@pytest.mark.parametrize("number", range(1, WRITES + 1))
+@pytest.mark.parametrize("number", range(2, WRITES + 1, 3))
 def test_resume_lands_each_task_once(sandbox, number):
     project = Project(sandbox, ["overlay", "copy"][number % 2])
     if project.isolation == "overlay":
