@@ -9,10 +9,11 @@ from rich.console import Console, Group
 from rich.live import Live
 from rich.text import Text
 
-from supervisor.cli import outcomes
+from supervisor.cli import map_text, outcomes
 from supervisor.cli.outcomes import Line
 from supervisor.cli.output import printable
 from supervisor.cli.progress import Progress
+from supervisor.journal.maps import Map, folded
 from supervisor.journal.records import CheckRecord, RunRecord, TaskRecord
 
 _ORDER = ("running", "checking", "pending")
@@ -24,6 +25,7 @@ class LiveProgress(Progress):
     def __init__(self, stream: TextIO, folder: Path) -> None:
         super().__init__(stream, folder)
         self._tasks: list[TaskRecord] = []
+        self._entries: list[TaskRecord | Map] = []
         self._check: str | None = None
         self._console = Console(file=stream, highlight=False)
         self._live = Live(
@@ -31,8 +33,9 @@ class LiveProgress(Progress):
         )
 
     def write(self, lines: Iterable[Line]) -> None:
-        with contextlib.suppress(OSError):
-            self._console.print(Text("\n").join(map(_text, lines)), soft_wrap=True)
+        if texts := list(map(_text, lines)):  # each print draws the table anew
+            with contextlib.suppress(OSError):
+                self._console.print(Text("\n").join(texts), soft_wrap=True)
 
     def close(self) -> None:
         with contextlib.suppress(OSError):
@@ -40,7 +43,7 @@ class LiveProgress(Progress):
 
     def began(self, run: RunRecord, tasks: list[TaskRecord]) -> None:
         super().began(run, tasks)
-        self._tasks = tasks
+        self._tasks, self._entries = tasks, folded(tasks)
         self._live.start()
 
     def checking(self, what: str) -> None:
@@ -50,10 +53,19 @@ class LiveProgress(Progress):
         self._check = None
 
     def _render(self) -> Group:
-        open_tasks = [task for state in _ORDER for task in self._tasks if task.state == state]
-        room = max(1, min(20, self._console.height - 4))
+        width, room = self._console.width, max(1, min(20, self._console.height - 4))
+        maps = [entry for entry in self._entries if isinstance(entry, Map) and entry.is_open]
+        tasks = [entry for entry in self._entries if isinstance(entry, TaskRecord)]
+        tasks += (item for found in maps for item in map_text.running(found))
+        open_tasks = [task for state in _ORDER for task in tasks if task.state == state]
+        bars = [map_text.bar(found, width) for found in maps[:room]]
         footer = outcomes.tally(self._tasks) + (f"; checking {self._check}" if self._check else "")
-        lines: list[Line] = [[], *outcomes.table(open_tasks[:room], self._console.width), [(footer, "dim")]]
+        lines: list[Line] = [
+            [],
+            *bars,
+            *outcomes.table(open_tasks[: room - len(bars)], width),
+            [(footer, "dim")],
+        ]
         return Group(*(_text(line, no_wrap=True) for line in lines))
 
 

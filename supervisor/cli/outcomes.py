@@ -8,10 +8,11 @@ from pathlib import Path
 
 from boundary.verdict import explain
 from boundary.words import abridged, count
-from supervisor.cli.output import Span
+from supervisor.cli.output import Span, printable
 from supervisor.config.units import format_duration
 from supervisor.git.refs import run_branch
 from supervisor.journal.logs import tail
+from supervisor.journal.maps import maps_of, was_done
 from supervisor.journal.reading import Snapshot
 from supervisor.journal.records import AttemptRecord, RunRecord, State, TaskRecord
 
@@ -31,6 +32,8 @@ MARKS: dict[State, tuple[str, str]] = {
 }
 _EVIDENCE_ROWS = 8
 _LOG_ROWS = 5
+_LEAST_DETAIL = 20
+_ALREADY = "already done"
 
 
 def state_name(state: State) -> str:
@@ -40,6 +43,12 @@ def state_name(state: State) -> str:
 def argument(text: str) -> str:
     """For a command that the user may paste."""
     return f"-- {shlex.quote(text)}" if text.startswith("-") else shlex.quote(text)
+
+
+def shortened(name: str, room: int) -> str:
+    """Both ends, since items differ in the last."""
+    name, head = printable(name), (room - 1) // 2
+    return name if len(name) <= room else f"{name[:head]}…{name[head + 1 - room :]}"
 
 
 def scope_text(task: TaskRecord) -> str:
@@ -82,6 +91,10 @@ def headline(task: TaskRecord) -> Line:
     ]
 
 
+def retrying(task: TaskRecord) -> Line:
+    return [("↻", "yellow"), " ", (task.id, "bold"), f"  {task.reason}"]
+
+
 def evidence(attempt: AttemptRecord, folder: Path, rows: int | None = _EVIDENCE_ROWS) -> Iterator[Line]:
     for violation in attempt.violations[:rows]:
         why = explain(violation.rule, violation.owner)
@@ -119,13 +132,17 @@ def account(task: TaskRecord, folder: Path) -> Iterator[Line]:
 
 def opening(run: RunRecord, tasks: Sequence[TaskRecord]) -> Iterator[Line]:
     pace = f", up to {run.jobs} at a time" if run.jobs and run.jobs < len(tasks) else ""
-    yield [(f"Run {run.id}", "bold"), f": {count(len(tasks), 'task')}{pace}, for {run.target}"]
+    maps = maps_of(tasks)
+    items = sum(len(found.items) for found in maps.values())
+    mapped = f" ({items:,} from {count(len(maps), 'map')})" if maps else ""
+    yield [(f"Run {run.id}", "bold"), f": {count(len(tasks), 'task')}{mapped}{pace}, for {run.target}"]
     yield [(f"Workspaces: {run.isolation} ({run.isolation_reason})", "dim")]
 
 
 def tally(tasks: Sequence[TaskRecord]) -> str:
-    counts = Counter(task.state for task in tasks)
-    return ", ".join(f"{counts[state]:,} {state_name(state)}" for state in MARKS if counts[state])
+    counts = Counter(_ALREADY if was_done(task) else task.state for task in tasks)
+    words = {_ALREADY: _ALREADY} | {state: state_name(state) for state in MARKS}
+    return ", ".join(f"{counts[key]:,} {word}" for key, word in words.items() if counts[key])
 
 
 def closing(outcome: Snapshot) -> Iterator[Line]:
@@ -156,19 +173,23 @@ def closing(outcome: Snapshot) -> Iterator[Line]:
 
 def table(tasks: Sequence[TaskRecord], width: int) -> Iterator[Line]:
     """A row each, cut to `width` columns."""
+    longest = min(40, max(12, width // 3))
     rows = [
-        (task.id[:40], state_name(task.state), duration(task.last), scope_text(task)[:30]) for task in tasks
+        (shortened(t.id, longest), state_name(t.state), duration(t.last), shortened(scope_text(t), 30))
+        for t in tasks
     ]
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    if rows and width - sum(widths) - 11 < _LEAST_DETAIL:
+        widths[-1] = 0  # the scope is the first to go
     for task, row in zip(tasks, rows, strict=True):
         name, state, took, scope = (cell.ljust(room) for cell, room in zip(row, widths, strict=True))
-        room, said = max(20, width - sum(widths) - 11), detail(task)
+        room, said = max(8, width - sum(widths) - 11), printable(detail(task))
         said = said if len(said) <= room else said[: room - 1] + "…"
         yield [
             MARKS[task.state],
             " ",
             (name, "bold"),
-            f"  {state}  {took}  ",
-            (scope, "dim"),
+            f"  {state}  {took}",
+            (f"  {scope}" if widths[-1] else "", "dim"),
             f"  {said}".rstrip(),
         ]

@@ -11,9 +11,11 @@ from typing import TextIO
 import typer
 
 from supervisor.cli import outcomes, traffic_text
+from supervisor.cli.map_progress import MapProgress
 from supervisor.cli.outcomes import Line
 from supervisor.cli.output import is_terminal, print_json, say
 from supervisor.config.units import format_duration
+from supervisor.journal.maps import Map, folded
 from supervisor.journal.reading import Snapshot
 from supervisor.journal.records import CheckRecord, RunRecord, TaskRecord
 from supervisor.run.ledger import Observer
@@ -30,6 +32,7 @@ class Progress:
         self._stream = stream
         self._folder = folder
         self._seen: dict[str, tuple[object, ...]] = {}
+        self._maps: dict[str | None, MapProgress] = {}
 
     def write(self, lines: Iterable[Line]) -> None:
         with contextlib.suppress(OSError):  # a reader that went away is no reason to stop the children
@@ -41,17 +44,27 @@ class Progress:
 
     def began(self, run: RunRecord, tasks: list[TaskRecord]) -> None:
         self._seen = {task.id: _phase(task) for task in tasks}
+        maps = [entry for entry in folded(tasks) if isinstance(entry, Map)]
+        self._maps = {found.id: MapProgress(found, self._folder, self.narrates) for found in maps}
         self.write(outcomes.opening(run, tasks))
+        for found in maps:
+            if not found.is_open:
+                self.write(self._maps[found.id].summary())
+
+    def ended(self, outcome: Snapshot) -> None:
+        for found in self._maps.values():
+            self.write(found.summary())
+        self.write([[], *traffic_text.summary(outcome), *outcomes.closing(outcome)])
 
     def changed(self, task: TaskRecord) -> None:
         before, self._seen[task.id] = self._seen.get(task.id), _phase(task)
         if before == _phase(task):
             return
-        if task.state == "pending":
-            if not task.last:
-                return
-            line: Line = [("↻", "yellow"), " ", (task.id, "bold"), f"  {task.reason}"]
-            self.write([line, *outcomes.evidence(task.last, self._folder)])
+        if task.map in self._maps:
+            self.write(self._maps[task.map].changed(task))
+        elif task.state == "pending":
+            if task.last:
+                self.write([outcomes.retrying(task), *outcomes.evidence(task.last, self._folder)])
         elif task.state not in ("running", "checking"):
             self.write(outcomes.account(task, self._folder))
         elif self.narrates and (task.state == "running" or task.reason):
@@ -61,7 +74,7 @@ class Progress:
         pass
 
     def checked(self, what: str, check: CheckRecord) -> None:
-        if self.narrates:
+        if self.narrates and (check.failure or not self._maps):  # a map has checks by the hundred
             verdict = "failed" if check.failure else "passed"
             self.write(
                 [[(f"  check of {what}: {verdict} in {format_duration(check.ended - check.started)}", "dim")]]
@@ -88,7 +101,7 @@ def follow(folder: Path, as_json: bool, work: Callable[[Observer, Stopper], Snap
         outcome = work(progress, stop_on_signals(progress))
     finally:
         progress.close()
-    progress.write([[], *traffic_text.summary(outcome), *outcomes.closing(outcome)])
+    progress.ended(outcome)
     if as_json:
         print_json(outcome.document())
     raise typer.Exit(130 if outcome.run.state == "interrupted" else 0 if outcome.ok else 1)

@@ -4,10 +4,11 @@ from typing import Annotated
 
 import typer
 
-from supervisor.cli import outcomes, report_text
+from supervisor.cli import map_text, outcomes, report_text
 from supervisor.cli.options import JsonOption
 from supervisor.cli.output import print_json, say
 from supervisor.git.repository import Repository
+from supervisor.journal.maps import Map, folded
 from supervisor.journal.reading import snapshot
 from supervisor.journal.store import Journal
 
@@ -25,8 +26,11 @@ def command(
     lines = [*outcomes.opening(outcome.run, outcome.tasks), []]
     if outcome.run.kind == "compare":
         lines.insert(-1, [("One run of a comparison: its work landed on no branch.", "yellow")])
-    for task in outcome.tasks:
-        lines += outcomes.account(task, journal.folder)
+    for entry in folded(outcome.tasks):
+        if isinstance(entry, Map):
+            lines += map_text.account(entry, journal.folder)
+        else:
+            lines += outcomes.account(entry, journal.folder)
     lines += ([("note: ", "yellow"), note] for note in outcome.run.notes)
     for line in (*lines, *report_text.measurements(outcome), [], *outcomes.closing(outcome)):
         say(*line)

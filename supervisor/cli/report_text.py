@@ -1,18 +1,22 @@
-"""The measured part of `report`: time, traffic and load."""
+"""The measured part of `report`: time, pools, traffic and load."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
-from supervisor.cli import traffic_text
+from boundary.words import count
+from supervisor.cli import pool_text, traffic_text
 from supervisor.cli.columns import UNKNOWN, columns
-from supervisor.cli.outcomes import Line
+from supervisor.cli.outcomes import Line, shortened
 from supervisor.config.units import format_duration
+from supervisor.journal.maps import Map, folded
 from supervisor.journal.reading import Snapshot
 from supervisor.journal.timing import Split
-from supervisor.journal.usage import Usage, known_sum
+from supervisor.journal.usage import Usage, known_sum, total
 
 _TASK_ROWS = 20
 _DECISION_ROWS = 8
 _BAR = 30
+#: Warm workers are suggested from this share of start-up, over this many cold starts.
+_WORTH_WARMING, _ENOUGH_STARTS = 0.25, 3
 _HEADS = ("task", "queued", "workspace", "held", "in requests", "elsewhere", "landing")
 _TRAFFIC_HEADS = ("requests", "429s", "tokens", "est. cost")
 
@@ -21,7 +25,8 @@ def measurements(snapshot: Snapshot) -> Iterator[Line]:
     if snapshot.run.kind == "land":
         return
     machine = (*_decisions(snapshot), *_peaks(snapshot), *traffic_text.summary(snapshot))
-    for section in (_times(snapshot), _intervals(snapshot), machine):
+    times = (*_times(snapshot), *_startup(snapshot))
+    for section in (times, pool_text.table(snapshot), _intervals(snapshot), machine):
         if lines := list(section):
             yield []
             yield from lines
@@ -35,18 +40,39 @@ def _times(snapshot: Snapshot) -> Iterator[Line]:
     splits = {name: split for name, split in snapshot.splits.items() if split != Split()}
     if not splits:
         return
-    names, used = list(splits), snapshot.total
-    if cut := len(names) > _TASK_ROWS:
-        names = sorted(names, key=lambda name: -(splits[name].child or 0))[:_TASK_ROWS]
-    entries = [(name, splits[name], snapshot.usages[name]) for name in names]
-    if len(splits) > 1:
-        sums = Split(*(known_sum(column) for column in zip(*splits.values(), strict=True)))
-        entries.append((f"all {len(splits):,}", sums, used))
+    entries, used = [], snapshot.total
+    for entry in folded([task for task in snapshot.tasks if task.id in splits]):
+        if isinstance(entry, Map):
+            names = [item.id for item in entry.items]
+            usage = total(snapshot.usages[name] for name in names)
+            entries.append(
+                (f"{entry.id} ({count(len(names), 'item')})", _sum(map(splits.__getitem__, names)), usage)
+            )
+        else:
+            entries.append((entry.id, splits[entry.id], snapshot.usages[entry.id]))
+    if cut := len(entries) > _TASK_ROWS:
+        entries = sorted(entries, key=lambda entry: -(entry[1].child or 0))[:_TASK_ROWS]
+    if len(entries) > 1:
+        entries.append((f"all {len(splits):,}", _sum(splits.values()), used))
     rows = [_row(*entry, traffic=bool(used.requests)) for entry in entries]
     yield [("Time", "bold"), f" (the {_TASK_ROWS} longest tasks; --json has all)" if cut else ""]
     yield from columns((*_HEADS, *_TRAFFIC_HEADS), rows)
     if used.tokens_partial or used.cost_partial:
         yield [("  + marks a partial sum: the usage or price of some requests is unknown", "dim")]
+
+
+def _sum(splits: Iterable[Split]) -> Split:
+    return Split(*(known_sum(column) for column in zip(*splits, strict=True)))
+
+
+def _startup(snapshot: Snapshot) -> Iterator[Line]:
+    if not (seen := snapshot.startup):
+        return
+    part, whole = (format_duration(seconds / seen.attempts) for seconds in (seen.seconds, seen.child_seconds))
+    over = count(seen.attempts, "attempt") + (f", {seen.warm:,} warm" if seen.warm else "")
+    yield [("Start-up: ", "bold"), f"{seen.share:.0%} of task time ({part} of {whole} on average; {over})."]
+    if not seen.warm and seen.attempts >= _ENOUGH_STARTS and seen.share >= _WORTH_WARMING:
+        yield ["  A warm worker starts once for many tasks: see 'acp' in docs/agents.md."]
 
 
 def _row(name: str, split: Split, used: Usage, traffic: bool) -> list[str]:
@@ -62,7 +88,7 @@ def _row(name: str, split: Split, used: Usage, traffic: bool) -> list[str]:
         figures[2] = f"{used.tokens:,}" + "+" * used.tokens_partial
     if used.cost_usd is not None:
         figures[3] = traffic_text.dollars(used.cost_usd) + "+" * used.cost_partial
-    return [name if len(name) <= 30 else f"{name[:14]}…{name[-15:]}", *times, *figures]
+    return [shortened(name, 30), *times, *figures]
 
 
 def _intervals(snapshot: Snapshot) -> Iterator[Line]:

@@ -71,6 +71,7 @@ def command(
     if dry_run:
         from supervisor.cli.dry_run import show_forecast
 
+        asked.redo = fresh
         show_forecast(repo, asked, as_json)
     else:
         mode: Mode = "resume" if resume else "fresh" if fresh else "plain"

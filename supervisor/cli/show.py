@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from boundary.words import count
-from supervisor.cli import outcomes
+from supervisor.cli import map_text, outcomes
 from supervisor.cli.diffs import say_diff
 from supervisor.cli.options import RunOption
 from supervisor.cli.output import say
@@ -14,21 +14,28 @@ from supervisor.errors import SuperviseError
 from supervisor.git.entries import patch
 from supervisor.git.repository import Repository
 from supervisor.journal.logs import tail
+from supervisor.journal.maps import Map, maps_of
 from supervisor.journal.reading import snapshot
+from supervisor.journal.records import RunRecord
 from supervisor.journal.store import Journal
 
 _LOG_ROWS = 40
 
 
 def command(
-    name: Annotated[str, typer.Argument(metavar="TASK", help="The task's id.")],
+    name: Annotated[str, typer.Argument(metavar="TASK", help="A task's id, or a map's.")],
     run: RunOption = None,
     attempt: Annotated[int | None, typer.Option(metavar="N", help="An earlier attempt, from 1.")] = None,
 ) -> None:
-    """Show one task's verdict, diff and log."""
+    """Show one task's verdict, diff and log, or all that a map did not land."""
     repo = Repository.find()
     journal = Journal(repo.state_dir)
-    record, task = journal.find_task(name, run)
+    record, task = journal.find_task(name, run, or_map=True)
+    if task.id != name:
+        if attempt is not None:
+            raise SuperviseError(f"{name} is a map, and has no attempts", f"name an item, such as {task.id}")
+        _say_map(journal, record, maps_of(snapshot(journal, record.id).tasks)[name])
+        return
     task = snapshot(journal, record.id).tasks[task.position]
     if attempt is not None and not 1 <= attempt <= len(task.attempts):
         raise SuperviseError(f"{name} had {count(len(task.attempts), 'attempt')}", "leave out --attempt")
@@ -48,6 +55,14 @@ def command(
     for title, log in (("Its log", shown.log), ("The check's log", shown.check_log)):
         if log:
             _say_log(title, journal.folder / log)
+
+
+def _say_map(journal: Journal, run: RunRecord, found: Map) -> None:
+    head, *rest = map_text.account(found, journal.folder, whole=True)
+    say(*head)
+    say((f"  run {run.id}", "dim"))
+    for line in (*rest, map_text.see_one(found)):
+        say(*line)
 
 
 def _say_log(title: str, log: Path) -> None:

@@ -1,13 +1,16 @@
 """`supervise status`"""
 
 import shutil
+from collections.abc import Iterator
 
-from supervisor.cli import outcomes
+from supervisor.cli import map_text, outcomes, pool_text
 from supervisor.cli.options import JsonOption
+from supervisor.cli.outcomes import Line
 from supervisor.cli.output import print_json, say
 from supervisor.git.repository import Repository
-from supervisor.journal.reading import snapshot
-from supervisor.journal.records import SUCCEEDED, UNDER_WAY
+from supervisor.journal.maps import Map, folded
+from supervisor.journal.reading import Snapshot, snapshot
+from supervisor.journal.records import SUCCEEDED, UNDER_WAY, TaskRecord
 from supervisor.journal.store import Journal
 
 _ROWS = 40
@@ -26,15 +29,29 @@ def command(as_json: JsonOption = False) -> None:
     if as_json:
         print_json(now.document())
         return
-    say((f"Run {now.run.id}", "bold"), f" is {now.run.state}.")
-    tasks = now.tasks
+    for line in lines(now, shutil.get_terminal_size((160, 0)).columns):
+        say(*line)
+
+
+def lines(now: Snapshot, width: int) -> Iterator[Line]:
+    yield [(f"Run {now.run.id}", "bold"), f" is {now.run.state}."]
+    tasks: list[TaskRecord] = []
+    for entry in folded(now.tasks):
+        if not isinstance(entry, Map):
+            tasks.append(entry)
+        elif entry.is_open and now.run.state == "running":
+            yield map_text.bar(entry, width)
+            yield from map_text.setbacks(entry)
+            tasks += map_text.running(entry)
+        else:
+            yield from map_text.account(entry, None)
     if len(tasks) > _ROWS:
         tasks = sorted(
             tasks, key=lambda t: (t.state not in UNDER_WAY, t.state in SUCCEEDED, t.state == "pending")
         )
-    for line in outcomes.table(tasks[:_ROWS], shutil.get_terminal_size((160, 0)).columns):
-        say(*line)
+    yield from outcomes.table(tasks[:_ROWS], width)
     if len(tasks) > _ROWS:
-        say(f"  and {len(tasks) - _ROWS:,} more")
-    for line in outcomes.closing(now):
-        say(*line)
+        yield [f"  and {len(tasks) - _ROWS:,} more"]
+    if pools := list(pool_text.table(now)):
+        yield from ([], *pools, [])
+    yield from outcomes.closing(now)

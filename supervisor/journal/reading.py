@@ -9,6 +9,8 @@ import msgspec
 
 from supervisor.journal import timing, usage
 from supervisor.journal.lock import holder
+from supervisor.journal.maps import maps_of
+from supervisor.journal.pools import PoolUse, uses
 from supervisor.journal.records import (
     SUCCEEDED,
     UNDER_WAY,
@@ -48,8 +50,19 @@ class Snapshot:
     def splits(self) -> dict[str, timing.Split]:
         if self.run.kind == "land":  # its attempts, and their times, are another run's
             return {task.id: timing.Split() for task in self.tasks}
-        now = time.time() if self.run.state == "running" else None
-        return {task.id: timing.split(task, self._traffic[task.id], now) for task in self.tasks}
+        return {task.id: timing.split(task, self._traffic[task.id], self._now) for task in self.tasks}
+
+    @cached_property
+    def _now(self) -> float | None:
+        return time.time() if self.run.state == "running" else None
+
+    @property
+    def pools(self) -> list[PoolUse]:
+        return [] if self.run.kind == "land" else uses(self.run, self.tasks, self._now)
+
+    @cached_property
+    def startup(self) -> timing.Startup | None:
+        return None if self.run.kind == "land" else timing.startup(self.tasks)
 
     @property
     def total(self) -> usage.Usage:
@@ -87,6 +100,9 @@ class Snapshot:
             **self.total.document(),
             "intervals": [asdict(interval) for interval in self.intervals],
             "peak": self.peaks._asdict(),
+            "startup": self.startup and self.startup.document(),
+            "pools": [pool.document() for pool in self.pools],
+            "maps": [found.document() for found in maps_of(self.tasks).values()],
             "tasks": [task_document(task, self.usages[task.id], self.splits[task.id]) for task in self.tasks],
         }
 
@@ -114,6 +130,8 @@ def task_document(task: TaskRecord, used: usage.Usage, seconds: timing.Split) ->
     saved = task.last_saved
     return {
         "id": task.id,
+        "map": task.map,
+        "pool": task.pool,
         "state": task.state,
         "reason": task.reason,
         "attempts": len(task.attempts),
@@ -127,6 +145,8 @@ def task_document(task: TaskRecord, used: usage.Usage, seconds: timing.Split) ->
         "started": last.started,
         "ended": last.ended,
         "peak_rss_bytes": last.peak_rss_bytes,
+        "startup_seconds": None if last.startup is None else round(last.startup, 3),
+        "warm": last.warm,
         **used.document(),
         "seconds": seconds.document(),
     }

@@ -129,13 +129,17 @@ class Journal:
                 return run
         raise SuperviseError(f"no run is called '{name}'", suggest(name or "", (run.id for run in runs)))
 
-    def find_task(self, name: str, run: str | None = None) -> tuple[RunRecord, TaskRecord]:
-        """The task in the newest run that has it."""
+    def find_task(
+        self, name: str, run: str | None = None, or_map: bool = False
+    ) -> tuple[RunRecord, TaskRecord]:
+        """The task in the newest run that has it. With `or_map`, a map's id finds its first item."""
         newest = self.find_run(run)
         known: set[str] = set()
         for record in [newest] if run else [each for each in self.runs() if each.kind != "compare"]:
             for task in self.tasks(record.id):
-                if task.id == name:
+                if task.id == name or (or_map and task.map == name):
                     return record, task
                 known.add(task.id)
+                if or_map and task.map:
+                    known.add(task.map)
         raise SuperviseError(f"no task is called '{name}'", suggest(name, known))

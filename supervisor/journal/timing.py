@@ -45,6 +45,33 @@ class Peaks(NamedTuple):
     rss_bytes: int | None
 
 
+class Startup(NamedTuple):
+    """Of the attempts whose child has ended, and whose start-up was seen."""
+
+    attempts: int
+    #: How many of them ran on a worker that was already up.
+    warm: int
+    seconds: float
+    child_seconds: float
+
+    @property
+    def share(self) -> float:
+        return self.seconds / self.child_seconds
+
+    def document(self) -> dict[str, float]:
+        return {key: round(value, 3) for key, value in (self._asdict() | {"share": self.share}).items()}
+
+
+def startup(tasks: Iterable[TaskRecord]) -> Startup | None:
+    seen = [
+        (a.warm, min(a.startup, a.ended - a.started), a.ended - a.started)
+        for task in tasks
+        for a in task.attempts
+        if a.startup is not None and a.started is not None and a.ended is not None and a.ended > a.started
+    ]
+    return Startup(len(seen), *map(sum, zip(*seen, strict=True))) if seen else None
+
+
 def split(task: TaskRecord, traffic: Sequence[TrafficRecord], now: float | None = None) -> Split:
     """`now` is where a child that still runs has got to."""
     attempts = task.attempts
@@ -96,10 +123,14 @@ def intervals(requests: Sequence[RequestRecord], origin: float) -> list[Interval
     return list(found.values())
 
 
+def most_at_once(spans: Iterable[tuple[float, float]]) -> int:
+    steps = sorted(step for start, end in spans for step in ((start, 1), (end, -1)))
+    return max(accumulate(step for _, step in steps), default=0)
+
+
 def peaks(tasks: Sequence[TaskRecord], loads: Sequence[LoadRecord]) -> Peaks:
     spans = [(a.started, a.ended) for t in tasks for a in t.attempts if a.started is not None and a.ended]
-    steps = sorted(step for start, end in spans for step in ((start, 1), (end, -1)))
     # Samples count a child from its admission, so they serve only where no child has ended.
-    children = max(accumulate(step for _, step in steps) if steps else (s.children for s in loads), default=0)
+    children = most_at_once(spans) if spans else max((load.children for load in loads), default=0)
     processes = max((load.processes for load in loads), default=None)
     return Peaks(children, processes, max((load.rss_bytes for load in loads), default=None))

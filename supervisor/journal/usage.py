@@ -106,8 +106,8 @@ def _summed(requests: Sequence[RequestRecord]) -> TrafficRecord:
         cost_usd=known_sum(request.cost_usd for request in requests),
         unmetered=sum(_tokens(request) is None for request in answered),
         unpriced=sum(_tokens(r) is not None and r.cost_usd is None for r in requests),
-        request_seconds=_covered((r.time, r.time + r.duration) for r in requests),
-        held_seconds=_covered((r.time - r.waited, r.time) for r in requests),
+        request_seconds=covered((r.time, r.time + r.duration) for r in requests),
+        held_seconds=covered((r.time - r.waited, r.time) for r in requests),
     )
 
 
@@ -115,7 +115,7 @@ def _tokens(r: RequestRecord) -> int | None:
     return known_sum((r.input_tokens, r.cache_read_tokens, r.cache_write_tokens, r.output_tokens))
 
 
-def _covered(spans: Iterable[tuple[float, float]]) -> float:
+def covered(spans: Iterable[tuple[float, float]]) -> float:
     """The time that at least one span covers."""
     seconds, reached = 0.0, float("-inf")
     for start, end in sorted(spans):

@@ -88,7 +88,7 @@ def take_up(context: Context, tasks: Sequence[Task]) -> list[Fate]:
             entries = results.saved_entries(context.repo, attempt)
             results.judge_attempt(context, wanted[name].scope, attempt, [entry.change for entry in entries])
             known.append(results.fate_of(context, record, attempt, entries))
-        elif _is_done(context, wanted[name]):
+        elif is_done(context.repo, context.objects, ledger.run, wanted[name]):
             record.state, record.reason = "unchanged", "its output is already there"
             known.append(Fate(name, record.state, record.reason))
         else:
@@ -96,14 +96,14 @@ def take_up(context: Context, tasks: Sequence[Task]) -> list[Fate]:
     return known
 
 
-def _is_done(context: Context, task: Task) -> bool:
+def is_done(repo: Repository, objects: Objects, run: RunRecord, task: Task) -> bool:
     """Whether an item's output is there, in the commit or uncommitted in the checkout that it is for."""
-    run, item = context.ledger.run, task.item
+    item = task.item
     if not item or item.output == item.path or run.invocation.redo:
         return False
-    if committed := file_at(context.objects, context.objects.tree_of(run.head), item.output):
+    if committed := file_at(objects, objects.tree_of(run.head), item.output):
         return has_content(committed)
-    on_disk = context.repo.root / item.output
+    on_disk = repo.root / item.output
     return (
         not (run.invocation.branch or run.invocation.base)
         and on_disk.is_file()
