@@ -2,6 +2,7 @@
 
 import json
 import os
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -26,14 +27,22 @@ _LONGEST_MESSAGE = 4096
 
 
 def launch(options: Options, site: Site) -> Launch:
+    argv = [PROGRAM, "--output-format=stream-json", "--approval-mode=yolo"]
+    return _configured([*argv, f"--model={options.model}"] if options.model else argv, options, site)
+
+
+def serve(argv: Sequence[str], site: Site) -> Launch:
+    return _configured(list(argv), Options(), site)
+
+
+def _configured(argv: list[str], options: Options, site: Site) -> Launch:
     denied = [*_NEVER, *(tool for tool in TOOLS if options.tools is not None and tool not in options.tools)]
     policy = site.scratch / "policy.toml"
     policy.write_text(f'[[rule]]\ntoolName = {json.dumps(denied)}\ndecision = "deny"\npriority = 900\n')
     # --policy would take the place of the user's own policies.
-    argv = [PROGRAM, "--output-format=stream-json", "--approval-mode=yolo", "--skip-trust"]
     argv.append(f"--admin-policy={policy}")
-    if options.model:
-        argv.append(f"--model={options.model}")
+    if "--skip-trust" not in argv:
+        argv.append("--skip-trust")
     env = patience(site, "GEMINI_API_HEADERS_TIMEOUT_MS")
     env["GEMINI_CLI_NO_RELAUNCH"] = "true"  # saves a second Node process
     env["NO_BROWSER"] = "true"

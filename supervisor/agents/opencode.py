@@ -4,6 +4,7 @@ import json
 import os
 import re
 import shlex
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -28,6 +29,32 @@ _PROVIDERS = {
 
 
 def launch(options: Options, site: Site) -> Launch:
+    # It goes by $PWD without --dir, and spends a request on a title without --title.
+    argv = [PROGRAM, "run", "--format=json", "--auto", "--title=supervise", f"--dir={site.root}"]
+    if options.model:
+        argv.append(f"--model={options.model}")
+    return _configured(_unstamping(argv, site), options, site, {})
+
+
+def serve(argv: Sequence[str], site: Site) -> Launch:
+    extra: dict[str, Any] = {"agent": {"title": {"disable": True}}}
+    rules = [dig(config, "permission") or {} for config in _configs(site.root)]
+    # By default it asks for nothing. The user's own rule on edits may be a denial, so it stays.
+    if all(isinstance(rule, dict) and not {"edit", "*"} & rule.keys() for rule in rules):
+        extra["permission"] = {"edit": "ask"}
+    return _configured(argv, Options(), site, extra)
+
+
+def stamps(root: Path) -> Iterator[tuple[str, bytes, bytes]]:
+    """It adds '$schema' to a project's file that lacks it. Each such file, as it is and as it would be."""
+    for name in _PROJECT_FILES:
+        config = parse_json(read_text(root / name))
+        if config is not None and "$schema" not in config and (root / name).is_file():
+            data = (root / name).read_bytes()
+            yield name, data, re.sub(rb"\A\s*\{", _STAMP, data)
+
+
+def _configured(argv: Sequence[str], options: Options, site: Site, extra: dict[str, Any]) -> Launch:
     denied = ["task", *(tool for tool in TOOLS if options.tools is not None and tool not in options.tools)]
     ours: dict[str, Any] = {"autoupdate": False, "snapshot": False}
     ours["permission"] = dict.fromkeys(denied, "deny")
@@ -50,24 +77,17 @@ def launch(options: Options, site: Site) -> Launch:
             settings["baseURL"] = f"{url}/v1beta"
         if login or any(own) or any(map(os.environ.get, keys)):  # to name a provider is to switch it on
             ours.setdefault("provider", {})[name] = {"options": settings}
-    env[_INLINE] = json.dumps(_merged(configs[0], ours))
-    # It goes by $PWD without --dir, and spends a request on a title without --title.
-    argv = [PROGRAM, "run", "--format=json", "--auto", "--title=supervise", f"--dir={site.root}"]
-    if options.model:
-        argv.append(f"--model={options.model}")
-    return going_round(Launch(_unstamping(argv, site), env), site, bypassed)
+    env[_INLINE] = json.dumps(_merged(configs[0], _merged(ours, extra)))
+    return going_round(Launch(argv, env), site, bypassed)
 
 
 def _unstamping(argv: list[str], site: Site) -> list[str]:
-    """It adds '$schema' to a project's file that lacks it. That edit, if it is the only one, is undone."""
+    """A stamp, if it is the file's only edit, is undone."""
     undo = []
-    for number, name in enumerate(_PROJECT_FILES):
-        config = parse_json(read_text(site.root / name))
-        if config is None or "$schema" in config or not (site.root / name).is_file():
-            continue
+    for number, (name, plain, stamped) in enumerate(stamps(site.root)):
         before, after = site.scratch / f"before-{number}", site.scratch / f"after-{number}"
-        before.write_bytes(data := (site.root / name).read_bytes())
-        after.write_bytes(re.sub(rb"\A\s*\{", _STAMP, data))
+        before.write_bytes(plain)
+        after.write_bytes(stamped)
         undo.append(f"cmp -s {shlex.quote(str(after))} {name} && cat {shlex.quote(str(before))} > {name}")
     return [*shell("; ".join(['"$@"', "status=$?", *undo, "exit $status"])), "sh", *argv] if undo else argv
 

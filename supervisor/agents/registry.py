@@ -2,7 +2,7 @@
 
 import os
 import shutil
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -29,8 +29,8 @@ def obstacle(agent: AgentSpec, root: Path) -> BadValue | None:
         if refusal := _refuse_tools(agent, preset):
             return refusal
         program, hint = preset.PROGRAM, f"install it: {preset.INSTALL}"
-    elif agent.command:
-        program, hint = agent.command[0], "install it, or give its path from the repository's root"
+    elif argv := agent.command or agent.acp:
+        program, hint = argv[0], "install it, or give its path from the repository's root"
         if " " in program:
             hint = "write the command as a list, one word an entry: [program, --flag]"
     else:
@@ -64,18 +64,26 @@ def prepare(task: Task, site: Site) -> tuple[Launch, Transcript]:
     return launch, _Discreet(transcript, site.gateway.values())
 
 
-class _Discreet:
+def concealer(values: Iterable[str]) -> Callable[[str], str]:
     """Agents print their URL in errors. Its token goes before a line is cut short, so no part of it stays."""
+    paths = (urlsplit(value).path for value in values if value.startswith("http://"))
+    tokens = {part for path in paths for part in path.split("/") if len(part) >= 16}
 
+    def conceal(line: str) -> str:
+        for token in tokens:
+            line = line.replace(token, "…")
+        return line
+
+    return conceal
+
+
+class _Discreet:
     def __init__(self, transcript: Transcript, values: Iterable[str]) -> None:
         self._transcript = transcript
-        paths = (urlsplit(value).path for value in values if value.startswith("http://"))
-        self._tokens = {part for path in paths for part in path.split("/") if len(part) >= 16}
+        self._conceal = concealer(values)
 
     def feed(self, line: str) -> None:
-        for token in self._tokens:
-            line = line.replace(token, "…")
-        self._transcript.feed(line)
+        self._transcript.feed(self._conceal(line))
 
     def outcome(self, status: int) -> Outcome:
         return self._transcript.outcome(status)

@@ -20,7 +20,7 @@ from supervisor.processes.protocol import Command, Process
 from supervisor.processes.survivors import VARIABLE, family
 from supervisor.processes.tree import LoggedProcess, Sink, Tree
 
-_WARDEN = Path(__file__).with_name("warden.py")
+WARDEN = Path(__file__).with_name("warden.py")
 
 
 def _plain(mount: Overlay | Bind) -> tuple[object, ...]:
@@ -199,7 +199,7 @@ class Launcher:
             with theirs:
                 # A session of its own keeps the terminal, and its Ctrl-C, away from every command.
                 server = subprocess.Popen(
-                    [sys.executable, "-I", "-S", _WARDEN, str(theirs.fileno())],
+                    [sys.executable, "-I", "-S", WARDEN, str(theirs.fileno())],
                     cwd="/",
                     stdin=subprocess.DEVNULL,
                     stdout=subprocess.DEVNULL,

@@ -17,6 +17,8 @@ class Command:
     stdin: Path | None = None
     #: Handed each line of standard output, from within `Process.wait`.
     on_line: Callable[[str], None] | None = None
+    #: Likewise for standard error. Needs `on_line`.
+    on_error_line: Callable[[str], None] | None = None
 
 
 def shell(script: str) -> list[str]:

@@ -108,10 +108,11 @@ class LoggedProcess:
     def __init__(self, command: Command) -> None:
         self._log = CappedLog(command.log)
         self._lines = Lines(command.on_line) if command.on_line else None
+        self._errors = Lines(command.on_error_line) if command.on_error_line else None
         self._recent = b""
         self.last_output = (time.time(), "")
         #: One pipe keeps the two streams in order, so they part only when somebody reads one of them.
-        self.sinks: list[Sink] = [self._on_stdout, self._on_output] if self._lines else [self._on_output]
+        self.sinks: list[Sink] = [self._on_stdout, self._on_stderr] if self._lines else [self._on_output]
 
     def wait(self, seconds: float | None = None) -> Exit | None:
         deadline = time.monotonic() + (float("inf") if seconds is None else seconds)
@@ -130,13 +131,18 @@ class LoggedProcess:
 
     def close(self) -> None:
         self._log.close()
-        if self._lines:
-            self._lines.close()
+        for lines in filter(None, (self._lines, self._errors)):
+            lines.close()
 
     def _on_stdout(self, data: bytes) -> None:
         self._on_output(data)
         if self._lines:
             self._lines.write(data)
+
+    def _on_stderr(self, data: bytes) -> None:
+        self._on_output(data)
+        if self._errors:
+            self._errors.write(data)
 
     def _on_output(self, data: bytes) -> None:
         self._log.write(data)

@@ -12,7 +12,7 @@ from supervisor.run.child import Child, Failure
 from supervisor.run.context import Context
 from supervisor.run.maps import has_content
 from supervisor.run.results import Fate
-from supervisor.workspaces.protocol import Harvest, Request, SetupFailed
+from supervisor.workspaces.protocol import Harvest, Request, SetupFailed, Workspace
 
 
 class Attempt:
@@ -41,11 +41,11 @@ class Attempt:
             scope,
         )
         try:
-            workspace = self._context.workspaces.lease(request)
+            workspace, child = self._lease(request)
         except SetupFailed as error:
             return Fate(name, "failed", error.message)
         try:
-            failure = Child(self._context, self._task, self._record).run(workspace)
+            failure = child.run(workspace)
         except Interrupted:
             failure = Failure("interrupted")
         # Whatever its exit status: a child may exit 0 when told to stop, with its work half done.
@@ -62,6 +62,15 @@ class Attempt:
         self._ledger.save(self._record)
         workspace.release()
         return Fate(name, "cancelled", "interrupted") if cancelled else fate
+
+    def _lease(self, request: Request) -> tuple[Workspace, Child]:
+        context, task = self._context, self._task
+        if not (task.agent and task.agent.acp):
+            return context.workspaces.lease(request), Child(context, task, self._record)
+        from supervisor.run.warm_child import WarmChild  # it brings asyncio and psutil
+
+        berth = context.workers.lease(task.agent.acp, request)
+        return berth, WarmChild(context, task, self._record, berth)
 
     def _judge(self, harvest: Harvest, failure: Failure | None) -> Fate:
         name, attempt = self._task.id, self._attempt

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from supervisor.agents.protocol import Site
+from supervisor.agents.protocol import Site, Transcript
 from supervisor.agents.registry import prepare
 from supervisor.config.placeholders import as_line
 from supervisor.config.tasks import Task
@@ -77,7 +77,7 @@ class Child:
         )
         scope = [pattern.text for pattern in task.scope.patterns(self._context.ownership)]
         routes = self._lane.variables if self._lane else {}
-        launch, transcript = prepare(task, Site(workspace.root, scratch, prompt, routes, scope))
+        site = Site(workspace.root, scratch, prompt, routes, scope)
         variables |= {
             **dict(task.variables),
             "SUPERVISE_TASK": task.id,
@@ -86,10 +86,9 @@ class Child:
             "SUPERVISE_PROMPT_FILE": str(prompt),
         }
         log = self._context.ledger.path(attempt.log or "")
-        environment = {**routes, **launch.env, **variables}
         attempt.started = time.time()
-        command = Command(launch.argv, log, environment, prompt if task.agent else None, transcript.feed)
-        process = self._process = workspace.start(command)
+        process, transcript = self._start(workspace, site, variables, log)
+        self._process = process
         try:
             with self._allowance.running() if self._allowance else contextlib.nullcontext():
                 ended, cut_short = self._watch(process)
@@ -102,6 +101,18 @@ class Child:
         outcome = transcript.outcome(ended.status)
         attempt.summary = _clip(outcome.summary)
         return cut_short or (Failure(outcome.failure, own_word=True) if outcome.failure else None)
+
+    def _start(
+        self, workspace: Workspace, site: Site, variables: dict[str, str], log: Path
+    ) -> tuple[Process, Transcript]:
+        launch, transcript = prepare(self._task, site)
+        environment = {**site.gateway, **launch.env, **variables}
+        stdin = site.prompt_file if self._task.agent else None
+        return workspace.start(Command(launch.argv, log, environment, stdin, transcript.feed)), transcript
+
+    def _earlier_lane(self) -> Lane | None:
+        """One whose URL the child has already."""
+        return None
 
     def _watch(self, process: Process) -> tuple[Exit, Failure | None]:
         timeout, lane, allowance = self._task.timeout or math.inf, self._lane, self._allowance
@@ -152,7 +163,8 @@ class Child:
         if gateway := self._context.gateway:
             spent = [attempt.traffic for attempt in self._record.attempts if attempt.traffic]
             shared = [self._allowance.purse] if self._allowance else []
-            self._lane = gateway.open_lane(
+            earlier = self._earlier_lane()
+            self._lane = (earlier.reopen if earlier else gateway.open_lane)(
                 self._task.id, self._attempt.number, self._task.budget, spent, self._stop, shared
             )
         try:

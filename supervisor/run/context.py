@@ -15,6 +15,7 @@ from supervisor.processes.ports import Ports
 from supervisor.run.ledger import Ledger
 from supervisor.run.maps import Allowance
 from supervisor.run.stopper import Stopper
+from supervisor.run.warm import Workers
 from supervisor.workspaces.protocol import Workspace, Workspaces
 
 WORKSPACE_VARIABLE = "SUPERVISE_WORKSPACE"
@@ -26,6 +27,7 @@ class Context:
     objects: Objects
     ownership: Ownership
     workspaces: Workspaces
+    workers: Workers
     ledger: Ledger
     stopper: Stopper
     #: A folder that children can read. An overlay hides the journal's.

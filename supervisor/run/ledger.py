@@ -68,6 +68,9 @@ class Ledger:
     def record(self, event: Event) -> None:
         if isinstance(event, RequestRecord):
             self.last_request[event.task] = event.time + event.duration
+            attempt = self.tasks[event.task].last
+            if attempt and attempt.started and attempt.startup is None:
+                attempt.startup = max(0.0, event.time - event.waited - attempt.started)
         self.journal.write(self.run.id, event)
 
     def record_check(self, what: str, check: CheckRecord) -> None:

@@ -30,6 +30,7 @@ from supervisor.run.recovery import recover
 from supervisor.run.results import Fate
 from supervisor.run.retention import prune
 from supervisor.run.stopper import Stopper
+from supervisor.run.warm import Workers
 from supervisor.run.workload import Assignment
 from supervisor.workspaces.choose import workspaces_dir
 
@@ -103,6 +104,7 @@ class Session:
         workspaces, limits = isolate(repo, self.objects, run, ownership)
         scratch = workspaces_dir(repo) / "scratch"
         scratch.mkdir(exist_ok=True)
+        workers = Workers(repo, workspaces, ownership.spec.setup)
         gateway = None
         try:
             if run.gateway != "off":
@@ -110,12 +112,16 @@ class Session:
                 gateway = Gateway(run.gateway, os.environ, ledger.record, assignment.workload.budget, spent)
             stopper.on_request(workspaces.interrupt)
             self.notes.extend(workspaces.prepare(run.head))
+            if any(task.agent and task.agent.acp for task in assignment.workload.tasks):
+                stopper.on_request(workers.interrupt)
+                self.notes.extend(note for note in workers.prepare(run.head) if note not in self.notes)
             yield (
                 Context(
                     repo,
                     self.objects,
                     ownership,
                     workspaces,
+                    workers,
                     ledger,
                     stopper,
                     scratch,
@@ -126,10 +132,11 @@ class Session:
                 limits,
             )
         finally:
+            warnings = workers.close()
             if gateway:
                 gateway.close()
             shutil.rmtree(scratch, ignore_errors=True)
-            for warning in workspaces.close():
+            for warning in warnings + workspaces.close():
                 ledger.note(warning)
 
 

@@ -12,7 +12,7 @@ from boundary.problems import InvalidInput, Problem, suggest
 from boundary.schema import Document
 from boundary.verdict import Scope
 from boundary.words import count
-from supervisor.agents.protocol import Outcome, Site
+from supervisor.agents.protocol import Outcome, Site, Transcript
 from supervisor.agents.registry import PRESETS, obstacle, prepare
 from supervisor.config.spec import AgentSpec, TasksSpec
 from supervisor.config.tasks import Task
@@ -22,7 +22,7 @@ from supervisor.git.command import Git, clean_environment
 from supervisor.journal.logs import tail
 from supervisor.journal.records import TrafficRecord
 from supervisor.processes.launcher import Launcher
-from supervisor.processes.protocol import Command
+from supervisor.processes.protocol import Command, Process
 from supervisor.run.diagnosis import Finding
 
 _PROMPT = "This is a connection test. Use no tool and change no file. Reply with the one word: OK\n"
@@ -40,8 +40,10 @@ def find_agent(name: str, root: Path) -> AgentSpec:
     if name not in named and name not in PRESETS:
         raise SuperviseError(f"unknown agent '{name}'", suggest(name, {*named, *PRESETS}))
     agent = named.get(name, AgentSpec(preset=name))
-    if (agent.preset in PRESETS) == bool(agent.command):
-        raise SuperviseError(f"agent '{name}' needs a known preset or a command", f"correct {TASKS_FILE}")
+    if [agent.preset in PRESETS, bool(agent.command), bool(agent.acp)].count(True) != 1:
+        raise SuperviseError(
+            f"agent '{name}' needs a known preset, a command or 'acp'", f"correct {TASKS_FILE}"
+        )
     return agent
 
 
@@ -49,12 +51,10 @@ def try_agent(name: str, agent: AgentSpec, root: Path) -> Iterator[Finding]:
     if refusal := obstacle(agent, root):
         yield Finding("error", refusal.message, refusal.hint)
         return
-    if agent.command:  # its scripts are not in the empty repository
-        paths = (
-            root / word if os.sep in word or word != agent.command[0] else None for word in agent.command
-        )
-        words = (str(p) if p and os.path.isfile(p) else w for p, w in zip(paths, agent.command, strict=True))
-        agent = AgentSpec(command=tuple(words))
+    if argv := agent.command or agent.acp:  # its scripts are not in the empty repository
+        paths = (root / word if os.sep in word or word != argv[0] else None for word in argv)
+        words = tuple(str(p) if p and os.path.isfile(p) else w for p, w in zip(paths, argv, strict=True))
+        agent = AgentSpec(acp=words) if agent.acp else AgentSpec(command=words)
     started = time.monotonic()
     with (
         tempfile.TemporaryDirectory(prefix="supervise-trial-", ignore_cleanup_errors=True) as folder,
@@ -84,10 +84,19 @@ def _converse(agent: AgentSpec, folder: Path, lane: Lane) -> Outcome:
     prompt = scratch / "prompt.txt"
     prompt.write_text(_PROMPT)
     site = Site(root, scratch, prompt, lane.variables, ())
-    launch, transcript = prepare(Task("trial", Scope(), _PROMPT, agent), site)
-    environment = {**lane.variables, **launch.env, "SUPERVISE_PROMPT_FILE": str(prompt)}
-    with contextlib.closing(Launcher(clean_environment())) as launcher:
-        process = launcher.start(Command(launch.argv, log, environment, prompt, transcript.feed), root)
+    with contextlib.closing(Launcher(clean_environment())) as launcher, contextlib.ExitStack() as held:
+        process: Process
+        transcript: Transcript
+        if agent.acp:
+            from supervisor.agents.acp.worker import Worker
+
+            worker = Worker(agent.acp, site, {}, lambda command: launcher.start(command, root))
+            held.callback(worker.close)
+            process = transcript = worker.take(_PROMPT, log, lambda changes: ())
+        else:
+            launch, transcript = prepare(Task("trial", Scope(), _PROMPT, agent), site)
+            environment = {**lane.variables, **launch.env, "SUPERVISE_PROMPT_FILE": str(prompt)}
+            process = launcher.start(Command(launch.argv, log, environment, prompt, transcript.feed), root)
         if not (ended := process.wait(_SECONDS)):
             process.stop()
             process.wait()

@@ -80,11 +80,12 @@ class CopyWorkspaces:
             )
         return warnings
 
-    def lease(self, request: Request) -> "CopyWorkspace":
+    def lease(self, request: Request, again: "CopyWorkspace | None" = None) -> "CopyWorkspace":
+        """`again` was vacated, and is reset in place. If that fails, it is still the caller's to release."""
         self._checkpoint()
         installed_for = request.setup_for or request.commit
         key = self._key(installed_for)
-        slot = self._take(key)
+        slot = again._slot if again else self._take(key)
         try:
             with _explained():
                 slot.reset(request.commit, self._lending, key)
@@ -97,7 +98,8 @@ class CopyWorkspaces:
                 if request.label is not None:
                     save_json(slot.folder / _LEASE, {"label": request.label, "commit": request.commit})
         except BaseException:
-            self._give_back(slot)
+            if not again:
+                self._give_back(slot)
             raise
         slot.expect_writes()
         return CopyWorkspace(slot, request.commit, self._start, self._give_back)
@@ -164,12 +166,26 @@ class CopyWorkspace:
         self.root = slot.root
         self._slot, self._commit, self._start, self._done = slot, commit, start, done
         self._released = False
+        self._left: dict[str, int] = {}
 
     def start(self, command: Command) -> Process:
         return self._start(self._slot, command)
 
     def collect(self) -> Harvest:
         return self._slot.collect(self._commit)
+
+    def vacate(self) -> None:
+        """Call after `collect`. The work is saved, but the slot stays with whatever still runs in it."""
+        self._left = self._slot.traces()
+        (self._slot.folder / _LEASE).unlink(missing_ok=True)
+
+    def disturbed(self) -> bool:
+        """Whether anything was written since `vacate`."""
+        self._slot.expect_writes()
+        try:
+            return self._slot.traces() != self._left
+        except SuperviseError:
+            return True
 
     def release(self) -> None:
         if not self._released:  # by a second call, the slot may be another task's

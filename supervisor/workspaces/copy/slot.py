@@ -119,6 +119,19 @@ class Slot:
         self._touched = self._survey.touched()
         return self._touched
 
+    def traces(self) -> dict[str, int]:
+        """When each path that differs from the reset state last changed; 0 for one that is gone."""
+        found = {}
+        for path in self.touched() if self._touched is None else self._touched:
+            top = str(self.root / path)
+            walk = () if os.path.islink(top) else os.walk(top)
+            for file in (
+                top,
+                *(f"{folder}/{name}" for folder, inner, names in walk for name in inner + names),
+            ):
+                found[file] = os.lstat(file).st_ctime_ns if os.path.lexists(file) else 0
+        return found
+
     def collect(self, commit: str) -> Harvest:
         foreign = [*self.contents.lent, *self.contents.setup_files]
         return self.source.collect(commit, self.root, self.touched(), self.root / ".git", foreign=foreign)

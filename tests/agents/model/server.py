@@ -21,6 +21,7 @@ class Request:
     results: list[str]  # of the tool calls so far
     path: str = ""
     headers: dict[str, str] = field(default_factory=dict)
+    body: str = ""
 
 
 @dataclass
@@ -76,7 +77,7 @@ class _Handler(BaseHTTPRequestHandler):
             return
         body = json.loads(body)
         request = api.read(body)
-        request.path = self.path
+        request.path, request.body = self.path, json.dumps(body)
         request.headers = {name.lower(): value for name, value in self.headers.items()}
         reply = self.server.answer(request)
         if isinstance(reply, Fail):

@@ -1,0 +1,146 @@
+"""A run's warm workers. A process keeps the mounts it started with, so each stays in one copy workspace."""
+
+import contextlib
+import tempfile
+import threading
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from supervisor.gateway.front import Lane
+from supervisor.git.repository import Repository
+from supervisor.processes.protocol import Command, Process
+from supervisor.workspaces.copy.pool import CopyWorkspace, CopyWorkspaces
+from supervisor.workspaces.protocol import Harvest, Request, Workspace, Workspaces
+
+if TYPE_CHECKING:
+    from supervisor.agents.acp.worker import Worker
+
+Program = tuple[str, ...]
+#: Programs keep every conversation in memory.
+_MOST_TURNS = 50
+
+
+class Berth:
+    """A workspace, with the worker that lives in it once a child has started one."""
+
+    def __init__(self, program: Program, workspace: Workspace, done: "Callable[[Berth], None]") -> None:
+        self.program, self.workspace, self.root = program, workspace, workspace.root
+        self.worker: Worker | None = None
+        #: The last task's, whose URL the worker keeps.
+        self.lane: Lane | None = None
+        #: What the worker holds for as long as it lives.
+        self.held = contextlib.ExitStack()
+        #: Why the last worker here was ended, until a child has noted it.
+        self.replaced: str | None = None
+        self._done = done
+
+    @property
+    def lasting(self) -> bool:
+        return isinstance(self.workspace, CopyWorkspace)
+
+    def scratch(self, parent: Path) -> Path:
+        folder = tempfile.TemporaryDirectory(dir=parent, ignore_cleanup_errors=True)
+        return Path(self.held.enter_context(folder))
+
+    def start(self, command: Command) -> Process:
+        return self.workspace.start(command)
+
+    def collect(self) -> Harvest:
+        if not self.lasting:
+            self.dismiss()
+        return self.workspace.collect()
+
+    def release(self) -> None:
+        self._done(self)
+
+    def dismiss(self, why: str | None = None) -> None:
+        worker, self.worker, self.lane, self.replaced = self.worker, None, None, why
+        if worker:
+            worker.close()
+        self.held.close()
+
+
+class Workers:
+    """Safe from any thread. A worker is started only when none for its program is idle."""
+
+    def __init__(self, repo: Repository, workspaces: Workspaces, setup: str | None) -> None:
+        self._repo, self._workspaces, self._setup = repo, workspaces, setup
+        self._copies = workspaces if isinstance(workspaces, CopyWorkspaces) else None
+        self._idle: list[Berth] = []
+        self._all: set[Berth] = set()
+        self._lock = threading.Lock()
+
+    def prepare(self, base: str) -> list[str]:
+        """Needed only if some task has an `acp` agent. Returns what to tell the user."""
+        if self._copies:
+            return []
+        if self._workspaces.name != "overlay":
+            return ["without workspaces of their own, acp agents start anew for each task"]
+        self._copies = CopyWorkspaces(self._repo, self._setup)
+        note = "warm workers use copy workspaces, since a running process cannot move to a new overlay"
+        return [note, *self._copies.prepare(base)]
+
+    def lease(self, program: Program, request: Request) -> Berth:
+        with self._lock:
+            if berth := next((idle for idle in reversed(self._idle) if idle.program == program), None):
+                self._idle.remove(berth)
+        if berth:
+            try:
+                self._renew(berth, request)
+            except BaseException:
+                self._retire(berth)
+                raise
+            return berth
+        berth = Berth(program, (self._copies or self._workspaces).lease(request), self._take_back)
+        with self._lock:
+            self._all.add(berth)
+        return berth
+
+    def interrupt(self) -> None:
+        if self._copies:
+            self._copies.interrupt()
+
+    def close(self) -> list[str]:
+        with self._lock:
+            berths = list(self._all)
+        for berth in berths:
+            berth.dismiss()
+        return self._copies.close() if self._copies and self._copies is not self._workspaces else []
+
+    def _renew(self, berth: Berth, request: Request) -> None:
+        worker, workspace = berth.worker, berth.workspace
+        assert worker and self._copies and isinstance(workspace, CopyWorkspace)
+        worker.freeze()
+        if doubt := worker.doubt or ("it wrote after its turn had ended" if workspace.disturbed() else None):
+            berth.dismiss(doubt)
+        before = _identity(berth.root)
+        berth.workspace = self._copies.lease(request, again=workspace)
+        if berth.worker and _identity(berth.root) != before:
+            berth.dismiss("its workspace had to be built anew")
+
+    def _take_back(self, berth: Berth) -> None:
+        worker, workspace = berth.worker, berth.workspace
+        if (
+            not worker
+            or worker.doubt
+            or worker.turns >= _MOST_TURNS
+            or not isinstance(workspace, CopyWorkspace)
+        ):
+            self._retire(berth)
+            return
+        workspace.vacate()
+        # So that anything it still means to write is written while no task can be blamed.
+        worker.thaw()
+        with self._lock:
+            self._idle.append(berth)
+
+    def _retire(self, berth: Berth) -> None:
+        berth.dismiss()
+        berth.workspace.release()
+        with self._lock:
+            self._all.discard(berth)
+
+
+def _identity(root: Path) -> int | None:
+    return root.stat().st_ino if root.is_dir() else None

@@ -1,0 +1,66 @@
+"""A child that is one turn of a warm worker."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from boundary.verdict import Change, Violation, judge
+from supervisor.agents.acp.worker import Turn, Worker
+from supervisor.agents.protocol import Site, Transcript
+from supervisor.config.tasks import Task
+from supervisor.gateway.front import Lane
+from supervisor.journal.records import TaskRecord
+from supervisor.processes.protocol import Process
+from supervisor.run.child import Child, Failure
+from supervisor.run.context import Context
+from supervisor.run.warm import Berth
+from supervisor.workspaces.protocol import Workspace
+
+
+class WarmChild(Child):
+    def __init__(self, context: Context, task: Task, record: TaskRecord, berth: Berth) -> None:
+        super().__init__(context, task, record)
+        self._berth = berth
+        self._turn: Turn | None = None
+
+    def run(self, workspace: Workspace) -> Failure | None:
+        berth, attempt = self._berth, self._attempt
+        if berth.replaced:
+            attempt.notes.append(f"it has a new worker in place of the last: {berth.replaced}")
+            berth.replaced = None
+        try:
+            failure = super().run(workspace)
+        except BaseException:
+            berth.dismiss()
+            raise
+        if self._turn and self._turn.ready and attempt.started:
+            attempt.startup = self._turn.ready - attempt.started
+        if worker := berth.worker:
+            if self._lane and self._lane.halt:
+                worker.doubt = worker.doubt or "it had to be stopped"
+            if worker.doubt:
+                attempt.notes.append(f"its worker gets no further task: {worker.doubt}")
+        return failure
+
+    def _earlier_lane(self) -> Lane | None:
+        return self._berth.lane
+
+    def _start(
+        self, workspace: Workspace, site: Site, variables: dict[str, str], log: Path
+    ) -> tuple[Process, Transcript]:
+        berth, lane = self._berth, self._lane
+        self._attempt.warm, berth.lane = berth.worker is not None, lane
+        if not berth.worker:
+            # A process cannot be given new variables, so it gets none that are one task's.
+            lasting = berth.held.enter_context(self._context.variables(berth))
+            scratch = berth.scratch(self._context.scratch)
+            home = Site(berth.root, scratch, scratch / "prompt.txt", site.gateway, ())
+            berth.worker = Worker(berth.program, home, lasting, berth.start)
+        prompt = site.prompt_file.read_text(encoding="utf-8")
+        turn = self._turn = berth.worker.take(prompt, log, self._violations)
+        if lane:
+            turn.asking = lambda: lane.busy
+        return turn, turn
+
+    def _violations(self, changes: Sequence[Change]) -> list[Violation]:
+        context = self._context
+        return judge(changes, self._task.scope, context.ownership, context.ledger.run.config_files).violations
