@@ -90,6 +90,7 @@ def add_upkeep(
         for pattern in proposed.discard
         if pattern.text in tree
         and pattern.text not in current.discard
+        and pattern.text not in current.merge
         and pattern.text not in current.reserved
     ]
     drift.vacant = [
@@ -102,7 +103,7 @@ def add_upkeep(
 
 def _decided(current: Ownership, home: Pattern, homes: set[Pattern]) -> bool:
     """Whether the user has placed it. The pattern of a package round it says nothing of what came later."""
-    if home.anchor in current.reserved:
+    if home.anchor in current.reserved or home.anchor in current.merge:
         return True
     if any(home in owner.excepted for owner in current.owners.values()):
         return True

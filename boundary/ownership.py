@@ -25,6 +25,7 @@ class OwnershipSpec(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     version: Literal[1] = 1
     owners: dict[str, Owner] = {}
     reserved: tuple[Pattern, ...] = ()
+    merge: tuple[Pattern, ...] = ()
     discard: tuple[Pattern, ...] = ()
     regenerate: str | None = None
     setup: str | None = None
@@ -43,7 +44,7 @@ class Ownership(Territory):
         self.owners = spec.owners
         paths = {name: owner.paths for name, owner in spec.owners.items()}
         excepted = {name: owner.excepted for name, owner in spec.owners.items()}
-        super().__init__(paths, excepted, spec.reserved, spec.discard)
+        super().__init__(paths, excepted, spec.reserved, spec.discard, spec.merge)
         self._dependencies: dict[str, frozenset[str]] = {}
 
     def claims(self, path: str) -> list[Claim]:

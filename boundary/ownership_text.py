@@ -51,6 +51,9 @@ def render_ownership(spec: OwnershipSpec) -> str:
         "# The supervisor's: only a task with `exclusive: true` may change these.",
         *_listing("reserved", spec.reserved),
         "",
+        "# Any task may edit these, such as a changelog or a registry. The edits are merged at landing.",
+        *_listing("merge", spec.merge),
+        "",
         "# Tools rewrite these. A child's change to one is dropped and reported, and is no violation.",
         *_listing("discard", spec.discard),
     ]

@@ -17,10 +17,12 @@ class Territory:
         excepted: Mapping[str, Sequence[Pattern]],
         reserved: Iterable[Pattern],
         discard: Iterable[Pattern],
+        merge: Iterable[Pattern] = (),
     ) -> None:
         self.paths = paths
         self.reserved = PatternSet(reserved)
         self.discard = PatternSet(discard)
+        self.merge = PatternSet(merge)
         self._excepted = excepted
         self._claims = PatternIndex((p, name) for name, owned in paths.items() for p in owned)
 

@@ -67,6 +67,8 @@ def judge(
         elif path in ownership.discard:
             verdict.discarded.append(path)
             continue
+        elif path in ownership.merge:
+            continue
         elif path in ownership.reserved:
             rule = "reserved"
         elif (owner := ownership.owner_of(path)) in owners or (scope.paths and path in paths):

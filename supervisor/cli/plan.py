@@ -3,18 +3,21 @@
 import gc
 import os
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Annotated, Literal
 
 import typer
 
-from boundary.ownership import OWNERSHIP_FILE
+from boundary.ownership import OWNERSHIP_FILE, Ownership
 from supervisor.cli.output import print_json, say, warn
 from supervisor.errors import SuperviseError
 from supervisor.git.repository import Repository
+from supervisor.planning.candidates import Candidate, recent_changes, suggest
 from supervisor.planning.plan import Plan, make_plan
 
 _MAX_WARNINGS = 3
+_MAX_CANDIDATES = 5
 _MAX_CODEOWNERS_WARNINGS = 10
 _SHAPES: dict[str | None, Literal["mermaid", "dot"]] = {"mermaid": "mermaid", "dot": "dot"}
 
@@ -45,9 +48,13 @@ def command(
         if clash:
             raise SuperviseError(message, hint)
     repo = Repository.find()
-    plan = make_plan(repo, not no_imports, [_directory(repo, path) for path in split or ()], codeowners)
     # The proposal's names and waves would mislead beside a file that the user has edited.
     updating = write and os.path.lexists(repo.root / OWNERSHIP_FILE)
+    advising = not no_imports and (as_json or not (graph or check or updating))
+    with ThreadPoolExecutor(1) as pool:
+        history = pool.submit(recent_changes, repo.git) if advising else None
+        plan = make_plan(repo, not no_imports, [_directory(repo, path) for path in split or ()], codeowners)
+    candidates = _candidates(plan, history.result()) if history else None
     # Each of these is imported only when asked for, since start-up is much of a plan's time.
     if graph:
         from supervisor.cli.plan_graph import render
@@ -57,7 +64,7 @@ def command(
     elif not as_json and not check and not updating:
         from supervisor.cli.plan_text import show_plan
 
-        show_plan(plan)
+        show_plan(plan, candidates or [])
         say()
     if not as_json:
         _warn(plan)
@@ -74,7 +81,7 @@ def command(
     elif stream is sys.stdout:
         say("Save it by adding ", ("--write", "bold"), ". For every package and edge, add --json.")
     if as_json:
-        print_json(_document(plan) | ({"drift": drift} if check else {}))
+        print_json(_document(plan, candidates) | ({"drift": drift} if check else {}))
     raise typer.Exit(1 if drift else 0)
 
 
@@ -86,6 +93,11 @@ def _directory(repo: Repository, path: Path) -> str:
     return "" if found == "." else found
 
 
+def _candidates(plan: Plan, commits: list[list[str]]) -> list[Candidate]:
+    found = suggest(commits, Ownership(plan.proposal.spec))
+    return [candidate for candidate in found if candidate.path in plan.tree][:_MAX_CANDIDATES]
+
+
 def _warn(plan: Plan) -> None:
     warnings, limit = plan.warnings, _MAX_CODEOWNERS_WARNINGS if plan.codeowners else _MAX_WARNINGS
     for warning in warnings[:limit]:
@@ -94,7 +106,7 @@ def _warn(plan: Plan) -> None:
         warn(f"and {len(warnings) - limit:,} more, which --json lists")
 
 
-def _document(plan: Plan) -> dict[str, object]:
+def _document(plan: Plan, candidates: list[Candidate] | None) -> dict[str, object]:
     graph, spec, owner_at = plan.graph, plan.proposal.spec, plan.proposal.owner_at
     return {
         "version": 1,
@@ -115,6 +127,7 @@ def _document(plan: Plan) -> dict[str, object]:
         },
         "reserved": [pattern.text for pattern in spec.reserved],
         "discard": [pattern.text for pattern in spec.discard],
+        "merge_candidates": candidates and [candidate._asdict() for candidate in candidates],
         "waves": plan.waves.waves,
         "largest": plan.waves.largest,
         "warnings": [str(warning) for warning in plan.warnings],

@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from boundary.manifests import ECOSYSTEMS
 from boundary.words import abridged, count
 from supervisor.cli.output import say
+from supervisor.planning.candidates import Candidate
 from supervisor.planning.plan import Plan
 
 _MAX_WAVES = 5
@@ -19,7 +20,7 @@ _CONTENTION = {
 }
 
 
-def show_plan(plan: Plan) -> None:
+def show_plan(plan: Plan, candidates: Sequence[Candidate]) -> None:
     _headline(plan)
     _source(plan)
     if len(plan.proposal.spec.owners) <= _MAX_TABLE:
@@ -28,6 +29,11 @@ def show_plan(plan: Plan) -> None:
         _waves(plan)
     _limits(plan)
     _shared(plan)
+    if candidates:
+        say(_fitted(f"{'Could merge:':15}", [f"{c.path} ({count(c.owners, 'owner')})" for c in candidates]))
+        say(
+            "  These change along with many owners. Listed under `merge`, they are open to all tasks at once."
+        )
 
 
 def _fitted(lead: str, names: Sequence[str]) -> str:

@@ -50,6 +50,8 @@ def _explain(path: str, ownership: Ownership) -> tuple[str, list[str]]:
     verdict = judge([Change(path, "modified")], Scope(), ownership, (OWNERSHIP_FILE, TASKS_FILE))
     if verdict.discarded:
         return "discarded", [f"{_listed(path, ownership.discard)} under discard: a child's change is dropped"]
+    if not verdict.violations:
+        return "merged", [f"{_listed(path, ownership.merge)} under merge: any task may change it"]
     _, _, owner, rule = verdict.violations[0]
     if rule == "config":
         return "the supervisor's", ["its own configuration; no task may change it"]

@@ -3,15 +3,16 @@
 import tempfile
 from pathlib import Path
 
-from supervisor.git.entries import Blob
+from supervisor.git.entries import Blob, Entry
 from supervisor.git.objects import Objects
 
-_REGULAR = {"100644", "100755"}
+REGULAR = {"100644", "100755"}
 
 
-def merge_blobs(objects: Objects, base: Blob, ours: Blob, theirs: Blob) -> Blob | None:
-    """None if the two sides conflict."""
-    if not {base.mode, ours.mode, theirs.mode} <= _REGULAR:
+def merge_entry(objects: Objects, entry: Entry, ours: Blob) -> Blob | None:
+    """As git merges. None if the two sides conflict."""
+    _, base, theirs = entry
+    if not base or not theirs or not {base.mode, ours.mode, theirs.mode} <= REGULAR:
         return None
     mode = ours.mode if theirs.mode == base.mode else theirs.mode
     if ours.id in (base.id, theirs.id) or theirs.id == base.id:

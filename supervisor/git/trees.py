@@ -1,9 +1,9 @@
 """Applying changed paths to a tree. The cost follows the changes, not the repository's size."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 
 from supervisor.git.entries import Blob, Entry
-from supervisor.git.merging import merge_blobs
+from supervisor.git.merging import merge_entry
 from supervisor.git.objects import TREE, Objects
 
 
@@ -13,19 +13,26 @@ class Conflict(Exception):
         self.paths = paths
 
 
-def apply(objects: Objects, tree: str, entries: Iterable[Entry]) -> str:
+#: Given an entry and the file that has changed under it: the two merged, or None if they conflict.
+Resolver = Callable[[Entry, Blob], Blob | None]
+
+
+def apply(objects: Objects, tree: str, entries: Iterable[Entry], resolve: Resolver | None = None) -> str:
     """`tree` with the entries applied. A file that has changed since is merged three-way.
 
     Renames are not followed, so no change ever lands at a path that was not judged.
     """
     wanted: dict[str, Blob | None] = {}
     conflicts = []
-    for path, old, new in entries:
+    for entry in entries:
+        path, old, new = entry
         current = file_at(objects, tree, path)
         if current == old:
             wanted[path] = new
         elif current != new:
-            if old and current and new and (merged := merge_blobs(objects, old, current, new)):
+            if current and (
+                merged := resolve(entry, current) if resolve else merge_entry(objects, entry, current)
+            ):
                 wanted[path] = merged
             else:
                 conflicts.append(path)

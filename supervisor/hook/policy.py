@@ -35,7 +35,8 @@ def current_ownership(checkout: Checkout) -> Territory:
 
     ownership = parse_ownership(source)
     excepted = {name: owner.excepted for name, owner in ownership.owners.items()}
-    parts = (ownership.paths, excepted, ownership.spec.reserved, ownership.spec.discard)
+    spec = ownership.spec
+    parts = (ownership.paths, excepted, spec.reserved, spec.discard, spec.merge)
     os.makedirs(checkout.state_dir, exist_ok=True)
     with open(draft := f"{cache}.{os.getpid()}", "wb") as out:
         out.write(key + json.dumps(parts, default=lambda pattern: pattern.segments).encode())
@@ -44,8 +45,8 @@ def current_ownership(checkout: Checkout) -> Territory:
 
 
 def _decode(data: bytes) -> Territory:
-    paths, excepted, reserved, discard = json.loads(data)
-    return Territory(_by_owner(paths), _by_owner(excepted), map(Pattern, reserved), map(Pattern, discard))
+    paths, excepted, *lists = json.loads(data)
+    return Territory(_by_owner(paths), _by_owner(excepted), *(map(Pattern, listed) for listed in lists))
 
 
 def _by_owner(lists: dict[str, list[list[str]]]) -> dict[str, list[Pattern]]:

@@ -6,7 +6,7 @@ from supervisor.git.commits import Stamped, stamped_commits
 from supervisor.git.entries import diff_trees
 from supervisor.git.refs import run_branch, tip_ref
 from supervisor.run.context import Context
-from supervisor.run.landing import Lander, stack_up
+from supervisor.run.landing import Lander
 from supervisor.run.results import Result
 
 _TRIES = 4  # the user may commit again while we check
@@ -65,7 +65,7 @@ def _restack(context: Context, lander: Lander, own: list[Stamped], head: str) ->
         for commit, parent, (_, task, _) in own
         if task  # `regenerate` runs again
     ]
-    layers, left_out = stack_up(context, head, results)
+    layers, left_out = lander.stack_up(head, results)
     if conflict := next((fate for fate in left_out if fate.state == "failed"), None):
         return f"{target} has moved, and {conflict.task} {conflict.reason}"
     tip = head

@@ -6,10 +6,11 @@ from typing import NamedTuple
 from boundary.words import abridged
 from supervisor.git.commits import make_commit
 from supervisor.git.refs import set_ref, tip_ref
-from supervisor.git.trees import Conflict, apply
+from supervisor.git.trees import Conflict
 from supervisor.run import blame
 from supervisor.run.checks import Trial, run_check
 from supervisor.run.context import Context
+from supervisor.run.merging import Merger
 from supervisor.run.results import Fate, Result
 
 
@@ -18,59 +19,70 @@ class Layer(NamedTuple):
     commit: str
 
 
-def stack_up(context: Context, parent: str, results: Sequence[Result]) -> tuple[list[Layer], list[Fate]]:
-    """One commit per result, and the fates of those that do not apply or add nothing."""
-    objects = context.objects
-    layers, left_out = [], []
-    tree = objects.tree_of(parent)
-    for result in results:
-        try:
-            edited = apply(objects, tree, result.entries)
-        except Conflict as conflict:
-            reason = f"conflicts with later changes to {abridged(conflict.paths)}"
-            left_out.append(Fate(result.task, "failed", reason, retry=True))
-            continue
-        if edited == tree:
-            left_out.append(Fate(result.task, "unchanged", "its changes are already there"))
-            continue
-        tree, parent = edited, make_commit(objects.git, edited, parent, result.message, context.sign)
-        layers.append(Layer(result, parent))
-    return layers, left_out
-
-
 class Lander:
     """Used by one thread at a time; `start` may be read from any."""
 
     def __init__(self, context: Context) -> None:
         self._context = context
         self._run = context.ledger.run
+        self._merger = Merger(context)
         #: Results on a base that fails the check. Nobody can be blamed, so they are checked as one.
         self.provisional: list[Layer] = []
         self._provisional_trial: Trial | None = None
         #: The commit that a new child starts from.
         self.start = self._run.head
 
+    def stack_up(self, parent: str, results: Sequence[Result]) -> tuple[list[Layer], list[Fate]]:
+        """One commit per result, and the fates of those that do not apply or add nothing."""
+        context = self._context
+        layers, left_out = [], []
+        tree = context.objects.tree_of(parent)
+        for result in results:
+            if marked := self._merger.marked(result):
+                reason = f"left conflict markers in {abridged(marked)}"
+                left_out.append(Fate(result.task, "failed", reason, retry=True))
+                continue
+            try:
+                edited = self._merger.apply(tree, result)
+            except Conflict as conflict:
+                left_out.append(self._merger.fate_of(result, conflict))
+                continue
+            if edited == tree:
+                left_out.append(Fate(result.task, "unchanged", "its changes are already there"))
+                continue
+            tree, parent = edited, make_commit(context.repo.git, edited, parent, result.message, context.sign)
+            layers.append(Layer(result, parent))
+        return layers, left_out
+
     def land(self, results: Sequence[Result]) -> Iterator[Fate]:
         while results:
-            layers, left_out = stack_up(self._context, self.start, results)
-            yield from left_out
+            layers, left_out = self.stack_up(self.start, results)
             if not layers:
+                yield from left_out
                 return
-            if self.provisional:
-                yield from self._put_by(layers, None)
-                return
-            finding, trials = self._search(layers)
-            if finding.culprit == "base":
-                self._context.ledger.note(f"the base already fails the check: {trials[0].failure}")
-                yield from self._put_by(layers, trials[len(layers)])
-                return
-            good = finding.good
-            if good:
-                yield from self.advance(layers[:good], trials[good].commit)
-            if finding.culprit:
-                _, failure, log = trials[good + 1]
-                yield Fate(layers[good].result.task, "check_failed", failure, retry=True, check_log=log)
-            results = [layer.result for layer in layers[good + bool(finding.culprit) :]]
+            # What was left out waits: the work in its way may yet fail, or else belongs in its next base.
+            decided = set()
+            for fate in self._decide(layers):
+                decided.add(fate.task)
+                yield fate
+            results = [result for result in results if result.task not in decided]
+
+    def _decide(self, layers: list[Layer]) -> Iterator[Fate]:
+        """The fates of the layers up to the first that fails the check."""
+        if self.provisional:
+            yield from self._put_by(layers, None)
+            return
+        finding, trials = self._search(layers)
+        if finding.culprit == "base":
+            self._context.ledger.note(f"the base already fails the check: {trials[0].failure}")
+            yield from self._put_by(layers, trials[len(layers)])
+            return
+        good = finding.good
+        if good:
+            yield from self.advance(layers[:good], trials[good].commit)
+        if finding.culprit:
+            _, failure, log = trials[good + 1]
+            yield Fate(layers[good].result.task, "check_failed", failure, retry=True, check_log=log)
 
     def _search(self, layers: list[Layer]) -> tuple[blame.Finding, dict[int, Trial]]:
         trials: dict[int, Trial] = {}

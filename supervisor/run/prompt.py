@@ -10,19 +10,28 @@ from supervisor.config.tasks import Item, Task
 from supervisor.journal.records import AttemptRecord
 
 _LONGEST_LIST = 40
+_LONGEST_DIFF = 30_000  # characters
 _RULES = """\
 You may read anything. If you add, change or delete even one file outside your scope, all of your work is \
 rejected. If the task cannot be done within the scope, change nothing and say why.
 Other agents are working on other paths. Leave your changes in the working tree: the supervisor commits \
 them and runs the whole-repository check. Nobody can answer questions. End with a one-line summary."""
+_MERGED = """\
+Your scope also has these, which other agents edit at the same time. Add whole lines, and do not reorder or \
+reformat the rest, so that the edits can be merged:"""
 
 
-def compose(task: Task, ownership: Ownership, previous: AttemptRecord | None, output: Sequence[str]) -> str:
+def compose(
+    task: Task, ownership: Ownership, previous: AttemptRecord | None, output: Sequence[str], diff: str = ""
+) -> str:
+    """`diff` is the work of the previous attempt, if only a conflict kept it from landing."""
     parts = [_scope(task.scope, ownership), _RULES]
     if task.prompt:
         parts.append(f"Your task:\n{task.prompt.strip()}")
     if previous and previous.reason:
-        parts.append(_feedback(previous, output))
+        parts.append(_feedback(previous, () if diff else output))
+    if diff:
+        parts.append(_saved_work(diff))
     return "\n\n".join(parts) + "\n"
 
 
@@ -44,6 +53,8 @@ def _scope(scope: Scope, ownership: Ownership) -> str:
         text = "Your scope is the whole repository, except for ownership.yaml and the task file."
     else:
         text = "Your scope: you may change only these paths, and what lies below them.\n" + _list(allowed)
+        if merged := [p for p in ownership.merge if not any(no.covers(p) for no in scope.protect)]:
+            text += f"\n{_MERGED}\n{_list(merged)}"
     if barred := _barred(scope, ownership, allowed):
         text += "\nEven there, do not change:\n" + _list(barred)
     return text
@@ -60,7 +71,9 @@ def _barred(scope: Scope, ownership: Ownership, allowed: list[Pattern]) -> list[
     withheld = inside(pattern for name in scope.owners for pattern in ownership.owners[name].excepted)
     withheld += (p for p in inside(others) if not any(ownership.could_own(own, p) for own in scope.owners))
     withheld = [pattern for pattern in withheld if not any(path.covers(pattern) for path in scope.paths)]
-    return list(dict.fromkeys((*scope.protect, *inside(ownership.reserved), *withheld)))
+    closed = (*inside(ownership.reserved), *withheld)
+    closed = tuple(pattern for pattern in closed if not any(m.covers(pattern) for m in ownership.merge))
+    return list(dict.fromkeys((*scope.protect, *closed)))
 
 
 def _feedback(previous: AttemptRecord, output: Sequence[str]) -> str:
@@ -74,6 +87,12 @@ def _feedback(previous: AttemptRecord, output: Sequence[str]) -> str:
     if output:
         text += "\nThe end of the log:\n" + "\n".join(f"    {line}" for line in output)
     return text
+
+
+def _saved_work(diff: str) -> str:
+    lines = diff[:_LONGEST_DIFF].split("\n") + ["(the rest is left out)"] * (len(diff) > _LONGEST_DIFF)
+    lead = "This was its diff. Make the same change to the files as they are now, and keep what others did:\n"
+    return lead + "\n".join(f"    {line}" for line in lines)
 
 
 def _list(items: Iterable[object]) -> str:

@@ -11,6 +11,7 @@ from supervisor.hook.claude import answer
 from tests.harness import SUPERVISE
 
 OWNERSHIP = "owners: {api: {paths: [api]}, core: {paths: [core]}}\nreserved: [api/lock]\ndiscard: ['*.tmp']\n"
+OWNERSHIP += "merge: [core/index]\n"
 
 
 def event(agent, name="PreToolUse", tool="Write", session="s", **given):
@@ -57,8 +58,8 @@ def test_what_no_sub_agent_may_change(call, write):
     assert write("one", "core/a") is None  # the denials claimed nothing
 
 
-def test_outside_ignored_and_discarded_paths_pass_and_claim_nothing(sandbox, write):
-    for path in (sandbox.outside / "a", "core/x.log", "x.tmp", "api/a"):
+def test_outside_ignored_merged_and_discarded_paths_pass_and_claim_nothing(sandbox, write):
+    for path in (sandbox.outside / "a", "core/x.log", "x.tmp", "core/index", "api/a"):
         assert write("one", path) is None
     sandbox.git("add", "-f", "core/deep/a.log")
     assert "owned by core" in write("one", "core/deep/a.log")

@@ -47,6 +47,7 @@ def test_json_from_a_subdirectory(sandbox):
         },
         "reserved": [".gitignore", "package.json", "pnpm-workspace.yaml"],
         "discard": ["pnpm-lock.yaml"],
+        "merge_candidates": [],
         "waves": [["core"], ["api"]],
         "largest": ["api"],
         "warnings": [],

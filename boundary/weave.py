@@ -1,0 +1,178 @@
+"""Three-way merges of one text file, which keep insertions at the same place whole and in task order.
+
+Tasks land in any order, so each line remembers the task that wrote it. A late result can then go
+between those that landed before it.
+"""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from itertools import count, groupby
+from typing import NamedTuple
+
+from boundary.hunks import Hunk, hunks, room_above
+
+#: The rank of lines that no task wrote. They go first.
+NOBODY = -1
+_LINE = re.compile(rb"[^\n]*\n")
+# Not '=======': alone, that underlines a heading.
+_MARKER = re.compile(rb"^(?:<{7,}|>{7}|\|{7})(?: [^\r\n]*)?(?=\r?$)", re.MULTILINE)
+
+
+class Line(NamedTuple):
+    text: bytes
+    rank: int
+    #: Tells equal lines apart, so that one task's closing brace is never taken for another's.
+    serial: int
+
+
+def adds_markers(old: bytes, new: bytes) -> bool:
+    """Whether `new` has a conflict marker that `old` lacks."""
+    return bool(Counter(_MARKER.findall(new)) - Counter(_MARKER.findall(old)))
+
+
+class Weave:
+    """The versions of one file that a run has seen."""
+
+    def __init__(self) -> None:
+        self._versions: dict[bytes, list[Line]] = {}
+        self._serials = count()
+
+    def record(self, old: bytes, new: bytes, rank: int) -> None:
+        """Notes that the task of this rank turned `old` into `new`."""
+        if b"\0" not in old and b"\0" not in new:
+            ending = _ending(old, new)
+            self._versions[new] = self._edited(self._lines(old, [], ending), new, ending, rank)
+
+    def merge(self, base: bytes, ours: bytes, theirs: bytes, rank: int) -> bytes | None:
+        """`ours` with the changes from `base` to `theirs`, which have this rank. None on a conflict."""
+        if any(b"\0" in data for data in (base, ours, theirs)):
+            return None
+        ending = _ending(base, ours, theirs)
+        old = self._lines(base, [], ending)
+        mine = self._lines(ours, old, ending)
+        other = self._edited(old, theirs, ending, rank)
+        changes = hunks(old, other)
+        merged = _combine(old, mine, hunks(old, mine), other, changes)
+        if merged is None:  # a line that was removed and written again is the same line after all
+            merged = _combine(old, mine, hunks(_texts(old), _texts(mine)), other, changes)
+        if merged is None:
+            return None
+        data = b"".join(_texts(merged))
+        if _is_open(ours if _is_open(theirs) == _is_open(base) else theirs):
+            data = data.removesuffix(ending if data.endswith(ending) else b"\n")
+        self._versions[data] = merged
+        return data
+
+    def _lines(self, data: bytes, ancestor: list[Line], ending: bytes) -> list[Line]:
+        texts = _split(data, ending)
+        if data not in self._versions or _texts(self._versions[data]) != texts:
+            self._versions[data] = self._derive(ancestor, texts, NOBODY)
+        return self._versions[data]
+
+    def _edited(self, old: list[Line], data: bytes, ending: bytes, rank: int) -> list[Line]:
+        lines, known = self._derive(old, _split(data, ending), rank), self._versions.get(data, [])
+        # Work that is stacked again keeps its lines, by which the work above it finds its place.
+        own, fresh = set(known) - set(old), set(lines) - set(old)
+        same = _texts(known) == _texts(lines) and len(own) == len(fresh)
+        return known if same and all(line.rank == rank for line in own) else lines
+
+    def _derive(self, old: list[Line], texts: list[bytes], rank: int) -> list[Line]:
+        lines: list[Line] = []
+        done = 0
+        for start, end, first, last in hunks(_texts(old), texts):
+            lines += old[done:start]
+            lines += (Line(text, rank, next(self._serials)) for text in texts[first:last])
+            done = end
+        return lines + old[done:]
+
+
+class _Edit(NamedTuple):
+    """`lines` take the place of the base's lines from `start` to `end`."""
+
+    start: int
+    end: int
+    lines: list[Line]
+
+
+def _combine(
+    base: list[Line], ours: list[Line], our_hunks: list[Hunk], theirs: list[Line], their_hunks: list[Hunk]
+) -> list[Line] | None:
+    waiting, edits = _edits(ours, our_hunks), []
+    for edit, highest in _edits(theirs, their_hunks):
+        near = [pair for pair in waiting if pair[1] <= edit.end and highest <= pair[0].end]
+        # Of the places where an insertion could be read, only one that both sides have counts.
+        near = [
+            pair
+            for pair in near
+            if (edit.start == edit.end and pair[0].start == pair[0].end)
+            or (pair[0].start <= edit.end and edit.start <= pair[0].end)
+        ]
+        if not near:
+            edits.append(edit)
+            continue
+        rival = near[-1][0]
+        waiting.remove(near[-1])
+        if (rival.start, rival.end, _texts(rival.lines)) == (edit.start, edit.end, _texts(edit.lines)):
+            edits.append(rival)
+        elif rival.start == rival.end and edit.start == edit.end:
+            place = min(rival.start, edit.start)
+            both = _interleave(_raised(rival, place, base), _raised(edit, place, base))
+            edits.append(_Edit(place, place, both))
+        else:
+            return None
+    merged: list[Line] = []
+    done = -1
+    for start, end, lines in sorted([*edits, *(edit for edit, _ in waiting)], key=lambda edit: edit[:2]):
+        if start <= done:
+            return None
+        merged += base[max(done, 0) : start] + lines
+        done = end
+    return merged + base[max(done, 0) :]
+
+
+def _edits(lines: list[Line], changes: list[Hunk]) -> list[tuple[_Edit, int]]:
+    """Each with the highest place at which it could start."""
+    texts, edits, floor = _texts(lines), [], 0
+    for hunk in changes:
+        edit, room = _Edit(hunk.start, hunk.end, lines[hunk.first : hunk.last]), 0
+        if hunk.inserts:
+            room = min(room_above(texts, hunk), hunk.start - floor)
+        edits.append((edit, hunk.start - room))
+        floor = hunk.end + 1
+    return edits
+
+
+def _raised(insertion: _Edit, place: int, base: list[Line]) -> list[Line]:
+    """The same insertion, read at a higher place."""
+    texts = _texts(base[place : insertion.start] + insertion.lines)
+    return [line._replace(text=text) for line, text in zip(insertion.lines, texts, strict=False)]
+
+
+def _interleave(there: list[Line], block: list[Line]) -> list[Line]:
+    """Puts `block` after the lines of earlier tasks, and never inside another task's lines."""
+    if any(_texts(list(run)) == _texts(block) for _, run in groupby(there, lambda line: line.rank)):
+        return there
+    last = {line.rank: index + 1 for index, line in enumerate(there)}
+    cut = max((end for rank, end in last.items() if rank <= block[0].rank), default=0)
+    while (end := max((last[line.rank] for line in there[:cut]), default=0)) > cut:
+        cut = end
+    return there[:cut] + block + there[cut:]
+
+
+def _texts(lines: Sequence[Line]) -> list[bytes]:
+    return [line.text for line in lines]
+
+
+def _is_open(data: bytes) -> bool:
+    return bool(data) and not data.endswith(b"\n")
+
+
+def _ending(*versions: bytes) -> bytes:
+    text = next((data for data in versions if b"\n" in data), b"")
+    return b"\r\n" if text[: text.rfind(b"\n")].endswith(b"\r") else b"\n"
+
+
+def _split(data: bytes, ending: bytes) -> list[bytes]:
+    """A last line gets the ending that it lacks, so that adding a line after it does not change it."""
+    return _LINE.findall(data + ending if _is_open(data) else data)
