@@ -13,8 +13,9 @@ _CALM = 10.0  # seconds without a 429 before another child is tried
 
 
 class Governor:
-    def __init__(self, now: float) -> None:
-        self.decision = JobsRecord(now, 1, "starts with one")
+    def __init__(self, now: float, need: int = 1) -> None:
+        why = "starts with what the pools need" if need > 1 else "starts with one"
+        self.decision = JobsRecord(now, max(1, min(need, MOST_JOBS)), why)
         self._rate_limited = 0
         self._limited_at: float | None = None
         self._cut_at = float("-inf")

@@ -1,6 +1,7 @@
 """What, besides scopes and job slots, may keep a task from starting."""
 
-from supervisor.config.spec import AgentSpec
+from collections.abc import Iterable
+
 from supervisor.config.tasks import Task
 from supervisor.gateway.front import Gateway
 from supervisor.run.results import Fate
@@ -13,18 +14,30 @@ class Limit:
         """Asked of a task whose scope and slot are free."""
         return True
 
+    def would_admit(self, task: Task) -> bool:
+        """The same question, when the task is not about to start. It must change nothing."""
+        return self.admits(task)
+
     def started(self, task: Task) -> None:
         pass
 
     def decided(self, task: Task, fate: Fate) -> None:
         """Called for each fate: when the child has ended, and again if that was not the last word."""
 
+    def fates(self, now: float) -> Iterable[Fate]:
+        """Fates to settle, for tasks that no thread has. Asked after each event and about once a second."""
+        return ()
+
+    def wake_at(self, now: float) -> float | None:
+        """When to be asked again, by the monotonic clock. The run does not end while there is such a time."""
+        return None
+
     def holds_back_landing(self, children: int) -> bool:
         """Whether results must wait, with that many children not yet heard from."""
         return False
 
     def parks(self, task: Task) -> str | None:
-        """Why the task must wait for `--resume`, if it must."""
+        """Why the task must wait for `--resume`, if it must. The answer stands for the rest of the run."""
         return None
 
 
@@ -33,15 +46,21 @@ class Parking(Limit):
 
     def __init__(self, gateway: Gateway | None) -> None:
         self._gateway = gateway
-        self._reasons: dict[AgentSpec | None, str | None] = {}
+        self._reasons: dict[tuple[object, ...], str | None] = {}
 
     def admits(self, task: Task) -> bool:
         return self.parks(task) is None
 
     def decided(self, task: Task, fate: Fate) -> None:
         if fate.state == "pending":
-            self._reasons[task.agent] = fate.reason
+            self._reasons[_program(task)] = fate.reason
 
     def parks(self, task: Task) -> str | None:
         spent = self._gateway.exhausted if self._gateway else None
-        return f"parked: {spent}" if spent else self._reasons.get(task.agent)
+        return f"parked: {spent}" if spent else self._reasons.get(_program(task))
+
+
+def _program(task: Task) -> tuple[object, ...]:
+    """Without its arguments, which differ from one item of a map to the next."""
+    agent = task.agent
+    return (agent.preset, agent.model, agent.command[:1], agent.acp[:1]) if agent else ()

@@ -3,7 +3,7 @@
 import queue
 import time
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from threading import Thread
 
@@ -14,6 +14,7 @@ from supervisor.run.attempt import Attempt
 from supervisor.run.context import Context
 from supervisor.run.landing import Lander
 from supervisor.run.limits import Limit, Parking
+from supervisor.run.pool_limits import FAILURES, Breakers, QueueTimeouts
 from supervisor.run.results import Fate, Result
 from supervisor.run.schedule import Schedule
 from supervisor.run.slots import Slots
@@ -31,9 +32,18 @@ class Loop:
         self._ledger = context.ledger
         self._stopper = context.stopper
         self._lander = lander
-        self._schedule = Schedule(tasks, context.ownership)
-        self._slots = Slots(context, self._schedule)
-        self._limits = [Parking(context.gateway), *limits]
+        workload = context.workload
+        self._schedule = Schedule(tasks, context.ownership, workload.pools, workload.dependencies)
+        self._slots = Slots(context, self._schedule, self._would_admit)
+        failed_before = {
+            task.id for task in self._ledger.tasks.values() if any(a.state in FAILURES for a in task.attempts)
+        }
+        self._limits = [
+            Parking(context.gateway),
+            Breakers(failed_before),
+            QueueTimeouts(workload.pools, tasks, self._short_of_slots),
+            *limits,
+        ]
         self._queued = dict.fromkeys(self._schedule.tasks, time.time())
         #: What threads want done. Only the loop's own thread touches the schedule.
         self._inbox: queue.SimpleQueue[Callable[[], None]] = queue.SimpleQueue()
@@ -52,10 +62,14 @@ class Loop:
             self._settle(fate)
         while True:
             try:
-                wake = None if self._stopper.requested else self._dispatch()
-                if not self._threads:
+                wake = alarm = None
+                if not self._stopper.requested:
+                    wake, alarm = self._dispatch(), self._alarm()
+                if not self._threads and alarm is None:
                     break
-                self._inbox.get(timeout=wake and max(0, wake - time.monotonic()))()
+                if wake and alarm is not None:
+                    wake = min(wake, alarm)
+                self._inbox.get(timeout=None if wake is None else max(0, wake - time.monotonic()))()
             except queue.Empty:
                 pass
             except Exception as error:
@@ -68,17 +82,21 @@ class Loop:
         if self._stopper.requested:
             raise Interrupted
         for name in self._schedule.pending:
-            reason = next(
-                filter(None, (limit.parks(self._schedule.tasks[name]) for limit in self._limits)), None
-            )
+            reason = self._parks(name)
             if reason and reason != self._ledger.tasks[name].reason:
                 self._ledger.move(name, "pending", reason)
 
     def _dispatch(self) -> float:
         """Starts what can start. Returns when to look again, should nothing happen."""
         wake = self._slots.tick()
-        for task in self._schedule.start(self._slots.jobs, self._admit):
-            self._spawn(partial(self._attempt, task, self._lander.start))
+        while True:
+            for task in self._schedule.start(self._slots.jobs, self._admit):
+                self._spawn(partial(self._attempt, task, self._lander.start))
+            fates = [fate for limit in self._limits for fate in limit.fates(time.monotonic())]
+            if not fates:
+                break
+            for fate in fates:
+                self._settle(fate)
         children = len(self._schedule.running)
         if self._landing or any(limit.holds_back_landing(children) for limit in self._limits):
             return wake
@@ -98,6 +116,19 @@ class Loop:
         for limit in self._limits:
             limit.started(task)
         return True
+
+    def _would_admit(self, task: Task) -> bool:
+        return all(limit.would_admit(task) for limit in self._limits)
+
+    def _short_of_slots(self, among: Callable[[str], bool]) -> Iterator[Task]:
+        return filter(self._would_admit, self._schedule.short_of_slots(self._slots.jobs, among))
+
+    def _alarm(self) -> float | None:
+        times = (limit.wake_at(time.monotonic()) for limit in self._limits)
+        return min((at for at in times if at is not None), default=None)
+
+    def _parks(self, name: str) -> str | None:
+        return next(filter(None, (limit.parks(self._schedule.tasks[name]) for limit in self._limits)), None)
 
     def _position(self, result: Result) -> int:
         return self._ledger.tasks[result.task].position
@@ -132,6 +163,12 @@ class Loop:
         self._stopper.request()
 
     def _settle(self, fate: Fate) -> None:
+        self._record(fate)
+        if fate.state == "pending" or fate.state in FAILURES:
+            for name in filter(self._parks, self._schedule.pending):
+                self._schedule.set_aside(name)
+
+    def _record(self, fate: Fate) -> None:
         name, ledger, schedule = fate.task, self._ledger, self._schedule
         for limit in self._limits:
             limit.decided(schedule.tasks[name], fate)
@@ -143,12 +180,12 @@ class Loop:
             ledger.move(name, "checking")
             return
         attempt = ledger.tasks[name].last
-        if attempt and fate.state != "checking" and fate.state != attempt.state:
+        if attempt and fate.state not in ("checking", "skipped", attempt.state):
             attempt.state, attempt.reason, attempt.check_log = fate.state, fate.reason, fate.check_log
             attempt.accepted &= fate.state in SUCCEEDED
             attempt.settled = time.time()
-        self._failures[name] += fate.retry
-        retry = fate.retry and self._failures[name] <= schedule.tasks[name].retries
+        self._failures[name] += fate.retry and not fate.free
+        retry = fate.free or (fate.retry and self._failures[name] <= schedule.tasks[name].retries)
         if retry or fate.state == "pending":
             schedule.retry(name)
             self._queued[name] = time.time()

@@ -1,7 +1,9 @@
 """How many children may run now, and the samples of the machine behind that."""
 
 import time
+from collections.abc import Callable
 
+from supervisor.config.tasks import Task
 from supervisor.journal.records import LoadRecord
 from supervisor.processes.meter import Meter
 from supervisor.run.context import Context
@@ -14,13 +16,14 @@ _MOST_SAMPLES = 300  # a long run's samples thin out: one per this share of its 
 
 
 class Slots:
-    def __init__(self, context: Context, schedule: Schedule) -> None:
+    def __init__(self, context: Context, schedule: Schedule, would_admit: Callable[[Task], bool]) -> None:
         self._context = context
         self._schedule = schedule
+        self._would_admit = would_admit
         self._meter = Meter()
         self._began = self._record_at = time.monotonic()
         self._sample_at = self._began + _EAGER
-        self._governor = Governor(time.time())
+        self._governor = Governor(time.time(), schedule.pools.need())
         self._fixed = context.ledger.run.jobs
         if not self._fixed:
             context.ledger.record(self._governor.decision)
@@ -38,7 +41,7 @@ class Slots:
         if now >= self._record_at:
             self._context.ledger.record(load)
             self._record_at = now + 0.9 * max(_USUAL, (now - self._began) / _MOST_SAMPLES)
-        hungry = not self._fixed and len(schedule.running) >= self.jobs and schedule.has_startable()
+        hungry = not self._fixed and any(map(self._would_admit, schedule.short_of_jobs(self.jobs)))
         if not self._fixed:
             rate_limited, held = gateway.pressure() if gateway else (0, 0)
             if decision := self._governor.review(load, rate_limited, held, hungry):

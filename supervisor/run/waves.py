@@ -6,6 +6,7 @@ To the loop this is a limit on what may start, and a kind of workspace whose `co
 import threading
 import time
 from collections.abc import Callable
+from functools import partial
 
 from boundary.ownership import Ownership
 from boundary.verdict import judge
@@ -34,6 +35,8 @@ class _Wave:
         #: Members whose child may still write.
         self.editing: set[str] = set()
         self.labels: list[str] = []
+        #: Members whose child did not exit with 0.
+        self.failed: set[str] = set()
         self.closed = False
         self.outcome: dict[str, Harvest] | Exception | None = None
 
@@ -65,18 +68,28 @@ class Waves(Limit):
         with self._changed:
             if not self._unsettled:
                 self._wave = _Wave()
-            wave = self._wave
-            if wave.closed or not self._unsettled <= wave.tasks.keys():
+            if not self._is_open_to(task):
                 return False
-            if wave.tasks and not self._suspects.isdisjoint([task.id, *wave.tasks]):
-                return False
-            if shared := self._builds_in(task) & set().union(*map(self._builds_in, wave.tasks.values())):
+            if shared := self._builds_shared_with(task):
                 self._shared_builds |= shared
                 return False
-            wave.tasks[task.id] = task
-            wave.editing.add(task.id)
+            self._wave.tasks[task.id] = task
+            self._wave.editing.add(task.id)
             self._unsettled.add(task.id)
             return True
+
+    def would_admit(self, task: Task) -> bool:
+        with self._changed:
+            return not self._unsettled or (self._is_open_to(task) and not self._builds_shared_with(task))
+
+    def _is_open_to(self, task: Task) -> bool:
+        wave = self._wave
+        if wave.closed or not self._unsettled <= wave.tasks.keys():
+            return False
+        return not wave.tasks or self._suspects.isdisjoint([task.id, *wave.tasks])
+
+    def _builds_shared_with(self, task: Task) -> set[str]:
+        return self._builds_in(task) & set().union(*map(self._builds_in, self._wave.tasks.values()))
 
     def decided(self, task: Task, fate: Fate) -> None:
         with self._changed:
@@ -103,7 +116,7 @@ class Waves(Limit):
                 self._tree.hold(request)
             wave.labels.append(request.label)
             self._tree.mark(wave.labels)
-        return _Member(self._tree, lambda: self._await_barrier(wave, parse_label(request.label or "")[2]))
+        return _Member(self._tree, partial(self._await_barrier, wave, parse_label(request.label)[2]))
 
     def _catch_up(self, commit: str) -> None:
         """Brings the branch to what has landed, so that `git diff` shows children their own wave only."""
@@ -114,8 +127,10 @@ class Waves(Limit):
             if own and own[0].parent == head:
                 fast_forward(repo, run.target, head, commit)  # if it cannot, the run's end says why
 
-    def _await_barrier(self, wave: _Wave, name: str) -> Harvest:
+    def _await_barrier(self, wave: _Wave, name: str, failed: bool) -> Harvest:
         with self._changed:
+            if failed:
+                wave.failed.add(name)
             wave.editing.discard(name)
             self._changed.notify_all()
             while wave.editing and time.monotonic() < self._give_up_at:
@@ -132,7 +147,10 @@ class Waves(Limit):
         return wave.outcome[name]
 
     def _share_out(self, wave: _Wave, sweep: Sweep) -> dict[str, Harvest]:
-        """Each member gets the changes in its scope, and all of them get those in nobody's."""
+        """Each member gets the changes in its scope, and all of them get those in nobody's.
+
+        All get an edit to a merge path too. It lands with the first, and is already there for the rest.
+        """
         whole = sweep.harvest
         changes = [entry.change for entry in whole.entries] + [change for change, _ in whole.unlandable]
         outside = {
@@ -151,13 +169,19 @@ class Waves(Limit):
             self._suspects.update(wave.tasks)
             who = f"a child of its wave of {len(wave.tasks)}" if len(wave.tasks) > 1 else "it"
             rejection = f"{who} {', and '.join(faults)}; that was saved and undone"
+        elif wave.failed and (
+            mixed := [change.path for change in changes if change.path in self._ownership.merge]
+        ):
+            self._suspects.update(wave.tasks)
+            rejection = f"{min(wave.failed)} of its wave failed, and may have edited {abridged(mixed)} too"
         shares = {}
         for name in wave.tasks:
             others = outside[name] - strays
             unlandable = [item for item in whole.unlandable if item[0].path not in others]
             entries = [entry for entry in whole.entries if entry.path not in others]
             salvage = whole.salvage if unlandable else None
-            shares[name] = Harvest(entries, unlandable, salvage, whole.aside, whole.notes, rejection)
+            why = rejection if faults or name not in wave.failed else None
+            shares[name] = Harvest(entries, unlandable, salvage, whole.aside, whole.notes, why)
         return shares
 
     def interrupt(self) -> None:
@@ -171,14 +195,17 @@ class Waves(Limit):
 
 
 class _Member:
-    def __init__(self, tree: SharedTree, collect: Callable[[], Harvest]) -> None:
+    def __init__(self, tree: SharedTree, collect: Callable[[bool], Harvest]) -> None:
         self._tree, self.root, self._collect = tree, tree.root, collect
+        self._process: Process | None = None
 
     def start(self, command: Command) -> Process:
-        return self._tree.start(command)
+        self._process = self._tree.start(command)
+        return self._process
 
     def collect(self) -> Harvest:
-        return self._collect()
+        ended = self._process.wait(0) if self._process else None
+        return self._collect(ended is not None and ended.status != 0)
 
     def release(self) -> None:
         """The barrier has reset the tree already."""
