@@ -20,6 +20,7 @@ from supervisor.journal.records import AttemptRecord, TaskRecord
 from supervisor.processes.protocol import Command, Exit, Process
 from supervisor.run.context import Context
 from supervisor.run.maps import failed_items
+from supervisor.run.merging import conflicting_diff
 from supervisor.run.prompt import compose, describe_items
 from supervisor.workspaces.protocol import Workspace
 
@@ -77,7 +78,8 @@ class Child:
         )
         scope = [pattern.text for pattern in task.scope.patterns(self._context.ownership)]
         routes = self._lane.variables if self._lane else {}
-        site = Site(workspace.root, scratch, prompt, routes, scope)
+        editable = [*scope, *map(str, self._context.ownership.merge)]
+        site = Site(workspace.root, scratch, prompt, routes, editable)
         variables |= {
             **dict(task.variables),
             "SUPERVISE_TASK": task.id,
@@ -182,7 +184,8 @@ class Child:
         if previous and previous.state in ("failed", "check_failed"):
             log = previous.check_log or previous.log
             output = tail(self._context.ledger.path(log), _FEEDBACK_LINES) if log else []
-        return compose(self._task, self._context.ownership, previous, output)
+        diff = conflicting_diff(self._context, previous)
+        return compose(self._task, self._context.ownership, previous, output, diff)
 
 
 def _clip(line: str | None) -> str | None:
