@@ -37,7 +37,9 @@ def launch(options: Options, site: Site) -> Launch:
 
 
 def serve(argv: Sequence[str], site: Site) -> Launch:
+    # Else a title costs a request, and one denied edit ends the turn with the task half done.
     extra: dict[str, Any] = {"agent": {"title": {"disable": True}}}
+    extra["experimental"] = {"continue_loop_on_deny": True}
     rules = [dig(config, "permission") or {} for config in _configs(site.root)]
     # By default it asks for nothing. The user's own rule on edits may be a denial, so it stays.
     if all(isinstance(rule, dict) and not {"edit", "*"} & rule.keys() for rule in rules):

@@ -37,8 +37,9 @@ class Exit:
 class Process(Protocol):
     """A command with everything that it starts."""
 
-    #: When it last wrote to either stream, and the last line that was not blank.
-    last_output: tuple[float, str]
+    @property
+    def last_output(self) -> tuple[float, str]:
+        """When it last wrote to either stream, and the last line that was not blank."""
 
     def wait(self, seconds: float | None = None) -> Exit | None:
         """Copies output until quiescence: the command has exited and all it started is dead.

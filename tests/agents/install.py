@@ -75,14 +75,18 @@ def link(program):
     (BIN / program.name).symlink_to(os.path.relpath(program.resolve(strict=True), BIN.resolve()))
 
 
+def install_gemini():
+    # Debian's Node may be older than Gemini CLI allows.
+    link(npm_install(f"node-{native_suffix()}", NODE_VERSION) / "bin/node")
+    link(npm_install("@google/gemini-cli", GEMINI_VERSION).parents[1] / ".bin/gemini")
+
+
 def main():
     # The native package holds the whole program; the main one only adds an install script.
     link(npm_install(f"@anthropic-ai/claude-code-{native_suffix()}", CLAUDE_VERSION) / "claude")
     link(npm_install(f"opencode-{native_suffix()}", OPENCODE_VERSION) / "bin/opencode")
-    # Debian's Node may be older than Gemini CLI allows.
-    link(npm_install(f"node-{native_suffix()}", NODE_VERSION) / "bin/node")
     link(npm_install("@openai/codex", CODEX_VERSION).parents[1] / ".bin/codex")
-    link(npm_install("@google/gemini-cli", GEMINI_VERSION).parents[1] / ".bin/gemini")
+    install_gemini()
     link(pip_install("aider-chat", AIDER_VERSION) / "aider")
     print(f"{', '.join(PROGRAMS)} are in {BIN}")
 

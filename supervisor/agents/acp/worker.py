@@ -16,6 +16,7 @@ from boundary.words import abridged
 from supervisor.agents.acp import programs
 from supervisor.agents.acp.conversation import Conversation, Judge
 from supervisor.agents.acp.wire import Wire
+from supervisor.agents.events import one_line
 from supervisor.agents.plain import describe_status
 from supervisor.agents.protocol import Outcome, Site
 from supervisor.agents.registry import concealer
@@ -47,6 +48,7 @@ class Worker:
         self._client: Client | None = None
         self._conversation: Conversation | None = None
         self._complaint: str | None = None
+        self._last_words: str | None = None
         self._loop = asyncio.new_event_loop()
         self._wire = Wire(site.scratch / "input", self._loop)
         self._speaker = threading.Thread(target=self._loop.run_forever, name="acp", daemon=True)
@@ -58,6 +60,7 @@ class Worker:
         turn.tidy = programs.tidier(self._argv, self._site.root)
         self._conversation = turn.conversation
         self.turns += 1
+        self._last_words = None
         if self._resident:
             self._resident.thaw()
         if not self._process:
@@ -82,7 +85,9 @@ class Worker:
             self._resident.thaw()
 
     def rss_bytes(self) -> int | None:
-        return self.exit.peak_rss_bytes if self.exit else self._resident and self._resident.rss_bytes()
+        if self.exit:
+            return self.exit.peak_rss_bytes
+        return self._resident.rss_bytes() if self._resident else None
 
     def stop(self, why: str) -> None:
         """Returns at once; safe from any thread."""
@@ -129,8 +134,7 @@ class Worker:
                 return self._complaint
             await asyncio.to_thread(self._listener.join, 5)
             status = describe_status(self.exit.status) if self.exit else None
-            last = turn.conversation.last_output[1]
-            return ": ".join(filter(None, [status or "ended without a result", last[:200]]))
+            return ": ".join(filter(None, [status or "ended without a result", self._last_words]))
 
     def _find(self, session: str, acting: bool) -> Conversation | None:
         conversation = self._conversation
@@ -164,7 +168,8 @@ class Worker:
 
     def _log(self, line: str) -> None:
         if conversation := self._conversation:
-            conversation.log(self._conceal(line))
+            conversation.log(line := self._conceal(line))
+            self._last_words = one_line(line) or self._last_words
 
 
 class Turn:
