@@ -29,7 +29,10 @@ class Limit:
         return ()
 
     def wake_at(self, now: float) -> float | None:
-        """When to be asked again, by the monotonic clock. The run does not end while there is such a time."""
+        """When to be asked again, by the monotonic clock. The run does not end while there is such a time.
+
+        Name it until the limit has acted on it: it may have passed since `admits` was asked.
+        """
         return None
 
     def holds_back_landing(self, children: int) -> bool:

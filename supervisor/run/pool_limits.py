@@ -35,10 +35,10 @@ class QueueTimeouts(Limit):
         self.started(task)
 
     def fates(self, now: float) -> list[Fate]:
-        if not self._patience:
-            return []
         earlier, fates = self._deadlines, []
         ticking = {name: deadline for name, deadline in earlier.items() if deadline > now}
+        if len(ticking) == len(self._patience):
+            return []
         for task in self._queue(lambda name: name in self._patience and name not in ticking):
             patience = self._patience[task.id]
             if patience and task.id not in earlier:

@@ -84,6 +84,8 @@ class Pools:
         if idle <= 0 or self.is_full(pool):
             return False
         claims = [self.priority(pool)] if self._running[pool] < self._all[pool].size else []
+        if claims:  # borrowed slots come back, so a pool need not give way for them
+            idle += sum(max(0, self._running[other] - spec.size) for other, spec in self._all.items())
         if behind:
             claims += (spec.priority for other, spec in self._specs.items() if self._lends(other, behind))
         for other, spec in self._specs.items():

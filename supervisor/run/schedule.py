@@ -1,6 +1,7 @@
 """Which task starts next. Pure: no process, no clock."""
 
 import bisect
+import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
 from typing import Literal, NamedTuple
@@ -74,7 +75,7 @@ class Schedule:
             return self.tasks[name].pool == pool and has_slot(name)
 
         for pool in self.pools.contenders():
-            yield from self._startable(partial(may_start, pool))
+            yield from self._startable(partial(may_start, pool), self.pools.priority(pool))
         if not self._holders:  # nothing would ever free a slot, so none is kept
             yield from self._startable(lambda name: True)
 
@@ -87,7 +88,7 @@ class Schedule:
         """The tasks that more job slots would let start."""
         return self.short_of_slots(jobs, lambda name: not self.pools.is_full(self.tasks[name].pool))
 
-    def _startable(self, wanted: Callable[[str], bool]) -> Iterator[Task]:
+    def _startable(self, wanted: Callable[[str], bool], down_to: float = -math.inf) -> Iterator[Task]:
         """The wanted tasks whose scope is free, and that would not get in the way of one that comes first."""
         passed_over: dict[frozenset[str], Footprint] = {}
         # The first in line of each pool. Lesser tasks keep off its scope, or they could hold it forever.
@@ -96,6 +97,8 @@ class Schedule:
             if self._unmet[name] or name in self._set_aside:
                 continue
             footprint, priority = self._footprints[name], self._priority[name]
+            if priority < down_to:
+                return
             if wanted(name) and not (
                 self._is_blocked(name)
                 or any(map(footprint.follows, passed_over.values()))

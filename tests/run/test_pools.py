@@ -1,5 +1,8 @@
 """Pools: their shares of the job slots, queue time-outs and circuit breakers."""
 
+import json
+import subprocess
+import sys
 from collections import Counter
 
 from boundary.ownership import Owner, Ownership, OwnershipSpec
@@ -158,3 +161,31 @@ def test_a_run_refuses_parks_and_resumes(any_project):
     assert "pool flaky stopped after 5" in outcome["rest"]["reason"]
     assert "pool strict had no slot" in outcome["refused"]["reason"]
     assert project.run(flags=["--resume"], expect=1).states["rest"] == "unchanged"
+
+
+LATE_LIMIT = """
+import time
+from supervisor.cli.main import main
+from supervisor.run import limits, loop
+
+class Late(limits.Parking):
+    at, is_open = None, False
+
+    def admits(self, task):
+        self.at = self.at or time.monotonic() + 0.1
+        self.is_open = time.monotonic() >= self.at
+        return self.is_open
+
+    def wake_at(self, now):
+        return None if self.is_open else self.at
+
+loop.Parking = Late
+main()
+"""
+
+
+def test_the_run_waits_for_a_limit_that_names_a_time(any_project):
+    any_project.set_tasks(task("a", "true"))
+    command = [sys.executable, "-c", LATE_LIMIT, "run", any_project.file, "--json"]
+    ran = subprocess.run(command, cwd=any_project.repo, env=any_project.env, capture_output=True, timeout=60)
+    assert json.loads(ran.stdout)["tasks"][0]["state"] == "unchanged"

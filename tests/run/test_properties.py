@@ -1,6 +1,8 @@
 """Random owners, cycles, scopes, failures and strays: seeded."""
 
 import random
+from collections import Counter
+from dataclasses import replace
 from itertools import combinations
 
 import pytest
@@ -8,6 +10,7 @@ import pytest
 from boundary.ownership import Owner, Ownership, OwnershipSpec
 from boundary.patterns import Pattern
 from boundary.verdict import Change, Scope, judge
+from supervisor.config.spec import PoolSpec
 from supervisor.config.tasks import Task
 from supervisor.run import blame
 from supervisor.run.schedule import Schedule
@@ -37,6 +40,15 @@ def random_world(chance, size):
     return Ownership(OwnershipSpec(owners=owners)), tasks
 
 
+def random_pools(chance, tasks):
+    sizes = {name: chance.randint(1, 3) for name in "xyz"}
+    pools = {
+        name: PoolSpec(size, chance.choice([None, size + 1]), chance.randint(-1, 1))
+        for name, size in sizes.items()
+    }
+    return pools, [replace(each, pool=chance.choice([None, *pools])) for each in tasks]
+
+
 def allowed(task, ownership):
     """By the verdict, not by the scheduler's own reasoning."""
     verdict = judge([Change(path, "added") for path in FILES], task.scope, ownership)
@@ -54,10 +66,11 @@ def must_be_apart(one, other, ownership):
 
 def test_the_schedule_never_deadlocks_or_lets_scopes_meet():
     together = 0
-    for seed in range(400):
+    for seed in range(800):
         chance = random.Random(seed)
         ownership, tasks = random_world(chance, chance.randint(1, 12))
-        schedule, jobs = Schedule(tasks, ownership), chance.randint(1, 5)
+        pools, tasks = random_pools(chance, tasks) if seed % 2 else ({}, tasks)
+        schedule, jobs = Schedule(tasks, ownership, pools), chance.randint(1, 5)
         holding, outcomes = {}, {}
         while len(outcomes) < len(tasks):
             for started in schedule.start(jobs):
@@ -67,6 +80,8 @@ def test_the_schedule_never_deadlocks_or_lets_scopes_meet():
                 together += len(holding)
                 holding[started.id] = started
             assert holding and len(schedule.running) <= jobs, seed
+            use = Counter(holding[name].pool for name in schedule.running)
+            assert all(use[name] <= (pool.max_size or pool.size) for name, pool in pools.items()), seed
             name = chance.choice(list(holding))
             if name in schedule.running and chance.random() < 0.7:
                 schedule.free_slot(name)
@@ -77,7 +92,41 @@ def test_the_schedule_never_deadlocks_or_lets_scopes_meet():
             else:
                 outcomes[name] = chance.random() < 0.8
                 outcomes |= {skipped: False for skipped, _ in schedule.settle(name, outcomes[name])}
-    assert together > 400  # a scheduler that ran everything alone would pass all the rest
+    assert together > 800  # a scheduler that ran everything alone would pass all the rest
+
+
+def test_pools_that_fit_are_sure_of_their_size_and_no_other_slot_is_idle():
+    for seed in range(200):
+        chance, tasks = random.Random(seed), []
+        for number in range(30):
+            needs = tuple(each.id for each in tasks if chance.random() < 0.04)
+            if seed % 2:  # one task that others wait for, so no pool lends a slot that it could need
+                needs = ("t0",) if needs else ()
+            tasks.append(Task(f"t{number}", Scope(paths=(Pattern.parse(f"f{number}"),)), needs=needs))
+        pools, tasks = random_pools(chance, tasks)
+        awaited = {need for each in tasks for need in each.needs}
+        jobs = sum(pool.size for pool in pools.values()) + chance.randint(0, 2)
+        schedule, holding, done = Schedule(tasks, Ownership(OwnershipSpec()), pools), [], set()
+        while len(done) < len(tasks):
+            new = schedule.start(jobs)
+            holding += [each.id for each in new]
+            use = Counter(schedule.tasks[name].pool for name in schedule.running)
+            waiting = [schedule.tasks[name] for name in schedule.pending]
+            left = Counter(each.pool for each in waiting)
+            ready = {each.pool for each in waiting if done.issuperset(each.needs)}
+            kept = sum(min(left[name], max(0, pool.size - use[name])) for name, pool in pools.items())
+            assert None not in ready or len(schedule.running) + kept >= jobs, seed
+            if any(use[name] < pools[name].size for name in ready - {None}):
+                assert not seed % 2 and not any(
+                    each.pool is None and each.id not in awaited for each in new
+                ), seed
+            name = chance.choice(holding)
+            if name in schedule.running:
+                schedule.free_slot(name)
+            else:
+                holding.remove(name)
+                done.add(name)
+                schedule.settle(name, True)
 
 
 def test_blame_finds_the_first_breaker_despite_one_chance_failure():
