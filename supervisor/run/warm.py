@@ -35,10 +35,6 @@ class Berth:
         self.replaced: str | None = None
         self._done = done
 
-    @property
-    def lasting(self) -> bool:
-        return isinstance(self.workspace, CopyWorkspace)
-
     def scratch(self, parent: Path) -> Path:
         folder = tempfile.TemporaryDirectory(dir=parent, ignore_cleanup_errors=True)
         return Path(self.held.enter_context(folder))
@@ -47,7 +43,8 @@ class Berth:
         return self.workspace.start(command)
 
     def collect(self) -> Harvest:
-        if not self.lasting:
+        # One that was told to stop has woken from its pause.
+        if not isinstance(self.workspace, CopyWorkspace) or (self.worker and self.worker.doubt):
             self.dismiss()
         return self.workspace.collect()
 

@@ -7,7 +7,8 @@ import pytest
 
 from tests.agents.warm import AGENTS, attempts, turn
 from tests.harness import wait_until
-from tests.run.project import Project
+from tests.run.project import Project, await_signal, task
+from tests.run.project import signal as flag
 
 
 @pytest.mark.parametrize("namespaces", [True, False])
@@ -43,8 +44,32 @@ def test_in_the_shared_tree_each_task_starts_its_own_process(sandbox):
     assert "start anew for each task" in outcome.text and project.survivors() == []
 
 
+def test_what_a_worker_wrote_before_it_died_idle_is_reset(sandbox):
+    project = Project(sandbox, "copy")
+    late = "later(lambda: (wait_for('idle'), write('pkg/a/late'), note('written'), os._exit(0)))"
+    project.run(
+        turn("a", late),
+        task("c", flag("idle"), await_signal("written"), "sleep 0.3", after=["a"]),
+        turn("b", "assert not os.path.exists('pkg/a/late')", "edit('pkg/b/new')", after=["c"]),
+        agents=AGENTS,
+    )
+    assert project.changed() == ["pkg/b/new"]
+    assert attempts(project)["b"].notes == ["it has a new worker in place of the last: it ended by itself"]
+
+
+def test_a_map_runs_on_one_worker(sandbox):
+    project = Project(sandbox, "auto")
+    prompt = "Copy it:\n> write('{output}', Path('{item}').read_text())"
+    items = {"id": "copy", "map": "pkg/*/*.txt", "output": "out/{stem}.md", "agent": "it", "prompt": prompt}
+    project.run(items, agents=AGENTS, jobs=1)
+    assert [project.read(f"out/{name}.md") for name in "abc"] == ["a\n", "b\n", "c\n"]
+    assert [attempt.warm for attempt in attempts(project).values()] == [False, True, True]
+
+
 def test_doctor_tries_an_acp_agent(sandbox):
     agents = {**AGENTS, "mute": {"acp": ["sh", "-c", "echo no login >&2; exit 3"]}}
-    sandbox.commit({"tasks.yaml": json.dumps({"agents": agents})})
+    sandbox.commit(
+        {"tasks.yaml": json.dumps({"agents": agents, "tasks": [{"id": "a", "paths": ["a"], "run": "true"}]})}
+    )
     assert "it answered in" in sandbox.supervise("doctor", "--agent", "it").out
     assert "status 3: no login" in sandbox.supervise("doctor", "--agent", "mute", expect=2).text

@@ -177,11 +177,11 @@ class CopyWorkspace:
     def vacate(self) -> None:
         """Call after `collect`. The work is saved, but the slot stays with whatever still runs in it."""
         self._left = self._slot.traces()
+        self._slot.expect_writes()
         (self._slot.folder / _LEASE).unlink(missing_ok=True)
 
     def disturbed(self) -> bool:
-        """Whether anything was written since `vacate`."""
-        self._slot.expect_writes()
+        """Whether anything was written since `vacate`. Nothing may write until the next lease."""
         try:
             return self._slot.traces() != self._left
         except SuperviseError:
