@@ -1,5 +1,7 @@
 """The differences between two lists of lines, in one canonical form."""
 
+from bisect import bisect_left
+from collections import Counter
 from collections.abc import Hashable, Iterator, Sequence
 from difflib import SequenceMatcher
 from typing import NamedTuple
@@ -50,13 +52,36 @@ def room_above(new: Sequence[Hashable], insertion: Hunk) -> int:
 
 
 def _differences(old: Sequence[Hashable], new: Sequence[Hashable]) -> Iterator[Hunk]:
-    start, end, first, last = _trimmed(old, new, Hunk(0, len(old), 0, len(new)))
-    for tag, a, b, c, d in SequenceMatcher(None, old[start:end], new[first:last]).get_opcodes():
-        if tag != "equal":
-            # In a long file the matcher passes over frequent lines, such as blank ones.
-            hunk = _trimmed(old, new, Hunk(start + a, start + b, first + c, first + d))
-            if hunk.start < hunk.end or hunk.first < hunk.last:
-                yield hunk
+    above = below = 0
+    for old_index, new_index in [*_anchors(old, new), (len(old), len(new))]:
+        start, end, first, last = gap = _trimmed(old, new, Hunk(above, old_index, below, new_index))
+        above, below = old_index + 1, new_index + 1
+        if start == end or first == last:
+            yield from [gap] * (start < end or first < last)
+            continue
+        for tag, a, b, c, d in SequenceMatcher(None, old[start:end], new[first:last]).get_opcodes():
+            if tag != "equal":
+                # In a long file the matcher passes over frequent lines, such as blank ones.
+                hunk = _trimmed(old, new, Hunk(start + a, start + b, first + c, first + d))
+                if hunk.start < hunk.end or hunk.first < hunk.last:
+                    yield hunk
+
+
+def _anchors(old: Sequence[Hashable], new: Sequence[Hashable]) -> list[tuple[int, int]]:
+    """The most lines, in order, that each side has just once. Boilerplate must not outvote them."""
+    in_old, in_new = Counter(old), Counter(new)
+    places = {line: index for index, line in enumerate(old) if in_old[line] == in_new[line] == 1}
+    pairs = [(places[line], index) for index, line in enumerate(new) if line in places]
+    tails: list[tuple[int, int]] = []
+    before: dict[tuple[int, int], tuple[int, int] | None] = {}
+    for pair in pairs:
+        length = bisect_left(tails, pair)
+        before[pair] = tails[length - 1] if length else None
+        tails[length : length + 1] = [pair]
+    chain = tails[-1:]
+    while chain and (previous := before[chain[-1]]):
+        chain.append(previous)
+    return chain[::-1]
 
 
 def _trimmed(old: Sequence[Hashable], new: Sequence[Hashable], hunk: Hunk) -> Hunk:

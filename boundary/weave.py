@@ -52,10 +52,10 @@ class Weave:
         old = self._lines(base, [], ending)
         mine = self._lines(ours, old, ending)
         other = self._edited(old, theirs, ending, rank)
-        changes = hunks(old, other)
-        merged = _combine(old, mine, hunks(old, mine), other, changes)
+        changes = _edits(other, hunks(old, other))
+        merged = _combine(old, _edits(mine, hunks(old, mine)), changes)
         if merged is None:  # a line that was removed and written again is the same line after all
-            merged = _combine(old, mine, hunks(_texts(old), _texts(mine)), other, changes)
+            merged = _combine(old, [*map(_fused, _edits(mine, hunks(_texts(old), _texts(mine))))], changes)
         if merged is None:
             return None
         data = b"".join(_texts(merged))
@@ -80,11 +80,21 @@ class Weave:
     def _derive(self, old: list[Line], texts: list[bytes], rank: int) -> list[Line]:
         lines: list[Line] = []
         done = 0
-        for start, end, first, last in hunks(_texts(old), texts):
+        for hunk in hunks(_texts(old), texts):
+            start, end, first, last = _between_blocks(old, texts, hunk, done) if hunk.inserts else hunk
             lines += old[done:start]
             lines += (Line(text, rank, next(self._serials)) for text in texts[first:last])
             done = end
         return lines + old[done:]
+
+
+def _between_blocks(old: list[Line], texts: list[bytes], insertion: Hunk, floor: int) -> Hunk:
+    """Reads an insertion higher up, if that keeps it out of the middle of a task's lines."""
+    for rise in range(min(room_above(texts, insertion), insertion.start - floor) + 1):
+        place = insertion.start - rise
+        if place in (0, len(old)) or old[place].rank == NOBODY or old[place - 1].rank != old[place].rank:
+            return insertion.shifted(-rise)
+    return insertion
 
 
 class _Edit(NamedTuple):
@@ -93,37 +103,44 @@ class _Edit(NamedTuple):
     start: int
     end: int
     lines: list[Line]
+    #: The first of the places at which an insertion could be read.
+    highest: int
+
+    @property
+    def inserts(self) -> bool:
+        return self.start == self.end
+
+    def meets(self, other: "_Edit") -> bool:
+        if self.inserts and other.inserts:
+            return self.highest <= other.end and other.highest <= self.end
+        return self.start <= other.end and other.start <= self.end
 
 
-def _combine(
-    base: list[Line], ours: list[Line], our_hunks: list[Hunk], theirs: list[Line], their_hunks: list[Hunk]
-) -> list[Line] | None:
-    waiting, edits = _edits(ours, our_hunks), []
-    for edit, highest in _edits(theirs, their_hunks):
-        near = [pair for pair in waiting if pair[1] <= edit.end and highest <= pair[0].end]
-        # Of the places where an insertion could be read, only one that both sides have counts.
-        near = [
-            pair
-            for pair in near
-            if (edit.start == edit.end and pair[0].start == pair[0].end)
-            or (pair[0].start <= edit.end and edit.start <= pair[0].end)
-        ]
-        if not near:
-            edits.append(edit)
+def _combine(base: list[Line], ours: list[_Edit], theirs: list[_Edit]) -> list[Line] | None:
+    waiting, edits = list(ours), []
+    for edit in theirs:
+        rivals = [rival for rival in waiting if rival.meets(edit)]
+        if any(rival[:2] == edit[:2] and _texts(rival.lines) == _texts(edit.lines) for rival in rivals):
             continue
-        rival = near[-1][0]
-        waiting.remove(near[-1])
-        if (rival.start, rival.end, _texts(rival.lines)) == (edit.start, edit.end, _texts(edit.lines)):
-            edits.append(rival)
-        elif rival.start == rival.end and edit.start == edit.end:
-            place = min(rival.start, edit.start)
-            both = _interleave(_raised(rival, place, base), _raised(edit, place, base))
-            edits.append(_Edit(place, place, both))
-        else:
-            return None
+        if rivals:
+            if not all(each.inserts for each in (edit, *rivals)):
+                return None
+            place = min(edit.start, rivals[0].start)
+            rivals = [rival for rival in rivals if rival.highest <= place]
+            waiting = [other for other in waiting if other not in rivals]
+            there = [line for rival in rivals for line in _raised(rival, place, base)]
+            block = _raised(edit, place, base)
+            # Among lines from different tips, a block may start lower than its author meant. Its last
+            # line then opens what follows, so it fits only after another such line.
+            staggered = len(rivals) > 1 or any(
+                line.rank != NOBODY for line in base[max(place - 1, 0) : place + 1]
+            )
+            after = block[-1].text if staggered and edit.highest < place else None
+            edit = _Edit(place, place, _interleave(there, block, after), place)
+        edits.append(edit)
     merged: list[Line] = []
     done = -1
-    for start, end, lines in sorted([*edits, *(edit for edit, _ in waiting)], key=lambda edit: edit[:2]):
+    for start, end, lines, _ in sorted(edits + waiting):
         if start <= done:
             return None
         merged += base[max(done, 0) : start] + lines
@@ -131,16 +148,18 @@ def _combine(
     return merged + base[max(done, 0) :]
 
 
-def _edits(lines: list[Line], changes: list[Hunk]) -> list[tuple[_Edit, int]]:
-    """Each with the highest place at which it could start."""
+def _edits(lines: list[Line], changes: list[Hunk]) -> list[_Edit]:
     texts, edits, floor = _texts(lines), [], 0
     for hunk in changes:
-        edit, room = _Edit(hunk.start, hunk.end, lines[hunk.first : hunk.last]), 0
-        if hunk.inserts:
-            room = min(room_above(texts, hunk), hunk.start - floor)
-        edits.append((edit, hunk.start - room))
-        floor = hunk.end + 1
+        highest = max(hunk.start - room_above(texts, hunk), floor) if hunk.inserts else hunk.start
+        edits.append(_Edit(hunk.start, hunk.end, lines[hunk.first : hunk.last], highest))
+        floor = hunk.end if hunk.inserts else hunk.end + 1
     return edits
+
+
+def _fused(edit: _Edit) -> _Edit:
+    """As one task's block: a diff of the text alone may not start and end where the tasks' blocks do."""
+    return edit._replace(lines=[line._replace(rank=edit.lines[0].rank) for line in edit.lines])
 
 
 def _raised(insertion: _Edit, place: int, base: list[Line]) -> list[Line]:
@@ -149,7 +168,7 @@ def _raised(insertion: _Edit, place: int, base: list[Line]) -> list[Line]:
     return [line._replace(text=text) for line, text in zip(insertion.lines, texts, strict=False)]
 
 
-def _interleave(there: list[Line], block: list[Line]) -> list[Line]:
+def _interleave(there: list[Line], block: list[Line], after: bytes | None) -> list[Line]:
     """Puts `block` after the lines of earlier tasks, and never inside another task's lines."""
     if any(_texts(list(run)) == _texts(block) for _, run in groupby(there, lambda line: line.rank)):
         return there
@@ -157,6 +176,8 @@ def _interleave(there: list[Line], block: list[Line]) -> list[Line]:
     cut = max((end for rank, end in last.items() if rank <= block[0].rank), default=0)
     while (end := max((last[line.rank] for line in there[:cut]), default=0)) > cut:
         cut = end
+    if after and cut and there[cut - 1].text != after:
+        cut = len(there)
     return there[:cut] + block + there[cut:]
 
 

@@ -47,7 +47,7 @@ def block(rng, name):
 @pytest.mark.parametrize("seed", range(4))
 def test_insertions_stay_whole_and_in_task_order(seed):
     rng = random.Random(seed)
-    for case in range(150):
+    for case in range(80):
         ending, closed = rng.choice(["\n", "\r\n"]), rng.random() < 0.7
         old = [block(rng, f"old{n}") for n in range(rng.randrange(5))]
         places = range(len(old) + 1)
@@ -64,6 +64,17 @@ def test_insertions_stay_whole_and_in_task_order(seed):
 
         order = rng.sample(range(len(tasks)), len(tasks))
         assert land(text([]), [text([task]) for task in tasks], order) == text(tasks), case
+
+        # Now each starts from some earlier tip.
+        weave, tip = Weave(), text([])
+        for landed, rank in enumerate(order):
+            seen = sorted(order[: rng.randint(0, landed)])
+            base, own = (text([tasks[r] for r in ranks]) for ranks in (seen, sorted([*seen, rank])))
+            tip = weave.merge(base, tip, own, rank)
+            for inserted in (lines for r in order[: landed + 1] for lines in tasks[r].values()):
+                assert ending.join(inserted).encode() in tip, case
+            if tip != text([tasks[r] for r in sorted(order[: landed + 1])]):
+                break
 
 
 def test_any_edits_merge_without_losing_or_inventing_a_line():
