@@ -68,6 +68,17 @@ def parse_tree(body: bytes, id_bytes: int) -> dict[str, Blob]:
     return dict(map(_entry, rows))
 
 
+def format_tree(listing: dict[str, Blob]) -> bytes:
+    return b"".join(row for _, row in sorted(map(_row, listing.items())))
+
+
+@functools.lru_cache(maxsize=8192)
+def _row(entry: tuple[str, Blob]) -> tuple[bytes, bytes]:
+    """With its key in git's order, where a directory's name ends in a slash."""
+    name, (mode, digest) = os.fsencode(entry[0]), entry[1]
+    return name + b"/" * (mode == TREE), b"%s %s\0%s" % (mode.encode(), name, bytes.fromhex(digest))
+
+
 @functools.lru_cache(maxsize=8192)  # the trees of successive commits differ in few entries
 def _entry(row: tuple[bytes, bytes, bytes]) -> tuple[str, Blob]:
     mode, name, digest = row

@@ -1,14 +1,14 @@
 """Reading objects and writing trees through two long-lived git processes."""
 
 import os
+import tempfile
 from functools import lru_cache
 
 from supervisor.git.batch import TREE as TREE
-from supervisor.git.batch import Reader, Server, parse_tree
+from supervisor.git.batch import Reader, Server, format_tree, parse_tree
 from supervisor.git.command import Git, GitError
-from supervisor.git.entries import GITLINK, Blob
-
-_KINDS = {TREE: "tree", GITLINK: "commit"}
+from supervisor.git.entries import Blob
+from supervisor.git.tracked import quoted
 
 
 class Objects:
@@ -17,7 +17,10 @@ class Objects:
     def __init__(self, git: Git) -> None:
         self.git = git
         self._reader = Reader(git)
-        self._writer = Server(git, "mktree", "-z", "--batch", "--missing")
+        # Not mktree, which opens every entry's object: a directory that gains a file per task grew slow.
+        self._writer = Server(
+            git.using(GIT_FLUSH="1"), "hash-object", "-w", "-t", "tree", "--literally", "--stdin-paths"
+        )
         #: A tree's entries by name. Shared between callers, so never to be changed.
         self.listing = lru_cache(maxsize=64)(self._listing)
 
@@ -34,9 +37,11 @@ class Objects:
         return parse_tree(self.read(tree), len(tree) // 2)
 
     def write_tree(self, listing: dict[str, Blob]) -> str:
-        rows = (f"{mode} {_KINDS.get(mode, 'blob')} {id}\t{name}\0" for name, (mode, id) in listing.items())
-        with self._writer.ask(os.fsencode("".join(rows)) + b"\0") as (answer, _):
-            return answer[0]
+        with tempfile.NamedTemporaryFile(prefix="supervise-tree-") as file:
+            file.write(format_tree(listing))
+            file.flush()
+            with self._writer.ask(os.fsencode(quoted(file.name)) + b"\n") as (answer, _):
+                return answer[0]
 
     def write_blob(self, data: bytes) -> str:
         return self.git.text("hash-object", "-w", "--no-filters", "--stdin", stdin=data)

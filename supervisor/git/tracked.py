@@ -14,6 +14,8 @@ from supervisor.git.entries import GITLINK, Blob, Entry
 from supervisor.git.repository import Repository
 
 _FOLDERS = (TREE, GITLINK)
+#: Each commit of a map has its own version of one large directory, so a count of trees is no bound.
+_MOST_CACHED_ENTRIES = 200_000
 _SUBMODULE_PATH = re.compile(r'^\s*path\s*=\s*"?(.+?)"?\s*$', re.MULTILINE)
 
 
@@ -71,6 +73,7 @@ class Tracked:
         self._id_bytes = 32 if repo.object_format == "sha256" else 20
         self._reader = Reader(self._git)
         self.inside = functools.lru_cache(maxsize=4096)(self._inside)
+        self._cached_entries = 0
 
     @functools.cached_property
     def config(self) -> dict[str, str]:
@@ -146,6 +149,10 @@ class Tracked:
         items = parse_tree(body or b"", self._id_bytes)
         if items.keys() & {".", "..", ".git"} or "/" in "".join(items):
             raise GitError(f"the tree {folder.id} holds a name that git forbids", "see `git fsck`")
+        self._cached_entries += len(items)
+        if self._cached_entries > _MOST_CACHED_ENTRIES:
+            self.inside.cache_clear()
+            self._cached_entries = len(items)
         return items
 
     def _walk(self, path: str, blob: Blob | None) -> Iterator[tuple[str, Blob]]:
