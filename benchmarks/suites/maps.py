@@ -10,7 +10,7 @@ from pathlib import Path
 
 import psutil
 
-from benchmarks.harness import Bench, Row, Sample, require, side_by_side, within
+from benchmarks.harness import Bench, Row, Sample, require, within
 
 JOBS = 4
 ITEM_BYTES = 1_000_000
@@ -83,5 +83,13 @@ def measure(bench: Bench) -> Iterator[Row]:
     yield Row(
         "Peak memory of the process tree: 210 items, against 21", *sizes, many / few, "{:.2f}x", None, 1.2
     )
-    (hundred,) = side_by_side(lambda: timed(bench, 100), rounds=3)
-    yield within("1,000 items, against 100", timed(bench, 1000), hundred, at_most=12)
+    before, thousand, after = (timed(bench, count) for count in (100, 1000, 100))
+    yield within("1,000 items, against 100", thousand, min(before, after), at_most=12)
+    cpu = min(before.cpu, after.cpu)
+    yield Row(
+        "The same, in CPU time",
+        f"{thousand.cpu:.3g} s",
+        f"{cpu:.3g} s",
+        thousand.cpu / cpu,
+        "{:.2f}x the time",
+    )
