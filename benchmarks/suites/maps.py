@@ -2,7 +2,6 @@
 
 import contextlib
 import json
-import os
 import shutil
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor, wait
@@ -47,12 +46,16 @@ class Scans:
 
 
 def _tree_bytes() -> int:
-    """Of all below the stopwatch. Proportional sizes, or each passing fork would count its parent again."""
+    """Of `supervise` and all below it. Proportional sizes, so that pages shared by forks count once."""
     total = 0
-    for stopwatch in psutil.Process(os.getpid()).children():
-        with contextlib.suppress(psutil.Error):
-            for process in stopwatch.children(recursive=True):
-                with contextlib.suppress(psutil.Error):
+    with contextlib.suppress(psutil.Error, ValueError):  # it has not started, or has ended
+        (stopwatch,) = psutil.Process().children()
+        (supervise,) = stopwatch.children()
+        total, command = supervise.memory_full_info().pss, supervise.cmdline()
+        for process in supervise.children(recursive=True):
+            with contextlib.suppress(psutil.Error):
+                # Between vfork and exec, a child reports its parent's very memory as its own.
+                if process.cmdline() != command:
                     total += process.memory_full_info().pss
     return total
 
