@@ -6,7 +6,7 @@ BIN := .venv/bin
 WORKERS ?= $(shell expr $$(getconf _NPROCESSORS_ONLN) + 2)
 READY := .venv/.ready
 
-.PHONY: bench demo test test-kills test-agents test-integrations lint format lock
+.PHONY: bench demo test test-kills test-agents test-integrations test-browser test-release docs lint format lock
 
 demo: $(READY)
 	@PATH="$(CURDIR)/$(BIN):$$PATH" sh fixtures/demo/play.sh
@@ -23,6 +23,10 @@ test-agents: $(READY)
 
 test-integrations: $(READY)
 	$(BIN)/pytest -q tests/integrations
+
+# Needs Chromium.
+test-browser: $(READY)
+	$(BIN)/pytest -q tests/browser
 
 # ONLY=run picks a suite.
 bench: $(READY)

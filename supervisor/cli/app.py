@@ -14,12 +14,14 @@ from boundary.problems import InvalidInput
 from supervisor.cli.output import complain
 from supervisor.errors import SuperviseError
 
-#: Each is a module of this package with a function `command`.
+#: Each is a module of this package whose `command` is a function, or a `Typer` with subcommands.
 COMMANDS = (
     "plan",
     "run",
     "audit",
     "status",
+    "review",
+    "ui",
     "report",
     "compare",
     "show",
@@ -54,7 +56,11 @@ def build_app(names: tuple[str, ...] = COMMANDS) -> typer.Typer:
     )
     app.callback()(_options)
     for name in names:
-        app.command(name)(importlib.import_module(f"supervisor.cli.{name}").command)
+        command = importlib.import_module(f"supervisor.cli.{name}").command
+        if isinstance(command, typer.Typer):
+            app.add_typer(command, name=name)
+        else:
+            app.command(name)(command)
     return app
 
 
