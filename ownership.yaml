@@ -4,7 +4,7 @@ owners:
   boundary:
     paths: [boundary]
   supervisor:
-    paths: [supervisor]
+    paths: [supervisor, schemas]
     depends_on: [boundary]
   tests:
     paths: [tests, fixtures, benchmarks]
@@ -12,6 +12,15 @@ owners:
   docs:
     paths: [docs, README.md]
 
-reserved: [pyproject.toml, requirements-dev.txt, Makefile, .ci, .gitignore, action.yml, .pre-commit-hooks.yaml]
+reserved:
+  - pyproject.toml
+  - requirements-dev.txt
+  - MANIFEST.in
+  - LICENSE
+  - Makefile
+  - .ci
+  - .gitignore
+  - action.yml
+  - .pre-commit-hooks.yaml
 
 check: make lint test

@@ -9,9 +9,10 @@ from pathlib import Path
 from typing import Annotated
 
 import typer
+from typer.core import TyperGroup
 
 from boundary.problems import InvalidInput
-from supervisor.cli.output import complain
+from supervisor.cli.output import complain, say
 from supervisor.errors import SuperviseError
 
 #: Each is a module of this package whose `command` is a function, or a `Typer` with subcommands.
@@ -30,13 +31,29 @@ COMMANDS = (
     "hook",
     "doctor",
     "clean",
+    "schema",
+    "completion",
 )
+
+#: Set by the scripts that `supervise completion` prints.
+COMPLETION_VARIABLE = "_SUPERVISE_COMPLETE"
+
+
+def _version(context: typer.Context, asked: bool) -> None:
+    if asked and not context.resilient_parsing:
+        from importlib.metadata import version
+
+        say(f"supervise {version('git-supervise')}")
+        raise typer.Exit
 
 
 def _options(
     directory: Annotated[
         Path | None, typer.Option("-C", metavar="DIR", help="Work as if started in DIR.")
     ] = None,
+    version: Annotated[
+        bool, typer.Option("--version", callback=_version, is_eager=True, help="Print the version.")
+    ] = False,
 ) -> None:
     """Run several coding agents in one git repository without wrecking it."""
     if directory is not None:
@@ -46,8 +63,16 @@ def _options(
             raise SuperviseError(f"cannot enter {directory}: {error.strerror}", "check -C") from None
 
 
+class _InOrder(TyperGroup):
+    """Typer would list the commands that have subcommands last."""
+
+    def list_commands(self, ctx: object) -> list[str]:
+        return [name for name in COMMANDS if name in self.commands]
+
+
 def build_app(names: tuple[str, ...] = COMMANDS) -> typer.Typer:
     app = typer.Typer(
+        cls=_InOrder,
         add_completion=False,
         no_args_is_help=True,
         rich_markup_mode=None,
@@ -68,6 +93,8 @@ def _needed(arguments: list[str]) -> tuple[str, ...]:
     """Start-up counts, so only the command that was asked for is imported."""
     while arguments[:1] == ["-C"]:
         arguments = arguments[2:]
+    if arguments[:1] == ["--version"]:
+        return ()
     return (arguments[0],) if arguments and arguments[0] in COMMANDS else COMMANDS
 
 
@@ -81,7 +108,12 @@ def run() -> None:
         app = build_app(_needed(sys.argv[1:]))
         gc.freeze()
         gc.enable()
-        app(prog_name="supervise")
+        if COMPLETION_VARIABLE in os.environ:
+            # Typer does this only along with its own options, which edit the user's shell profile.
+            from typer._completion_classes import completion_init
+
+            completion_init()
+        app(prog_name="supervise", complete_var=COMPLETION_VARIABLE)
     except InvalidInput as error:
         for problem in error.problems:
             complain(str(problem), problem.hint)

@@ -11,12 +11,12 @@ from rich.text import Text
 
 from supervisor.cli import map_text, outcomes
 from supervisor.cli.outcomes import Line
-from supervisor.cli.output import printable
+from supervisor.cli.output import printable, uses_colour
 from supervisor.cli.progress import Progress
 from supervisor.journal.maps import Map, folded
 from supervisor.journal.records import CheckRecord, RunRecord, TaskRecord
 
-_ORDER = ("running", "checking", "pending")
+_ORDER = ("held", "running", "checking", "pending")
 
 
 class LiveProgress(Progress):
@@ -27,7 +27,9 @@ class LiveProgress(Progress):
         self._tasks: list[TaskRecord] = []
         self._entries: list[TaskRecord | Map] = []
         self._check: str | None = None
-        self._console = Console(file=stream, highlight=False)
+        self._console = Console(
+            file=stream, highlight=False, color_system="auto" if uses_colour(stream) else None
+        )
         self._live = Live(
             console=self._console, get_renderable=self._render, transient=True, refresh_per_second=5
         )

@@ -23,10 +23,14 @@ def is_terminal(stream: TextIO) -> bool:
     return stream.isatty() and os.environ.get("TERM") != "dumb"
 
 
+def uses_colour(stream: TextIO) -> bool:
+    return is_terminal(stream) and not os.environ.get("NO_COLOR")
+
+
 def say(*spans: Span, stream: TextIO | None = None) -> None:
     """Prints one line."""
     stream = stream or sys.stdout
-    colour = is_terminal(stream) and not os.environ.get("NO_COLOR")
+    colour = uses_colour(stream)
     pieces = []
     for span in spans:
         text, style = (span, "") if isinstance(span, str) else span

@@ -13,7 +13,7 @@ def release(sandbox):
     folder = sandbox.outside / "release"
     for name in ("boundary", "supervisor"):
         shutil.copytree(PROJECT / name, folder / name, ignore=shutil.ignore_patterns("__pycache__"))
-    for name in ("pyproject.toml", "README.md", "action.yml", ".pre-commit-hooks.yaml"):
+    for name in ("pyproject.toml", "README.md", "LICENSE", "action.yml", ".pre-commit-hooks.yaml"):
         shutil.copy(PROJECT / name, folder)
     sandbox.sh('cd "$OUT/release"; git init -q; git add -A; git commit -qm release')
     return folder
