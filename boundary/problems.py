@@ -1,7 +1,13 @@
 """Mistakes in a user's input, as data, so that all of them can be reported at once."""
 
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass
+from itertools import accumulate
+
+from boundary.words import abridged
+
+_LIST_WIDTH = 240
 
 
 @dataclass(frozen=True)
@@ -45,4 +51,9 @@ def suggest(word: str, choices: Iterable[str]) -> str:
         return f"did you mean '{close[0]}'?"
     if not known:
         return "none is defined"
-    return "choose from: " + ", ".join(known[:15]) + (", ..." if len(known) > 15 else "")
+    # People shorten long names, as in 'api' for 'acme-api'.
+    if longer := [name for name in known if word in re.split(r"[-_/.]", name)]:
+        return f"did you mean {abridged((repr(name) for name in longer), 3)}?"
+    # Cut by width, so that a list of short names, such as a file's keys, is whole.
+    widths = accumulate(len(name) + 2 for name in known)
+    return "choose from: " + abridged(known, max(1, sum(width <= _LIST_WIDTH for width in widths)))

@@ -15,6 +15,20 @@ T = TypeVar("T")
 
 _INVALID: Any = object()
 _BOOLEANS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
+#: What other tools call our keys. They are only hinted at, never accepted.
+_SYNONYMS = {
+    "name": "id",
+    "scope": "owner",
+    "files": "paths",
+    "exclude": "except",
+    "script": "run",
+    "cmd": "run",
+    "depends_on": "needs",
+    "needs": "depends_on",
+    "concurrency": "jobs",
+    "test": "check",
+    "install": "setup",
+}
 _fields = cache(msgspec.structs.fields)
 
 
@@ -72,7 +86,11 @@ class Document:
             return tuple(item for item in converted if item is not _INVALID)
         if origin is dict or _is_struct(kind):
             if not isinstance(node.value, dict | None):
-                return self._wrong(node, f"{name} must be a mapping", "write 'key: value' lines under it")
+                hint = "write 'key: value' lines under it"
+                if node is self._root:
+                    keys = ", ".join(field.encode_name for field in _fields(kind))
+                    hint = f"start its top-level lines with these keys: {keys}"
+                return self._wrong(node, f"{name} must be a mapping", hint)
             entries = node.value or {}
             if origin is not dict:
                 return self._struct(entries, kind)
@@ -93,7 +111,8 @@ class Document:
         values = {}
         for key, child in entries.items():
             if key not in fields:
-                self._wrong(child, f"unknown key '{key}'", suggest(key, fields))
+                meant = _SYNONYMS.get(key, key)
+                self._wrong(child, f"unknown key '{key}'", suggest(meant if meant in fields else key, fields))
             elif (value := self._convert(child, fields[key].type, f"'{key}'")) is not _INVALID:
                 values[fields[key].name] = value
         return kind(**values)

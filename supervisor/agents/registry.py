@@ -32,7 +32,7 @@ def obstacle(agent: AgentSpec, root: Path) -> BadValue | None:
     elif argv := agent.command or agent.acp:
         program, hint = argv[0], "install it, or give its path from the repository's root"
         if " " in program:
-            hint = "write the command as a list, one word an entry: [program, --flag]"
+            hint = "write it as a list, one word an entry: [program, --flag]; a shell command goes in 'run'"
     else:
         return None
     if shutil.which(root / program if os.sep in program else program):

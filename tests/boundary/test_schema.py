@@ -4,7 +4,7 @@ from typing import Literal
 import msgspec
 import pytest
 
-from boundary.problems import InvalidInput
+from boundary.problems import InvalidInput, suggest
 from boundary.schema import Document
 from boundary.yamlnodes import parse_yaml
 
@@ -31,6 +31,16 @@ def test_a_wrong_value_keeps_its_default_and_the_rest_is_read():
     settings, problems = read("name: [a]\njobs: -1\nquiet: maybe\ntags: [a, {b: c}]\ninner: x\nnmae: y")
     assert settings == Settings(tags=("a",))
     assert [problem.line for problem in problems] == [1, 2, 3, 4, 5, 6]
+
+
+def test_hints_for_what_newcomers_write():
+    assert read("concurrency: 3")[1][0].hint == "did you mean 'jobs'?"
+    with pytest.raises(InvalidInput) as raised:
+        read("- name: a")
+    assert raised.value.problems[0].hint.endswith("keys: name, jobs, quiet, tags, inner")
+    assert suggest("api", ["opentelemetry-api", "rapid-prototypes"]) == "did you mean 'opentelemetry-api'?"
+    assert suggest("?", "abcdefghijklmnopqrstuvwxyz").endswith("y, z")
+    assert suggest("?", [f"package-{n:02}" for n in range(50)]).endswith("package-19 and 30 more")
 
 
 def test_a_merge_key_yields_to_the_mappings_own_keys():
