@@ -25,6 +25,11 @@ class Scope:
     protect: tuple[Pattern, ...] = ()
     exclusive: bool = False
 
+    def within(self, ownership: Territory) -> "Scope":
+        """Less the owners that are gone."""
+        owners = tuple(name for name in self.owners if name in ownership.paths)
+        return Scope(owners, self.paths, self.protect, self.exclusive)
+
     def patterns(self, ownership: Territory) -> list[Pattern]:
         if self.exclusive:
             return [Pattern.parse(".")]

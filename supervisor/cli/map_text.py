@@ -19,7 +19,7 @@ _LONGEST_BAR, _SHORTEST_BAR = 30, 8
 #: The first of these that any item is in gives the map its mark.
 _TELLING: tuple[State, ...] = (
     *("running", "checking", "failed", "rejected", "check_failed"),
-    *("cancelled", "skipped", "pending", "landed", "unchanged"),
+    *("held", "cancelled", "skipped", "pending", "landed", "unchanged"),
 )
 
 

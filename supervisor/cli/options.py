@@ -16,7 +16,8 @@ CheckOption = Annotated[
     typer.Option("--check", metavar="CMD", help="The whole-repo check, in place of ownership.yaml's."),
 ]
 BranchOption = Annotated[
-    str | None, typer.Option("--branch", metavar="NAME", help="Land there, and leave the checkout alone.")
+    str | None,
+    typer.Option("--branch", metavar="NAME", help="Land there; {task} in NAME gives each task a branch."),
 ]
 IsolationOption = Annotated[
     str | None,

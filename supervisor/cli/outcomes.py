@@ -26,6 +26,7 @@ MARKS: dict[State, tuple[str, str]] = {
     "check_failed": ("✗", "red"),
     "skipped": ("-", "yellow"),
     "cancelled": ("-", "yellow"),
+    "held": ("?", "yellow"),
     "running": ("▸", "cyan"),
     "checking": ("▸", "cyan"),
     "pending": ("·", "dim"),
@@ -104,6 +105,13 @@ def evidence(attempt: AttemptRecord, folder: Path, rows: int | None = _EVIDENCE_
     if rows and attempt.state in ("failed", "check_failed") and (log := attempt.check_log or attempt.log):
         for line in tail(folder / log, _LOG_ROWS, 160):
             yield [("    | ", "dim"), line]
+    for gate in attempt.gates if rows is None else ():
+        yield [
+            "    ",
+            MARKS["failed" if gate.failure else "landed"],
+            f" gate: {gate.command}  ",
+            (f"({format_duration(gate.seconds)})", "dim"),
+        ]
     if attempt.discarded:
         yield [("    discarded: " + abridged(attempt.discarded, rows or len(attempt.discarded)), "dim")]
     for note in attempt.notes:
@@ -112,7 +120,10 @@ def evidence(attempt: AttemptRecord, folder: Path, rows: int | None = _EVIDENCE_
 
 def next_steps(task: TaskRecord) -> Iterator[Line]:
     last, name = task.last, argument(task.id)
-    if not last or task.state in ("landed", "unchanged", "skipped", "pending", "running", "checking"):
+    if task.state == "held":
+        tree = task.holds[-1].subject[:12]
+        yield [f"  Look at it with: supervise review   Or: supervise review approve --tree {tree} {name}"]
+    if not last or task.state in ("held", "landed", "unchanged", "skipped", "pending", "running", "checking"):
         return
     if not last.saved:
         yield [f"  See its log with: supervise show {name}"]
@@ -161,11 +172,17 @@ def closing(outcome: Snapshot) -> Iterator[Line]:
         yield [(f"{run.target} was not moved: ", "red"), run.obstacle]
         place = f"on {parked}" if any(t.branch == parked for t in landed) else f"at {run.head[:10]}"
         yield [f"  The commits are {place}. When the way is clear: supervise land {run.id}"]
+    elif landed and run.has_own_branches:
+        yield [f"The work is on {abridged(task.branch or '' for task in landed)}."]
     elif landed and run.state != "running":
         yield [f"The work is on {run.target}, at {run.head[:10]}."]
+    if held := sum(task.state == "held" for task in tasks):
+        yield [(f"Waiting for you: {count(held, 'task')}.", "yellow"), " Decide with: supervise review"]
+    if run.state == "waiting" and any(task.state == "pending" for task in tasks):
+        yield [f"{'Then go' if held else 'Go'} on with: supervise run --resume"]
     if run.state == "parked":
-        causes = Counter(task.reason for task in tasks if task.state == "pending" and task.reason)
-        cause = causes.most_common(1)[0][0] if causes else "parked: the rest cannot start"
+        causes = Counter(task.reason for task in tasks if (task.reason or "").startswith("parked"))
+        cause = (causes and causes.most_common(1)[0][0]) or "parked: the rest cannot start"
         yield [(cause[0].upper() + cause[1:] + ".", "yellow"), " Go on with: supervise run --resume"]
     if landed and not run.check:
         yield [("Nothing was checked: ", "yellow"), "set 'check' in ownership.yaml, or pass --check."]

@@ -63,7 +63,7 @@ class Progress:
         if task.map in self._maps:
             self.write(self._maps[task.map].changed(task))
         elif task.state == "pending":
-            if task.last:
+            if task.last and task.last.state:
                 self.write([outcomes.retrying(task), *outcomes.evidence(task.last, self._folder)])
         elif task.state not in ("running", "checking"):
             self.write(outcomes.account(task, self._folder))

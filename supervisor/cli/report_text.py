@@ -17,7 +17,7 @@ _DECISION_ROWS = 8
 _BAR = 30
 #: Warm workers are suggested from this share of start-up, over this many cold starts.
 _WORTH_WARMING, _ENOUGH_STARTS = 0.25, 3
-_HEADS = ("task", "queued", "workspace", "held", "in requests", "elsewhere", "landing")
+_HEADS = ("task", "queued", "workspace", "held", "in requests", "elsewhere", "landing", "review")
 _TRAFFIC_HEADS = ("requests", "429s", "tokens", "est. cost")
 
 
@@ -25,7 +25,7 @@ def measurements(snapshot: Snapshot) -> Iterator[Line]:
     if snapshot.run.kind == "land":
         return
     machine = (*_decisions(snapshot), *_peaks(snapshot), *traffic_text.summary(snapshot))
-    times = (*_times(snapshot), *_startup(snapshot))
+    times = (*_times(snapshot), *_startup(snapshot), *_review(snapshot))
     for section in (times, pool_text.table(snapshot), _intervals(snapshot), machine):
         if lines := list(section):
             yield []
@@ -73,6 +73,15 @@ def _startup(snapshot: Snapshot) -> Iterator[Line]:
     yield [("Start-up: ", "bold"), f"{seen.share:.0%} of task time ({part} of {whole} on average; {over})."]
     if not seen.warm and seen.attempts >= _ENOUGH_STARTS and seen.share >= _WORTH_WARMING:
         yield ["  A warm worker starts once for many tasks: see 'acp' in docs/agents.md."]
+
+
+def _review(snapshot: Snapshot) -> Iterator[Line]:
+    if (waited := snapshot.review_seconds) is not None:
+        worked = format_duration(sum(split.child or 0 for split in snapshot.splits.values()))
+        yield [
+            ("Waiting for a person: ", "bold"),
+            f"{format_duration(waited)}, against {worked} of children's time.",
+        ]
 
 
 def _row(name: str, split: Split, used: Usage, traffic: bool) -> list[str]:

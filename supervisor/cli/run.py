@@ -43,6 +43,7 @@ def command(
     gateway: GatewayOption = None,
     resume: Annotated[bool, typer.Option("--resume", help="Take up what the last run did not land.")] = False,
     fresh: Annotated[bool, typer.Option("--fresh", help="Start over after an interrupted run.")] = False,
+    wait: Annotated[bool, typer.Option("--wait", help="Stay while work awaits review.")] = False,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Say what would wait for what.")] = False,
     as_json: JsonOption = False,
 ) -> None:
@@ -66,6 +67,7 @@ def command(
         check=check,
         branch=branch,
         base=base,
+        wait=wait,
         gateway=parse_gateway(gateway),
     )
     if dry_run:

@@ -44,6 +44,9 @@ def command(
     say((f"  run {record.id}; scope: {outcomes.scope_text(task)}", "dim"))
     for earlier in task.attempts[:-1]:
         say(f"  attempt {earlier.number}: {earlier.reason or 'interrupted'}")
+    if task.state == "held" and (action := task.holds[-1].command):
+        for text in action.rstrip().split("\n"):
+            say("    ", text)
     if shown is None:
         return
     for line in outcomes.evidence(shown, journal.folder, rows=None):

@@ -94,6 +94,7 @@ def _task(template: Task, item: Item) -> Task:
         prompt=placeholders.in_prompt(template.prompt, names),
         agent=agent,
         run=template.run and placeholders.in_shell(template.run, names),
+        gates=tuple(placeholders.in_shell(gate, names) for gate in template.gates),
         item=item,
         variables=tuple((placeholders.variable(key), name) for key, name in names.items()),
     )

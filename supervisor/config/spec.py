@@ -52,6 +52,13 @@ class PoolSpec(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     queue_timeout: Duration | None = None
 
 
+class ReviewSpec(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    max_waiting: int | None = None
+    spacing: Duration | None = None
+    deletions: bool = False
+    notify: str | None = None
+
+
 class AgentSpec(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     preset: str | None = None
     model: str | None = None
@@ -67,6 +74,8 @@ class Defaults(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     budget: Budget | None = None
     protect: tuple[Pattern, ...] = ()
     pool: str | None = None
+    gates: tuple[str, ...] = ()
+    review: bool = False
 
 
 class TaskSpec(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
@@ -87,6 +96,9 @@ class TaskSpec(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     pool: str | None = None
     map: tuple[Pattern, ...] = ()
     output: str | None = None
+    gates: tuple[str, ...] = ()
+    review: bool | None = None
+    irreversible: bool = False
 
 
 class TasksSpec(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
@@ -98,4 +110,5 @@ class TasksSpec(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     defaults: Defaults = Defaults()
     agents: dict[str, AgentSpec] = {}
     pools: dict[str, PoolSpec] = {}
+    review: ReviewSpec = ReviewSpec()
     tasks: tuple[TaskSpec, ...] = ()

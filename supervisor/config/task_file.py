@@ -41,6 +41,10 @@ class _Reader:
             self._complain(("jobs",), "'jobs' cannot be 0", "write 1 or more, or auto")
         check_limits(self._document, ("defaults",), spec.defaults.timeout, spec.defaults.budget)
         check_limits(self._document, (), None, spec.budget)
+        if spec.review.max_waiting == 0:
+            self._complain(
+                ("review", "max_waiting"), "'max_waiting' cannot be 0", "leave it out for no limit"
+            )
         self._check_pool_name(("defaults",), spec.defaults.pool)
         for name, pool in spec.pools.items():
             check_pool(self._document, name, pool)
@@ -61,6 +65,7 @@ class _Reader:
             {task.id: map_limits(task) for task in spec.tasks if task.map},
             spec.pools,
             spec.dependencies,
+            spec.review,
         )
 
     def _with_items(self, tasks: tuple[Task, ...]) -> tuple[Task, ...]:
@@ -118,6 +123,8 @@ class _Reader:
         defaults = self._spec.defaults
         check_limits(self._document, at, spec.timeout, spec.budget)
         self._check_pool_name(at, spec.pool)
+        if spec.irreversible and spec.retries:
+            self._complain((*at, "retries"), "an irreversible task is never retried", "remove 'retries'")
         for key, names in (("needs", spec.needs), ("after", spec.after)):
             for index, name in enumerate(names):
                 if name not in self._positions:
@@ -136,6 +143,9 @@ class _Reader:
             retries=defaults.retries if spec.retries is None else spec.retries,
             budget=own_budget(spec.budget) if spec.budget else defaults.budget,
             pool=spec.pool or defaults.pool,
+            gates=(*defaults.gates, *spec.gates),
+            review=defaults.review if spec.review is None else spec.review,
+            irreversible=spec.irreversible,
         )
 
     def _scope(self, at: Keys, spec: TaskSpec) -> Scope:

@@ -9,6 +9,7 @@ from supervisor.config.spec import (
     Budget,
     GatewayMode,
     PoolSpec,
+    ReviewSpec,
     Scaled,
     ScaledDollars,
     ScaledTime,
@@ -38,6 +39,9 @@ class Task:
     retries: int = 0
     budget: Budget | None = None
     pool: str | None = None
+    gates: tuple[str, ...] = ()
+    review: bool = False
+    irreversible: bool = False
     item: Item | None = None
     #: Added to the environment of its commands.
     variables: tuple[tuple[str, str], ...] = ()
@@ -80,6 +84,11 @@ class Workload:
     maps: dict[str, MapLimits] = field(default_factory=dict)
     pools: dict[str, PoolSpec] = field(default_factory=dict)
     dependencies: Literal["wait", "ignore"] = "wait"
+    review: ReviewSpec = field(default_factory=ReviewSpec)
+    #: Whether to stay when only a person can unblock the run.
+    waits: bool = False
+    #: False when a run is taken up again only to land approved work.
+    has_children: bool = True
 
     @property
     def has_budget(self) -> bool:

@@ -30,6 +30,9 @@ class Objects:
             raise GitError(f"git cannot read the object {name}", "run `git fsck`")
         return data
 
+    def message_of(self, commit: str) -> str:
+        return self.read(commit).partition(b"\n\n")[2].decode(errors="replace")
+
     def tree_of(self, commit: str) -> str:
         return self.read(commit)[len("tree ") :][: len(commit)].decode()
 

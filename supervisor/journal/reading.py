@@ -35,8 +35,13 @@ class Snapshot:
 
     @property
     def ok(self) -> bool:
-        done = self.run.state == "finished" and self.run.obstacle is None
-        return done and all(task.state in SUCCEEDED for task in self.tasks)
+        """Work that awaits a person, and what waits behind it, is no failure."""
+        done = self.run.state in ("finished", "waiting") and self.run.obstacle is None
+        return done and all(task.state in {*SUCCEEDED, "held", "pending"} for task in self.tasks)
+
+    @property
+    def review_seconds(self) -> float | None:
+        return usage.known_sum(split.review for split in self.splits.values())
 
     @cached_property
     def _traffic(self) -> dict[str, list[TrafficRecord]]:
@@ -142,6 +147,8 @@ def task_document(task: TaskRecord, used: usage.Usage, seconds: timing.Split) ->
         "violations": [{"path": v.path, "change": v.change, "owner": v.owner} for v in last.violations],
         "discarded": last.discarded,
         "notes": last.notes,
+        "gates": [{"command": gate.command, "passed": not gate.failure} for gate in last.gates],
+        "hold": msgspec.to_builtins(task.holds[-1]) if task.holds else None,
         "started": last.started,
         "ended": last.ended,
         "peak_rss_bytes": last.peak_rss_bytes,

@@ -12,6 +12,7 @@ State = Literal[
     "pending",
     "running",
     "checking",  # its work is saved and in scope, and waits for the check
+    "held",  # for a person
     "landed",
     "unchanged",
     "rejected",
@@ -113,6 +114,40 @@ class JobsRecord(msgspec.Struct):
     why: str
 
 
+class GateRecord(msgspec.Struct):
+    command: str
+    #: None if it passed.
+    failure: str | None
+    seconds: float
+    log: str
+
+
+class Hold(msgspec.Struct):
+    """One wait for a person: of finished work, or of an irreversible task before it starts."""
+
+    kind: Literal["result", "start"]
+    #: What exactly is decided on: the id of the work's tree, or a digest of the task.
+    subject: str
+    attempt: int
+    since: float
+    commit: str | None = None
+    command: str | None = None
+    until: float | None = None
+    decision: Literal["approved", "rejected"] | None = None
+    comment: str | None = None
+
+
+class DecisionRecord(msgspec.Struct):
+    """Only the lock's holder writes tasks, so a decision reaches a live run as an event."""
+
+    task: str
+    #: An index into the task's holds.
+    hold: int
+    approved: bool
+    comment: str | None
+    time: float
+
+
 class AttemptRecord(msgspec.Struct):
     number: int
     #: The commit that its workspace held.
@@ -141,6 +176,7 @@ class AttemptRecord(msgspec.Struct):
     summary: str | None = None
     violations: list[ViolationRecord] = []
     discarded: list[str] = []
+    gates: list[GateRecord] = []
     notes: list[str] = []
     peak_rss_bytes: int | None = None
     last_output: str | None = None
@@ -156,6 +192,7 @@ class TaskRecord(msgspec.Struct):
     state: State = "pending"
     reason: str | None = None
     attempts: list[AttemptRecord] = []
+    holds: list[Hold] = []
     #: Whether its child is an agent, from which model traffic is to be expected.
     is_agent: bool = False
     pool: str | None = None
@@ -167,6 +204,12 @@ class TaskRecord(msgspec.Struct):
     @property
     def last(self) -> AttemptRecord | None:
         return self.attempts[-1] if self.attempts else None
+
+    @property
+    def approved(self) -> bool:
+        """Whether a person approved the work of its last attempt."""
+        wanted = "result", len(self.attempts), "approved"
+        return any((hold.kind, hold.attempt, hold.decision) == wanted for hold in self.holds)
 
     @property
     def last_saved(self) -> AttemptRecord | None:
@@ -203,6 +246,10 @@ class Invocation(msgspec.Struct):
     gateway: Literal["pace", "record", "off"] | None = None
     #: Whether items whose output is there are done again.
     redo: bool = False
+    wait: bool = False
+
+
+RunState = Literal["running", "interrupted", "parked", "waiting", "finished", "abandoned"]
 
 
 class RunRecord(msgspec.Struct):
@@ -215,7 +262,7 @@ class RunRecord(msgspec.Struct):
     invocation: Invocation
     kind: Literal["run", "land", "compare"] = "run"
     #: A run that was killed stays 'running' here; only the lock tells whether it lives.
-    state: Literal["running", "interrupted", "parked", "finished", "abandoned"] = "running"
+    state: RunState = "running"
     ended: float | None = None
     isolation: str | None = None
     isolation_reason: str | None = None
@@ -230,6 +277,11 @@ class RunRecord(msgspec.Struct):
     #: The task file, if it lies in the repository.
     task_file: str | None = None
     notes: list[str] = []
+
+    @property
+    def has_own_branches(self) -> bool:
+        """Whether each task lands on a branch of its own."""
+        return "{task}" in (self.invocation.branch or "")
 
     @property
     def config_files(self) -> list[str]:

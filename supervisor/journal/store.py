@@ -15,6 +15,7 @@ from boundary.problems import suggest
 from supervisor.errors import SuperviseError
 from supervisor.journal.records import (
     CheckRecord,
+    DecisionRecord,
     JobsRecord,
     LoadRecord,
     RequestRecord,
@@ -39,9 +40,10 @@ _WRITE_RUN = (
     "INSERT INTO runs (id, record) VALUES (?, ?) ON CONFLICT (id) DO UPDATE SET record = excluded.record"
 )
 
-Event = CheckRecord | RequestRecord | LoadRecord | JobsRecord
+Event = CheckRecord | RequestRecord | LoadRecord | JobsRecord | DecisionRecord
 _KINDS: dict[type, str] = {
     CheckRecord: "check",
+    DecisionRecord: "decision",
     RequestRecord: "request",
     LoadRecord: "load",
     JobsRecord: "jobs",
@@ -107,6 +109,15 @@ class Journal:
 
     def tasks(self, run: str) -> list[TaskRecord]:
         return self._read(TaskRecord, "SELECT record FROM tasks WHERE run = ? ORDER BY position", (run,))
+
+    def held(self) -> list[tuple[str, TaskRecord]]:
+        """The tasks that wait for a person, each with its run's id."""
+        with self._explained():
+            rows = self._db.execute(
+                "SELECT run, record FROM tasks WHERE instr(record, ?)", ['"state": "held"']
+            )
+            tasks = [(run, msgspec.convert(json.loads(text), TaskRecord)) for run, text in rows]
+        return [(run, task) for run, task in tasks if task.state == "held"]
 
     def events(self, run: str, kind: type[T]) -> list[T]:
         sql = "SELECT record FROM events WHERE run = ? AND kind = ? ORDER BY rowid"

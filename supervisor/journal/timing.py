@@ -1,5 +1,6 @@
 """Where a run's time went, and what it took of the machine. Pure."""
 
+import time
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import accumulate, pairwise
@@ -21,6 +22,8 @@ class Split(NamedTuple):
     requests: float | None = None
     elsewhere: float | None = None
     landing: float | None = None
+    #: Waiting for a person.
+    review: float | None = None
 
     @property
     def child(self) -> float | None:
@@ -83,13 +86,22 @@ def split(task: TaskRecord, traffic: Sequence[TrafficRecord], now: float | None 
         if child is not None:  # a child may have one request held while another is upstream
             requests = min(requests, child)
             held = min(held, child - requests)
+    before, after = (
+        _spent((hold.since, hold.until or now or time.time()) for hold in task.holds if hold.kind == kind)
+        for kind in ("start", "result")
+    )
+    queued, landing = (
+        _spent((a.queued, a.admitted) for a in attempts),
+        _spent((a.ended, a.settled) for a in attempts),
+    )
     return Split(
-        queued=_spent((a.queued, a.admitted) for a in attempts),
+        queued=queued and max(0.0, queued - (before or 0)),
         workspace=_spent((a.admitted, a.started) for a in attempts),
         held=held,
         requests=requests,
         elsewhere=None if child is None else max(0.0, child - (held or 0) - (requests or 0)),
-        landing=_spent((a.ended, a.settled) for a in attempts),
+        landing=landing and max(0.0, landing - (after or 0)),
+        review=known_sum((before, after)),
     )
 
 

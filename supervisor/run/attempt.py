@@ -10,6 +10,7 @@ from supervisor.journal.records import AttemptRecord
 from supervisor.run import results
 from supervisor.run.child import Child, Failure
 from supervisor.run.context import Context
+from supervisor.run.gates import run_gates
 from supervisor.run.maps import has_content
 from supervisor.run.results import Fate
 from supervisor.workspaces.protocol import Harvest, Request, SetupFailed, Workspace
@@ -58,6 +59,12 @@ class Attempt:
             attempt.notes.append("its workspace is kept, and `supervise land` can recover the work")
             return Fate(name, "failed", f"could not save its work: {error}")
         fate = self._judge(harvest, failure)
+        if fate.result and self._task.gates:
+            self._ledger.save(self._record)  # or, after a kill, the gates' edits would be saved as its own
+            try:
+                fate = run_gates(self._context, self._task, attempt, workspace, harvest) or fate
+            except Interrupted:
+                fate = Fate(name, "cancelled", "interrupted")
         attempt.accepted = fate.result is not None
         self._ledger.save(self._record)
         workspace.release()

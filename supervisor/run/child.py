@@ -3,24 +3,25 @@
 import contextlib
 import math
 import os
+import posixpath
 import tempfile
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from supervisor.agents.protocol import Site, Transcript
 from supervisor.agents.registry import prepare
 from supervisor.config.placeholders import as_line
-from supervisor.config.tasks import Task
+from supervisor.config.tasks import Item, Task
 from supervisor.config.units import format_duration
 from supervisor.gateway.front import Lane
 from supervisor.journal.logs import tail
 from supervisor.journal.records import AttemptRecord, TaskRecord
-from supervisor.processes.protocol import Command, Exit, Process
+from supervisor.processes.protocol import Command, Exit, Process, shell
 from supervisor.run.context import Context
 from supervisor.run.maps import failed_items
-from supervisor.run.merging import conflicting_diff
+from supervisor.run.merging import diff_to_redo
 from supervisor.run.prompt import compose, describe_items
 from supervisor.workspaces.protocol import Workspace
 
@@ -110,7 +111,8 @@ class Child:
         launch, transcript = prepare(self._task, site)
         environment = {**site.gateway, **launch.env, **variables}
         stdin = site.prompt_file if self._task.agent else None
-        return workspace.start(Command(launch.argv, log, environment, stdin, transcript.feed)), transcript
+        argv = _with_output_folder(launch.argv, self._task.item)
+        return workspace.start(Command(argv, log, environment, stdin, transcript.feed)), transcript
 
     def _earlier_lane(self) -> Lane | None:
         """One whose URL the child has already."""
@@ -184,8 +186,14 @@ class Child:
         if previous and previous.state in ("failed", "check_failed"):
             log = previous.check_log or previous.log
             output = tail(self._context.ledger.path(log), _FEEDBACK_LINES) if log else []
-        diff = conflicting_diff(self._context, previous)
+        diff = diff_to_redo(self._context, previous)
         return compose(self._task, self._context.ownership, previous, output, diff)
+
+
+def _with_output_folder(argv: Sequence[str], item: Item | None) -> Sequence[str]:
+    """Made from within, since only a workspace's commands can see into it."""
+    folder = posixpath.dirname(item.output) if item and item.output != item.path else ""
+    return [*shell('[ -d "./$0" ] || mkdir -p "./$0"; exec "$@"'), folder, *argv] if folder else argv
 
 
 def _clip(line: str | None) -> str | None:

@@ -68,6 +68,9 @@ def run_trials(
     with open_session(repo, "a comparison") as session:
         base = require_head(repo)
         assignment = load(repo, asked)
+        if irreversible := [task.id for task in assignment.workload.tasks if task.irreversible]:
+            hint = "leave it out of the file that you compare with"
+            raise SuperviseError(f"{irreversible[0]} is irreversible, and a comparison would repeat it", hint)
         # A run's record names a target. Nothing goes there, so a detached HEAD is no obstacle.
         branch = None if repo.current_branch() else run_branch("compare")
         watcher.planned(design, assignment, base)

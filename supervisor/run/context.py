@@ -1,6 +1,7 @@
 """The parts that one run works with."""
 
 import contextlib
+import os
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -50,8 +51,9 @@ class Context:
             }
 
 
-def refuse_nesting(repo: Repository, workspace: str | None) -> None:
+def refuse_children(repo: Repository) -> None:
     """A workspace has a throwaway `.git`, in which the real lock cannot be seen."""
+    workspace = os.environ.get(WORKSPACE_VARIABLE)
     if workspace and Path(workspace).resolve() == repo.root:
         raise SuperviseError(
             "this is a child's workspace, and a run is already at work in this repository",

@@ -14,7 +14,7 @@ _TRIES = 4  # the user may commit again while we check
 
 def deliver(context: Context, lander: Lander) -> None:
     run = context.ledger.run
-    run.obstacle = _advance_target(context, lander)
+    run.obstacle = advance_target(context, lander)
     if run.obstacle:
         strand(context)
     else:
@@ -33,7 +33,8 @@ def strand(context: Context) -> None:
         _mark(context, run_branch(run.id))
 
 
-def _advance_target(context: Context, lander: Lander) -> str | None:
+def advance_target(context: Context, lander: Lander) -> str | None:
+    """Returns what is in the way, if anything is."""
     repo, run = context.repo, context.ledger.run
     ref = f"refs/heads/{run.target}"
     ours_to_make = run.invocation.branch is not None or run.target == run_branch(run.id)
@@ -61,7 +62,7 @@ def _advance_target(context: Context, lander: Lander) -> str | None:
 def _restack(context: Context, lander: Lander, own: list[Stamped], head: str) -> str | None:
     git, target = context.repo.git, context.ledger.run.target
     results = [
-        Result(task, diff_trees(git, parent, commit), _message(context, commit))
+        Result(task, diff_trees(git, parent, commit), context.objects.message_of(commit))
         for commit, parent, (_, task, _) in own
         if task  # `regenerate` runs again
     ]
@@ -78,10 +79,6 @@ def _restack(context: Context, lander: Lander, own: list[Stamped], head: str) ->
     lander.advance(layers, tip)
     context.ledger.note(f"{target} moved during the run, so the work was stacked on it again")
     return None
-
-
-def _message(context: Context, commit: str) -> str:
-    return context.objects.read(commit).partition(b"\n\n")[2].decode(errors="replace")
 
 
 def _mark(context: Context, branch: str) -> None:

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from boundary.words import abridged
+from supervisor.config.tasks import Task
 from supervisor.git.commits import make_commit
 from supervisor.git.refs import set_ref, tip_ref
 from supervisor.git.trees import Conflict
@@ -31,6 +32,9 @@ class Lander:
         self._provisional_trial: Trial | None = None
         #: The commit that a new child starts from.
         self.start = self._run.head
+
+    def start_for(self, task: Task) -> str:
+        return self.start
 
     def stack_up(self, parent: str, results: Sequence[Result]) -> tuple[list[Layer], list[Fate]]:
         """One commit per result, and the fates of those that do not apply or add nothing."""

@@ -22,6 +22,15 @@ class Observer(Protocol):
     def noted(self, note: str) -> None: ...
 
 
+class Silent:
+    """An observer that shows nothing."""
+
+    def _ignore(self, *what: object, **named: object) -> None:
+        pass
+
+    began = changed = checking = checked = noted = _ignore
+
+
 class Ledger:
     """Safe from any thread, so long as one thread at a time has a given task."""
 

@@ -21,6 +21,10 @@ class Limit:
     def started(self, task: Task) -> None:
         pass
 
+    def amend(self, task: Task, fate: Fate) -> Fate:
+        """May put another fate in its place, before any limit hears of it."""
+        return fate
+
     def decided(self, task: Task, fate: Fate) -> None:
         """Called for each fate: when the child has ended, and again if that was not the last word."""
 

@@ -12,10 +12,12 @@ from supervisor.errors import Interrupted
 from supervisor.journal.records import SUCCEEDED, UNDER_WAY
 from supervisor.run.attempt import Attempt
 from supervisor.run.context import Context
+from supervisor.run.delivery import advance_target
 from supervisor.run.landing import Lander
 from supervisor.run.limits import Limit, Parking
 from supervisor.run.pool_limits import FAILURES, Breakers, QueueTimeouts
 from supervisor.run.results import Fate, Result
+from supervisor.run.review import Review
 from supervisor.run.schedule import Schedule
 from supervisor.run.slots import Slots
 
@@ -42,6 +44,7 @@ class Loop:
             Parking(context.gateway),
             Breakers(failed_before),
             QueueTimeouts(workload.pools, tasks, self._short_of_slots),
+            Review(context),
             *limits,
         ]
         self._queued = dict.fromkeys(self._schedule.tasks, time.time())
@@ -49,6 +52,7 @@ class Loop:
         self._inbox: queue.SimpleQueue[Callable[[], None]] = queue.SimpleQueue()
         self._threads = 0
         self._landing = False
+        self._delivered = self._ledger.run.head
         self._ready: list[Result] = []
         self._first_ready = self._last_ready = 0.0
         self._failures: Counter[str] = Counter()
@@ -83,7 +87,7 @@ class Loop:
             raise Interrupted
         for name in self._schedule.pending:
             reason = self._parks(name)
-            if reason and reason != self._ledger.tasks[name].reason:
+            if reason and reason != self._ledger.tasks[name].reason and name not in self._schedule.resting:
                 self._ledger.move(name, "pending", reason)
 
     def _dispatch(self) -> float:
@@ -91,7 +95,7 @@ class Loop:
         wake = self._slots.tick()
         while True:
             for task in self._schedule.start(self._slots.jobs, self._admit):
-                self._spawn(partial(self._attempt, task, self._lander.start))
+                self._spawn(partial(self._attempt, task, self._lander.start_for(task)))
             fates = [fate for limit in self._limits for fate in limit.fates(time.monotonic())]
             if not fates:
                 break
@@ -108,7 +112,15 @@ class Loop:
             self._land(partial(self._lander.land, sorted(batch, key=self._position)))
         elif self._lander.provisional and not self._threads:
             self._land(self._lander.conclude)
+        elif self._context.workload.waits and not self._threads and self._delivered != self._ledger.run.head:
+            self._land(self._deliver_so_far)
         return wake
+
+    def _deliver_so_far(self) -> list[Fate]:
+        """A person may take hours. Should something be in the way, the run's end tries again and says so."""
+        advance_target(self._context, self._lander)
+        self._delivered = self._ledger.run.head
+        return []
 
     def _admit(self, task: Task) -> bool:
         if not all(limit.admits(task) for limit in self._limits):
@@ -163,6 +175,8 @@ class Loop:
         self._stopper.request()
 
     def _settle(self, fate: Fate) -> None:
+        for limit in self._limits:
+            fate = limit.amend(self._schedule.tasks[fate.task], fate)
         self._record(fate)
         if fate.state == "pending" or fate.state in FAILURES:
             for name in filter(self._parks, self._schedule.pending):
@@ -172,6 +186,11 @@ class Loop:
         name, ledger, schedule = fate.task, self._ledger, self._schedule
         for limit in self._limits:
             limit.decided(schedule.tasks[name], fate)
+        (schedule.resting.add if fate.state == "held" else schedule.resting.discard)(name)
+        if fate.state == "held":
+            schedule.free_slot(name)
+            ledger.move(name, fate.state, fate.reason)
+            return
         if fate.result:
             schedule.free_slot(name)
             self._last_ready = time.monotonic()

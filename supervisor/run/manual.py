@@ -96,7 +96,9 @@ def _worth_landing(session: Session, run: RunRecord, head: str, wishes: Wishes) 
     """Work that only an obstacle kept off the branch; failing that, all whose child finished."""
     tasks = [task for task in session.journal.tasks(run.id) if task.last and task.last.saved]
     order = [commit.stamp.task for commit in stamped_commits(session.repo.git, run.id, run.head, head)]
-    stranded = [task for task in tasks if task.last and task.last.accepted and task.state != "unchanged"]
+    stranded = [
+        task for task in tasks if task.last and task.last.accepted and task.state not in ("unchanged", "held")
+    ]
     stranded = [task for task in stranded if not _is_in(session.repo, task, head)]
     stranded.sort(key=lambda task: order.index(task.id) if task.id in order else len(order))
     if stranded and not wishes.allow and not wishes.drop:
@@ -125,12 +127,9 @@ def _require_matches(works: Sequence[_Work], wishes: Wishes) -> None:
 
 def _task(work: _Work, wishes: Wishes, ownership: Ownership) -> Task:
     """What was allowed joins the scope, so that the commit's trailers tell `audit` of it."""
-    scope = work.record.scope.load()
+    scope = work.record.scope.load().within(ownership)
     allowed: list[Pattern] = [p for p in wishes.allow if any(p.matches(entry.path) for entry in work.entries)]
-    owners = tuple(name for name in scope.owners if name in ownership.owners)
-    return Task(
-        work.record.id, replace(scope, owners=owners, paths=(*scope.paths, *allowed)), work.record.title
-    )
+    return Task(work.record.id, replace(scope, paths=(*scope.paths, *allowed)), work.record.title)
 
 
 def _judge(context: Context, task: Task, work: _Work, wishes: Wishes) -> Fate:

@@ -8,6 +8,7 @@ from supervisor.git.commits import stamped_commits
 from supervisor.git.entries import Blob, Entry, patch
 from supervisor.git.merging import REGULAR, merge_entry
 from supervisor.git.trees import Conflict, apply, file_at
+from supervisor.journal.queue import REJECTED
 from supervisor.journal.records import AttemptRecord
 from supervisor.run.context import Context
 from supervisor.run.results import Fate, Result
@@ -34,6 +35,12 @@ class Merger:
 
     def apply(self, tree: str, result: Result) -> str:
         rank = self._rank(result.task)
+        if self._context.ledger.tasks[result.task].approved:  # a merge would land what nobody was shown
+            exact = (entry for entry in result.entries if entry.path not in self._paths)
+            if moved := [
+                path for path, old, new in exact if file_at(self._objects, tree, path) not in (old, new)
+            ]:
+                raise Conflict(moved)
         for path, old, new in result.entries:
             if path in self._paths and file_at(self._objects, tree, path) == old:
                 self._weave(path).record(self._read(old), self._read(new), rank)
@@ -82,10 +89,13 @@ class Merger:
         return self._objects.read(blob.id) if blob and blob.mode in REGULAR else b""
 
 
-def conflicting_diff(context: Context, attempt: AttemptRecord | None) -> str:
-    """The saved work of an attempt that only a conflict kept from landing; else nothing."""
-    saved = attempt and attempt.saved and _conflicted(attempt) and context.repo.lookup(attempt.saved)
-    return patch(context.repo.git, attempt.base, saved) if attempt and saved else ""
+def diff_to_redo(context: Context, attempt: AttemptRecord | None) -> str:
+    """The saved work of an attempt that only a conflict or a reviewer kept from landing; else nothing."""
+    if not attempt or not attempt.saved:
+        return ""
+    reviewed = (attempt.reason or "").startswith(REJECTED)
+    saved = (reviewed or _conflicted(attempt)) and context.repo.lookup(attempt.saved)
+    return patch(context.repo.git, attempt.base, saved) if saved else ""
 
 
 def _conflicted(attempt: AttemptRecord) -> bool:

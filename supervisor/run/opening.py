@@ -31,7 +31,7 @@ def new_run(repo: Repository, invocation: Invocation) -> RunRecord:
 
 
 def _check_branch(repo: Repository, name: str) -> None:
-    if "{task}" in name or not is_branch_name(repo.git, name):
+    if not is_branch_name(repo.git, name):
         raise SuperviseError(f"'{name}' cannot name a branch", "choose a name such as agents/retries")
     if name in checked_out_branches(repo.git):
         hint = "leave out --branch to land on the current branch, or choose another name"

@@ -24,7 +24,7 @@ reformat the rest, so that the edits can be merged:"""
 def compose(
     task: Task, ownership: Ownership, previous: AttemptRecord | None, output: Sequence[str], diff: str = ""
 ) -> str:
-    """`diff` is the work of the previous attempt, if only a conflict kept it from landing."""
+    """`diff` is the work of the previous attempt, if only a conflict or a reviewer kept it from landing."""
     parts = [_scope(task.scope, ownership), _RULES]
     if task.prompt:
         parts.append(f"Your task:\n{task.prompt.strip()}")
@@ -91,7 +91,7 @@ def _feedback(previous: AttemptRecord, output: Sequence[str]) -> str:
 
 def _saved_work(diff: str) -> str:
     lines = diff[:_LONGEST_DIFF].split("\n") + ["(the rest is left out)"] * (len(diff) > _LONGEST_DIFF)
-    lead = "This was its diff. Make the same change to the files as they are now, and keep what others did:\n"
+    lead = "This was its diff. Redo it on the files as they are now, with that put right. Keep what others did:\n"
     return lead + "\n".join(f"    {line}" for line in lines)
 
 

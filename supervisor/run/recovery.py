@@ -84,7 +84,11 @@ def take_up(context: Context, tasks: Sequence[Task]) -> list[Fate]:
         elif record.state in SUCCEEDED:
             known.append(Fate(name, record.state, record.reason))
         # Work that was built on a provisional stack may rest on results that will not land.
-        elif attempt and attempt.accepted and context.repo.is_ancestor(attempt.base, ledger.run.head):
+        elif (
+            attempt
+            and attempt.accepted
+            and (record.holds or context.repo.is_ancestor(attempt.base, ledger.run.head))
+        ):
             entries = results.saved_entries(context.repo, attempt)
             results.judge_attempt(context, wanted[name].scope, attempt, [entry.change for entry in entries])
             known.append(results.fate_of(context, record, attempt, entries))

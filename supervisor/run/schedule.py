@@ -47,6 +47,9 @@ class Schedule:
             for other in unmet:
                 self._waiters[other].append(name)
         self._holders: set[str] = set()
+        self._alone = {task.id for task in tasks if task.irreversible}
+        #: Holders that wait for a person, and so may never move on.
+        self.resting: set[str] = set()
         self._blocked_by: dict[str, str] = {}
         self._set_aside: set[str] = set()
         self.running: set[str] = set()
@@ -76,7 +79,7 @@ class Schedule:
 
         for pool in self.pools.contenders():
             yield from self._startable(partial(may_start, pool), self.pools.priority(pool))
-        if not self._holders:  # nothing would ever free a slot, so none is kept
+        if self._holders <= self.resting:  # nothing would ever free a slot, so none is kept
             yield from self._startable(lambda name: True)
 
     def short_of_slots(self, jobs: int, among: Callable[[str], bool]) -> Iterator[Task]:
@@ -120,6 +123,8 @@ class Schedule:
         return False
 
     def _clash(self, name: str, other: str) -> str | None:
+        if name in self._alone or other in self._alone:
+            return "an irreversible task runs alone"
         if name in self._maps and self._maps[name] == self._maps.get(other):
             return None
         return self._footprints[name].clash(self._footprints[other])

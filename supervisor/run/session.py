@@ -4,7 +4,7 @@ import contextlib
 import os
 import shutil
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 
 from supervisor.errors import Interrupted, SuperviseError
@@ -16,9 +16,9 @@ from supervisor.git.repository import Repository
 from supervisor.journal import reading
 from supervisor.journal.lock import Lock, locked
 from supervisor.journal.reading import Snapshot
-from supervisor.journal.records import RunRecord
+from supervisor.journal.records import RunRecord, RunState, TaskRecord
 from supervisor.journal.store import Journal
-from supervisor.run.context import WORKSPACE_VARIABLE, Context, refuse_nesting
+from supervisor.run.context import Context, refuse_children
 from supervisor.run.delivery import deliver, strand
 from supervisor.run.isolation import isolate
 from supervisor.run.landing import Lander
@@ -26,6 +26,7 @@ from supervisor.run.ledger import Ledger, Observer
 from supervisor.run.limits import Limit
 from supervisor.run.loop import Loop
 from supervisor.run.maps import allowances
+from supervisor.run.own_branches import OwnBranches
 from supervisor.run.recovery import recover
 from supervisor.run.results import Fate
 from supervisor.run.retention import prune
@@ -59,24 +60,26 @@ class Session:
         self.notes.extend(assignment.workload.warnings)
         ledger = Ledger(self.journal, run, observer)
         tasks = assignment.workload.tasks
-        for task in tasks:
+        for task in tasks if assignment.workload.has_children else ():
             ledger.enrol(task)
+        # Landing one approved result finishes nothing else.
+        stays = run.state if not assignment.workload.has_children and run.state != "waiting" else None
         with self._context(ledger, assignment, stopper) as (context, limits):
+            lander = OwnBranches(context) if run.has_own_branches else Lander(context)
             known = foreknown(context)
             context.allowances.update(allowances(assignment.workload, ledger.tasks))
             ledger.begin()
             set_ref(self.repo.git, tip_ref(run.id), run.head)
             for note in self.notes:
                 ledger.note(note)
-            lander = Lander(context)
+            delivers = run.kind != "compare" and not run.has_own_branches
             try:
                 Loop(context, lander, tasks, limits).run(known)
-                if run.kind != "compare":
+                if delivers:
                     deliver(context, lander)
-                parked = any(task.state == "pending" for task in ledger.tasks.values())
-                run.state = "parked" if parked else "finished"
+                run.state = stays or resting_state(ledger.tasks.values())
             except Interrupted:
-                if run.kind != "compare":
+                if delivers:
                     strand(context)
                 run.state = "interrupted"
             except (SuperviseError, OSError) as error:
@@ -140,9 +143,17 @@ class Session:
                 ledger.note(warning)
 
 
+def resting_state(tasks: Iterable[TaskRecord]) -> RunState:
+    """Of a run in which nothing more can start."""
+    unsettled = [task for task in tasks if task.state in ("pending", "held")]
+    if any((task.reason or "").startswith("parked") for task in unsettled):
+        return "parked"
+    return "waiting" if unsettled else "finished"
+
+
 @contextlib.contextmanager
 def open_session(repo: Repository, name: str) -> Iterator[Session]:
-    refuse_nesting(repo, os.environ.get(WORKSPACE_VARIABLE))
+    refuse_children(repo)
     with (
         locked(repo.state_dir, name) as lock,
         contextlib.closing(Journal(repo.state_dir, create=True)) as journal,

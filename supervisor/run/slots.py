@@ -24,7 +24,7 @@ class Slots:
         self._began = self._record_at = time.monotonic()
         self._sample_at = self._began + _EAGER
         self._governor = Governor(time.time(), schedule.pools.need())
-        self._fixed = context.ledger.run.jobs
+        self._fixed = context.ledger.run.jobs if context.workload.has_children else 1
         if not self._fixed:
             context.ledger.record(self._governor.decision)
 

@@ -7,12 +7,14 @@ from typing import Literal
 import msgspec
 
 from boundary.ownership import TASKS_FILE
+from boundary.words import abridged
 from supervisor.errors import SuperviseError
 from supervisor.git.branches import advance_branch
 from supervisor.git.commits import stamped_commits
 from supervisor.git.preflight import require_head
 from supervisor.git.refs import run_branch
 from supervisor.git.repository import Repository
+from supervisor.journal.queue import waiting
 from supervisor.journal.reading import Snapshot
 from supervisor.journal.records import Invocation, RunRecord
 from supervisor.run.ledger import Observer
@@ -52,6 +54,8 @@ def start_run(
             reopen(repo, run)
         elif last and last.unfinished:
             _abandon(session, last)
+        if earlier := [item.task.id for item in waiting(session.journal) if item.run.id != run.id]:
+            session.notes.append(f"work of earlier runs still awaits `supervise review`: {abridged(earlier)}")
         invocation.redo |= mode == "fresh"
         run.invocation, run.notes = invocation, []
         foreknown = partial(take_up, tasks=assignment.workload.tasks)
@@ -62,7 +66,7 @@ def _continues(last: RunRecord, asked: Invocation) -> bool:
     if last.unfinished:
         return True
     same = (asked.file, asked.tasks) in ((None, []), (last.invocation.file, last.invocation.tasks))
-    return same and last.state == "finished"
+    return same and last.state in ("finished", "waiting")
 
 
 def _merged(run: RunRecord, asked: Invocation) -> Invocation:
@@ -77,7 +81,7 @@ def _merged(run: RunRecord, asked: Invocation) -> Invocation:
     }
     if asked.file or asked.tasks:
         given = {"file": None, "tasks": [], "only": []} | given
-    return msgspec.structs.replace(earlier, **given)
+    return msgspec.structs.replace(earlier, **given | {"wait": asked.wait})
 
 
 def _abandon(session: Session, run: RunRecord) -> None:

@@ -181,7 +181,9 @@ class Waves(Limit):
             entries = [entry for entry in whole.entries if entry.path not in others]
             salvage = whole.salvage if unlandable else None
             why = rejection if faults or name not in wave.failed else None
-            shares[name] = Harvest(entries, unlandable, salvage, whole.aside, whole.notes, why)
+            shares[name] = Harvest(
+                entries, unlandable, salvage, whole.aside, whole.notes, why, in_place=False
+            )
         return shares
 
     def interrupt(self) -> None:

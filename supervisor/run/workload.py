@@ -29,10 +29,12 @@ class Assignment:
     def configure(self, run: RunRecord) -> None:
         """Settles what both the files and the command line may say. The command line wins."""
         asked = run.invocation
+        run.check = self.ownership.spec.check if asked.check is None else asked.check or None
+        if not self.workload.has_children:
+            return
         jobs = asked.jobs or self.workload.jobs
         run.jobs = None if jobs == "auto" else jobs
         run.gateway = asked.gateway or self.workload.gateway
-        run.check = self.ownership.spec.check if asked.check is None else asked.check or None
         run.task_file = self.task_file
         pools = self.workload.pools.items()
         run.pools = {
@@ -75,7 +77,11 @@ def load(repo: Repository, invocation: Invocation) -> Assignment:
         problems.append(Problem(where, None, "only the gateway can keep a budget", "use 'pace' or 'record'"))
     if problems or ownership is None:
         raise InvalidInput(problems)
-    return Assignment(ownership, replace(workload, warnings=(*warnings, *workload.warnings)), task_file)
+    return Assignment(
+        ownership,
+        replace(workload, warnings=(*warnings, *workload.warnings), waits=invocation.wait),
+        task_file,
+    )
 
 
 def _read(path: str, shown: str) -> bytes:

@@ -44,6 +44,8 @@ class Harvest:
     notes: list[str] = field(default_factory=list)
     #: Why none of it may land, whatever the verdict on its paths.
     rejection: str | None = None
+    #: Whether the workspace still holds these changes.
+    in_place: bool = True
 
 
 class Workspace(Protocol):

@@ -62,7 +62,7 @@ def test_each_item_stands_alone_and_a_rerun_does_only_the_rest(project):
 
 def test_item_names_stay_text(any_project):
     any_project.configure({f"scans/{name}.pdf": "x" for name in ODD})
-    outcome = any_project.run(mapped('mkdir text; cat "{item}" {item} > {output}', prompt="Read {item}."))
+    outcome = any_project.run(mapped('cat "{item}" {item} > {output}', prompt="Read {item}."))
     assert set(outcome.states) == {f"notes/scans/{name}.pdf" for name in ODD}
     assert [any_project.read(f"text/{name}.md") for name in ODD] == ["xx"] * len(ODD)
     assert "Supervise-Exclusive" not in any_project.git("log", "--format=%(trailers:keyonly)")
