@@ -91,7 +91,7 @@ def _feedback(previous: AttemptRecord, output: Sequence[str]) -> str:
 
 def _saved_work(diff: str) -> str:
     lines = diff[:_LONGEST_DIFF].split("\n") + ["(the rest is left out)"] * (len(diff) > _LONGEST_DIFF)
-    lead = "This was its diff. Redo it on the files as they are now, with that put right. Keep what others did:\n"
+    lead = "This was its diff. Redo it on today's files, with that put right, and keep others' work:\n"
     return lead + "\n".join(f"    {line}" for line in lines)
 
 

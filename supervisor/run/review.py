@@ -1,4 +1,4 @@
-"""The reviewer's attention as a limit: holds work for a person, at their pace, and takes up their decisions."""
+"""The reviewer's attention as a limit: holds work for a person, and takes up their decisions."""
 
 import hashlib
 import shlex
@@ -87,7 +87,7 @@ class Review(Limit):
 
     def amend(self, task: Task, fate: Fate) -> Fate:
         self._under_way.discard(task.id)
-        if task.irreversible:
+        if task.irreversible or not self._context.workload.has_children:
             fate = replace(fate, retry=False, free=False)
         if fate.state == "skipped":
             self._held.pop(task.id, None)
