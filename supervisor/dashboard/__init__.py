@@ -1,0 +1,1 @@
+"""The web page of `supervise ui`, and the server behind it."""
