@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
-from boundary.patterns import lineage
+from boundary.patterns import lineage, with_stars
 from boundary.problems import BadValue, InvalidInput, Problem
 from boundary.text import decode
 from boundary.tree import Tree
@@ -50,8 +50,7 @@ def _segment_expression(segment: str) -> str:
             pieces.append("")
         else:
             pieces[-1] += "[^/]" if token == "?" else re.escape(token[-1])
-    first, *rest = pieces
-    return first + "".join(f"(?>[^/]*?{p})" for p in rest[:-1]) + ("[^/]*" + rest[-1] if rest else "")
+    return with_stars(pieces)
 
 
 class Codeowners:

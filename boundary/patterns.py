@@ -109,7 +109,12 @@ class Pattern:
 
 
 def _segment_expression(segment: str) -> str:
-    first, *rest = (re.escape(piece).replace(r"\?", "[^/]") for piece in segment.split("*"))
+    return with_stars([re.escape(piece).replace(r"\?", "[^/]") for piece in segment.split("*")])
+
+
+def with_stars(pieces: Sequence[str]) -> str:
+    """An expression for one segment: these expressions, with a '*' between each two."""
+    first, *rest = pieces
     # Atomic groups keep a pattern with many stars from backtracking without end.
     middle = "".join(f"(?>[^/]*?{piece})" for piece in rest[:-1])
     return first + middle + ("[^/]*" + rest[-1] if rest else "")
