@@ -16,7 +16,7 @@ export function drawFigures(run) {
   const elapsed = duration(run.stopped ? run.stopped - run.started : Math.round(now() - run.started));
   const working = having("running");
   update(byId("figures"), [run.id, run.usage, run.jobs, shares, elapsed], () => [
-    figure(`Done, for ${run.target}`, `${number(having("landed", "unchanged"))} of ${count(run.tasks.length, "task")}`,
+    figure(`Done · target ${run.target}`, `${number(having("landed", "unchanged"))} of ${count(run.tasks.length, "task")}`,
       html("span", "meter", shares.map(([state, total]) => html("i", { class: tone(state), style: { flexGrow: total } })))),
     figure("Time", elapsed, `since ${moment(run.started)}`),
     figure("Children at work", run.jobs ? `${working} of ${run.jobs}` : working, run.isolation && `${run.isolation} workspaces`),
@@ -25,7 +25,12 @@ export function drawFigures(run) {
     figure("Cost", cost === null ? "–" : `${partial ? "≥ " : ""}${dollars(cost)}`,
       tokens === null ? "not known" : `${compact(tokens)} tokens`),
   ]);
-  update(byId("notes"), run.notes, () => run.notes.map((note) => html("li", "", note)));
+  const resumes = run.kind === "run" && (["interrupted", "parked"].includes(run.state) ||
+    (run.state === "waiting" && having("pending") > 0));
+  update(byId("notes"), [run.notes, resumes], () => [
+    run.notes.map((note) => html("li", "", note)),
+    resumes && html("li", "", "This run has work left. Go on with: ", html("code", "", "supervise run --resume")),
+  ]);
   update(byId("traffic"), [run.traffic, run.gateway], () => traffic(run));
   byId("pools-panel").hidden = run.pools.length === 0;
   update(byId("pools"), run.pools, () => pools(run.pools));

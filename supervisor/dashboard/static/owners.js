@@ -40,7 +40,7 @@ function survey(run) {
   };
   for (const each of known.owners) Object.assign(owner(each.name), each);
   for (const task of run.tasks) {
-    const holds = HOLDING.includes(task.state);
+    const holds = HOLDING.includes(task.state) && task.attempts > 0;
     const victims = task.violations.map((violation) => violation.owner).filter(Boolean);
     for (const name of victims) owner(name).strays++;
     for (const name of task.exclusive && holds ? [...owners.keys()] : task.owners) {
@@ -69,7 +69,7 @@ export function drawOwners(run) {
   const shown = showAll ? all : foremost(all);
   const width = byId("graph").clientWidth;
   const share = shown.length < all.length ? `${shown.length} of ${number(all.length)}` : number(all.length);
-  fill(byId("owners-note"), known.problems[0] ?? `${share} · arrows lead to dependencies`);
+  fill(byId("owners-note"), known.problems[0] ?? `${share} shown; arrows lead to dependencies`);
   byId("all-owners").hidden = all.length <= FEW_OWNERS;
   update(byId("all-owners"), showAll, () => (showAll ? "Show fewer" : "Show all"));
   update(byId("graph"), [shown, width], () => graph(shown, width));

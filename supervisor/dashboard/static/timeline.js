@@ -139,6 +139,9 @@ function drawRow(row, task) {
     cost !== null && html("span", "dim", dollars(cost)),
   ]);
   const spans = task.spans.map(([kind, from, to]) => [kind, from, to ?? view.time]);
+  if (state === "pending" && !reason && view.run.stopped === null) {
+    spans.push(["queued", Math.max(view.run.started, ...spans.map(([, , to]) => to)), view.time]);
+  }
   update(track, [spans.map(([kind, from, to]) => [kind, view.scale.at(from), view.scale.at(to)]), reason], () =>
     spans.length
       ? spans.map(([kind, from, to]) => bar(`span ${kind}`, from, to, KINDS[kind]))
