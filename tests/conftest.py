@@ -9,3 +9,7 @@ def sandbox(tmp_path):
     box = Sandbox(tmp_path)
     yield box
     box.close()
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "slow: left to `make test-slow`, so that `make test` stays short")

@@ -22,6 +22,7 @@ def test_time_and_usage_are_summed_over_attempts():
         "requests": 5,
         "elsewhere": 5,
         "landing": 7,
+        "review": None,
     }
     assert text(summary(snapshot)) == "5 model requests, 1 got 429; 150 tokens; $0.75 (estimated)."
 

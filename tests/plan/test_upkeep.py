@@ -66,6 +66,7 @@ def test_owners_that_the_user_merged_or_carved_are_judged_as_drawn(sandbox):
     assert drift == ["ui depends on db (see packages/app/ui/a.js:1)"]
 
 
+@pytest.mark.slow
 def test_the_written_commands_work_with_real_npm(sandbox):
     if not shutil.which("npm"):
         pytest.skip("npm is not installed")

@@ -8,6 +8,7 @@ from tests.harness import wait_until
 from tests.run.project import EDIT_A, EDIT_B, await_signal, signal, task
 
 
+@pytest.mark.slow
 def test_every_run_starts_warm_from_one_commit_and_nothing_lands(project):
     project.configure(setup='echo setup >> "$OUT/events"', check="grep -q edit pkg/*/*.txt")
     seen = 'echo "child $(git rev-parse HEAD) $(cat pkg/a/a.txt | wc -l)" >> "$OUT/events"'
@@ -26,6 +27,7 @@ def test_every_run_starts_warm_from_one_commit_and_nothing_lands(project):
     assert "landed on no branch" in said and "queued" in said
 
 
+@pytest.mark.slow
 def test_an_interrupted_comparison_is_no_business_of_run(any_project):
     any_project.set_tasks(task("a", EDIT_A, signal("began"), await_signal("go")))
     process = any_project.start("compare", any_project.file, "--jobs", "1,2", "--json")
@@ -39,6 +41,7 @@ def test_an_interrupted_comparison_is_no_business_of_run(any_project):
     assert outcome.json["run"] != result["runs"][0]["run"] and outcome["a"]["attempts"] == 1
 
 
+@pytest.mark.slow
 def test_a_cool_down_can_be_interrupted_and_failures_are_named(any_project):
     any_project.set_tasks(task("a", "exit 7"))
     process = any_project.start("compare", any_project.file, "--jobs", "1,2", "--cooldown", "1h")

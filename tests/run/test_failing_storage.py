@@ -65,6 +65,7 @@ def test_when_git_fails_the_workspace_is_kept_until_it_is_saved(project):
     assert project.read("pkg/a/a.txt") == "a\nedit\n"
 
 
+@pytest.mark.slow
 def test_the_repositorys_disk_fills_while_a_child_works(project, small_disk):
     disk = small_disk(project, project.repo)
     process = project.launch(task("a", signal("started"), await_signal("full"), EDIT_A))
@@ -80,6 +81,7 @@ def test_the_repositorys_disk_fills_while_a_child_works(project, small_disk):
     assert disk.sh("git fsck --no-dangling; git status --porcelain; cat pkg/a/a.txt") == "a\nedit\n"
 
 
+@pytest.mark.slow
 def test_the_disk_fills_while_the_checkout_is_updated(any_project, small_disk):
     project = any_project
     disk = small_disk(project, project.repo)
@@ -101,6 +103,7 @@ def test_a_branch_that_cannot_move_leaves_the_checkout_as_it_was(any_project):
     assert project.git("status", "--porcelain") == "" and project.changed() == []
 
 
+@pytest.mark.slow
 def test_the_workspaces_disk_fills(project, small_disk):
     disk = small_disk(project, project.folder / "home/.cache")
     fill = "mkdir .cache; cat /dev/zero > .cache/ballast || true"

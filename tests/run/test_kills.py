@@ -9,6 +9,7 @@ WRITES = 14
 
 
 @pytest.mark.parametrize("number", range(2, WRITES + 1, 3))
+@pytest.mark.slow
 def test_resume_lands_each_task_once(sandbox, number):
     project = Project(sandbox, ["overlay", "copy"][number % 2])
     if project.isolation == "overlay":

@@ -2,6 +2,8 @@
 
 import time
 
+import pytest
+
 from supervisor.git.repository import Repository
 from supervisor.journal.records import Invocation, RunRecord
 from supervisor.journal.store import Journal
@@ -9,6 +11,7 @@ from supervisor.run.retention import KEPT_DAYS, KEPT_RUNS, prune
 from tests.run.project import EDIT_A, EDIT_B, EDIT_C, task
 
 
+@pytest.mark.slow
 def test_land_judges_again_and_takes_drop_and_allow(project):
     project.configure({"lock": ""}, reserved="lock", check="! grep -q edit pkg/c/c.txt")
     project.run(task("a", EDIT_A, EDIT_B, EDIT_C, "echo x > lock"), expect=1)

@@ -112,6 +112,7 @@ def test_limits_scale_between_their_bounds():
     assert [limits.timeout_for(items) for items in (1, 21, 1000)] == [120, 840, 7200]
 
 
+@pytest.mark.slow
 def test_the_timeout_and_the_budget_are_the_whole_maps(any_project):
     any_project.configure({f"scans/{number}.pdf": "x" for number in range(3)})
     slow = mapped("sleep 60", timeout={"per_item": "0.1s", "min": "0.5s"})

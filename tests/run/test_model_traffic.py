@@ -21,6 +21,7 @@ def callers(number, requests, **keys):
     ]
 
 
+@pytest.mark.slow
 def test_twelve_children_finish_where_two_requests_at_once_are_allowed(provider, project):
     room, crowded, refusals = threading.Semaphore(2), threading.Event(), []
 
@@ -51,6 +52,7 @@ def test_twelve_children_finish_where_two_requests_at_once_are_allowed(provider,
     ],
     ids=["long wait", "spend cap"],
 )
+@pytest.mark.slow
 def test_work_is_parked_for_resume(provider, any_project, refusal, cause):
     provider.script = [answer(), refusal]
     tasks = task("a", EDIT_A, CLIENT), task("b", EDIT_B, CLIENT, retries=3), task("c", EDIT_C, CLIENT)
@@ -79,6 +81,7 @@ def test_broken_answers_are_not_landed_whatever_the_exit_status(provider, any_pr
     assert all(each["saved"] for each in outcome.json["tasks"]) and any_project.changed() == []
 
 
+@pytest.mark.slow
 def test_a_provider_that_keeps_failing_parks_the_half_done_work(provider, any_project):
     provider.then = error(500)
     outcome = any_project.run(task("a", EDIT_A, f"{CLIENT} || true"), expect=1)
@@ -86,6 +89,7 @@ def test_a_provider_that_keeps_failing_parks_the_half_done_work(provider, any_pr
     assert any_project.changed(outcome["a"]["saved"]) == ["pkg/a/a.txt"] and any_project.changed() == []
 
 
+@pytest.mark.slow
 def test_children_that_loop_stop_at_the_runs_budget(provider, project):
     budget = {"tokens": 20 * TOKENS}
     outcome = project.run(*callers(5, 10_000, retries=2), budget=budget, expect=1)
@@ -97,6 +101,7 @@ def test_children_that_loop_stop_at_the_runs_budget(provider, project):
     )
 
 
+@pytest.mark.slow
 def test_a_tasks_budget_stops_only_that_task(provider, any_project):
     outcome = any_project.run(
         task("a", f"{CLIENT} 10000", budget={"usd": 0.002}), task("b", f"{CLIENT} 5", EDIT_B), expect=1
@@ -105,11 +110,13 @@ def test_a_tasks_budget_stops_only_that_task(provider, any_project):
     assert 0.002 <= outcome["a"]["cost_usd"] < 0.003
 
 
+@pytest.mark.slow
 def test_time_held_by_the_gateway_is_not_the_childs(provider, any_project):
     provider.script = [error(429, "rate_limit_error", headers={"retry-after": 4})]
     assert any_project.run(task("a", CLIENT, EDIT_A, timeout="3s")).states == {"a": "landed"}
 
 
+@pytest.mark.slow
 def test_going_round_the_gateway_is_unmetered_and_not_free(provider, any_project):
     command = ["sh", "-c", f"ANTHROPIC_BASE_URL={provider.url} {CLIENT} && {EDIT_A}"]
     outcome = any_project.run(task("a", command=command))

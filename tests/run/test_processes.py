@@ -19,6 +19,7 @@ SERVE = (
 )
 
 
+@pytest.mark.slow
 def test_reading_stdin_finishes_and_waiting_for_an_answer_stalls_then_times_out(project):
     asking = ("printf 'Proceed? [y/N] '", "read answer < /dev/tty || sleep 60")
     outcome = project.run(
@@ -32,6 +33,7 @@ def test_reading_stdin_finishes_and_waiting_for_an_answer_stalls_then_times_out(
     assert outcome["c"]["reason"] == "timed out after 2s"
 
 
+@pytest.mark.slow
 def test_a_flood_of_output_is_capped_and_escapes_stay_text(project):
     flood = ("echo first", "head -c 1000000000 /dev/zero", r"printf '\n\033[2J\033]0;title\007last\n'")
     run = project.launch(task("a", *flood, signal("flooded"), await_signal("measured"), "exit 1"))
@@ -91,6 +93,7 @@ def test_ctrl_c_during_the_check_keeps_the_childs_work_for_resume(any_project):
     assert any_project.noted("runs") == "ran\n"
 
 
+@pytest.mark.slow
 def test_exiting_0_when_told_to_stop_is_no_success(any_project):
     def polite(flag):
         return f'[ -e "$OUT/{flag}" ] || {{ trap "exit 0" TERM; {signal(flag)}; sleep 100 & wait; }}'
@@ -127,6 +130,7 @@ def test_a_second_run_is_refused_from_outside_and_from_within(project):
     assert "already at work" in project.noted("nested") and "exit 2" in project.noted("nested")
 
 
+@pytest.mark.slow
 def test_disk_use_follows_the_children_that_are_running(project):
     big = ("mkdir .cache", "head -c 10000000 /dev/zero > .cache/big")
     items = [task(f"t{number}", *big, paths=f"t{number}") for number in range(16)]

@@ -146,6 +146,7 @@ def test_blame_finds_the_first_breaker_despite_one_chance_failure():
 
 
 @pytest.mark.parametrize("seed", range(6))
+@pytest.mark.slow
 def test_the_final_tree_is_the_base_plus_exactly_what_landed(sandbox, seed):
     chance = random.Random(seed)
     ownership, tasks = random_world(chance, 9)

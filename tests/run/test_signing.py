@@ -2,6 +2,8 @@
 
 import os
 
+import pytest
+
 from tests.harness import wait_until
 from tests.run.project import EDIT_A, signal, task
 
@@ -38,6 +40,7 @@ def is_gone(pid):
     return False
 
 
+@pytest.mark.slow
 def test_every_landed_commit_is_signed(project):
     project.configure({"lock": ""}, discard="lock", regenerate="cp pkg/a/a.txt lock")
     sign_with_ssh(project)
@@ -45,6 +48,7 @@ def test_every_landed_commit_is_signed(project):
     assert signatures(project) == ["G", "G"]
 
 
+@pytest.mark.slow
 def test_a_missing_key_shows_before_any_child_starts(any_project):
     sign_with_ssh(any_project)
     (any_project.outside / "key").unlink()
@@ -53,6 +57,7 @@ def test_a_missing_key_shows_before_any_child_starts(any_project):
     assert not (any_project.outside / "ran").exists()
 
 
+@pytest.mark.slow
 def test_a_signer_that_starts_to_hang_costs_no_work(any_project):
     project = any_project
     sign_with_ssh(project)
@@ -68,6 +73,7 @@ def test_a_signer_that_starts_to_hang_costs_no_work(any_project):
     assert (project.noted("ran"), signatures(project)) == ("ran\n", ["G"])
 
 
+@pytest.mark.slow
 def test_a_timeout_that_is_no_number_is_refused(any_project):
     sign_with_ssh(any_project)
     any_project.env["SUPERVISE_SIGN_TIMEOUT"] = "soon"
