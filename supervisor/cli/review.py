@@ -93,7 +93,7 @@ def approve(
 ) -> None:
     """Approve held work, which is then checked and landed; or let an irreversible task start."""
     repo = Repository.find()
-    items = [item for name in dict.fromkeys(names) for item in _named(repo, name, run)]
+    items = [item for name in dict.fromkeys(names) for item in _named(repo, name, run, tree)]
     if len(items) > 1 and (starts := [item.task.id for item in items if item.hold.kind == "start"]):
         hint = f"approve it alone: supervise review approve {outcomes.argument(starts[0])}"
         raise SuperviseError(f"{starts[0]} is irreversible, and is never approved in bulk", hint)
@@ -113,11 +113,11 @@ def reject(
 ) -> None:
     """Turn held work back. It stays saved."""
     repo = Repository.find()
-    for item in _named(repo, name, run):
+    for item in _named(repo, name, run, tree):
         _decide(repo, item, False, tree or item.hold.subject, message, Stopper())
 
 
-def _named(repo: Repository, name: str, run: str | None) -> list[Waiting]:
+def _named(repo: Repository, name: str, run: str | None, tree: str | None) -> list[Waiting]:
     journal = Journal(repo.state_dir)
     wanted = journal.find_run(run).id if run else None
     queue = [item for item in waiting(journal) if wanted in (None, item.run.id)]
@@ -125,6 +125,7 @@ def _named(repo: Repository, name: str, run: str | None) -> list[Waiting]:
     if not found:
         hint = suggest(name, {item.task.id for item in queue}) if queue else "nothing waits for review"
         raise SuperviseError(f"'{name}' does not await a decision", hint)
+    found = [item for item in found if item.hold.subject.startswith(tree or "")] or found
     if len(runs := sorted({item.run.id for item in found})) > 1:
         raise SuperviseError(
             f"{name} is held in {len(runs)} runs", f"add --run and one of: {', '.join(runs)}"
