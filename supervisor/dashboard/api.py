@@ -1,4 +1,4 @@
-"""The page's requests. Each reads the journal afresh, in a thread, so a run may start at any time."""
+"""The page's requests. Each opens the journal afresh, in a thread, so a run may start at any time."""
 
 import asyncio
 import contextlib
@@ -25,8 +25,8 @@ from supervisor.run.decisions import Decision
 
 T = TypeVar("T")
 
-#: Seconds for which files that look unchanged are believed: a time stamp may be too coarse to tell.
-_TRUST = 5.0
+#: Seconds within which a file may change again and keep its time stamp.
+_COARSE = 2.0
 
 
 class _Choice(msgspec.Struct, forbid_unknown_fields=True):
@@ -39,7 +39,6 @@ class _Choice(msgspec.Struct, forbid_unknown_fields=True):
 
 class _Answer(NamedTuple):
     key: object
-    made: float
     body: bytes
     tag: str
 
@@ -47,7 +46,7 @@ class _Answer(NamedTuple):
 class Api:
     def __init__(self, repo: Repository, desk: Desk) -> None:
         self._repo, self._desk = repo, desk
-        self._latest = _Answer(None, 0.0, b"", "")
+        self._latest = _Answer(None, b"", "")
 
     def routes(self, prefix: str) -> list[web.RouteDef]:
         reads = {"state": self._state, "owners": self._owners, "task": self._task, "diff": self._diff}
@@ -65,14 +64,15 @@ class Api:
 
     async def _state(self, request: web.Request) -> web.Response:
         name, folder, receipts = request.query.get("run"), self._repo.state_dir, self._desk.receipts()
-        key = (name, receipts, holder(folder), [_stamp(file) for file in sorted(folder.glob("journal.*"))])
+        changes = [_changed(folder / file) for file in ("journal.sqlite", "journal.sqlite-wal")]
+        key = (name, receipts, holder(folder), changes)
         answer = self._latest
-        if answer.key != key or time.monotonic() - answer.made > _TRUST:
+        if answer.key != key:
+            is_settled = time.time() - max(changes) > _COARSE
             extra = {"repository": self._repo.root.name, "receipts": receipts}
             body = await self._reading(lambda journal: _encode(overview(journal, name) | extra))
-            answer = self._latest = _Answer(
-                key, time.monotonic(), body, f'"{hashlib.sha256(body).hexdigest()}"'
-            )
+            tag = f'"{hashlib.sha256(body).hexdigest()}"'
+            answer = self._latest = _Answer(key if is_settled else None, body, tag)
         headers = {"ETag": answer.tag, "X-Now": str(time.time())}
         if request.headers.get("If-None-Match") == answer.tag:
             return web.Response(status=304, headers=headers)
@@ -126,12 +126,11 @@ def _attempt_in(request: web.Request) -> tuple[str, str, int | None]:
         raise web.HTTPBadRequest(text="Give run and task, and attempt as a number if at all.") from None
 
 
-def _stamp(file: Path) -> tuple[int, int] | None:
+def _changed(file: Path) -> float:
     try:
-        status = file.stat()
+        return file.stat().st_mtime
     except FileNotFoundError:
-        return None
-    return status.st_mtime_ns, status.st_size
+        return 0.0
 
 
 def _encode(document: Document) -> bytes:

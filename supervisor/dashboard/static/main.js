@@ -37,9 +37,12 @@ function draw() {
 async function poll() {
   clearTimeout(timer);
   const turn = ++polls;
+  const asked = performance.now();
   const answer = await getState(chosenRun()).catch((error) => error);
   if (turn !== polls) return;
-  timer = setTimeout(poll, PACE[document.visibilityState]);
+  // A large run is polled less often, so that watching it takes little from its children.
+  const rest = Math.min(PACE.hidden, 4 * (performance.now() - asked));
+  timer = setTimeout(poll, Math.max(PACE[document.visibilityState], rest));
   const failed = answer instanceof Error;
   byId("trouble").hidden = !failed;
   if (failed) {

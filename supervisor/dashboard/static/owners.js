@@ -7,6 +7,7 @@ import { NODE, layOut } from "./layout.js";
 import { count, number, shorten, spoken, tone } from "./words.js";
 
 const FEW_OWNERS = 24;
+const CLEAR_EDGES = 15;
 const FEW_EDGES = 80;
 const MOST_VIOLATIONS = 8;
 const HOLDING = ["running", "checking", "held"];
@@ -92,9 +93,12 @@ function graph(owners, width) {
   ].flat()).filter(({ to }) => places.has(to));
   const edges = svg("g", "");
   // Of many edges, only those of the owner under the pointer can be told apart.
-  const focusOn = (name) => fill(edges, links
-    .filter(({ from, to, kind }) => (name ? from === name || to === name : links.length <= FEW_EDGES || kind === "stray"))
-    .map(({ from, to, kind }) => edge(places.get(from), places.get(to), kind)));
+  const focusOn = (name) => {
+    const drawn = links.filter(({ from, to, kind }) =>
+      (name ? from === name || to === name : links.length <= FEW_EDGES || kind === "stray"));
+    edges.classList.toggle("faint", !name && drawn.length > CLEAR_EDGES);
+    fill(edges, drawn.map(({ from, to, kind }) => edge(places.get(from), places.get(to), kind)));
+  };
   focusOn(null);
   const heads = ["needs", "stray"].map((kind) => svg("marker", {
     id: `head-${kind}`, class: kind, viewBox: "0 0 8 8", refX: 7, refY: 4, markerWidth: 6, markerHeight: 6, orient: "auto",

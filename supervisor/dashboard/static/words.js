@@ -22,7 +22,7 @@ export const spoken = (state) => state.replace("_", " ");
 export const badge = (state) => html("span", `badge ${tone(state)}`, spoken(state));
 export const number = (value) => value.toLocaleString("en-US");
 export const count = (value, noun) => `${number(value)} ${noun}${value === 1 ? "" : "s"}`;
-export const dollars = (value) => `$${value.toFixed(value > 0 && value < 0.1 ? 4 : 2)}`;
+export const dollars = (value) => `$${value.toFixed(value > 0 && value < 0.095 ? 4 : 2)}`;
 export const compact = (value) => value.toLocaleString("en-US", { notation: "compact", maximumFractionDigits: 1 });
 export const shorten = (text, most) => (text.length > most ? `${text.slice(0, most - 1)}…` : text);
 
