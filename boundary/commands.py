@@ -37,6 +37,7 @@ _PYTHON = {
     "poetry.lock": ("poetry install", "poetry lock", "poetry run "),
     "pdm.lock": ("pdm install", "pdm lock --update-reuse", "pdm run "),
 }
+_MANAGER = re.compile(r"(?:^|[;&|(])\s*(npm|pnpm|yarn|bun|cargo|go|dart|flutter|melos|uv|poetry|pdm) ", re.M)
 _PYTHON_TEST = re.compile(r"(\A|/)(test_[^/]*|[^/]*_test)\.py\Z")
 
 
@@ -65,6 +66,11 @@ def propose_commands(tree: Tree, graph: Graph, discard: list[str]) -> tuple[Comm
     programs = {command.split()[0] for step in steps.values() for command in step}
     joined = (" && ".join(_in_each(*item) for item in step.items()) or None for step in steps.values())
     return Commands(*joined), sorted(programs)
+
+
+def managers_in(command: str) -> list[str]:
+    """The package managers that a shell command starts. Other programs may come with `setup`."""
+    return sorted(set(_MANAGER.findall(command)))
 
 
 def _in_each(command: str, directories: list[str]) -> str:

@@ -22,6 +22,10 @@ def read_tasks(data: bytes, file: str, around: Surroundings, problems: list[Prob
     return _Reader(Document(data, file, problems), around).workload()
 
 
+def _called(spec: TaskSpec) -> str:
+    return f"task '{spec.id}'" if spec.id else "this task"
+
+
 class _Reader:
     def __init__(self, document: Document, around: Surroundings) -> None:
         self._document = document
@@ -155,7 +159,7 @@ class _Reader:
                 hint = "remove 'owner', 'paths' and 'exclusive'"
                 self._complain((*at, "map"), "in a map, each child's scope is its one output", hint)
         elif not listed and not spec.exclusive:
-            self._complain(at, f"task '{spec.id}' has no scope", "add 'owner', 'paths' or 'exclusive: true'")
+            self._complain(at, f"{_called(spec)} has no scope", "add 'owner', 'paths' or 'exclusive: true'")
         if listed and spec.exclusive:
             hint = "remove 'owner' and 'paths'; 'protect' keeps paths from it"
             self._complain((*at, "exclusive"), "an exclusive task's scope is the whole repository", hint)
@@ -186,10 +190,10 @@ class _Reader:
         if name is None:
             if not given:
                 hint = "add 'agent: claude' or 'run: COMMAND' to it, or an 'agent' to 'defaults'"
-                self._complain(at, f"task '{spec.id}' has nothing to run", hint)
+                self._complain(at, f"{_called(spec)} has nothing to run", hint)
             return None
         if not spec.prompt.strip():
-            self._complain(at, f"task '{spec.id}' has no prompt", "add 'prompt: WHAT TO DO'")
+            self._complain(at, f"{_called(spec)} has no prompt", "add 'prompt: WHAT TO DO'")
         where = (*at, "agent") if given else ("defaults", "agent")
         agent = self._named_agent(where, name)
         return agent and self._startable(("agents", name) if name in self._spec.agents else where, agent)

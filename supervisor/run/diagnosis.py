@@ -5,6 +5,7 @@ import shutil
 from collections.abc import Callable, Iterator
 from typing import Literal, NamedTuple
 
+from boundary.commands import managers_in
 from boundary.ownership import OWNERSHIP_FILE, TASKS_FILE
 from boundary.problems import InvalidInput, Problem
 from boundary.words import count
@@ -76,6 +77,11 @@ def _ownership(repo: Repository) -> Iterator[Finding]:
         yield Finding("warning", f"there is no {OWNERSHIP_FILE}", "write one with `supervise plan --write`")
     if not ownership.spec.check:
         yield Finding("warning", "work would land unchecked", f"set 'check' in {OWNERSHIP_FILE}")
+    spec = ownership.spec
+    for key, command in (("setup", spec.setup), ("regenerate", spec.regenerate), ("check", spec.check)):
+        if missing := [program for program in managers_in(command or "") if not shutil.which(program)]:
+            text = f"'{key}' needs what is not on PATH: {', '.join(missing)}"
+            yield Finding("warning", text, f"install it, or change '{key}' in {OWNERSHIP_FILE}")
 
 
 def _tasks(repo: Repository) -> Iterator[Finding]:

@@ -90,6 +90,10 @@ def _read(path: str, shown: str) -> bytes:
             return file.read(MAX_BYTES + 1)
     except OSError as error:
         hint = "write the file, name another, or give --agent NAME --task 'SCOPE:PROMPT'"
+        if os.path.isfile(other := path.removesuffix(".yaml") + ".yml"):
+            hint = f"there is a {os.path.basename(other)}: rename it, or name it as the FILE"
+        elif "." not in os.path.basename(path) and not os.path.lexists(path):
+            hint += "; --only ID picks one task"
         raise InvalidInput([Problem(shown, None, f"cannot read it: {error.strerror}", hint)]) from None
 
 

@@ -49,6 +49,18 @@ def test_mistakes_in_both_files_are_listed_together(any_project):
     assert result.out == "" and not (any_project.outside / "ran").exists()
 
 
+def test_a_missing_task_file_gets_a_hint_that_fits(any_project):
+    any_project.write({"tasks.yml": "tasks: []"})
+    assert "there is a tasks.yml" in any_project.supervise("run", expect=2).err
+    assert "--only ID" in any_project.supervise("run", "retries", expect=2).err
+
+
+def test_a_task_without_an_id_is_not_called_by_an_empty_name():
+    problems = []
+    read_tasks(b"tasks: [{run: x}]", "tasks.yaml", AROUND, problems)
+    assert [problem.message for problem in problems] == ["this task has no id", "this task has no scope"]
+
+
 def test_outside_a_repository(sandbox):
     assert "not inside a git repository" in sandbox.supervise("run", cwd=sandbox.outside, expect=2).err
 

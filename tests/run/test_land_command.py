@@ -55,6 +55,12 @@ def test_doctor_says_which_isolation_works_and_what_would_stop_a_run(any_project
     assert "auto takes copy" in text and "SUPERVISE_NO_NAMESPACES" in text and "did you mean 'tasks'" in text
 
 
+def test_doctor_names_a_package_manager_that_is_not_installed(any_project):
+    any_project.configure(setup="(cd pkg && melos bootstrap)", check="echo melos is fine")
+    text = any_project.supervise("doctor").out
+    assert "'setup' needs what is not on PATH: melos" in text and "'check' needs" not in text
+
+
 def test_only_runs_past_both_bounds_are_forgotten(any_project):
     repo = Repository.find(any_project.repo)
     journal = Journal(repo.state_dir, create=True)
