@@ -6,7 +6,7 @@ BIN := .venv/bin
 WORKERS ?= $(shell expr $$(getconf _NPROCESSORS_ONLN) + 2)
 READY := .venv/.ready
 
-.PHONY: bench demo test test-kills test-agents test-integrations test-browser test-release docs lint format lock
+.PHONY: bench demo test test-kills test-agents test-integrations test-browser test-release dist docs lint format lock
 
 demo: $(READY)
 	@PATH="$(CURDIR)/$(BIN):$$PATH" sh fixtures/demo/play.sh
@@ -27,6 +27,17 @@ test-integrations: $(READY)
 # Needs Chromium.
 test-browser: $(READY)
 	$(BIN)/pytest -q tests/browser
+
+# Needs Python 3.11 and 3.13, or a way to install them: see tests/release/pythons.py.
+test-release: $(READY)
+	$(BIN)/pytest -q -n auto tests/release
+
+dist: $(READY)
+	$(BIN)/python -m build
+
+# Writes docs/commands.md and schemas/.
+docs: $(READY)
+	$(BIN)/python -m tests.cli.generated
 
 # ONLY=run picks a suite.
 bench: $(READY)

@@ -98,6 +98,15 @@ def _needed(arguments: list[str]) -> tuple[str, ...]:
     return (arguments[0],) if arguments and arguments[0] in COMMANDS else COMMANDS
 
 
+def _completing() -> list[str]:
+    """Turns completion on, and gives the words typed so far."""
+    # Typer does this only along with its own options, which edit the user's shell profile.
+    from typer._completion_classes import completion_init
+
+    completion_init()
+    return (os.environ.get("_TYPER_COMPLETE_ARGS") or os.environ.get("COMP_WORDS", "")).split()[1:]
+
+
 def run() -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
@@ -105,14 +114,9 @@ def run() -> None:
     try:
         # Modules live as long as the process, so collecting them, now or at exit, is wasted time.
         gc.disable()
-        app = build_app(_needed(sys.argv[1:]))
+        app = build_app(_needed(_completing() if COMPLETION_VARIABLE in os.environ else sys.argv[1:]))
         gc.freeze()
         gc.enable()
-        if COMPLETION_VARIABLE in os.environ:
-            # Typer does this only along with its own options, which edit the user's shell profile.
-            from typer._completion_classes import completion_init
-
-            completion_init()
         app(prog_name="supervise", complete_var=COMPLETION_VARIABLE)
     except InvalidInput as error:
         for problem in error.problems:
