@@ -6,13 +6,16 @@ BIN := .venv/bin
 WORKERS ?= $(shell expr $$(getconf _NPROCESSORS_ONLN) + 2)
 READY := .venv/.ready
 
-.PHONY: bench demo test test-kills test-agents test-integrations test-browser test-release dist docs lint format lock
+.PHONY: bench demo test test-slow test-kills test-agents test-integrations test-browser test-release dist docs lint format lock
 
 demo: $(READY)
 	@PATH="$(CURDIR)/$(BIN):$$PATH" sh fixtures/demo/play.sh
 
 test: $(READY)
-	$(BIN)/pytest -q -n $(WORKERS) --dist worksteal
+	$(BIN)/pytest -q -n $(WORKERS) --dist worksteal -m "not slow"
+
+test-slow: $(READY)
+	$(BIN)/pytest -q -n auto --dist worksteal -m slow
 
 test-kills: $(READY)
 	$(BIN)/pytest -q -n auto tests/soak
