@@ -68,7 +68,8 @@ def test_a_new_dependency_is_locked_installed_and_announced(project):
         discard="package-lock.json",
         regenerate="cp pkg/a/package.json package-lock.json",
         # As strict installers do, this refuses a lock file that is out of date.
-        setup="cmp pkg/a/package.json package-lock.json && mkdir -p node_modules && cp package-lock.json node_modules",
+        setup="cmp pkg/a/package.json package-lock.json && mkdir -p node_modules"
+        " && cp package-lock.json node_modules",
         check="cmp pkg/a/package.json node_modules/package-lock.json",
     )
     outcome = project.run(
