@@ -25,6 +25,7 @@ LOOK = "note('{}', sh('ls .cache/litter pkg/b/stray; git branch; kill -0 $(cat $
 DAEMON = "env -i setsid sleep 600 >/dev/null 2>&1 & echo $! > $OUT/pid"
 
 
+@pytest.mark.slow
 def test_one_process_serves_tasks_apart_until_it_is_in_doubt(sandbox, model):
     project = Project(sandbox, "auto")
     litter = f"write('.cache/litter'); write('pkg/b/stray'); sh('git branch mine; {DAEMON}')"

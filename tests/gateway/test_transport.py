@@ -1,3 +1,4 @@
+import contextlib
 import socket
 import ssl
 import subprocess
@@ -34,8 +35,9 @@ def test_an_untrusted_certificate_gets_no_request(rig, certificate):
 
 def tunnel(request):
     def pump(source, sink):
-        while data := source.recv(65536):
-            sink.sendall(data)
+        with contextlib.suppress(OSError):  # either end may hang up
+            while data := source.recv(65536):
+                sink.sendall(data)
 
     with socket.create_connection(("127.0.0.1", int(request.path.split(":")[1]))) as far:
         request.head(200, {})

@@ -3,9 +3,9 @@ import pytest
 from tests.run.project import Project
 
 
-@pytest.fixture(params=["overlay", "copy"])
+@pytest.fixture(params=[pytest.param("overlay", marks=pytest.mark.slow), "copy"])
 def project(request, sandbox):
-    """Under each kind of workspace."""
+    """Under each kind of workspace. `make test` has overlay for the verdicts and in tests/workspaces."""
     project = Project(sandbox, request.param)
     if request.param == "overlay":
         project.require_overlay()

@@ -23,6 +23,7 @@ def test_land_judges_again_and_takes_drop_and_allow(project):
     project.supervise("audit", "--base", project.base, "--allow-reserved")
 
 
+@pytest.mark.slow
 def test_land_merges_with_later_commits_and_lands_once(any_project):
     any_project.configure({"pkg/a/a.txt": "1\n2\n3\n4\n5\n"})
     any_project.run(task("a", EDIT_A, "exit 1"), expect=1)

@@ -1,8 +1,11 @@
 """A map in `--dry-run`, `run`, `status`, `report` and `show`."""
 
+import pytest
+
 ODD = "a\x1b]0;t\x07 $(id).txt"
 
 
+@pytest.mark.slow
 def test_every_view_sums_a_map_up(any_project):
     project = any_project
     for name in (ODD, "bad1.txt", "bad2.txt", "good.txt", "old.txt"):

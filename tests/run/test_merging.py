@@ -1,3 +1,5 @@
+import pytest
+
 from tests.run.project import EDIT_A, EDIT_B, EDIT_C, Project, await_signal, signal, task
 
 REGISTRY = "old {\r\n}"
@@ -64,6 +66,7 @@ def test_a_conflict_runs_again_with_its_diff_and_markers_never_land(any_project)
     assert "    -0\n    +2\n" in prompt
 
 
+@pytest.mark.slow
 def test_a_wave_lands_its_edit_once_and_not_that_of_a_failed_child(sandbox):
     project = Project(sandbox, "shared")
     project.configure({"NEWS": ""}, merge=["NEWS"])

@@ -64,6 +64,7 @@ def test_work_is_parked_for_resume(provider, any_project, refusal, cause):
     assert any_project.landed_tasks() == ["a", "b", "c"]
 
 
+@pytest.mark.slow
 def test_broken_answers_are_not_landed_whatever_the_exit_status(provider, any_project):
     opening = {"type": "message_start", "message": {"usage": {"input_tokens": 1}}}
     provider.script = [

@@ -5,6 +5,8 @@ import subprocess
 import sys
 from collections import Counter
 
+import pytest
+
 from boundary.ownership import Owner, Ownership, OwnershipSpec
 from boundary.patterns import Pattern
 from boundary.verdict import Scope
@@ -137,6 +139,7 @@ def test_the_forecast_knows_pools_and_ignored_dependencies():
         assert {each.id: waits for each, waits in forecasts if waits} == expected | pool_wait
 
 
+@pytest.mark.slow
 def test_a_run_refuses_parks_and_resumes(any_project):
     project = any_project
     project.configure(owners={"a": {"paths": "pkg/a", "depends_on": "b"}, "b": {"paths": "pkg/b"}})

@@ -21,6 +21,7 @@ def refused(project, words):
     assert not (project.outside / "ran").exists()
 
 
+@pytest.mark.slow
 def test_submodules_are_readable_and_edits_to_them_are_saved_but_do_not_land(project):
     project.sh(
         """
@@ -53,6 +54,7 @@ def test_submodules_are_readable_and_edits_to_them_are_saved_but_do_not_land(pro
     assert not (project.repo / "pkg/c/lib/gone").exists()
 
 
+@pytest.mark.slow
 def test_a_file_whose_name_git_forbids_is_saved_under_another(any_project):
     project = any_project
     outcome = project.run(task("a", "echo work > 'pkg/a/git~1'"), expect=1)
@@ -63,6 +65,7 @@ def test_a_file_whose_name_git_forbids_is_saved_under_another(any_project):
 
 
 @pytest.mark.skipif(not shutil.which("git-lfs"), reason="git-lfs is not installed")
+@pytest.mark.slow
 def test_lfs_commits_a_pointer_and_downloads_nothing(project):
     project.sh("git lfs install > /dev/null; git lfs track '*.bin' > /dev/null")
     project.configure(
@@ -86,6 +89,7 @@ def test_lfs_commits_a_pointer_and_downloads_nothing(project):
 
 
 @pytest.mark.parametrize("broken", ["smudge", "clean"])
+@pytest.mark.slow
 def test_a_required_filter_that_fails_is_an_error_before_any_child_starts(project, broken):
     project.sh("git config filter.x.clean cat; git config filter.x.smudge cat")
     project.configure({".gitattributes": "a.txt filter=x\n"})
@@ -105,11 +109,13 @@ def test_a_required_filter_that_fails_is_an_error_before_any_child_starts(projec
     ],
     ids=["no-commits", "merge", "rebase", "am", "no-identity"],
 )
+@pytest.mark.slow
 def test_a_repository_that_is_not_ready_is_refused(any_project, script, words):
     any_project.sh(script)
     refused(any_project, words)
 
 
+@pytest.mark.slow
 def test_a_detached_shallow_clone_needs_a_named_branch(any_project):
     project = any_project
     project.configure()
@@ -134,6 +140,7 @@ SHAPES = {
 
 
 @pytest.mark.parametrize("shape", SHAPES)
+@pytest.mark.slow
 def test_unusual_checkouts_work_without_phantom_changes(project, shape):
     project.configure(check="grep -q edit pkg/a/a.txt pkg/b/b.txt")
     project.sh(SHAPES[shape])
@@ -148,6 +155,7 @@ def test_unusual_checkouts_work_without_phantom_changes(project, shape):
     assert (project.repo / "pkg/b").exists() == ("sparse" not in shape)
 
 
+@pytest.mark.slow
 def test_the_check_sees_the_childs_code_through_editable_installs(project):
     places = {"inside": project.repo / ".venv", "active": project.outside / "active"}
     places["named"] = project.outside / "named"

@@ -2,6 +2,8 @@
 
 import subprocess
 
+import pytest
+
 from tests.harness import SUPERVISE, wait_until
 from tests.run.project import EDIT_A, EDIT_B, EDIT_C, Project, task
 
@@ -32,6 +34,7 @@ def test_a_gate_turns_work_back_and_its_own_edits_never_land(project):
     assert project.at(outcome["b"]["saved"], "pkg/b/b.txt") == "b\nedit"
 
 
+@pytest.mark.slow
 def test_gates_and_review_in_a_shared_tree(sandbox):
     shared = Project(sandbox, "shared")
     gate = "grep -q edit pkg/a/a.txt"
@@ -88,6 +91,7 @@ def test_an_approval_does_not_cover_a_merge_with_later_changes(any_project):
     assert states(any_project) == {"a": "failed"} and "edit" not in any_project.read("pkg/a/a.txt")
 
 
+@pytest.mark.slow
 def test_a_waiting_run_takes_decisions_as_they_come(any_project):
     project = any_project
     run = project.launch(
@@ -110,6 +114,7 @@ def test_a_waiting_run_takes_decisions_as_they_come(any_project):
     assert project.read("pkg/a/a.txt") == "2\n" and project.noted("published") == "ran\n"
 
 
+@pytest.mark.slow
 def test_an_irreversible_task_needs_its_own_approval_each_time(any_project):
     project = any_project
     publish = task("c", 'echo ran >> "$OUT/published"', "false", irreversible=True)

@@ -44,6 +44,7 @@ def test_a_stray_rejects_the_wave_and_retries_run_alone(shared):
     assert shared.changed() == ["pkg/b/b.txt"] and not (shared.repo / "new").exists()
 
 
+@pytest.mark.slow
 def test_whatever_a_child_does_to_git_is_found_saved_and_undone(shared):
     shared.sh("git branch other; echo mine >> README.md; git stash -q")
     shared.write({".env": "mine"})
@@ -105,6 +106,7 @@ def test_it_needs_a_clean_tree_but_for_its_own_files(shared):
     assert shared.git("status", "--porcelain") == " M ownership.yaml\n?? tasks.yaml"
 
 
+@pytest.mark.slow
 def test_ctrl_c_saves_and_resets_and_a_kill_leaves_the_edits(shared):
     shared.set_tasks(task("a", EDIT_A, signal("busy$SUPERVISE_ATTEMPT"), "sleep 100"))
     run = shared.launch()

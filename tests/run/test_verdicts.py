@@ -2,7 +2,11 @@
 
 import os
 
+import pytest
+
 from tests.run.project import EDIT_A, EDIT_B, OWNERS, await_signal, signal, task
+
+pytestmark = pytest.mark.parametrize("project", ["overlay", "copy"], indirect=True)
 
 
 def test_one_stray_rejects_everything_and_the_neighbour_lands_without_it(project):
