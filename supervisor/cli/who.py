@@ -7,13 +7,12 @@ import typer
 
 from boundary.ownership import OWNERSHIP_FILE, TASKS_FILE, Ownership
 from boundary.patterns import Pattern, PatternSet
-from boundary.problems import InvalidInput, Problem
 from boundary.verdict import Change, Scope, judge
 from boundary.words import abridged
 from supervisor.cli.output import say
 from supervisor.errors import SuperviseError
 from supervisor.git.repository import Repository
-from supervisor.planning.policy import load_ownership
+from supervisor.planning.policy import require_ownership
 
 
 def command(
@@ -22,10 +21,7 @@ def command(
     """Show who owns each path, and why."""
     repo = Repository.find()
     inside = [_inside(repo, path) for path in paths]
-    problems: list[Problem] = []
-    ownership, from_file = load_ownership(repo, problems)
-    if problems:
-        raise InvalidInput(problems)
+    ownership, from_file = require_ownership(repo)
     for path in inside:
         outcome, reasons = _explain(path, ownership)
         say(path or ".", "  ", (outcome, "bold"))

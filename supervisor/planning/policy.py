@@ -4,7 +4,7 @@ from contextlib import nullcontext
 
 from boundary.ownership import OWNERSHIP_FILE, Ownership
 from boundary.ownership_file import read_ownership
-from boundary.problems import Problem
+from boundary.problems import InvalidInput, Problem
 from supervisor.git.repository import Repository
 
 
@@ -32,3 +32,12 @@ def load_ownership(repo: Repository, problems: list[Problem]) -> tuple[Ownership
     if not path.exists() and not path.is_symlink():
         return proposed_ownership(repo), False
     return read_ownership(path.read_bytes(), OWNERSHIP_FILE, problems), True
+
+
+def require_ownership(repo: Repository) -> tuple[Ownership, bool]:
+    """As `load_ownership`, but raises InvalidInput with the mistakes."""
+    problems: list[Problem] = []
+    loaded = load_ownership(repo, problems)
+    if problems:
+        raise InvalidInput(problems)
+    return loaded

@@ -4,7 +4,6 @@ import contextlib
 import time
 from dataclasses import dataclass
 
-from boundary.problems import InvalidInput, Problem
 from supervisor.config.tasks import Task, Workload
 from supervisor.errors import SuperviseError
 from supervisor.git.repository import Repository
@@ -12,7 +11,7 @@ from supervisor.journal.lock import Busy, holder
 from supervisor.journal.queue import Waiting, apply_decision, rejection, waiting
 from supervisor.journal.records import DecisionRecord, RunRecord, TaskRecord
 from supervisor.journal.store import Journal
-from supervisor.planning.policy import load_ownership
+from supervisor.planning.policy import require_ownership
 from supervisor.run import results
 from supervisor.run.context import Context, refuse_children
 from supervisor.run.ledger import Observer
@@ -98,10 +97,7 @@ def _land(
 ) -> TaskRecord:
     """Takes the run up again for this one result."""
     repo = session.repo
-    problems: list[Problem] = []
-    ownership, _ = load_ownership(repo, problems)
-    if problems:
-        raise InvalidInput(problems)
+    ownership, _ = require_ownership(repo)
     task = Task(held.id, held.scope.load().within(ownership), held.title)
 
     def approved(context: Context) -> list[Fate]:

@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 
 from boundary.commands import managers_in
 from boundary.ownership import OWNERSHIP_FILE, TASKS_FILE
-from boundary.problems import InvalidInput, Problem
+from boundary.problems import InvalidInput
 from boundary.words import count
 from supervisor.agents.registry import PRESETS
 from supervisor.errors import SuperviseError
@@ -16,7 +16,7 @@ from supervisor.git.repository import Repository
 from supervisor.journal.lock import holder
 from supervisor.journal.records import Invocation
 from supervisor.journal.store import Journal
-from supervisor.planning.policy import load_ownership
+from supervisor.planning.policy import require_ownership
 from supervisor.run.opening import new_run
 from supervisor.run.workload import load
 from supervisor.workspaces.choose import overlay_obstacle, workspaces_dir
@@ -67,10 +67,7 @@ def _isolation(repo: Repository) -> Iterator[Finding]:
 
 
 def _ownership(repo: Repository) -> Iterator[Finding]:
-    problems: list[Problem] = []
-    ownership, from_file = load_ownership(repo, problems)
-    if problems:
-        raise InvalidInput(problems)
+    ownership, from_file = require_ownership(repo)
     if from_file:
         yield Finding("ok", f"{OWNERSHIP_FILE} has {count(len(ownership.owners), 'owner')}")
     else:

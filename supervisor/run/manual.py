@@ -17,7 +17,7 @@ from supervisor.git.refs import run_branch, set_ref, tip_ref
 from supervisor.git.repository import Repository
 from supervisor.journal.reading import Snapshot
 from supervisor.journal.records import SUCCEEDED, AttemptRecord, Invocation, RunRecord, TaskRecord
-from supervisor.planning.policy import load_ownership
+from supervisor.planning.policy import require_ownership
 from supervisor.run import results
 from supervisor.run.context import Context
 from supervisor.run.ledger import Observer
@@ -51,10 +51,7 @@ class _Work:
 
 def land_saved(repo: Repository, name: str, wishes: Wishes, observer: Observer, stopper: Stopper) -> Snapshot:
     with open_session(repo, "a landing that is starting") as session:
-        problems: list[Problem] = []
-        ownership, _ = load_ownership(repo, problems)
-        if problems:
-            raise InvalidInput(problems)
+        ownership, _ = require_ownership(repo)
         origin, named = _find(session, name, wishes.run)
         asked, earlier = wishes.invocation, origin.invocation
         check = earlier.check if asked.check is None else asked.check
