@@ -27,15 +27,7 @@ from supervisor.workspaces.overlay.slot import Claim, Slot, overlay_dir, try_loc
 from supervisor.workspaces.protocol import Harvest, Request, SetupFailed, Workspace
 from supervisor.workspaces.setup import run_setup, setup_key
 from supervisor.workspaces.source import Source
-
-
-def _without_daemons(environment: dict[str, str]) -> dict[str, str]:
-    """A build daemon that runs outside the namespace would work on the real checkout."""
-    gradle = f"{environment.get('GRADLE_OPTS', '')} -Dorg.gradle.daemon=false".lstrip()
-    switches = {"GRADLE_OPTS": gradle, "NX_DAEMON": "false", "TURBO_DAEMON": "false"}
-    if "sccache" in environment.get("RUSTC_WRAPPER", ""):
-        switches["RUSTC_WRAPPER"] = ""
-    return environment | switches
+from supervisor.workspaces.toolchains import overlay_variables
 
 
 @contextlib.contextmanager
@@ -118,7 +110,7 @@ class OverlayWorkspaces:
         self._setup = setup
         self._source = Source(repo)
         self._state = overlay_dir(repo)
-        self._launcher = Launcher(_without_daemons(clean_environment()), str(repo.common_dir))
+        self._launcher = Launcher(clean_environment() | overlay_variables(repo), str(repo.common_dir))
         self._setups = SetupLayers(self._state / "setups", self._source.tracked)
         self._interrupted = threading.Event()
         self._locks: list[int] = []  # on the state, then on each slot, to show that they are live
