@@ -34,7 +34,7 @@ def shared_configuration(tree: Tree, graph: Graph) -> list[str]:
     for root, name in roots:
         names = (ECOSYSTEMS[name].manifest, *ECOSYSTEMS[name].workspace_files)
         files.update(path for file in names if (path := join(root, file)) in tree)
-    return sorted(files - {OWNERSHIP_FILE, TASKS_FILE})
+    return sorted(files - {OWNERSHIP_FILE, TASKS_FILE, *lock_files(graph)})
 
 
 def root_needs_owner(tree: Tree, graph: Graph) -> bool:

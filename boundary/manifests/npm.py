@@ -29,6 +29,7 @@ _LOCK_FILES = {
     "package-lock.json": "npm",
     "npm-shrinkwrap.json": "npm",
 }
+_YARN_STATE = (".pnp.cjs", ".pnp.js", ".pnp.loader.mjs", ".pnp.data.json", ".yarn/install-state.gz")
 _PATH = re.compile(r"(?:file:|link:|portal:|workspace:(?=\.)|(?=\.\.?(?:/|\Z)))(.*)", re.DOTALL)
 _ALIAS = re.compile(r"(@?[^@]+)@(.*)")
 _INSTALLED = {"node_modules", "bower_components"}
@@ -196,6 +197,17 @@ class Reader:
                 yield join(directory, top)
 
     def lock_files(self, root: str) -> list[str]:
-        present = [join(root, name) for name in _LOCK_FILES if join(root, name) in self._sources.tree]
-        manager = self.manager(root)
-        return present or [join(root, next(name for name, tool in _LOCK_FILES.items() if tool == manager))]
+        tree, manager = self._sources.tree, self.manager(root)
+        present = [join(root, name) for name in _LOCK_FILES if join(root, name) in tree]
+        locks = present or [join(root, next(name for name, tool in _LOCK_FILES.items() if tool == manager))]
+        return locks + (self._committed_install(root) if manager == "yarn" else [])
+
+    def _committed_install(self, root: str) -> list[str]:
+        """What Yarn's zero-installs keep in git. Like the lock file, it changes with any dependency."""
+        tree = self._sources.tree
+        settings = self._sources.load(join(root, ".yarnrc.yml"), parse_yaml_file)
+        found = [path for name in _YARN_STATE if (path := join(root, name)) in tree]
+        cache = resolve(root, settings.text("cacheFolder") or ".yarn/cache")
+        if cache and cache != root and tree.has_directory(cache):
+            found.append(cache)
+        return found

@@ -93,14 +93,14 @@ def test_the_written_commands_work_with_real_npm(sandbox):
             {"pnpm-workspace.yaml": "packages: [packages/*]", "pnpm-lock.yaml": "", "package.json": "{}"}
             | package("a", scripts={"test": "x"}),
             (
-                "pnpm install",
+                "pnpm install --no-frozen-lockfile",
                 "pnpm install --lockfile-only --no-frozen-lockfile",
                 "pnpm -r --if-present run test",
             ),
         ),
         (
             {"package.json": '{"scripts": {"test": "x"}}', "yarn.lock": "", ".yarnrc.yml": ""},
-            ("yarn install", "yarn install --mode=update-lockfile", "yarn run test"),
+            ("yarn install --no-immutable", "yarn install --mode=update-lockfile", "yarn run test"),
         ),
         (
             {"package.json": '{"scripts": {"test": "echo no test specified && exit 1"}}'},
