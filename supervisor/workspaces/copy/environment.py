@@ -11,6 +11,7 @@ from pathlib import Path
 from supervisor.errors import SuperviseError
 from supervisor.git.repository import Repository
 from supervisor.workspaces.copy.repair import mention_of
+from supervisor.workspaces.toolchains import CopyToolchains
 
 _SITES = ("lib/python*/site-packages", "lib/python*/dist-packages", "local/lib/python*/dist-packages")
 _PROGRAM = re.compile(r"([^\s;&|()<>=:`]+)/bin\b")
@@ -23,13 +24,14 @@ class Environment:
     def __init__(self, repo: Repository, copied: Callable[[str], bool]) -> None:
         self._repo, self._copied = repo, copied
         self._mention = mention_of(repo.root)
+        self._toolchains = CopyToolchains(repo)
         sites = sorted({site for site in _site_directories(os.environ) if self._inside(str(site)) is None})
         self._imports = list(dict.fromkeys(path for site in sites for path in self._editable_roots(site)))
 
     def variables(self, root: Path, own: Mapping[str, str], argv: Sequence[str] = ()) -> dict[str, str]:
         """What to set for a command in the workspace at `root`. Its `own` variables win."""
-        changed = {}
-        for name, value in os.environ.items():
+        changed = self._toolchains.variables(root)
+        for name, value in (os.environ | changed).items():
             if not name.startswith("GIT_") and name != "HOME" and self._mention.search(os.fsencode(value)):
                 changed[name] = ":".join(self._moved(part, root) for part in value.split(":"))
         # Should the child remove its .git, git must not find a repository further up.

@@ -11,10 +11,12 @@ _HOLDS_PATHS = re.compile(
       | [^/]*editable[^/]*\.py
       | \.modules\.yaml | \.pnpm-workspace-state[^/]*\.json | package_config\.json | \.flutter-plugins[^/]*
       | CMakeCache\.txt | CMakeFiles/.* | [^/]*\.(cmake|ninja) | Makefile | config\.status
-      | compile_commands\.json | project\.assets\.json | \.env[^/]*
+      | compile_commands\.json | project\.assets\.json | \.env[^/]* | \.pdm-python
+      | \.pnp\.(cjs|js|data\.json)
     )$""",
     re.VERBOSE,
 )
+_PNP_LOCATION = re.compile(rb'(?<="packageLocation": ")\.\./[^"]*')
 _LARGEST = 32 << 20
 
 
@@ -30,6 +32,15 @@ def _aliases(root: Path) -> list[str]:
     """Tools record the path that the shell gave them, which may lead through a link."""
     here = Path(os.environ.get("PWD", "/"))
     return [str(path) for path in (here, *here.parents) if path.is_absolute() and path.resolve() == root]
+
+
+def text_with_paths(root: Path, path: str, size: int) -> bytes | None:
+    """The file's bytes, if it is text of a kind in which tools record where things lie."""
+    if size > _LARGEST or not _HOLDS_PATHS.search(path):
+        return None
+    with open(root / path, "rb") as file:
+        start = file.read(4096)
+        return None if b"\0" in start else start + file.read()
 
 
 class Repair:
@@ -50,11 +61,16 @@ class Repair:
 
     def content(self, path: str, size: int) -> bytes | None:
         """What the workspace's file must hold instead of the checkout's bytes, if anything."""
-        if size > _LARGEST or not _HOLDS_PATHS.search(path):
+        text = text_with_paths(self._checkout, path, size)
+        if text is None:
             return None
-        with open(self._checkout / path, "rb") as file:
-            if b"\0" in (text := file.read(4096)):
-                return None
-            text += file.read()
-        repaired, count = self._mention.subn(lambda _: os.fsencode(self._workspace), text)
-        return repaired if count else None
+        repaired = self._mention.sub(lambda _: os.fsencode(self._workspace), text)
+        if os.path.basename(path).startswith(".pnp."):
+            repaired = _PNP_LOCATION.sub(lambda match: self._location(path, match[0]), repaired)
+        return None if repaired == text else repaired
+
+    def _location(self, path: str, relative: bytes) -> bytes:
+        """Yarn finds its global cache by a path that starts at the project."""
+        target = self.link(path, os.fsdecode(relative))
+        start = (self._workspace / path).parent
+        return os.fsencode(os.path.relpath(target, start)) + b"/" if os.path.isabs(target) else relative

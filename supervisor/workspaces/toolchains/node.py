@@ -1,0 +1,58 @@
+"""Keeping pnpm and Yarn on the user's store, and from hard-linking to it."""
+
+import os
+import re
+from pathlib import Path
+
+from supervisor.workspaces.toolchains.projects import Projects, read_text, user_folder
+
+# One pattern for INI, YAML and JSON: parsing .modules.yaml, which lists every package, would be slow.
+_STORE = re.compile(r"""^ *"?(?:storeDir|store-dir)"? *[:=] *["']?(.+?)["']?,? *(?: #.*)?\r?$""", re.M)
+_LAYOUT_VERSION = re.compile(r"/v\d+\Z")
+
+
+def node_variables(projects: Projects) -> dict[str, str]:
+    return _pnpm_variables(projects) | _yarn_variables(projects)
+
+
+def _pnpm_variables(projects: Projects) -> dict[str, str]:
+    folders = projects.holding("pnpm-lock.yaml", "pnpm-workspace.yaml", "node_modules/.modules.yaml")
+    if not folders and '"pnpm@' in read_text(projects.root / "package.json"):
+        folders = [projects.root]
+    if not folders:
+        return {}
+    # Without a terminal to ask at, pnpm gives up where it would replace node_modules, which is private here.
+    settings = {"package_import_method": "clone-or-copy", "confirm_modules_purge": "false"}
+    # Left alone, it starts a new store on the workspace's mount, and then disowns node_modules.
+    store = _pnpm_store(folders)
+    if store.is_absolute() and projects.is_outside(store):
+        settings["store_dir"] = str(store)
+    # It reads the first prefix up to version 10, and the second from 11 on.
+    return {f"{tool}_config_{name}": value for tool in ("npm", "pnpm") for name, value in settings.items()}
+
+
+def _pnpm_store(folders: list[Path]) -> Path:
+    """The one that the checkout was installed from, or else the one that it would be."""
+    for folder in folders:
+        if recorded := _STORE.search(read_text(folder / "node_modules/.modules.yaml")):
+            return Path(_LAYOUT_VERSION.sub("", recorded[1]))
+    for name, value in os.environ.items():
+        if value and name.lower() in ("pnpm_config_store_dir", "npm_config_store_dir"):
+            return Path(os.path.expanduser(value))
+    own = user_folder("XDG_CONFIG_HOME", "~/.config", "~/Library/Preferences") / "pnpm"
+    files = [folder / name for folder in folders for name in ("pnpm-workspace.yaml", ".npmrc")]
+    for file in (*files, own / "config.yaml", own / "rc", Path(os.path.expanduser("~/.npmrc"))):
+        if configured := _STORE.search(read_text(file)):
+            return Path(os.path.expanduser(os.path.expandvars(configured[1])))
+    data = user_folder("XDG_DATA_HOME", "~/.local/share", "~/Library")
+    return user_folder("PNPM_HOME", str(data / "pnpm")) / "store"
+
+
+def _yarn_variables(projects: Projects) -> dict[str, str]:
+    """Only where the mode is in use, since Yarn refuses a setting that its version does not know."""
+    folders = projects.holding(".yarnrc.yml")
+    above = [*projects.root.parents, Path(os.path.expanduser("~"))] if folders else []
+    settings = [read_text(folder / ".yarnrc.yml") for folder in (*folders, *above)]
+    if any("hardlinks-global" in text for text in (*settings, os.environ.get("YARN_NM_MODE", ""))):
+        return {"YARN_NM_MODE": "hardlinks-local"}
+    return {}
