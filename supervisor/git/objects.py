@@ -1,5 +1,6 @@
 """Reading objects and writing trees through two long-lived git processes."""
 
+import itertools
 import os
 import tempfile
 from functools import lru_cache
@@ -9,6 +10,9 @@ from supervisor.git.batch import Reader, Server, format_tree, parse_tree
 from supervisor.git.command import Git, GitError
 from supervisor.git.entries import Blob
 from supervisor.git.tracked import quoted
+
+#: With --literally, git keeps a descriptor open for each object. macOS allows 256.
+_TREES_PER_PROCESS = 100
 
 
 class Objects:
@@ -21,6 +25,7 @@ class Objects:
         self._writer = Server(
             git.using(GIT_FLUSH="1"), "hash-object", "-w", "-t", "tree", "--literally", "--stdin-paths"
         )
+        self._written = itertools.count(1)
         #: A tree's entries by name. Shared between callers, so never to be changed.
         self.listing = lru_cache(maxsize=64)(self._listing)
 
@@ -40,6 +45,8 @@ class Objects:
         return parse_tree(self.read(tree), len(tree) // 2)
 
     def write_tree(self, listing: dict[str, Blob]) -> str:
+        if next(self._written) % _TREES_PER_PROCESS == 0:
+            self._writer.close()
         with tempfile.NamedTemporaryFile(prefix="supervise-tree-") as file:
             file.write(format_tree(listing))
             file.flush()
