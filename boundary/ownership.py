@@ -7,6 +7,7 @@ from typing import Literal
 
 import msgspec
 
+from boundary.durations import Duration
 from boundary.patterns import Pattern
 from boundary.territory import OWNERSHIP_FILE as OWNERSHIP_FILE
 from boundary.territory import TASKS_FILE as TASKS_FILE
@@ -30,6 +31,8 @@ class OwnershipSpec(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     regenerate: str | None = None
     setup: str | None = None
     check: str | None = None
+    timeout: Duration | None = None
+    lend: tuple[Pattern, ...] = ()
 
 
 @dataclass(frozen=True)

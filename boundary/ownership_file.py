@@ -27,6 +27,8 @@ def read_ownership(data: bytes, file: str, problems: list[Problem]) -> Ownership
     spec = document.read(OwnershipSpec)
     if not document.has("owners"):
         document.complain(("owners",), "no owners are listed", "`supervise plan` proposes some")
+    if spec.timeout is not None and not spec.timeout:
+        document.complain(("timeout",), "'timeout' cannot be 0", "write it like 30m, or leave it out")
     for name, owner in spec.owners.items():
         at = ("owners", name)
         if _BAD_NAME.search(name):

@@ -60,4 +60,9 @@ def render_ownership(spec: OwnershipSpec) -> str:
     for key, meaning in _COMMANDS.items():
         command = getattr(spec, key)
         lines += ["", f"# {meaning}", f"{key}: {scalar(command)}" if command else f"# {key}: COMMAND"]
+    lines += ["", "# For each of those three. Unset: an hour, or ten times its longest pass if that is more."]
+    lines += [f"timeout: {spec.timeout:f}".rstrip("0").rstrip(".") if spec.timeout else "# timeout: 30m"]
+    if spec.lend:
+        lines += ["", "# Ignored paths that the check sees, although they look like build output."]
+        lines += _listing("lend", spec.lend)
     return "\n".join(lines) + "\n"

@@ -1,13 +1,17 @@
 """`supervise doctor`"""
 
+from functools import partial
+from itertools import chain
 from typing import Annotated
 
 import typer
 
-from supervisor.cli.options import JsonOption
+from supervisor.cli.options import IsolationOption, JsonOption, parse_isolation
 from supervisor.cli.output import print_json, say
+from supervisor.errors import SuperviseError
 from supervisor.git.repository import Repository
 from supervisor.run.diagnosis import diagnose
+from supervisor.run.rehearsal import rehearse
 from supervisor.run.trial import find_agent, try_agent
 
 _MARKS = {"ok": ("✓", "green"), "warning": ("!", "yellow"), "error": ("✗", "red")}
@@ -19,20 +23,34 @@ AgentOption = Annotated[
 ]
 
 
-def command(agent: AgentOption = None, as_json: JsonOption = False) -> None:
-    """Say whether a run would work here, with which isolation, and what to do if not."""
+QuickOption = Annotated[
+    bool, typer.Option("--quick", help="Do not try `setup` and the check in a real workspace.")
+]
+
+
+def command(
+    agent: AgentOption = None,
+    isolation: IsolationOption = None,
+    quick: QuickOption = False,
+    as_json: JsonOption = False,
+) -> None:
+    """Say whether a run would work here, by trying `setup` and the check, and what to do if not."""
+    kind = parse_isolation(isolation) or "auto"
+    if kind == "shared":
+        raise SuperviseError("`shared` has no workspace to try", "run the check in your checkout")
     repo = Repository.find()
     spec = None if agent is None else find_agent(agent, repo.root)
-    findings = list(diagnose(repo))
+    found = diagnose(repo, None if quick else partial(rehearse, isolation=kind))
     if agent and spec:
-        findings += (("trial", finding) for finding in try_agent(agent, spec, repo.root))
-    ok = all(finding.level != "error" for _, finding in findings)
+        found = chain(found, (("trial", finding) for finding in try_agent(agent, spec, repo.root)))
+    rows = []
+    for topic, finding in found:  # shown as they come, since the check may take long
+        rows.append({"topic": topic, **finding._asdict()})
+        if not as_json:
+            say(_MARKS[finding.level], " ", (f"{topic:<10}", "bold"), " ", finding.text)
+            if finding.hint:
+                say(" " * 13, (finding.hint, "cyan"))
+    ok = all(row["level"] != "error" for row in rows)
     if as_json:
-        rows = [{"topic": topic, **finding._asdict()} for topic, finding in findings]
         print_json({"version": 1, "ok": ok, "findings": rows})
-    else:
-        for topic, (level, text, hint) in findings:
-            say(_MARKS[level], " ", (f"{topic:<10}", "bold"), " ", text)
-            if hint:
-                say(" " * 13, (hint, "cyan"))
     raise typer.Exit(0 if ok else 2)

@@ -2,29 +2,15 @@
 
 import re
 
+from boundary.durations import NUMBER
+from boundary.durations import Duration as Duration
 from boundary.problems import BadValue
-
-_SECONDS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600, "d": 86400}
-_NUMBER = r"[0-9]{1,9}(?:\.[0-9]{1,9})?"
-_PART = re.compile(rf"({_NUMBER}) ?(ms|s|m|h|d) ?")
-
-
-class Duration(float):
-    """Seconds."""
-
-    @classmethod
-    def parse(cls, text: str) -> "Duration":
-        if re.fullmatch(_NUMBER, text):
-            return cls(text)
-        if not text or _PART.sub("", text):
-            raise BadValue(f"'{text}' is not a length of time", "write it like 90s, 30m or 1h30m")
-        return cls(sum(float(number) * _SECONDS[unit] for number, unit in _PART.findall(text)))
 
 
 class Dollars(float):
     @classmethod
     def parse(cls, text: str) -> "Dollars":
-        if not re.fullmatch(rf"\$?{_NUMBER}", text):
+        if not re.fullmatch(rf"\$?{NUMBER}", text):
             raise BadValue(f"'{text}' is not an amount of dollars", "write it like 20 or 0.50")
         return cls(text.lstrip("$"))
 

@@ -56,6 +56,12 @@ def clean_environment() -> dict[str, str]:
     return {name: value for name, value in os.environ.items() if name not in _INHERITED}
 
 
+def hooks_off(keys: Iterable[str]) -> dict[str, str]:
+    """Turns off the hooks that these keys define. Since 2.54 git runs them, whatever core.hooksPath says."""
+    hooks = (key.removesuffix(".event") for key in keys if key.startswith("hook.") and key.endswith(".event"))
+    return {f"{hook}.enabled": "false" for hook in hooks}
+
+
 def join_z(items: Iterable[str]) -> bytes:
     return b"".join(os.fsencode(item) + b"\0" for item in items)
 
@@ -76,6 +82,19 @@ class Git:
     def using(self, *settings: str, **variables: str) -> "Git":
         environment = {**self.environment, **variables}
         return replace(self, settings=self.settings + settings, environment=environment)
+
+    def without_hooks(self) -> "Git":
+        """Also those that the configuration defines."""
+        keys = self.paths("config", "-z", "--name-only", "--get-regexp", r"^hook\.", ok=(0, 1))
+        return self.configured(hooks_off(keys))
+
+    def configured(self, settings: Mapping[str, str]) -> "Git":
+        """For keys that hold a name of the user's, which `-c` would split at an equals sign."""
+        first = int(self.environment.get("GIT_CONFIG_COUNT") or 0)
+        variables: dict[str, str] = {}
+        for number, (key, value) in enumerate(settings.items(), first):
+            variables |= {f"GIT_CONFIG_KEY_{number}": key, f"GIT_CONFIG_VALUE_{number}": value}
+        return self.using(**variables, GIT_CONFIG_COUNT=str(first + len(settings))) if settings else self
 
     def with_index(self, index: Path) -> "Git":
         return self.using(*_PRIVATE_SETTINGS, GIT_INDEX_FILE=str(index))

@@ -14,7 +14,7 @@ from pathlib import Path
 from supervisor.git.command import GitError, join_z
 from supervisor.git.entries import GITLINK, Blob, Entry
 from supervisor.git.ignored import edited_paths
-from supervisor.git.indexfile import Index, record
+from supervisor.git.indexfile import Index, is_whole, record
 from supervisor.git.repository import Repository
 from supervisor.git.tracked import Tracked, parents
 
@@ -34,8 +34,8 @@ class Export:
         self.commit: str | None = None
         with contextlib.suppress(OSError):
             commit, _, settings = self._stamp.read_text().partition(" ")
-            intact = directory.is_dir() and self._index_file.exists() and settings == tracked.conversions
-            if intact and tracked.read(commit) is not None:
+            intact = directory.is_dir() and settings == tracked.conversions
+            if intact and is_whole(repo.object_format, self._index_file) and tracked.read(commit) is not None:
                 self.commit = commit
 
     def update(self, commit: str) -> list[Entry]:

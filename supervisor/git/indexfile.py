@@ -33,6 +33,12 @@ def record(path: str, blob: Blob, stat: os.stat_result | None = None, *, absent:
     return body + b"\0" * (8 - len(body) % 8)
 
 
+def is_whole(algorithm: str, file: Path) -> bool:
+    """Whether an index file still matches the checksum at its end."""
+    data, size = file.read_bytes(), hashlib.new(algorithm).digest_size
+    return hashlib.new(algorithm, data[:-size]).digest() == data[-size:]
+
+
 class Index:
     """Immutable. `algorithm` is the repository's object format."""
 

@@ -33,7 +33,7 @@ class Repository:
             hint = "use git 2.38 or later, and a path without line breaks"
             raise SuperviseError(f"cannot locate the repository at {start}", hint)
         root, git_dir, common_dir = (Path(answer).resolve() for answer in answers[:3])
-        return cls(root, git_dir, common_dir, answers[3], Git(root))
+        return cls(root, git_dir, common_dir, answers[3], Git(root).without_hooks())
 
     @property
     def state_dir(self) -> Path:

@@ -185,7 +185,7 @@ def unborn_git_dir(repo: Repository, tracked: Tracked) -> Path:
 
     Status would otherwise walk all of HEAD's trees, whatever the paths, for an answer that we do not use.
     """
-    if tracked.config.get("extensions.refstorage", "files") != "files":
+    if tracked.config.get("extensions.refstorage", "files") != "files" or tracked.has_own_filters:
         return repo.git_dir
     folder = repo.git_dir / "supervise" / "unborn"  # below the real one, so that `includeIf` still matches
     own = repo.git_dir / "config.worktree"

@@ -3,25 +3,42 @@
 import contextlib
 import os
 import re
+import stat
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 
+from supervisor.git.command import hooks_off
 from supervisor.git.export import LOOSE_STAT
+from supervisor.git.partial import promisor_remotes
 from supervisor.git.repository import Repository
 from supervisor.git.tracked import Tracked, quoted
 
-_CARRIED = (
-    *("user.name", "user.email", "author.", "committer.", "filter."),
-    *("core.autocrlf", "core.eol", "core.symlinks", "core.ignorecase", "core.precomposeunicode"),
-    *("core.excludesfile", "core.attributesfile"),
+#: A copy of the refs that the repository began with, by which the child's own are told from the user's.
+LENT_REFS = "supervise-refs"
+#: What HEAD is on while the target branch points at the commit under it.
+CANDIDATE = "supervise/candidate"
+
+_CARRIED = re.compile(
+    r"""user\.(name|email) | (author|committer|filter|git-crypt|transcrypt)\..* | (diff|merge)\..+\.\w+
+    | core\.(autocrlf|eol|symlinks|ignorecase|precomposeunicode|excludesfile|attributesfile)""",
+    re.VERBOSE,
 )
 _FIXED = (
     *LOOSE_STAT,
     *("core.bare=false", "core.filemode=true", "core.logAllRefUpdates=true", "core.hooksPath=/dev/null"),
     *("core.fsmonitor=false", "core.sparseCheckout=false", "gc.auto=0", "maintenance.auto=false"),
     *("commit.gpgSign=false", "tag.gpgSign=false"),  # nobody is there to unlock a key
+    "push.default=nothing",
 )
-_ID = re.compile(r"[0-9a-f]{40}([0-9a-f]{24})?")
-_LEFT_DETACHED = re.compile(r"\tcheckout: moving from ([0-9a-f]{40,64}) to ")
+_FOR_FETCHING = ("credential.", "http.", "url.", "core.sshcommand", "ssh.", "protocol.")
+_NOWHERE = "/dev/null/a-workspace-cannot-push"
+_GITS_OWN = re.compile(
+    r"""objects | refs | reftable | logs | hooks | info | modules | worktrees | branches | remotes | lfs
+    | rr-cache | rebase-.* | sequencer | fsmonitor.* | [A-Z_]+ | config.* | (shared)?index.* | packed-refs.*
+    | shallow | commondir | gitdir | locked | gc\..* | .*\.lock | supervise.*""",
+    re.VERBOSE,
+)
+_LARGEST_KEYS = 1 << 20
 
 
 class Throwaway:
@@ -30,35 +47,90 @@ class Throwaway:
     def __init__(self, repo: Repository, tracked: Tracked) -> None:
         self._repo = repo
         self._branch = repo.current_branch() or "main"
-        settings = {key: value for key, value in tracked.config.items() if key.startswith(_CARRIED)}
-        settings |= dict(setting.split("=") for setting in _FIXED)
-        for key in tracked.config:
-            if key.startswith("submodule.") and key.endswith(".url"):  # their files are there already
-                settings[key.removesuffix("url") + "update"] = "none"
-        settings["core.repositoryFormatVersion"] = "0" if repo.object_format == "sha1" else "1"
-        if repo.object_format != "sha1":
-            settings["extensions.objectFormat"] = repo.object_format
-        self._files = {
-            "HEAD": os.fsencode(f"ref: refs/heads/{self._branch}\n"),
-            "config": os.fsencode("".join(_setting(key, value) for key, value in settings.items())),
-            # Builds take their version from `git describe`.
-            "packed-refs": repo.git.run("for-each-ref", "--format=%(objectname) %(refname)", "refs/tags"),
-        }
+        self._files: dict[str, bytes] = {}
+        self._modes: dict[str, int] = {}
+        if tracked.has_own_filters:
+            for name, file in _tool_files(repo):
+                self._files[name], self._modes[name] = file.read_bytes(), file.stat().st_mode
+        settings = _settings(repo, tracked.config) | self._lend_refs()
+        self._files["config"] = os.fsencode("".join(_setting(*item) for item in settings.items()))
         for name in ("shallow", "info/exclude", "info/attributes"):
             with contextlib.suppress(FileNotFoundError):
                 self._files[name] = (repo.common_dir / name).read_bytes()
 
-    def write(self, git_dir: Path, commit: str, objects: Path | None = None) -> None:
+    def write(
+        self, git_dir: Path, commit: str, branch: str | None, stacked_on: str | None, objects: Path | None
+    ) -> None:
         """`objects` is the real object store, as the child sees it. The index is the caller's to add."""
         store = objects or self._repo.common_dir / "objects"
+        branch = branch or self._branch
+        head = CANDIDATE if stacked_on else branch
         files = self._files | {
+            "HEAD": os.fsencode(f"ref: refs/heads/{head}\n"),
             "objects/info/alternates": os.fsencode(f"{store}\n"),
-            f"refs/heads/{self._branch}": f"{commit}\n".encode(),
+            f"refs/heads/{branch}": f"{stacked_on or commit}\n".encode(),
+            f"refs/heads/{head}": f"{commit}\n".encode(),
         }
         for folder in sorted({name.rpartition("/")[0] for name in files}):
             os.makedirs(git_dir / folder, exist_ok=True)
         for name, content in files.items():
             (git_dir / name).write_bytes(content)
+        for name, mode in self._modes.items():
+            (git_dir / name).chmod(stat.S_IMODE(mode))
+
+    def _lend_refs(self) -> dict[str, str]:
+        """Returns the settings by which `@{upstream}` works without a remote."""
+        shape = "--format=%(objectname) %(refname) %(symref) %(upstream)"
+        listing = self._repo.git.text("for-each-ref", shape, "refs/heads", "refs/remotes", "refs/tags")
+        packed = []
+        settings: dict[str, str] = {}
+        for commit, ref, symbolic, upstream in (line.split(" ") for line in listing.split("\n") if line):
+            if symbolic:
+                self._files[ref] = os.fsencode(f"ref: {symbolic}\n")
+                continue
+            packed.append(f"{commit} {ref}\n")
+            if upstream:
+                branch = ref.removeprefix("refs/heads/")
+                settings |= {f"branch.{branch}.remote": ".", f"branch.{branch}.merge": upstream}
+        self._files["packed-refs"] = self._files[LENT_REFS] = os.fsencode("".join(packed))
+        return settings
+
+
+def _settings(repo: Repository, config: Mapping[str, str]) -> dict[str, str]:
+    settings = {key: value for key, value in config.items() if _CARRIED.fullmatch(key)}
+    settings |= dict(setting.split("=") for setting in _FIXED) | hooks_off(config)
+    for key in config:
+        if key.startswith("submodule.") and key.endswith(".url"):  # their files are there already
+            settings[key.removesuffix("url") + "update"] = "none"
+    # A partial clone reads its history by fetching, here into the child's own store.
+    for remote in promisor_remotes(config):
+        url = config.get(f"remote.{remote}.url", "")
+        settings |= {key: value for key, value in config.items() if key.startswith(_FOR_FETCHING)}
+        settings |= {
+            f"remote.{remote}.url": url if ":" in url else os.path.join(repo.root, os.path.expanduser(url)),
+            f"remote.{remote}.pushurl": _NOWHERE,
+            f"remote.{remote}.promisor": "true",
+        }
+    settings["core.repositoryFormatVersion"] = "0" if repo.object_format == "sha1" else "1"
+    if repo.object_format != "sha1":
+        settings["extensions.objectFormat"] = repo.object_format
+    return settings
+
+
+def _tool_files(repo: Repository) -> Iterator[tuple[str, Path]]:
+    """The small things that other tools keep in `.git`, as git-crypt does its keys."""
+    for top in dict.fromkeys((repo.common_dir, repo.git_dir)):
+        for entry in top.iterdir():
+            if _GITS_OWN.fullmatch(entry.name):
+                continue
+            files, size = [], 0
+            for file in entry.rglob("*") if entry.is_dir() else [entry]:
+                if file.is_file() and os.access(file, os.R_OK):
+                    files.append(file)
+                    if (size := size + max(file.stat().st_size, 4096)) > _LARGEST_KEYS:
+                        break
+            else:
+                yield from ((file.relative_to(top).as_posix(), file) for file in files)
 
 
 def _setting(key: str, value: str) -> str:
@@ -66,51 +138,3 @@ def _setting(key: str, value: str) -> str:
     subsection, _, name = rest.rpartition(".")
     header = f"{section} {quoted(subsection)}" if subsection else section
     return f"[{header}]\n\t{name} = {quoted(value)}\n"
-
-
-def rescue_aside(repo: Repository, git_dir: Path, start: str) -> dict[str, str]:
-    """Copies a child's stashes, and branches and detached commits that it left, into the real repository."""
-    refs = _read_refs(git_dir)
-    head = _read(git_dir / "HEAD")
-    head = refs.get(head.removeprefix("ref: "), head)
-    logged = [line.split(" ")[1:2] for line in reversed(_read(git_dir / "logs/refs/stash").splitlines())]
-    stashes = dict.fromkeys([refs.get("refs/stash", ""), *(word for words in logged for word in words)])
-    tips = {
-        f"stash-{number}" if number else "stash": commit
-        for number, commit in enumerate(filter(_ID.fullmatch, stashes))
-    }
-    for ref, commit in sorted(refs.items()):
-        if ref.startswith("refs/heads/") and commit not in (head, start):
-            name = "branch-" + re.sub(r"[^A-Za-z0-9_-]", "-", ref.removeprefix("refs/heads/"))
-            tips[f"{name}-{commit[:8]}" if name in tips else name] = commit
-    for commit in _LEFT_DETACHED.findall(_read(git_dir / "logs/HEAD")):
-        if commit not in (head, start, *tips.values()):
-            tips[f"detached-{commit[:8]}"] = commit
-    if not tips:
-        return {}
-    git = repo.git.using(GIT_ALTERNATE_OBJECT_DIRECTORIES=quoted(str(git_dir / "objects")))
-    reached = [f"^{commit}" for commit in (start, head) if _ID.fullmatch(commit)]
-    new = set(git.text("rev-list", *tips.values(), *reached, "--").split())
-    tips = {name: commit for name, commit in tips.items() if commit in new}
-    if tips:
-        wanted = "".join(f"{line}\n" for line in (*tips.values(), f"^{start}")).encode()
-        pack = git.run("pack-objects", "--quiet", "--revs", "--stdout", stdin=wanted)
-        repo.git.run("unpack-objects", "-q", stdin=pack)
-    return tips
-
-
-def _read(path: Path) -> str:
-    try:
-        return os.fsdecode(path.read_bytes()).strip()
-    except (FileNotFoundError, NotADirectoryError):
-        return ""
-
-
-def _read_refs(git_dir: Path) -> dict[str, str]:
-    """From the files, since the child may have broken its config or aimed it elsewhere."""
-    packed = (line.partition(" ") for line in _read(git_dir / "packed-refs").splitlines())
-    refs = {ref: commit for commit, _, ref in packed}
-    for folder, _, names in os.walk(git_dir / "refs"):
-        for name in names:
-            refs[Path(folder, name).relative_to(git_dir).as_posix()] = _read(Path(folder, name))
-    return {ref: commit for ref, commit in refs.items() if _ID.fullmatch(commit)}

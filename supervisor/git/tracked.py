@@ -3,20 +3,18 @@
 import functools
 import hashlib
 import os
-import re
 from collections.abc import Container, Iterator
 from pathlib import Path
 
 from supervisor.git.batch import TREE as TREE
 from supervisor.git.batch import Reader, parse_tree
-from supervisor.git.command import GitError
+from supervisor.git.command import Git, GitError
 from supervisor.git.entries import GITLINK, Blob, Entry
 from supervisor.git.repository import Repository
 
 _FOLDERS = (TREE, GITLINK)
 #: Each commit of a map has its own version of one large directory, so a count of trees is no bound.
 _MOST_CACHED_ENTRIES = 200_000
-_SUBMODULE_PATH = re.compile(r'^\s*path\s*=\s*"?(.+?)"?\s*$', re.MULTILINE)
 
 
 def join(folder: str, name: str) -> str:
@@ -40,12 +38,12 @@ def quoted(text: str) -> str:
 
 def checked_out_submodules(root: Path) -> list[str]:
     """The paths of the submodules, nested ones too, that the user has checked out."""
-    try:
-        listed = _SUBMODULE_PATH.findall(os.fsdecode((root / ".gitmodules").read_bytes()))
-    except OSError:
+    if not (root / ".gitmodules").is_file():
         return []
+    asked = ("config", "-z", "--file", ".gitmodules", "--get-regexp", r"^submodule\..*\.path$")
     found = []
-    for path in listed:
+    for item in Git(root).paths(*asked, ok=(0, 1)):
+        path = item.partition("\n")[2].rstrip("/")
         if {"", ".", ".."}.isdisjoint(path.split("/")) and (root / path / ".git").exists():
             found += [path, *(join(path, inner) for inner in checked_out_submodules(root / path))]
     return found
@@ -80,6 +78,11 @@ class Tracked:
         """The checkout's settings."""
         items = (item.partition("\n") for item in self._git.paths("config", "--list", "-z"))
         return {key: value if separator else "true" for key, separator, value in items}
+
+    @functools.cached_property
+    def has_own_filters(self) -> bool:
+        """Whether there is a filter other than LFS. It may look for its keys in the git directory."""
+        return any(key.startswith("filter.") and not key.startswith("filter.lfs.") for key in self.config)
 
     @functools.cached_property
     def conversions(self) -> str:

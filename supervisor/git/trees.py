@@ -42,10 +42,16 @@ def apply(objects: Objects, tree: str, entries: Iterable[Entry], resolve: Resolv
     return edited or objects.write_tree({})
 
 
-def file_at(objects: Objects, tree: str, path: str) -> Blob | None:
+def entry_at(objects: Objects, tree: str, path: str) -> Blob | None:
+    """A directory counts too."""
     found: Blob | None = Blob(TREE, tree)
     for name in path.split("/"):
         found = objects.listing(found.id).get(name) if found and found.mode == TREE else None
+    return found
+
+
+def file_at(objects: Objects, tree: str, path: str) -> Blob | None:
+    found = entry_at(objects, tree, path)
     return found if found and found.mode != TREE else None
 
 

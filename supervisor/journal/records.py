@@ -284,6 +284,11 @@ class RunRecord(msgspec.Struct):
         return "{task}" in (self.invocation.branch or "")
 
     @property
+    def single_target(self) -> str | None:
+        """The one branch that all of its work is meant for, if there is one."""
+        return None if self.has_own_branches else self.target
+
+    @property
     def config_files(self) -> list[str]:
         return [OWNERSHIP_FILE, *filter(None, [self.task_file])]
 

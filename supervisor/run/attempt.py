@@ -40,7 +40,10 @@ class Attempt:
             self._ledger.path(attempt.log),
             results.label(self._ledger.run.id, attempt.number, name),
             scope,
+            branch=self._ledger.run.single_target,
         )
+        if attempt.base != self._ledger.run.head:
+            self._context.pins.add(attempt.base)
         try:
             workspace, child = self._lease(request)
         except SetupFailed as error:

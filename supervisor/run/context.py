@@ -11,8 +11,10 @@ from supervisor.config.tasks import Workload
 from supervisor.errors import SuperviseError
 from supervisor.gateway.front import Gateway
 from supervisor.git.objects import Objects
+from supervisor.git.pins import Pins
 from supervisor.git.repository import Repository
 from supervisor.processes.ports import Ports
+from supervisor.run.checker import Checker
 from supervisor.run.ledger import Ledger
 from supervisor.run.maps import Allowance
 from supervisor.run.stopper import Stopper
@@ -36,19 +38,21 @@ class Context:
     sign: bool
     gateway: Gateway | None
     workload: Workload
+    checker: Checker
+    pins: Pins
     #: By map.
     allowances: dict[str, Allowance] = field(default_factory=dict)
     ports: Ports = field(default_factory=Ports)
 
-    @contextlib.contextmanager
-    def variables(self, workspace: Workspace) -> Iterator[dict[str, str]]:
-        """What every command in a workspace is told."""
-        with self.ports.lend() as port:
-            yield {
-                "SUPERVISE_RUN": self.ledger.run.id,
-                "SUPERVISE_PORT": str(port),
-                WORKSPACE_VARIABLE: str(workspace.root),
-            }
+    def variables(self, workspace: Workspace) -> contextlib.AbstractContextManager[dict[str, str]]:
+        return workspace_variables(self.ledger.run.id, self.ports, workspace)
+
+
+@contextlib.contextmanager
+def workspace_variables(run: str, ports: Ports, workspace: Workspace) -> Iterator[dict[str, str]]:
+    """What every command in a workspace is told."""
+    with ports.lend() as port:
+        yield {"SUPERVISE_RUN": run, "SUPERVISE_PORT": str(port), WORKSPACE_VARIABLE: str(workspace.root)}
 
 
 def refuse_children(repo: Repository) -> None:

@@ -29,18 +29,35 @@ class Finding(NamedTuple):
     hint: str | None = None
 
 
-def diagnose(repo: Repository) -> Iterator[tuple[str, Finding]]:
+Look = Callable[[Repository], Iterator[Finding]]
+
+
+def diagnose(repo: Repository, rehearse: Look | None) -> Iterator[tuple[str, Finding]]:
+    """`rehearse` tries a real workspace. It is slow, so it comes last, and only if all else is well."""
     seen: set[Finding] = set()
-    for topic, look in _TOPICS.items():
-        findings: list[Finding] = []
-        try:
-            findings.extend(look(repo))
-        except SuperviseError as error:
-            findings.append(Finding("error", error.message, error.hint))
-        except InvalidInput as error:
-            findings += (Finding("error", str(problem), problem.hint) for problem in error.problems)
-        yield from ((topic, finding) for finding in findings if finding not in seen)
-        seen.update(findings)
+
+    def workspace(repo: Repository) -> Iterator[Finding]:
+        if any(finding.level == "error" for finding in seen):
+            return
+        if rehearse:
+            yield from rehearse(repo)
+        else:
+            yield Finding("warning", "`setup` and the check were not tried", "leave out --quick to try them")
+
+    for topic, look in (_TOPICS | {"workspace": workspace}).items():
+        for finding in _with_errors(look(repo)):
+            if finding not in seen:
+                seen.add(finding)
+                yield topic, finding
+
+
+def _with_errors(findings: Iterator[Finding]) -> Iterator[Finding]:
+    try:
+        yield from findings
+    except SuperviseError as error:
+        yield Finding("error", error.message, error.hint)
+    except InvalidInput as error:
+        yield from (Finding("error", str(problem), problem.hint) for problem in error.problems)
 
 
 def _git(repo: Repository) -> Iterator[Finding]:
@@ -61,7 +78,7 @@ def _isolation(repo: Repository) -> Iterator[Finding]:
     if obstacle := overlay_obstacle(repo):
         yield Finding("warning", f"auto takes copy, as overlay cannot work here: {obstacle}")
     else:
-        yield Finding("ok", "auto takes overlay: a trial mount worked; copy works too")
+        yield Finding("ok", "auto takes overlay: a trial mount worked")
     folder = workspaces_dir(repo)
     yield Finding("ok", f"workspaces go in {folder} ({shutil.disk_usage(folder).free / 2**30:,.1f} GiB free)")
 
@@ -102,7 +119,7 @@ def _runs(repo: Repository) -> Iterator[Finding]:
         yield Finding("warning", f"run {last.id} was interrupted", "`supervise run --resume`, or `--fresh`")
 
 
-_TOPICS: dict[str, Callable[[Repository], Iterator[Finding]]] = {
+_TOPICS: dict[str, Look] = {
     "git": _git,
     "checkout": _checkout,
     "isolation": _isolation,

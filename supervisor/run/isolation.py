@@ -16,7 +16,7 @@ def isolate(
     asked = run.invocation
     if asked.isolation != "shared":
         workspaces, run.isolation_reason = open_workspaces(
-            repo, asked.isolation or "auto", ownership.spec.setup
+            repo, asked.isolation or "auto", ownership.spec.setup, ownership.spec.timeout
         )
         run.isolation = workspaces.name
         return workspaces, []
@@ -31,7 +31,7 @@ def isolate(
     from supervisor.workspaces.shared import SharedTree
 
     builds = build_directories(repo, ownership)
-    tree = SharedTree(repo, objects, run.id, ownership.spec.setup, run.config_files)
+    tree = SharedTree(repo, objects, run.id, ownership.spec, run.config_files)
     waves = Waves(tree, run, ownership, lambda task: builds(task.scope))
     run.isolation, run.isolation_reason = waves.name, "as requested"
     return waves, [waves]

@@ -9,6 +9,7 @@ from supervisor.git.commits import make_commit
 from supervisor.git.refs import set_ref, tip_ref
 from supervisor.git.trees import Conflict
 from supervisor.run import blame
+from supervisor.run.checker import explain_withheld
 from supervisor.run.checks import Trial, run_check
 from supervisor.run.context import Context
 from supervisor.run.merging import Merger
@@ -79,6 +80,8 @@ class Lander:
         finding, trials = self._search(layers)
         if finding.culprit == "base":
             self._context.ledger.note(f"the base already fails the check: {trials[0].failure}")
+            if advice := explain_withheld(self._context.checker.withheld(self._run.head, self._run.head)):
+                self._context.ledger.note(advice)
             yield from self._put_by(layers, trials[len(layers)])
             return
         good = finding.good
@@ -109,6 +112,7 @@ class Lander:
         return self.check(layers, under) if trial.failure else trial
 
     def _put_by(self, layers: list[Layer], trial: Trial | None) -> list[Fate]:
+        self._context.pins.add(layers[-1].commit)
         self.provisional += layers
         self._provisional_trial = trial
         self.start = layers[-1].commit

@@ -11,6 +11,7 @@ from supervisor.errors import Interrupted, SuperviseError
 from supervisor.gateway.front import Gateway
 from supervisor.git import preflight
 from supervisor.git.objects import Objects
+from supervisor.git.pins import Pins
 from supervisor.git.refs import set_ref, tip_ref
 from supervisor.git.repository import Repository
 from supervisor.journal import reading
@@ -18,6 +19,7 @@ from supervisor.journal.lock import Lock, locked
 from supervisor.journal.reading import Snapshot
 from supervisor.journal.records import RunRecord, RunState, TaskRecord
 from supervisor.journal.store import Journal
+from supervisor.run.checker import Checker
 from supervisor.run.context import Context, refuse_children
 from supervisor.run.delivery import deliver, strand
 from supervisor.run.isolation import isolate
@@ -92,6 +94,7 @@ class Session:
                 ) from error
             run.ended = time.time()
             ledger.save()
+            context.pins.drop()
         prune(self.repo, self.journal)
         return reading.load(self.journal, run, list(ledger.tasks.values()))
 
@@ -107,7 +110,8 @@ class Session:
         workspaces, limits = isolate(repo, self.objects, run, ownership)
         scratch = workspaces_dir(repo) / "scratch"
         scratch.mkdir(exist_ok=True)
-        workers = Workers(repo, workspaces, ownership.spec.setup)
+        workers = Workers(repo, workspaces, ownership.spec)
+        checker = Checker(repo, self.objects, workspaces, ownership, run.single_target, stopper)
         gateway = None
         try:
             if run.gateway != "off":
@@ -131,6 +135,8 @@ class Session:
                     sign,
                     gateway,
                     assignment.workload,
+                    checker,
+                    Pins(repo.git, run.id),
                 ),
                 limits,
             )

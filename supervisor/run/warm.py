@@ -7,6 +7,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from boundary.ownership import OwnershipSpec
 from supervisor.gateway.front import Lane
 from supervisor.git.repository import Repository
 from supervisor.processes.protocol import Command, Process
@@ -61,8 +62,8 @@ class Berth:
 class Workers:
     """Safe from any thread. A worker is started only when none for its program is idle."""
 
-    def __init__(self, repo: Repository, workspaces: Workspaces, setup: str | None) -> None:
-        self._repo, self._workspaces, self._setup = repo, workspaces, setup
+    def __init__(self, repo: Repository, workspaces: Workspaces, spec: OwnershipSpec) -> None:
+        self._repo, self._workspaces, self._spec = repo, workspaces, spec
         self._copies = workspaces if isinstance(workspaces, CopyWorkspaces) else None
         self._idle: list[Berth] = []
         self._all: set[Berth] = set()
@@ -74,7 +75,7 @@ class Workers:
             return []
         if self._workspaces.name != "overlay":
             return ["without workspaces of their own, acp agents start anew for each task"]
-        self._copies = CopyWorkspaces(self._repo, self._setup)
+        self._copies = CopyWorkspaces(self._repo, self._spec.setup, self._spec.timeout)
         note = "warm workers use copy workspaces, since a running process cannot move to a new overlay"
         return [note, *self._copies.prepare(base)]
 

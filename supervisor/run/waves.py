@@ -43,6 +43,7 @@ class _Wave:
 
 class Waves(Limit):
     name = "shared"
+    lent = ()  # the user's own files cannot be withheld
 
     def __init__(
         self,

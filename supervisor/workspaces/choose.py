@@ -20,14 +20,17 @@ __all__ = ["leftovers", "open_workspaces", "overlay_obstacle", "remove_workspace
 
 
 def open_workspaces(
-    repo: Repository, isolation: Literal["auto", "overlay", "copy"], setup: str | None
+    repo: Repository,
+    isolation: Literal["auto", "overlay", "copy"],
+    setup: str | None,
+    timeout: float | None = None,
 ) -> tuple[Workspaces, str]:
     """The workspaces of a run, and why they are of that kind."""
     for scratch in workspaces_dir(repo).glob("scratch-*"):  # from a run that was killed
         remove_tree(scratch)
     if isolation == "copy":
-        return CopyWorkspaces(repo, setup), "as requested"
-    overlays = OverlayWorkspaces(repo, setup)
+        return CopyWorkspaces(repo, setup, timeout), "as requested"
+    overlays = OverlayWorkspaces(repo, setup, timeout)
     obstacle = overlays.obstacle()
     if obstacle is None:
         return overlays, "it works here" if isolation == "auto" else "as requested"
@@ -36,7 +39,7 @@ def open_workspaces(
         raise SuperviseError(
             f"overlay workspaces cannot work here: {obstacle}", "use `--isolation copy`, which works anywhere"
         )
-    return CopyWorkspaces(repo, setup), f"overlay cannot work here: {obstacle}"
+    return CopyWorkspaces(repo, setup, timeout), f"overlay cannot work here: {obstacle}"
 
 
 def leftovers(repo: Repository) -> list[Leftover]:

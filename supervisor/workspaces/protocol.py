@@ -27,6 +27,14 @@ class Request:
     scope: Sequence[Pattern] = ()
     #: Have dependencies installed for this commit instead, as when lock files are yet to be regenerated.
     setup_for: str | None = None
+    #: The branch that the work is meant for, if not the user's current one.
+    branch: str | None = None
+    #: Where that branch points, if not at `commit`: so a check can tell what the work changed.
+    stacked_on: str | None = None
+    #: For the check: trust nothing that we kept, and run `setup` on this very commit.
+    fresh: bool = False
+    #: Those of the user's ignored paths that the workspace is to lack.
+    withheld: tuple[str, ...] = ()
 
 
 @dataclass
@@ -68,6 +76,10 @@ class Workspaces(Protocol):
     """The workspaces of one run. Safe from any thread."""
 
     name: str
+
+    @property
+    def lent(self) -> Sequence[str]:
+        """The topmost of the user's ignored paths that workspaces hold, and can do without."""
 
     def prepare(self, base: str) -> list[str]:
         """Gets ready for commits near `base`, before any child starts. Returns warnings."""

@@ -4,14 +4,15 @@ import hashlib
 import os
 import re
 from collections.abc import Callable
+from functools import cached_property
 from pathlib import Path
-from weakref import WeakKeyDictionary
 
 from supervisor.git.entries import GITLINK, Blob
 from supervisor.git.tracked import TREE, Tracked
 from supervisor.processes.protocol import Command, Process, shell
-from supervisor.workspaces.protocol import SetupFailed
+from supervisor.workspaces.protocol import Request, SetupFailed
 from supervisor.workspaces.source import Source
+from supervisor.workspaces.time_limit import TimedOut, TimeLimit
 
 _MANIFEST = re.compile(
     r"""package\.json | npm-shrinkwrap\.json | pnpm-workspace\.yaml | \.npmrc | \.yarnrc(\.yml)?
@@ -24,33 +25,49 @@ _MANIFEST = re.compile(
     re.VERBOSE,
 )
 _IMPLIED = {"make": ("Makefile", "makefile", "GNUmakefile"), "just": ("justfile", "Justfile")}
-_digests: WeakKeyDictionary[Source, dict[Blob | None, str]] = WeakKeyDictionary()
 
 
-def setup_key(source: Source, command: str, commit: str) -> str:
-    """Equal for two commits if `setup` would do the same for both."""
-    known = _digests.setdefault(source, {})
-    if None not in known:
-        known[None] = _lent_fingerprint(source)
-    words = re.findall(r"[^\s;&|<>()'\"`=]+", command)
-    names = [os.path.normpath(name) for word in words for name in (word, *_IMPLIED.get(word, ()))]
-    # `cd web && ./install.sh` names web/install.sh.
-    folders = [name for name in names if source.tracked.children(commit, name)]
-    names += [f"{folder}/{name}" for folder in folders for name in names]
-    named = [source.tracked.get(commit, name) for name in names if source.tracked.is_file(commit, name)]
-    return _digest((command, named, _manifests(source.tracked, Blob(TREE, commit), known), known[None]))
+class Setup:
+    """The `setup` command of one run. Safe from any thread."""
+
+    def __init__(self, source: Source, command: str, timeout: float | None) -> None:
+        self._source, self._command = source, command
+        self._limit = TimeLimit(source.repo, "setup", timeout)
+        self._manifests: dict[Blob, str] = {}
+        self._hung: dict[str, SetupFailed] = {}
+
+    def key(self, request: Request) -> str:
+        """Equal for two requests if one's result may serve the other."""
+        if request.fresh:  # it may generate code from any file, so nothing that it made earlier will do
+            return os.urandom(12).hex()
+        tracked, commit = self._source.tracked, request.setup_for or request.commit
+        words = re.findall(r"[^\s;&|<>()'\"`=]+", self._command)
+        names = [os.path.normpath(name) for word in words for name in (word, *_IMPLIED.get(word, ()))]
+        # `cd web && ./install.sh` names web/install.sh.
+        folders = [name for name in names if tracked.children(commit, name)]
+        names += [f"{folder}/{name}" for folder in folders for name in names]
+        named = [tracked.get(commit, name) for name in names if tracked.is_file(commit, name)]
+        manifests = _manifests(tracked, Blob(TREE, commit), self._manifests)
+        return _digest((self._command, named, manifests, self._lent))
+
+    def run(self, key: str, start: Callable[[Command], Process], log: Path) -> None:
+        if key in self._hung:  # or every task would wait out the limit in its turn
+            raise self._hung[key]
+        hint = f"its output is in {log}"
+        try:
+            status = self._limit.wait(start(Command(shell(self._command), log)))
+        except TimedOut as error:
+            self._hung[key] = SetupFailed(f"setup failed, as it {error}: {self._command}", hint)
+            raise self._hung[key] from None
+        if status != 0:
+            raise SetupFailed(f"setup failed with exit status {status}: {self._command}", hint)
+
+    @cached_property
+    def _lent(self) -> str:
+        return _lent_fingerprint(self._source)
 
 
-def run_setup(start: Callable[[Command], Process], command: str, log: Path) -> None:
-    ended = start(Command(shell(command), log)).wait()
-    assert ended
-    if ended.status != 0:
-        raise SetupFailed(
-            f"setup failed with exit status {ended.status}: {command}", f"its output is in {log}"
-        )
-
-
-def _manifests(tracked: Tracked, folder: Blob, known: dict[Blob | None, str]) -> str:
+def _manifests(tracked: Tracked, folder: Blob, known: dict[Blob, str]) -> str:
     """Empty for a directory without any, so that a new one does not call for setup."""
     if folder not in known:
         found = []

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from boundary.ownership import OwnershipSpec
 from boundary.verdict import Change
 from boundary.words import abridged
 from supervisor.errors import SuperviseError
@@ -25,7 +26,7 @@ from supervisor.processes.launcher import Launcher
 from supervisor.processes.protocol import Command, Process
 from supervisor.workspaces.places import load_json, save_json, workspaces_dir
 from supervisor.workspaces.protocol import Harvest, Request
-from supervisor.workspaces.setup import run_setup, setup_key
+from supervisor.workspaces.setup import Setup
 from supervisor.workspaces.source import Source
 
 
@@ -43,13 +44,13 @@ class SharedTree:
     """At rest the tree equals HEAD. Used by one thread at a time, but for `start` and `interrupt`."""
 
     def __init__(
-        self, repo: Repository, objects: Objects, run: str, setup: str | None, config_files: Sequence[str]
+        self, repo: Repository, objects: Objects, run: str, spec: OwnershipSpec, config_files: Sequence[str]
     ) -> None:
         self.repo, self.root = repo, repo.root
         self._objects = objects
         self._prefix = f"{ROOT}/{run}/sweeps"
-        self._setup = setup
         self._source = Source(repo)
+        self._setup = Setup(self._source, spec.setup, spec.timeout) if spec.setup else None
         self._launcher = Launcher(clean_environment(), str(repo.common_dir))
         self._config = {name: _read(repo.root / name) for name in config_files}
         self._installed: str | None = None
@@ -67,16 +68,16 @@ class SharedTree:
             )
         self._foreign = self._source.user.ignored
         if self._setup:  # the user's own install counts for their commit
-            self._installed = setup_key(self._source, self._setup, require_head(self.repo))
+            self._installed = self._setup.key(Request(require_head(self.repo), Path(os.devnull)))
 
     def hold(self, request: Request) -> None:
         """Makes the tree that commit's, with its dependencies installed."""
         wanted = request.setup_for or request.commit
-        if self._setup and (key := setup_key(self._source, self._setup, wanted)) != self._installed:
+        if self._setup and (key := self._setup.key(request)) != self._installed:
             self._installed = None
             self._check_out(wanted)
             try:
-                run_setup(self.start, self._setup, request.log)
+                self._setup.run(key, self.start, request.log)
             finally:
                 self.sweep()
             self._installed = key

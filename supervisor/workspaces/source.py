@@ -9,15 +9,17 @@ from pathlib import Path
 from boundary.verdict import Change
 from boundary.words import abridged
 from supervisor.errors import SuperviseError
+from supervisor.git.aside import rescue_aside
 from supervisor.git.entries import GITLINK
 from supervisor.git.ignored import UserFiles, list_user_files
+from supervisor.git.partial import fetch_files
 from supervisor.git.repository import Repository
 from supervisor.git.salvage import salvage
 from supervisor.git.status import Comparison, Status, unborn_git_dir
-from supervisor.git.throwaway import Throwaway, rescue_aside
+from supervisor.git.throwaway import Throwaway
 from supervisor.git.tracked import Tracked
 from supervisor.workspaces.places import workspaces_dir
-from supervisor.workspaces.protocol import Harvest
+from supervisor.workspaces.protocol import Harvest, Request
 
 
 class Source:
@@ -38,6 +40,10 @@ class Source:
             self._user = self._user or list_user_files(self.repo)
             return self._user
 
+    def fetch(self, base: str) -> None:
+        """Call before the first workspace. Later commits only add what children wrote."""
+        fetch_files(self.repo.git, self.tracked.config, base)
+
     def warnings(self, base: str) -> list[str]:
         found = []
         if hidden := self.user.newly_ignored:
@@ -51,8 +57,8 @@ class Source:
             if blob.mode == GITLINK and self.tracked.read(blob.id) is None
         ]
 
-    def write_git_dir(self, git_dir: Path, commit: str, objects: Path | None = None) -> None:
-        self._throwaway.write(git_dir, commit, objects)
+    def write_git_dir(self, git_dir: Path, request: Request, objects: Path | None = None) -> None:
+        self._throwaway.write(git_dir, request.commit, request.branch, request.stacked_on, objects)
 
     def collect(
         self,

@@ -7,8 +7,8 @@ from pathlib import Path
 from supervisor.errors import SuperviseError
 from supervisor.git.ignored import edited_paths
 from supervisor.git.tracked import parents
-from supervisor.workspaces.copy.survey import Survey
 from supervisor.workspaces.source import Source
+from supervisor.workspaces.survey import Survey
 
 _SHOWN = 10
 

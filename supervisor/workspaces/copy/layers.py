@@ -10,7 +10,7 @@ from pathlib import Path
 from supervisor.git.tracked import join, parents, within
 from supervisor.workspaces.copy.cloning import Cloner
 from supervisor.workspaces.copy.repair import Repair
-from supervisor.workspaces.copy.scanner import Record, names
+from supervisor.workspaces.scanner import Record, names
 
 
 @dataclass

@@ -2,8 +2,9 @@
 
 import contextlib
 import itertools
+import os
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -14,17 +15,17 @@ from supervisor.git.tracked import within
 from supervisor.processes.confinement import Confinement
 from supervisor.processes.launcher import Launcher
 from supervisor.processes.protocol import Command, Process
-from supervisor.workspaces.copy import scanner
+from supervisor.workspaces import scanner
 from supervisor.workspaces.copy.cloning import Cloner
 from supervisor.workspaces.copy.environment import Environment
 from supervisor.workspaces.copy.escapes import EscapeWatch
 from supervisor.workspaces.copy.layers import Layer
 from supervisor.workspaces.copy.slot import Lending, Slot
-from supervisor.workspaces.copy.survey import Survey
 from supervisor.workspaces.places import load_json, remove_tree, save_json, workspaces_dir
 from supervisor.workspaces.protocol import Harvest, Leftover, Request
-from supervisor.workspaces.setup import run_setup, setup_key
+from supervisor.workspaces.setup import Setup
 from supervisor.workspaces.source import Source
+from supervisor.workspaces.survey import Survey
 
 #: While a slot has this file, it holds work that was not saved.
 _LEASE = "lease.json"
@@ -36,10 +37,11 @@ class CopyWorkspaces:
     _lending: Lending
     _environment: Environment
 
-    def __init__(self, repo: Repository, setup: str | None) -> None:
-        self._repo, self._setup = repo, setup
+    def __init__(self, repo: Repository, setup: str | None, timeout: float | None = None) -> None:
+        self._repo = repo
         self._folder = workspaces_dir(repo) / "copy"
         self._source = Source(repo)
+        self._setup = Setup(self._source, setup, timeout) if setup else None
         self._launcher = Launcher(clean_environment(), str(repo.common_dir))
         self._confinement: Confinement | None = None
         self._watch: EscapeWatch | None = None
@@ -48,10 +50,15 @@ class CopyWorkspaces:
         self._slots: dict[Path, Slot] = {}
         self._busy: set[Path] = set()
 
+    @property
+    def lent(self) -> Sequence[str]:
+        return self._source.user.ignored
+
     def prepare(self, base: str) -> list[str]:
         repo, source = self._repo, self._source
         with _explained():
             self._folder.mkdir(exist_ok=True)
+            source.fetch(base)
             lent = Survey(repo.root, self._folder / "lent.survey")
             lent.record_only(source.user.ignored)
             layer = Layer(repo.root, scanner.load(str(lent.file)), Cloner(), self._checkpoint)
@@ -66,8 +73,9 @@ class CopyWorkspaces:
             else:
                 self._watch = EscapeWatch(source, self._folder / "checkout.survey")
             # A filter that fails must show now, not once children run.
-            key = self._key(base)
-            slot = self._take(key)
+            request = Request(base, Path(os.devnull))
+            key = self._key(request)
+            slot = self._take(request, key)
             try:
                 slot.reset(base, self._lending, key)
             finally:
@@ -83,17 +91,18 @@ class CopyWorkspaces:
     def lease(self, request: Request, again: "CopyWorkspace | None" = None) -> "CopyWorkspace":
         """`again` was vacated, and is reset in place. If that fails, it is still the caller's to release."""
         self._checkpoint()
-        installed_for = request.setup_for or request.commit
-        key = self._key(installed_for)
-        slot = again._slot if again else self._take(key)
+        key, lending = self._key(request), replace(self._lending, withheld=request.withheld)
+        slot = again._slot if again else self._take(request, key)
         try:
             with _explained():
-                slot.reset(request.commit, self._lending, key)
+                if request.fresh:
+                    slot.expect_writes()
+                slot.reset(request.commit, lending, key)
                 if key and slot.contents.setup_key != key:
-                    slot.reset(installed_for, self._lending, key)
-                    slot.set_up(key, lambda: self._run_setup(slot, request.log), self._lending)
-                    slot.reset(request.commit, self._lending, key)
-                slot.write_git_dir()
+                    slot.reset(request.setup_for or request.commit, lending, key)
+                    slot.set_up(key, request, lambda: self._run_setup(slot, key, request.log), lending)
+                    slot.reset(request.commit, lending, key)
+                slot.write_git_dir(request)
                 self._checkpoint()
                 if request.label is not None:
                     save_json(slot.folder / _LEASE, {"label": request.label, "commit": request.commit})
@@ -120,24 +129,30 @@ class CopyWorkspaces:
         if self._stopping.is_set():
             raise Interrupted
 
-    def _key(self, commit: str) -> str | None:
-        return setup_key(self._source, self._setup, commit) if self._setup else None
+    def _key(self, request: Request) -> str | None:
+        return self._setup.key(request) if self._setup else None
 
-    def _take(self, key: str | None) -> Slot:
+    def _take(self, request: Request, key: str | None) -> Slot:
         """The free slot that needs the least work, or else a new one."""
 
         def usable(folder: Path) -> bool:
-            return folder not in self._busy and not (folder / _LEASE).exists()
+            if folder in self._busy or (folder / _LEASE).exists():
+                return False
+            if folder not in self._slots:
+                self._slots[folder] = Slot(self._source, folder)
+            # The check would throw away a result of `setup` that children can use again.
+            return not (key and request.fresh and self._slots[folder].contents.setup_is_kept)
+
+        def fitness(slot: Slot) -> tuple[bool, ...]:
+            held = slot.contents
+            same_use = held.setup_is_kept != request.fresh
+            return held.setup_key == key, tuple(held.withheld) == request.withheld, same_use, slot.in_step
 
         with self._lock:
             folders = list(filter(usable, _slot_folders(self._folder))) or [
                 next(filter(usable, (self._folder / str(number) for number in itertools.count(1))))
             ]
-            for folder in folders:
-                if folder not in self._slots:
-                    self._slots[folder] = Slot(self._source, folder)
-            slots = (self._slots[folder] for folder in folders)
-            slot = max(slots, key=lambda slot: (slot.contents.setup_key == key, slot.in_step))
+            slot = max((self._slots[folder] for folder in folders), key=fitness)
             self._busy.add(slot.folder)
             return slot
 
@@ -151,10 +166,10 @@ class CopyWorkspaces:
         command = replace(command, env=self._environment.variables(slot.root, command.env, command.argv))
         return self._launcher.start(command, slot.root, self._confinement)
 
-    def _run_setup(self, slot: Slot, log: Path) -> None:
+    def _run_setup(self, slot: Slot, key: str, log: Path) -> None:
         assert self._setup
         try:
-            run_setup(lambda command: self._start(slot, command), self._setup, log)
+            self._setup.run(key, lambda command: self._start(slot, command), log)
         finally:
             self._checkpoint()
 

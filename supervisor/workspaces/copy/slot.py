@@ -17,16 +17,16 @@ from supervisor.errors import SuperviseError
 from supervisor.git.entries import GITLINK
 from supervisor.git.export import Export
 from supervisor.git.tracked import join, parents, within
-from supervisor.workspaces.copy import scanner
+from supervisor.workspaces import scanner
 from supervisor.workspaces.copy.layers import Layer
 from supervisor.workspaces.copy.repair import Repair
-from supervisor.workspaces.copy.survey import Survey
 from supervisor.workspaces.places import load_json, remove_tree, save_json
-from supervisor.workspaces.protocol import Harvest
+from supervisor.workspaces.protocol import Harvest, Request
 from supervisor.workspaces.source import Source
+from supervisor.workspaces.survey import Survey
 
 _LINK = "120000"
-_FORMAT = "1"
+_FORMAT = "2"
 # Threads that each make a system call per file spend most of their time handing over the GIL.
 _REBUILDING = threading.Lock()
 
@@ -40,6 +40,9 @@ class Contents:
     #: The topmost paths that setup changed, and every file that it left there.
     setup_paths: list[str] = field(default_factory=list)
     setup_files: list[str] = field(default_factory=list)
+    #: Whether there is a copy of those files, from which to restore them.
+    setup_is_kept: bool = False
+    withheld: list[str] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -49,6 +52,8 @@ class Lending:
     paths: list[str]
     layer: Layer
     file: Path
+    #: Those of `paths` that this workspace is to lack.
+    withheld: tuple[str, ...] = ()
 
 
 class Slot:
@@ -81,15 +86,19 @@ class Slot:
                 self._rebuild(commit, lending)
         if not self.in_step:
             shutil.copyfile(lending.file, self._lent_file)
-            self._store(replace(self.contents, lent=lending.paths))
+        if not self.in_step or tuple(self.contents.withheld) != lending.withheld:
+            self._store(replace(self.contents, lent=lending.paths, withheld=list(lending.withheld)))
         self.in_step, self._touched = True, []
         self._sound.touch()
 
-    def set_up(self, key: str, run: Callable[[], None], lending: Lending) -> None:
-        """Call after `reset`. Keeps a copy of what `run` made, and reverts its changes to tracked files."""
+    def set_up(self, key: str, request: Request, run: Callable[[], None], lending: Lending) -> None:
+        """Call after `reset`. Reverts what `run` did to tracked files, and keeps a copy of the rest.
+
+        A fresh workspace's result serves only once, so it is not copied.
+        """
         commit, tracked = self._export.commit, self.source.tracked
         assert commit
-        self.write_git_dir()
+        self.write_git_dir(request)
         run()
         paths = self.touched()
         self._sound.unlink()
@@ -99,17 +108,21 @@ class Slot:
         record = scanner.load(str(self._made.file))
         files = [join(folder, name) for folder, held in record.items() for name in scanner.names(held[1])]
         theirs = {path for path in files if tracked.get(commit, path)}
-        replace(lending.layer, root=self.root, record=record, repair=None).fill(self._made.root, [""], theirs)
-        self._store(Contents(lending.paths, key, paths, [path for path in files if path not in theirs]))
-        self._restore(commit, [path for path in paths if tracked.get(commit, path)], lending)
+        reverted = [path for path in paths if tracked.get(commit, path)]
+        made = replace(lending.layer, root=self.root, record=record, repair=None)
+        made.fill(self._made.root, reverted if request.fresh else [""], theirs)
+        self._made.record()
+        own = [path for path in files if path not in theirs]
+        self._store(Contents(lending.paths, key, paths, own, not request.fresh, self.contents.withheld))
+        self._restore(commit, reverted, lending)
         self._survey.amend(paths)
         self._touched = []
         self._sound.touch()
 
-    def write_git_dir(self) -> None:
+    def write_git_dir(self, request: Request) -> None:
         assert self._export.commit
         remove_tree(self.root / ".git")
-        self.source.write_git_dir(self.root / ".git", self._export.commit)
+        self.source.write_git_dir(self.root / ".git", replace(request, commit=self._export.commit))
         self._export.write_index(self._export.commit, self.root / ".git" / "index")
 
     def expect_writes(self) -> None:
@@ -150,10 +163,14 @@ class Slot:
             return None
 
     def _mend(self, commit: str, stale: list[str], lending: Lending, setup_key: str | None) -> None:
-        if self.contents.setup_key not in (None, setup_key):
-            stale += self.contents.setup_paths
+        held = self.contents
+        if held.setup_key and (
+            held.setup_key != setup_key or (not self.in_step and self._made.damage() != [])
+        ):
+            stale += held.setup_paths
             remove_tree(self._made.root)
-            self._store(Contents(self.contents.lent))
+            self._store(Contents(held.lent, withheld=held.withheld))
+        stale += set(held.withheld) ^ set(lending.withheld)
         if not self.in_step:
             stale += scanner.differences(scanner.load(str(self._lent_file)), lending.layer.record)
         changed = self._restore(commit, stale, lending)
@@ -178,7 +195,7 @@ class Slot:
         self._export = Export(self.source.repo, self.source.tracked, self.root)
         self._restore(commit, [], lending)
         self._export.sync_times()
-        replace(lending.layer, repair=self._repair).fill(self.root, [""])
+        replace(lending.layer, repair=self._repair).fill(self.root, [""], frozenset(lending.withheld))
 
     def _restore(self, commit: str, stale: list[str], lending: Lending) -> list[str]:
         """Moves to `commit` as well. Returns the paths that it changed."""
@@ -198,7 +215,7 @@ class Slot:
         if bare and self.contents.setup_key:
             made = scanner.load(str(self._made.file))
             replace(lending.layer, root=self._made.root, record=made).fill(self.root, bare)
-        hidden = frozenset(self.contents.setup_paths)
+        hidden = frozenset((*self.contents.setup_paths, *lending.withheld))
         replace(lending.layer, repair=self._repair).fill(self.root, bare, hidden)
         return stale + [entry.path for entry in entries]
 

@@ -5,7 +5,8 @@ The layers of a view, topmost first:
     upper     what the child wrote, its throwaway repository, and a copy of a small scope (seeds.py)
     delta     how the workspace's commit differs from the frozen one (delta.py)
     setup     what `setup` made (setups.py)
-    frozen    the tracked files of the run's base, shared by all workspaces
+    frozen    the tracked files of the run's base, shared by all workspaces (frozen.py)
+    veil      for the check: hides the user's build output (mask.py)
     mask      hides all of the checkout but its ignored files (mask.py)
     checkout  left out if the mask could copy those
 """

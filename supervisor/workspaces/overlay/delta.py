@@ -46,6 +46,10 @@ class Delta:
             self._write_index(commit, entries)
         self._commit = commit
 
+    def forget(self) -> None:
+        """Has the next move write every file afresh."""
+        self._commit = None
+
     def locate(self, path: str) -> str:
         """Where a tracked file of the commit is."""
         own = f"{self.directory}/{path}"

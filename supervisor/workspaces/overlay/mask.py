@@ -8,6 +8,7 @@ whiteout, also those that the user creates later.
 import contextlib
 import os
 import stat
+import tempfile
 import threading
 import time
 from collections.abc import KeysView, Sequence
@@ -38,16 +39,30 @@ class Mask:
         self._lock = threading.Lock()
         self._closing = threading.Event()
         self._watcher = threading.Thread(target=self._watch, name="mask", daemon=True)
-        remove_tree(directory)
-        directory.mkdir()
+        self._veils: dict[tuple[str, ...], Path] = {}
+        self._veils_folder = directory.with_name("veils")
+        for folder in (directory, self._veils_folder):
+            remove_tree(folder)
+            folder.mkdir()
         self._sort_out(ignored)
         self._build()
         if self.shown:
             self._watcher.start()
 
-    @property
-    def layers(self) -> list[Path]:
-        return [self.directory, self._checkout] if self.shown else [self.directory]
+    def layers(self, withheld: tuple[str, ...] = ()) -> list[Path]:
+        """Topmost first. They lend every ignored entry but those that are `withheld`."""
+        veil = [self._veil(withheld)] if withheld else []
+        return [*veil, self.directory, *([self._checkout] if self.shown else [])]
+
+    def _veil(self, paths: tuple[str, ...]) -> Path:
+        with self._lock:
+            if paths not in self._veils:
+                veil = Path(tempfile.mkdtemp(dir=self._veils_folder))
+                for path in paths:
+                    (veil / path).parent.mkdir(parents=True, exist_ok=True)
+                    white_out(veil / path)
+                self._veils[paths] = veil
+            return self._veils[paths]
 
     @property
     def open_folders(self) -> KeysView[str]:

@@ -11,6 +11,7 @@ from pathlib import Path
 from supervisor.git.tracked import Tracked, join, parents
 from supervisor.workspaces.overlay.layers import make_transparent
 from supervisor.workspaces.places import load_json, remove_tree, save_json
+from supervisor.workspaces.survey import Survey
 
 KEPT = 3
 
@@ -27,6 +28,10 @@ class SetupLayer:
     @property
     def files(self) -> Path:
         return self.folder / "files"
+
+    @property
+    def survey(self) -> Survey:
+        return Survey(self.files, self.folder / "files.survey")
 
     @cached_property
     def holders(self) -> set[str]:
@@ -51,8 +56,9 @@ class SetupLayers:
         with self._locks.setdefault(key, threading.Lock()):
             if key not in self._layers:
                 layer = SetupLayer.load(self._folder / key)
-                if not layer or not layer.files.is_dir() or self._tracked.read(layer.commit) is None:
-                    layer = self._make(self._folder / key, commit, run)
+                if not layer or self._tracked.read(layer.commit) is None or layer.survey.damage() != []:
+                    layer = self.make(key, commit, run)
+                    layer.survey.record()
                 os.utime(layer.folder)
                 self._layers[key] = layer
             return self._layers[key]
@@ -63,8 +69,9 @@ class SetupLayers:
             if folder.name not in needed:
                 discard(folder)
 
-    def _make(self, folder: Path, commit: str, run: Callable[[Path], None]) -> SetupLayer:
-        discard(folder)
+    def make(self, key: str, commit: str, run: Callable[[Path], None]) -> SetupLayer:
+        """A new layer, which is not remembered."""
+        discard(folder := self._folder / key)
         files = folder / "files"
         run(files)
         remove_tree(files / ".git")

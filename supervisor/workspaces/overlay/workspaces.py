@@ -4,28 +4,28 @@ import contextlib
 import os
 import tempfile
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from supervisor.errors import Interrupted, SuperviseError
 from supervisor.git.command import clean_environment
-from supervisor.git.export import Export
 from supervisor.git.repository import Repository
 from supervisor.git.tracked import parents
 from supervisor.processes.confinement import Bind, Confinement, Overlay
 from supervisor.processes.launcher import Launcher
 from supervisor.processes.protocol import Command, Process
 from supervisor.workspaces.overlay.delta import Delta
+from supervisor.workspaces.overlay.frozen import Frozen
 from supervisor.workspaces.overlay.leftovers import sweep_slots
 from supervisor.workspaces.overlay.mask import Mask
 from supervisor.workspaces.overlay.probe import overlay_obstacle, unmapped_complaint
 from supervisor.workspaces.overlay.seeds import seed
-from supervisor.workspaces.overlay.setups import SetupLayer, SetupLayers
+from supervisor.workspaces.overlay.setups import SetupLayer, SetupLayers, discard
 from supervisor.workspaces.overlay.slot import Claim, Slot, overlay_dir, try_lock
 from supervisor.workspaces.protocol import Harvest, Request, SetupFailed, Workspace
-from supervisor.workspaces.setup import run_setup, setup_key
+from supervisor.workspaces.setup import Setup
 from supervisor.workspaces.source import Source
 from supervisor.workspaces.toolchains import overlay_variables
 
@@ -46,18 +46,21 @@ class _Ground:
     source: Source
     launcher: Launcher
     state: Path
-    frozen: Export
+    frozen: Frozen
     mask: Mask
     #: The directories above the user's ignored files.
     lenders: set[str]
     idle: list[tuple[Slot, Delta]]
 
-    def confinement(self, slot: Slot, setup: SetupLayer | None, delta: Delta) -> Confinement:
+    def confinement(
+        self, slot: Slot, setup: SetupLayer | None, delta: Delta, withheld: tuple[str, ...]
+    ) -> Confinement:
         repo = self.source.repo
         self.mask.refresh()
         slot.scratch.mkdir(exist_ok=True)
         work = Path(tempfile.mkdtemp(dir=slot.scratch))  # a volatile mount spoils its own for the next
-        lower = [delta.directory, *([setup.files] if setup else []), self.frozen.directory, *self.mask.layers]
+        made = [setup.files] if setup else []
+        lower = [delta.directory, *made, self.frozen.export.directory, *self.mask.layers(withheld)]
         outside = [] if repo.common_dir.is_relative_to(repo.root) else [repo.common_dir]
         return Confinement(
             [
@@ -70,28 +73,32 @@ class _Ground:
 
 
 class _Overlay:
-    def __init__(self, ground: _Ground, slot: Slot, delta: Delta, commit: str, setup: SetupLayer | None):
+    def __init__(self, ground: _Ground, slot: Slot, delta: Delta, request: Request, setup: SetupLayer | None):
         self.root = ground.source.repo.root
         self.slot = slot
-        self._ground, self._delta, self._commit, self._setup = ground, delta, commit, setup
+        self._ground, self._delta, self._request, self._setup = ground, delta, request, setup
         self._process: Process | None = None
         self._released = False
 
     def start(self, command: Command) -> Process:
         self._quiesce()
         with _disk_errors(self._ground.state):
-            confinement = self._ground.confinement(self.slot, self._setup, self._delta)
+            confinement = self._ground.confinement(
+                self.slot, self._setup, self._delta, self._request.withheld
+            )
         self._process = self._ground.launcher.start(command, self.root, confinement)
         return self._process
 
     def collect(self) -> Harvest:
-        return self.slot.collect(self._ground.source, self._commit, self._setup)
+        return self.slot.collect(self._ground.source, self._request.commit, self._setup)
 
     def release(self) -> None:
         if not self._released:
             self._quiesce()
             self._released = True
             self.slot.wipe()
+            if self._setup and self._request.fresh:
+                discard(self._setup.folder)
             self._ground.idle.append((self.slot, self._delta))
 
     def _quiesce(self) -> None:
@@ -106,15 +113,19 @@ class _Overlay:
 class OverlayWorkspaces:
     name = "overlay"
 
-    def __init__(self, repo: Repository, setup: str | None) -> None:
-        self._setup = setup
+    def __init__(self, repo: Repository, setup: str | None, timeout: float | None = None) -> None:
         self._source = Source(repo)
+        self._setup = Setup(self._source, setup, timeout) if setup else None
         self._state = overlay_dir(repo)
         self._launcher = Launcher(clean_environment() | overlay_variables(repo), str(repo.common_dir))
         self._setups = SetupLayers(self._state / "setups", self._source.tracked)
         self._interrupted = threading.Event()
         self._locks: list[int] = []  # on the state, then on each slot, to show that they are live
         self._ground: _Ground | None = None
+
+    @property
+    def lent(self) -> Sequence[str]:
+        return self._source.user.ignored
 
     def obstacle(self) -> str | None:
         """Tried with the run's own launcher, which is slow to start."""
@@ -131,9 +142,9 @@ class OverlayWorkspaces:
                 self._lock(state)
             listing = pool.submit(lambda: source.user.ignored)
             sweep_slots(state)
-            frozen = Export(source.repo, source.tracked, state / "frozen")
+            source.fetch(base)
+            frozen = Frozen(source, state / "frozen")
             frozen.update(base)
-            frozen.sync_times()
             ignored = listing.result()
             mask = Mask(source.repo.root, state / "mask", ignored)
         lenders = {parent for path in ignored for parent in parents(path)}
@@ -171,14 +182,14 @@ class OverlayWorkspaces:
         self._locks.append(lock)
 
     def _setup_layer(self, request: Request) -> SetupLayer | None:
-        command, commit = self._setup, request.setup_for or request.commit
-        if not command:
+        if not (setup := self._setup):
             return None
+        key, commit = setup.key(request), request.setup_for or request.commit
 
         def run(files: Path) -> None:
-            workspace = self._open(Request(commit, request.log), None)
+            workspace = self._open(replace(request, commit=commit, label=None, scope=()), None)
             try:
-                run_setup(workspace.start, command, request.log)
+                setup.run(key, workspace.start, request.log)
                 self._check_interrupt()  # a setup that was stopped may still exit 0
                 files.parent.mkdir()
                 workspace.slot.upper.rename(files)
@@ -188,7 +199,7 @@ class OverlayWorkspaces:
             finally:
                 workspace.release()
 
-        return self._setups.get(setup_key(self._source, command, commit), commit, run)
+        return (self._setups.make if request.fresh else self._setups.get)(key, commit, run)
 
     def _check_interrupt(self) -> None:
         if self._interrupted.is_set():
@@ -203,11 +214,14 @@ class OverlayWorkspaces:
         except IndexError:
             slot = Slot(Path(tempfile.mkdtemp(dir=self._state / "slots", prefix="")))
             self._lock(slot.folder)
-            delta = Delta(ground.frozen, slot.folder / "delta", ground.lenders)
-        workspace = _Overlay(ground, slot, delta, commit, setup)
+            delta = Delta(ground.frozen.export, slot.folder / "delta", ground.lenders)
+        workspace = _Overlay(ground, slot, delta, request, setup)
         try:
+            if request.fresh:
+                ground.frozen.mend()
+                delta.forget()
             delta.move(commit, setup)
-            self._source.write_git_dir(slot.upper / ".git", commit, self._state / "objects")
+            self._source.write_git_dir(slot.upper / ".git", request, self._state / "objects")
             if request.scope:
                 seed(slot.upper, request.scope, self._source.tracked, commit, delta, ground.mask, setup)
             if request.label is not None:

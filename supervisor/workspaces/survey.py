@@ -9,7 +9,7 @@ from pathlib import Path
 from supervisor.errors import SuperviseError
 from supervisor.git.command import join_z, split_z
 from supervisor.processes.plain import run_plain
-from supervisor.workspaces.copy import scanner
+from supervisor.workspaces import scanner
 
 
 @dataclass(frozen=True)
@@ -35,6 +35,13 @@ class Survey:
         if "" in paths:
             raise SuperviseError(f"cannot read {self.root}")
         return paths
+
+    def damage(self) -> list[str] | None:
+        """As `touched`, for files that nothing should have changed. None if there is no telling."""
+        try:
+            return self.touched()
+        except SuperviseError:
+            return None
 
     def _ask(self, action: str, paths: Iterable[str] = ()) -> list[str]:
         argv = [sys.executable, "-I", "-S", "-X", f"utf8={sys.flags.utf8_mode}", scanner.__file__]

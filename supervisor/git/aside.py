@@ -1,0 +1,70 @@
+"""Rescuing the work that a child left in its throwaway repository, and not in its files.
+
+That repository is read as files, since the child may have broken its config or aimed it elsewhere.
+"""
+
+import os
+import re
+from pathlib import Path
+
+from supervisor.git.repository import Repository
+from supervisor.git.throwaway import LENT_REFS
+from supervisor.git.tracked import quoted
+
+_ID = re.compile(r"[0-9a-f]{40}([0-9a-f]{24})?")
+_LEFT_DETACHED = re.compile(r"\tcheckout: moving from ([0-9a-f]{40,64}) to ")
+
+
+def rescue_aside(repo: Repository, git_dir: Path, start: str) -> dict[str, str]:
+    """Copies a child's stashes, and branches and detached commits that it left, into the real repository."""
+    refs, lent = _read_refs(git_dir), set(_packed(git_dir / LENT_REFS).values())
+    head = _read(git_dir / "HEAD")
+    head = refs.get(head.removeprefix("ref: "), head)
+    logged = [line.split(" ")[1:2] for line in reversed(_read(git_dir / "logs/refs/stash").split("\n"))]
+    stashes = dict.fromkeys([refs.get("refs/stash", ""), *(word for words in logged for word in words)])
+    tips = {
+        f"stash-{number}" if number else "stash": commit
+        for number, commit in enumerate(filter(_ID.fullmatch, stashes))
+    }
+    for ref, commit in sorted(refs.items()):
+        if ref.startswith("refs/heads/") and commit not in (head, start) and commit not in lent:
+            name = "branch-" + re.sub(r"[^\w-]", "-", ref.removeprefix("refs/heads/"))
+            tips[f"{name}-{commit[:8]}" if name in tips else name] = commit
+    for commit in _LEFT_DETACHED.findall(_read(git_dir / "logs/HEAD")):
+        if commit not in (head, start, *tips.values()):
+            tips[f"detached-{commit[:8]}"] = commit
+    if not tips:
+        return {}
+    git = repo.git.using(GIT_ALTERNATE_OBJECT_DIRECTORIES=quoted(str(git_dir / "objects")))
+    reached = [f"^{commit}" for commit in (start, head, *lent) if _ID.fullmatch(commit)]
+    # The user may have pruned a branch since, and the child may have broken a ref.
+    new = git.text("rev-list", "--ignore-missing", "--stdin", stdin=_lines([*tips.values(), *reached]))
+    tips = {name: commit for name, commit in tips.items() if commit in new}
+    if tips:
+        wanted = _lines([*tips.values(), f"^{start}"])
+        pack = git.run("pack-objects", "--quiet", "--revs", "--stdout", stdin=wanted)
+        repo.git.run("unpack-objects", "-q", stdin=pack)
+    return tips
+
+
+def _lines(lines: list[str]) -> bytes:
+    return "".join(f"{line}\n" for line in lines).encode()
+
+
+def _read(path: Path) -> str:
+    try:
+        return os.fsdecode(path.read_bytes()).strip("\r\n")
+    except (FileNotFoundError, NotADirectoryError, IsADirectoryError):
+        return ""
+
+
+def _packed(file: Path) -> dict[str, str]:
+    return {ref: commit for commit, _, ref in (line.partition(" ") for line in _read(file).split("\n"))}
+
+
+def _read_refs(git_dir: Path) -> dict[str, str]:
+    refs = _packed(git_dir / "packed-refs")
+    for folder, _, names in os.walk(git_dir / "refs"):
+        for name in names:
+            refs[Path(folder, name).relative_to(git_dir).as_posix()] = _read(Path(folder, name))
+    return {ref: commit for ref, commit in refs.items() if _ID.fullmatch(commit)}

@@ -1,0 +1,117 @@
+"""Running `regenerate` and the check on one commit, so that a pass means what it would in a fresh clone."""
+
+import contextlib
+import time
+from collections.abc import Callable, Collection
+from functools import cache, partial
+from pathlib import Path
+
+from boundary.ownership import Ownership
+from boundary.patterns import PatternSet
+from boundary.words import abridged
+from supervisor.agents.plain import describe_status
+from supervisor.errors import Interrupted
+from supervisor.git.entries import Entry
+from supervisor.git.objects import Objects
+from supervisor.git.repository import Repository
+from supervisor.git.trees import entry_at
+from supervisor.processes.protocol import Command, shell
+from supervisor.run.stopper import Stopper
+from supervisor.workspaces.products import build_output
+from supervisor.workspaces.protocol import Request, SetupFailed, Workspace, Workspaces
+from supervisor.workspaces.time_limit import TimedOut, TimeLimit
+
+Variables = Callable[[Workspace], contextlib.AbstractContextManager[dict[str, str]]]
+
+
+class StepFailed(Exception):
+    """`setup`, `regenerate` or the check did not pass. The message says which, and how."""
+
+
+class Checker:
+    """Make it before the workspaces are prepared. `tip` is always the commit that the work is stacked on."""
+
+    def __init__(
+        self,
+        repo: Repository,
+        objects: Objects,
+        workspaces: Workspaces,
+        ownership: Ownership,
+        branch: str | None,
+        stopper: Stopper,
+    ) -> None:
+        self._repo, self._objects, self._workspaces = repo, objects, workspaces
+        self._ownership, self._branch, self._stopper = ownership, branch, stopper
+        self._began = time.time_ns()
+        self._declared = cache(partial(_declared_outputs, repo))
+
+    def regenerate(self, script: str, commit: str, tip: str, log: Path, variables: Variables) -> list[Entry]:
+        """What it changed among the `discard` paths. It is set up for `tip`, whose lock files are current."""
+        request = Request(commit, log, setup_for=tip, branch=self._branch, stacked_on=tip)
+        return self._run("regenerate", "`regenerate`", script, request, variables)
+
+    def check(self, script: str, commit: str, tip: str, log: Path, variables: Variables) -> None:
+        withheld = self.withheld(commit, tip)
+        request = Request(commit, log, branch=self._branch, stacked_on=tip, fresh=True, withheld=withheld)
+        self._run("check", "the check", script, request, variables)
+
+    def withheld(self, commit: str, tip: str) -> tuple[str, ...]:
+        """The user's build output, which was made from other sources than these."""
+
+        def tracks(revision: str, path: str) -> bool:
+            return entry_at(self._objects, self._objects.tree_of(revision), path) is not None
+
+        def is_source(path: str) -> bool:
+            return tracks(commit, path) or tracks(tip, path)
+
+        lend = PatternSet(self._ownership.spec.lend)
+        ignored = (path for path in self._workspaces.lent if path not in lend)
+        built = build_output(self._repo.root, ignored, is_source, self._declared, self._began)
+        return tuple(sorted(built))
+
+    def _run(self, step: str, name: str, script: str, request: Request, variables: Variables) -> list[Entry]:
+        try:
+            workspace = self._workspaces.lease(request)
+        except SetupFailed as error:
+            raise StepFailed(error.message) from None
+        try:
+            with variables(workspace) as told:
+                told["SUPERVISE_BASE"] = request.stacked_on or request.commit
+                process = workspace.start(Command(shell(script), request.log, told))
+                try:
+                    limit = TimeLimit(self._repo, step, self._ownership.spec.timeout)
+                    failure = describe_status(limit.wait(process))
+                except TimedOut as error:
+                    failure = str(error)
+            if self._stopper.requested:  # a command that was told to stop proves nothing by exiting 0
+                raise Interrupted
+            if failure:
+                raise StepFailed(f"{name} {failure}")
+            harvest = workspace.collect()
+        finally:
+            workspace.release()
+        discard = self._ownership.discard
+        edited = [entry.path for entry in harvest.entries if entry.old and entry.path not in discard]
+        edited += (change.path for change, _ in harvest.unlandable if change.change != "added")
+        if edited:  # it passed on a tree other than the one that would land
+            raise StepFailed(f"{name} edited tracked files: {abridged(edited)}")
+        return [entry for entry in harvest.entries if entry.path in discard]
+
+
+def explain_withheld(paths: Collection[str]) -> str | None:
+    """For when the check fails on a commit that the user believes in."""
+    if not (named := [path for path in paths if not path.endswith(("__pycache__", ".pyc"))]):
+        return None
+    return (
+        f"as in a fresh clone, the check does not see your build output ({abridged(named, 3)}): "
+        "have it build first, or list what it needs under 'lend' in ownership.yaml"
+    )
+
+
+def _declared_outputs(repo: Repository) -> set[str]:
+    # Imported here, since they bring the manifest readers.
+    from boundary.graph import read_graph
+    from supervisor.planning.trees import working_tree
+
+    tree = working_tree(repo)
+    return {path for path in read_graph(tree).outputs if path not in tree and not tree.has_directory(path)}

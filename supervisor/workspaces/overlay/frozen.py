@@ -1,0 +1,48 @@
+"""The tracked files of the run's base, which all workspaces share and later runs use again.
+
+Anything may have happened to them in between, so they are compared with a record of how we left them.
+"""
+
+import threading
+from pathlib import Path
+
+from supervisor.errors import SuperviseError
+from supervisor.git.export import Export
+from supervisor.workspaces.places import remove_tree
+from supervisor.workspaces.source import Source
+from supervisor.workspaces.survey import Survey
+
+
+class Frozen:
+    def __init__(self, source: Source, directory: Path) -> None:
+        self.export = Export(source.repo, source.tracked, directory)
+        self._survey = Survey(directory, directory.with_name(f"{directory.name}.survey"))
+        self._lock = threading.Lock()
+
+    def update(self, commit: str) -> None:
+        """Call with nothing mounted."""
+        export = self.export
+        if not export.commit or not self._restore():
+            export.commit = None
+            export.update(commit)
+            export.sync_times()
+            self._survey.record()
+        elif changed := [entry.path for entry in export.update(commit)] + export.sync_times():
+            self._survey.amend(changed)
+
+    def mend(self) -> None:
+        """Safe from any thread."""
+        with self._lock:
+            if not self._restore():
+                raise SuperviseError(f"{self.export.directory} was damaged during the run", "leave it alone")
+
+    def _restore(self) -> bool:
+        """False if there is no telling what is damaged."""
+        export, damaged = self.export, self._survey.damage()
+        if damaged:
+            assert export.commit
+            for path in damaged:
+                remove_tree(export.directory / path)
+            export.restore(path for top in damaged for path, _ in export.tracked.under(export.commit, top))
+            self._survey.amend(damaged)
+        return damaged is not None
