@@ -7,13 +7,15 @@ from dataclasses import replace
 
 import msgspec
 
-from boundary.patterns import Pattern, canonical, lineage
+from boundary.patterns import Pattern, lineage
 from boundary.verdict import Change, Scope, explain, judge
 from boundary.words import abridged
 from supervisor.config import placeholders
 from supervisor.config.spec import TaskSpec
+from supervisor.config.spelling import caseless
 from supervisor.config.surroundings import Surroundings
 from supervisor.config.tasks import Item, Task
+from supervisor.config.templates import ArgumentsTemplate, ScriptTemplate
 
 #: Takes the key at fault, a message and a hint.
 Complain = Callable[[str, str, str], None]
@@ -34,7 +36,10 @@ def expand(template: Task, spec: TaskSpec, around: Surroundings, complain: Compl
         hint = "patterns start at the repository's root; '*' stays in one directory, and '**' crosses them"
         complain("map", f"no file matches '{abridged(map(str, spec.map))}'", hint)
     elif _fit(outputs, template.scope, "map" if spec.output is None else "output", around, complain):
-        return [_task(template, Item(template.id, item, output)) for item, output in outputs.items()]
+        items = [Item(template.id, item, output) for item, output in outputs.items()]
+        commands = _Commands(template)
+        if commands.can_hold(items, complain):
+            return [_task(template, commands, item) for item in items]
     return []
 
 
@@ -56,13 +61,17 @@ def _fit(outputs: dict[str, str], scope: Scope, key: str, around: Surroundings, 
         outside, "outputs lie outside the working tree", "write a file's path from the repository's root"
     ):
         return False
-    first = {canonical(output): item for item, output in reversed(outputs.items())}
+    # Items that are edited in place exist already, so their names do fit on this disk.
+    made = {item: output for item, output in outputs.items() if item != output}
+    first = {caseless(output): item for item, output in reversed(outputs.items())}
+    first |= {caseless(item): item for item in outputs if item not in made}
     twins = [
-        f"{first[above]} and {item} (to {above})"
-        for item, output in outputs.items()
-        for above in lineage(canonical(output))
+        f"{first[above]} and {item} (to {outputs[first[above]]})"
+        for item, output in made.items()
+        for above in lineage(caseless(output))
         if first.get(above, item) != item
     ]
+    twins_hint = "put {dir} or {name} in 'output'; names that differ only by case are one file on macOS"
     barred = []
     if around.ownership:
         anywhere = replace(scope, paths=(Pattern.parse("."),))
@@ -71,7 +80,7 @@ def _fit(outputs: dict[str, str], scope: Scope, key: str, around: Surroundings, 
     ignored = around.ignored(paths)
     in_place = [item for item, output in outputs.items() if item == output and item not in ignored]
     faults = [
-        refuse(twins, "items share an output", "put {dir} or {name} in 'output'"),
+        refuse(twins, "items share an output", twins_hint),
         refuse(
             ignored, "git ignores outputs, so they could never land", "choose an 'output' that it does not"
         ),
@@ -81,20 +90,45 @@ def _fit(outputs: dict[str, str], scope: Scope, key: str, around: Surroundings, 
     return not any(faults)
 
 
-def _task(template: Task, item: Item) -> Task:
-    names = placeholders.names_of(item.path) | {"output": item.output}
-    agent = template.agent
+def _names(item: Item) -> dict[str, str]:
+    return placeholders.names_of(item.path) | {"output": item.output}
+
+
+class _Commands:
+    """A map's commands, read once for all its items."""
+
+    def __init__(self, template: Task) -> None:
+        self.run = ScriptTemplate(template.run or "")
+        self.arguments = ArgumentsTemplate(template.agent.command if template.agent else ())
+        self.gates = [ScriptTemplate(gate) for gate in template.gates]
+
+    def can_hold(self, items: list[Item], complain: Complain) -> bool:
+        risks = [("run", risk) for risk in self.run.risks]
+        risks += (("command", risk) for risk in self.arguments.risks)
+        risks += (("gates", risk) for gate in self.gates for risk in gate.risks)
+        every_name = [_names(item) for item in items] if risks else []
+        refused = set()
+        for key, risk in risks:
+            unfit = dict.fromkeys(names[risk.key] for names in every_name if not risk.allows(names))
+            if unfit and (key, risk.key) not in refused:
+                refused.add((key, risk.key))
+                shown = abridged(map(repr, unfit), 3)
+                complain(key, f"{{{risk.key}}} {risk.place}, where {shown} would not stay text", risk.hint)
+        return not refused
+
+
+def _task(template: Task, commands: _Commands, item: Item) -> Task:
+    names, agent = _names(item), template.agent
     if agent and agent.command:
-        words = (placeholders.in_argument(word, names) for word in agent.command[1:])
-        agent = msgspec.structs.replace(agent, command=(agent.command[0], *words))
+        agent = msgspec.structs.replace(agent, command=commands.arguments.fill(names))
     return replace(
         template,
         id=f"{item.map}/{item.path}",
         scope=replace(template.scope, paths=(Pattern.for_path(item.output),)),
         prompt=placeholders.in_prompt(template.prompt, names),
         agent=agent,
-        run=template.run and placeholders.in_shell(template.run, names),
-        gates=tuple(placeholders.in_shell(gate, names) for gate in template.gates),
+        run=template.run and commands.run.fill(names),
+        gates=tuple(gate.fill(names) for gate in commands.gates),
         item=item,
         variables=tuple((placeholders.variable(key), name) for key, name in names.items()),
     )

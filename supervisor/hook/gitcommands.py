@@ -2,7 +2,7 @@
 
 import re
 
-from supervisor.hook.shell import simple_commands
+from supervisor.config.shell import Command, Script
 
 
 def _set(words: str) -> frozenset[str]:
@@ -48,7 +48,12 @@ def judge_command(script: str) -> str | None:
 
 
 def writing_git(script: str) -> str | None:
-    return next(filter(None, map(_in_command, simple_commands(script))), None)
+    return next(filter(None, map(_in_command, map(_words, Script(script).commands))), None)
+
+
+def _words(command: Command) -> list[str]:
+    """A here-document or here-string comes last, as a word that starts with '<<'."""
+    return [word.text for word in command.words] + [f"<<{word.text}" for word in command.inputs]
 
 
 def _in_command(words: list[str]) -> str | None:

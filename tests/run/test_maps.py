@@ -1,11 +1,9 @@
 """One child per file."""
 
 import os
-import subprocess
 
 import pytest
 
-from supervisor.config import placeholders
 from supervisor.config.spec import ScaledTime
 from supervisor.config.tasks import MapLimits
 from tests.gateway.provider import CLIENT, TOKENS, Provider
@@ -69,18 +67,30 @@ def test_item_names_stay_text(any_project):
     any_project.supervise("audit", "--base", any_project.base)
 
 
-@pytest.mark.parametrize("name", [*ODD, "-rf"])
-def test_a_placeholder_is_one_word_in_any_quotes(name, tmp_path):
-    script = (
-        """# it's {item}\nprintf '%s\\0' {item} "#<{item}>" '<{item}>\\' "'{item}'" \\'{item} '${item}'"""
-    )
-    filled = placeholders.in_shell(script, {"item": name})
-    done = subprocess.run(
-        ["/bin/sh", "-c", filled], env={"SUPERVISE_ITEM": name}, cwd=tmp_path, capture_output=True
-    )
-    word = "./-rf" if name == "-rf" else name
-    expected = [word, f"#<{word}>", f"<{word}>\\", f"'{word}'", f"'{word}", "${item}", ""]
-    assert os.fsdecode(done.stdout).split("\0") == expected
+def test_a_name_stays_text_under_sh_c_and_is_refused_in_other_code(any_project):
+    any_project.configure({f"scans/{name}.pdf": "x" for name in ODD[:3]})
+    unsafe = {
+        "run": {"run": 'touch "$OUT/ran"; eval cat {item}'},
+        "command": {"command": ["python3", "-c", "open('{output}', 'w')"]},
+        "gates": {"run": "true", "gates": ["echo test -s {stem} | sh"]},
+    }
+    scans = {"map": "scans/*.pdf", "output": "t/{stem}"}
+    maps = ({"id": key, **scans, **keys} for key, keys in unsafe.items())
+    text = any_project.run(*maps, expect=2).text
+    for said in ("{item} is in what eval", '"$SUPERVISE_ITEM"', '"$SUPERVISE_OUTPUT"', '"$SUPERVISE_STEM"'):
+        assert said in text
+    assert "$(touch pwned)" in text and not (any_project.outside / "ran").exists()
+
+    command = ["sh", "-c", "cat {item} > {output}"]
+    gate = """timeout 60 sh -c 'cmp "{item}" "{output}"'"""
+    any_project.run({"id": "m", **scans, "command": command, "gates": [gate]})
+    assert any_project.changed() == sorted(f"t/{name}" for name in ODD[:3])
+
+
+def test_outputs_that_would_be_one_file_on_another_disk_are_refused(any_project):
+    any_project.write({"scans/a/Notes.pdf": "", "scans/b/notes.pdf": ""})
+    text = any_project.run(mapped("true", map="scans/*/*.pdf"), expect=2).text
+    assert "scans/a/Notes.pdf and scans/b/notes.pdf (to text/Notes.md)" in text
 
 
 def test_items_can_be_edited_in_place(any_project):
