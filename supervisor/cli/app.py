@@ -2,8 +2,8 @@
 
 import gc
 import importlib
-import io
 import os
+import signal
 import sys
 from pathlib import Path
 from typing import Annotated
@@ -108,9 +108,7 @@ def _completing() -> list[str]:
 
 
 def run() -> None:
-    for stream in (sys.stdout, sys.stderr):
-        if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(errors="backslashreplace")
+    signal.signal(signal.SIGCHLD, signal.SIG_DFL)  # if our parent ignores it, every exit status reads as 0
     try:
         # Modules live as long as the process, so collecting them, now or at exit, is wasted time.
         gc.disable()

@@ -4,8 +4,11 @@ import gc
 import os
 import sys
 
+from supervisor.cli.streams import outlast_readers
+
 
 def main() -> None:
+    outlast_readers()
     arguments, directory = sys.argv[1:], None
     while len(arguments) > 1 and arguments[0] == "-C":
         arguments, directory = arguments[2:], arguments[1]

@@ -35,7 +35,7 @@ class Progress:
         self._maps: dict[str | None, MapProgress] = {}
 
     def write(self, lines: Iterable[Line]) -> None:
-        with contextlib.suppress(OSError):  # a reader that went away is no reason to stop the children
+        with contextlib.suppress(OSError):  # a full disk under the log is no reason to stop the children
             for line in lines:
                 say(*line, stream=self._stream)
 

@@ -1,5 +1,6 @@
 """`supervise review`"""
 
+import contextlib
 import sys
 from collections.abc import Sequence
 from typing import Annotated
@@ -12,6 +13,7 @@ from supervisor.cli import outcomes, review_text
 from supervisor.cli.options import JsonOption, RunOption
 from supervisor.cli.output import print_json, say
 from supervisor.cli.progress import Progress, stop_on_signals
+from supervisor.cli.streams import has_reader
 from supervisor.errors import SuperviseError
 from supervisor.git.repository import Repository
 from supervisor.journal.queue import Waiting, waiting
@@ -53,7 +55,10 @@ def walk(context: typer.Context) -> None:
 
 def _read(prompt: str) -> str | None:
     print(prompt, end="", flush=True)
-    line = sys.stdin.readline()
+    line = ""
+    if has_reader(sys.stdout):  # nobody decides on work that they were not shown
+        with contextlib.suppress(OSError):  # the terminal has gone
+            line = sys.stdin.readline()
     if not line or not sys.stdin.isatty():
         say()
     return line.strip() if line else None

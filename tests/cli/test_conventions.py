@@ -1,9 +1,11 @@
 import re
+import signal
+import subprocess
 import tomllib
 from contextlib import closing
 
 from tests.cli.terminal import Terminal
-from tests.harness import PROJECT
+from tests.harness import PROJECT, SUPERVISE
 
 
 def test_git_supervise_tells_the_version(sandbox):
@@ -28,3 +30,14 @@ def test_no_color_reaches_the_live_table(sandbox):
             terminal.wait_for("THE END")
         assert "rejected" in terminal.screen and "\x1b[2K" in terminal.screen  # the table was redrawn
         assert bool(re.search(r"\x1b\[[0-9;]*m", terminal.screen)) == (not setting)
+
+
+def test_a_parent_that_ignores_sigchld_does_not_hide_gits_failures(sandbox):
+    done = subprocess.run(
+        [SUPERVISE, "status"],
+        cwd=sandbox.outside,
+        env=sandbox.env,
+        capture_output=True,
+        preexec_fn=lambda: signal.signal(signal.SIGCHLD, signal.SIG_IGN),
+    )
+    assert b"is not inside a git repository" in done.stderr
