@@ -1,19 +1,21 @@
 """`--branch 'agent/{task}'`: each task is checked alone, and lands on a branch of its own."""
 
 from collections.abc import Iterator, Sequence
+from functools import partial
 
+from boundary.patterns import lineage
+from supervisor.config.spelling import caseless
 from supervisor.config.tasks import Task
 from supervisor.errors import SuperviseError
 from supervisor.git.branches import advance_branch, is_branch_name
 from supervisor.git.commits import make_commit, stamped_commits
 from supervisor.git.entries import diff_trees
-from supervisor.git.refs import list_refs, ref_safe
+from supervisor.git.refs import list_refs
 from supervisor.git.trees import Conflict, apply
+from supervisor.run.branch_names import BranchNames
 from supervisor.run.context import Context
 from supervisor.run.landing import Lander
 from supervisor.run.results import Fate, Result
-
-_PLACEHOLDER = "{task}"
 
 
 class OwnBranches(Lander):
@@ -21,26 +23,29 @@ class OwnBranches(Lander):
         super().__init__(context)
         repo, records = context.repo, context.ledger.tasks
         refs = list_refs(repo.git, "refs/heads")
-        self._branches = {task.id: self._name(task.id) for task in context.workload.tasks}
+        existing = {ref.removeprefix("refs/heads/"): commit for ref, commit in refs.items()}
+        names = BranchNames(self._run.target, records.keys(), partial(is_branch_name, repo.git))
+        self._branches = {task.id: names.of(task.id) for task in context.workload.tasks}
+        spelling = caseless if repo.flag("core.ignoreCase") else str
+        taken = set(map(spelling, existing))
+        folders = {above for name in taken for above in lineage(name)}
         for task, branch in self._branches.items():
-            ref = f"refs/heads/{branch}"
-            own = stamped_commits(repo.git, self._run.id, refs[ref], self._run.base) if ref in refs else []
-            if made := [
-                commit for commit, _, stamp in own if stamp.task == task
-            ]:  # by this run, before a kill
+            if made := self._made_already(task, names.possible(task), existing):
                 records[task].state, records[task].reason = "landed", None
-                records[task].commit, records[task].branch = made[-1], branch
-            elif records[task].state != "landed" and any(
-                f"{a}/".startswith(f"{b}/") for other in refs for a, b in ((ref, other), (other, ref))
+                records[task].commit, records[task].branch = made
+            elif records[task].state != "landed" and (
+                spelling(branch) in folders or not taken.isdisjoint(lineage(spelling(branch)))
             ):
                 hint = 'delete it, or choose other names, as with --branch "agent/$(date +%F)/{task}"'
                 raise SuperviseError(f"an existing branch is in the way of '{branch}'", hint)
 
-    def _name(self, task: str) -> str:
-        plain = self._run.target.replace(_PLACEHOLDER, task)
-        if task.isascii() and task.isprintable() and is_branch_name(self._context.repo.git, plain):
-            return plain
-        return self._run.target.replace(_PLACEHOLDER, ref_safe(task))
+    def _made_already(self, task: str, names: list[str], existing: dict[str, str]) -> tuple[str, str] | None:
+        """The task's commit and branch, if this run made them before it was killed."""
+        for branch in filter(existing.__contains__, dict.fromkeys(names)):
+            own = stamped_commits(self._context.repo.git, self._run.id, existing[branch], self._run.base)
+            if made := [commit for commit, _, stamp in own if stamp.task == task]:
+                return made[-1], branch
+        return None
 
     def start_for(self, task: Task) -> str:
         """The base, with the work that the task needs, and no other."""
