@@ -26,6 +26,13 @@ def below(path: str, folder: str) -> bool:
     return (path + "/").startswith(folder.rstrip("/") + "/")
 
 
+def respelled(path: str, folder: str) -> str:
+    """`path` with `folder` spelled as given, if it lies there. A disk may take any case of a name."""
+    start = "/".join(path.split("/")[: folder.count("/") + 1])
+    is_same = start != folder and os.path.isdir(start) and os.path.samefile(start, folder)
+    return folder + path[len(start) :] if is_same else path
+
+
 def _text(path: str) -> str:
     with open(path, "rb") as file:
         return os.fsdecode(file.read()).rstrip("\r\n")

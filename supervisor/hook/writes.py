@@ -4,7 +4,7 @@ import os
 
 from boundary.territory import OWNERSHIP_FILE, TASKS_FILE, Territory
 from boundary.verdict import Change, Scope, explain, judge
-from supervisor.hook.checkout import Checkout, below, find_checkout
+from supervisor.hook.checkout import Checkout, below, find_checkout, respelled
 from supervisor.hook.claims import Claims
 from supervisor.hook.policy import current_ownership
 
@@ -17,7 +17,7 @@ def judge_write(path: str, project: Checkout, claims: Claims) -> str | None:
     """The reason for a denial. A write that passes claims its owner."""
     # A program may fold '..' before following links or after, so both readings must pass.
     for target in dict.fromkeys(map(os.path.realpath, (os.path.normpath(path), path))):
-        if reason := _judge_target(target, project, claims):
+        if reason := _judge_target(respelled(target, project.root), project, claims):
             return reason
     return None
 

@@ -7,6 +7,7 @@ import time
 import pytest
 
 from supervisor.hook import claims
+from supervisor.hook.checkout import respelled
 from supervisor.hook.claude import answer
 from tests.harness import SUPERVISE
 
@@ -150,3 +151,12 @@ def test_a_repeated_write_loads_nothing_heavy(sandbox, write):
 def test_bad_input_is_reported_without_blocking(sandbox):
     assert "the hook failed" in sandbox.supervise("hook", "claude", expect=1).err
     assert "no hook for 'vim'" in sandbox.supervise("hook", "vim", expect=2).err
+
+
+def test_another_spelling_of_the_checkout_is_the_checkout(tmp_path):
+    (tmp_path / "Shop").mkdir()
+    (tmp_path / "other").mkdir()
+    if not (tmp_path / "shop").exists():  # stands in for a disk that ignores case
+        (tmp_path / "shop").symlink_to("Shop")
+    assert respelled(f"{tmp_path}/shop/api/x", f"{tmp_path}/Shop") == f"{tmp_path}/Shop/api/x"
+    assert respelled(f"{tmp_path}/other/x", f"{tmp_path}/Shop") == f"{tmp_path}/other/x"
