@@ -1,5 +1,7 @@
 """What a range of commits changes: commit by commit, and as a merge into its base."""
 
+import re
+import shlex
 import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -46,7 +48,7 @@ def resolve_end(repo: Repository, revision: str) -> str:
         hint = f"did you mean '{_remote(repo)}/{revision}'?"
     elif _is_shallow(repo):
         remote = _remote(repo)
-        fetch = f"git fetch --unshallow {remote} '+refs/heads/*:refs/remotes/{remote}/*'"
+        fetch = shlex.join(["git", "fetch", "--unshallow", remote, f"+refs/heads/*:refs/remotes/{remote}/*"])
         hint = f"this clone is shallow; check the spelling, or run: {fetch}"
     else:
         hint = "check the spelling, or fetch it first"
@@ -59,7 +61,7 @@ def read_file(repo: Repository, commit: str, path: str) -> bytes | None:
         return None
     answer = repo.git.run("cat-file", "--batch", "--follow-symlinks", stdin=f"{commit}:{path}\n".encode())
     header, _, content = answer.partition(b"\n")
-    if header.split()[1:2] != [b"blob"]:
+    if not re.fullmatch(rb"[0-9a-f]+ blob \d+", header):
         raise SuperviseError(f"{path} in commit {commit[:10]} is not a file", "commit it as a plain file")
     return content[:-1]
 
@@ -84,7 +86,7 @@ def read_range(repo: Repository, base: str, head: str) -> Range:
         if shallow and not (fork and all(_is_whole(git, ids) for ids in parents.values())):
             raise SuperviseError(
                 "this clone is shallow, and lacks history that the range needs",
-                f"run: git fetch --unshallow {_remote(repo)}",
+                f"run: git fetch --unshallow {shlex.quote(_remote(repo))}",
             )
         changes = _own_changes(git, [commit for commit, ids in parents.items() if len(ids) < 2])
         changes |= _merge_changes(git, [ids for ids in headers if len(ids) > 3])
@@ -183,5 +185,5 @@ def _is_shallow(repo: Repository) -> bool:
 
 
 def _remote(repo: Repository) -> str:
-    remotes = repo.git.text("remote").split()
-    return remotes[0] if remotes and "origin" not in remotes else "origin"
+    remotes = repo.git.text("remote").split("\n")
+    return remotes[0] if remotes[0] and "origin" not in remotes else "origin"

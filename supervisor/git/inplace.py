@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import stat
 import tempfile
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
@@ -42,8 +43,9 @@ def undo_in_submodules(repo: Repository, changes: Iterable[Change]) -> None:
 
 
 def _remove(root: Path, path: str) -> None:
-    with contextlib.suppress(FileNotFoundError, NotADirectoryError, IsADirectoryError):
-        os.unlink(root / path)
+    with contextlib.suppress(FileNotFoundError, NotADirectoryError):
+        if not stat.S_ISDIR(os.lstat(root / path).st_mode):  # systems differ on unlink's error for one
+            os.unlink(root / path)
     with contextlib.suppress(OSError):  # up to the first that holds something else
         for folder in parents(path):
             os.rmdir(root / folder)

@@ -1,5 +1,6 @@
 """What must hold of a repository before any child starts."""
 
+import contextlib
 import re
 
 from supervisor.errors import SuperviseError
@@ -8,14 +9,14 @@ from supervisor.git.repository import Repository
 
 OLDEST_GIT = (2, 38)
 _SAMPLE = 100
-_MARKERS = {
+#: git has no command that tells of these. They are files under any way of storing refs.
+_STATE_FILES = {
     "rebase-merge": "rebase",
     "rebase-apply/applying": "am",
     "rebase-apply": "rebase",
     "MERGE_HEAD": "merge",
-    "CHERRY_PICK_HEAD": "cherry-pick",
-    "REVERT_HEAD": "revert",
 }
+_STATE_REFS = {"CHERRY_PICK_HEAD": "cherry-pick", "REVERT_HEAD": "revert"}
 
 
 def git_version(repo: Repository) -> str:
@@ -26,7 +27,18 @@ def git_version(repo: Repository) -> str:
 
 
 def operation_in_progress(repo: Repository) -> str | None:
-    return next((name for marker, name in _MARKERS.items() if (repo.git_dir / marker).exists()), None)
+    """The git command that has stopped halfway in this checkout, if any."""
+    for file, operation in _STATE_FILES.items():
+        if (repo.git_dir / file).exists():
+            return operation
+    for ref, operation in _STATE_REFS.items():
+        # The full name tells the ref from a branch or tag that is called the same.
+        if repo.git.text("rev-parse", "--quiet", "--verify", "--symbolic-full-name", ref, ok=(0, 1)) == ref:
+            return operation
+    with contextlib.suppress(FileNotFoundError):  # between two commits of a series, only this is left
+        steps = (repo.git_dir / "sequencer/todo").read_bytes()
+        return "revert" if steps.startswith(b"revert") else "cherry-pick"
+    return None
 
 
 def in_progress(operation: str) -> str:
@@ -58,7 +70,7 @@ def require_identity(repo: Repository) -> None:
 def require_filters(repo: Repository) -> None:
     """Checking files out tries only half of a filter. The other half is needed to save a child's work."""
     required = ("config", "-z", "--type=bool", "--get-regexp", r"^filter\..*\.required$")
-    settings = dict(item.split("\n") for item in repo.git.paths(*required, ok=(0, 1)))
+    settings = dict(item.split("\n", 1) for item in repo.git.paths(*required, ok=(0, 1)))
     for key, value in settings.items():
         name = key.removeprefix("filter.").removesuffix(".required")
         if value != "true" or not re.fullmatch(r"[A-Za-z0-9_-]+", name):  # all that a pathspec can name

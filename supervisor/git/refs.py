@@ -34,9 +34,10 @@ def set_ref(git: Git, ref: str, commit: str) -> None:
     git.run("update-ref", ref, commit)
 
 
-def list_refs(git: Git, prefix: str) -> dict[str, str]:
-    lines = git.text("for-each-ref", "--format=%(refname) %(objectname)", prefix).splitlines()
-    return dict(map(str.split, lines))
+def list_refs(git: Git, *prefixes: str) -> dict[str, str]:
+    # A name has no ASCII space or line feed, but may have any other white space.
+    lines = os.fsdecode(git.run("for-each-ref", "--format=%(refname) %(objectname)", *prefixes)).split("\n")
+    return dict(line.split(" ") for line in lines[:-1])
 
 
 def delete_refs(git: Git, refs: Iterable[str]) -> None:

@@ -13,11 +13,10 @@ from supervisor.errors import SuperviseError
 from supervisor.git.command import Git, GitError, join_z
 from supervisor.git.entries import GITLINK, Blob
 from supervisor.git.history import IDENTITY
+from supervisor.git.preflight import operation_in_progress
 from supervisor.git.refs import ROOT, set_ref
 from supervisor.git.repository import Repository
 from supervisor.git.worktree import working_changes
-
-_OPERATIONS = ("MERGE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD", "rebase-merge", "rebase-apply")
 
 
 def revert_all(repo: Repository, keep: Collection[str]) -> str:
@@ -25,7 +24,7 @@ def revert_all(repo: Repository, keep: Collection[str]) -> str:
     head = repo.lookup("HEAD")
     if head is None:
         raise _refusal("there is no commit to go back to", "make the first commit")
-    if any((repo.git_dir / name).exists() for name in _OPERATIONS) or repo.git.run("ls-files", "--unmerged"):
+    if operation_in_progress(repo) or repo.git.run("ls-files", "--unmerged"):
         raise _refusal("a merge, rebase or the like is in progress", "finish it or abort it first")
     work = working_changes(repo, head)
     committed = _entries(repo.git, head)

@@ -34,7 +34,7 @@ def parse_stamp(lines: Iterable[str]) -> Stamp:
     for line in lines:
         key, _, value = line.partition(":")
         if key.lower().startswith("supervise-"):
-            values.setdefault(key.lower().removeprefix("supervise-"), []).append(value.strip())
+            values.setdefault(key.lower().removeprefix("supervise-"), []).append(value.strip(" \t\r"))
     scope = None
     if values.keys() & {"owner", "path", "exclusive", "regenerated"}:
         paths = tuple(pattern for text in values.get("path", ()) if (pattern := _pattern(text)))

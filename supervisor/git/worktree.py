@@ -76,7 +76,7 @@ def _baseline(repo: Repository, git: Git, head: str | None) -> str:
     """During a merge, what the other side brings is not a change of this checkout's."""
     if head is None:
         return git.text("hash-object", "-t", "tree", "--stdin")
-    merging = repo.git_dir / "MERGE_HEAD"
+    merging = repo.git_dir / "MERGE_HEAD"  # always a file; git's commands give only its first line
     others = merging.read_text().split() if merging.exists() else []
     return automatic_merge(git, [head, *others]) if others else head
 

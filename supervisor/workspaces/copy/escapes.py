@@ -1,11 +1,10 @@
 """Noticing writes to the real checkout, where the kernel cannot block them."""
 
-import contextlib
-import os
 from pathlib import Path
 
 from supervisor.errors import SuperviseError
 from supervisor.git.ignored import edited_paths
+from supervisor.git.refs import list_refs
 from supervisor.git.tracked import parents
 from supervisor.workspaces.source import Source
 from supervisor.workspaces.survey import Survey
@@ -50,12 +49,11 @@ class EscapeWatch:
         clean = moved.difference(edited_paths(repo, head), foreign)
         return clean | {parent for path in clean for parent in parents(path)}
 
-    def _git_state(self) -> set[tuple[str, bytes]]:
+    def _git_state(self) -> set[tuple[str, object]]:
         """What a careless git command would change. Branches are left out, since the run moves them."""
         repo = self._source.repo
-        refs = repo.git.run("for-each-ref", "--format=%(refname) %(objectname)", "refs/tags", "refs/stash")
-        state = {(os.fsdecode(name), id) for name, id in map(bytes.split, refs.splitlines())}
-        for file in (repo.common_dir / "config", repo.git_dir / "HEAD"):
-            with contextlib.suppress(FileNotFoundError):
-                state.add((f".git/{file.name}", file.read_bytes()))
-        return state
+        return {
+            *list_refs(repo.git, "refs/tags", "refs/stash").items(),
+            (".git/HEAD", repo.current_branch() or repo.lookup("HEAD")),
+            (".git/config", repo.git.run("config", "--local", "--list", "-z")),
+        }
