@@ -21,7 +21,7 @@ class Scans:
 
     def __init__(self, bench: Bench, count: int, command: str) -> None:
         self.bench, self.count, self.root = bench, count, bench.folder / "scans"
-        for old in (self.root, bench.home / ".cache"):
+        for old in (self.root, bench.home / ".local/state"):
             shutil.rmtree(old, ignore_errors=True)
         (self.root / "scans").mkdir(parents=True)
         for number in range(count):

@@ -87,7 +87,7 @@ def disk(runs: Runs) -> Iterator[Row]:
             )
             while not run.done() and len(list((bench.folder / "measured").iterdir())) < children:
                 wait([run], timeout=0.05)
-            size = sum(map(bench.disk_bytes, bench.home.glob(".cache/supervise/*/overlay")))
+            size = sum(map(bench.disk_bytes, bench.home.glob(".local/state/supervise/*/overlay")))
             (bench.folder / "measured" / "done").touch()
             run.result()
         return size

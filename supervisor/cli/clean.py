@@ -11,7 +11,7 @@ from supervisor.workspaces.choose import remove_workspaces
 def command() -> None:
     """Remove this repository's workspaces. Unsaved work in them is saved first."""
     repo = Repository.find()
-    with open_session(repo, "supervise clean") as session:
+    with open_session(repo, "supervise clean", adopt=True) as session:
         for note in session.notes:
             say(("note: ", "yellow"), note)
         remove_workspaces(repo)

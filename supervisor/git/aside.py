@@ -7,6 +7,7 @@ import os
 import re
 from pathlib import Path
 
+from supervisor.git.command import split_z
 from supervisor.git.repository import Repository
 from supervisor.git.throwaway import LENT_REFS
 from supervisor.git.tracked import quoted
@@ -45,6 +46,14 @@ def rescue_aside(repo: Repository, git_dir: Path, start: str) -> dict[str, str]:
         pack = git.run("pack-objects", "--quiet", "--revs", "--stdout", stdin=wanted)
         repo.git.run("unpack-objects", "-q", stdin=pack)
     return tips
+
+
+def force_added(repo: Repository, git_dir: Path, start: str) -> set[str]:
+    """The new files in the child's index. None are known if it broke that."""
+    flags = ("--cached", "--name-only", "-z", "--no-renames", "--diff-filter=A")
+    return set(
+        split_z(repo.git.with_index(git_dir / "index").attempt("diff-index", *flags, start, "--").stdout)
+    )
 
 
 def _lines(lines: list[str]) -> bytes:

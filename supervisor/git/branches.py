@@ -2,15 +2,16 @@
 
 import contextlib
 import os
+import re
 import stat
 import time
 
 from boundary.words import abridged
 from supervisor.git.command import Git, GitError, join_z
-from supervisor.git.entries import Blob, Entry, diff_trees
+from supervisor.git.entries import GITLINK, Blob, Entry, diff_trees
 from supervisor.git.preflight import in_progress, operation_in_progress
 from supervisor.git.repository import Repository
-from supervisor.git.tracked import parents
+from supervisor.git.tracked import parents, within
 
 _FLAGS = (
     "--ff-only",
@@ -60,6 +61,8 @@ def fast_forward(repo: Repository, branch: str, old: str, new: str) -> str | Non
     entries = diff_trees(repo.git, old, new)
     if deleted := _deleted_by_user(repo, entries):
         return f"you have deleted {abridged(deleted)}, without committing"
+    if replaced := _replaced_submodules(repo, entries):
+        return f"your checkout of the submodule {abridged(replaced)} is in the way; move it aside"
     deadline = time.monotonic() + _LOCK_PATIENCE
     while complaint := _merge(repo, old, new, entries):
         if ".lock" not in complaint or "File exists" not in complaint or time.monotonic() > deadline:
@@ -92,7 +95,8 @@ def _merge(repo: Repository, old: str, new: str, entries: list[Entry]) -> str | 
                 git.run("reset", "-q", "--pathspec-from-file=-", "--pathspec-file-nul", stdin=join_z(absent))
         except (GitError, OSError):
             paths = abridged([entry.path for entry in written])
-            return f"{result.complaint.splitlines()[0]}, and left {paths} half updated; see `git status`"
+            cause = result.complaint.split("\n")[0]
+            return f"{cause}, and left {paths} half updated; see `git status`"
     return result.complaint
 
 
@@ -134,5 +138,14 @@ def _deleted_by_user(repo: Repository, entries: list[Entry]) -> list[str]:
     return [row[2:] for row in repo.git.paths("ls-files", "-t", "-z") if row[0] != "S" and row[2:] in absent]
 
 
+def _replaced_submodules(repo: Repository, entries: list[Entry]) -> list[str]:
+    """To put a file in its place, git would remove a submodule's directory with all the user's work in it."""
+    files = {entry.path for entry in entries if entry.new and entry.new.mode != GITLINK}
+    taken = files | {above for path in files for above in parents(path)}
+    submodules = (entry.path for entry in entries if entry.old and entry.old.mode == GITLINK)
+    replaced = (path for path in submodules if path in taken or within(path, files))
+    return [path for path in replaced if (repo.root / path).is_dir() and os.listdir(repo.root / path)]
+
+
 def _one_line(complaint: str) -> str:
-    return "git said: " + " ".join(complaint.split("\n\n")[0].split())
+    return "git said: " + re.sub(r"[ \t\n]+", " ", complaint.split("\n\n")[0])

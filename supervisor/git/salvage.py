@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import closing
 from pathlib import Path
 from urllib.parse import quote
@@ -16,18 +16,31 @@ from supervisor.git.tracked import Tracked
 from supervisor.git.trees import apply
 
 # Wider than the spellings of `.git` that git refuses on some file system.
-_RISKY = re.compile(r"\.git(?!ignore$|attributes$)|git.*~|gi7eba~|[^ -~]|\\", re.IGNORECASE)
+_RISKY = re.compile(
+    r"\.git(?!ignore$|attributes$)|git.*~|gi7eba~|[\x00-\x1f\u200c-\u200f\u202a-\u202e\u206a-\u206f\ufeff]|\\",
+    re.IGNORECASE,
+)
 
 
 def salvage(
-    repo: Repository, tracked: Tracked, files: Path, in_submodules: Sequence[Entry], refused: Sequence[str]
+    repo: Repository,
+    tracked: Tracked,
+    files: Path,
+    in_submodules: Sequence[Entry],
+    refused: Mapping[str, Blob | None],
 ) -> str:
     """A commit of just these changes, whose parent has just the files as they were.
 
+    `refused` files, given with their old content, are stored byte for byte.
     It needs no object of a submodule's, so it outlives them, and its patch applies at the root.
     """
     with closing(Objects(repo.git)) as objects:
         before = [Entry(path, None, _copied(objects, tracked, old)) for path, old, _ in in_submodules if old]
+        before += [
+            Entry(_allowed(path), None, _copied(objects, tracked, old))
+            for path, old in refused.items()
+            if old
+        ]
         after = [Entry(path, None, new) for path, _, new in in_submodules if new]
         after += [Entry(_allowed(path), None, _stored(objects, files / path)) for path in refused]
         empty = objects.write_tree({})

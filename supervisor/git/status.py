@@ -9,7 +9,8 @@ import hashlib
 import os
 import re
 import stat
-from collections.abc import Callable, Container, Iterable, Iterator
+import unicodedata
+from collections.abc import Callable, Collection, Container, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -23,6 +24,7 @@ _STATUS = ("status", "--porcelain=v2", "-z", "-uall", "--no-renames", "--ignore-
 _RULES = (".gitignore", ".gitattributes")
 # What git could not read is only a warning to it. "Unable to access" is about files of rules.
 _UNREAD = re.compile(rb"^(?!warning: unable to access).*(Permission denied|could not open)", re.MULTILINE)
+_REQUIRED = re.compile(r"filter\..+\.required")
 _PLACEHOLDER = ".supervise-placeholder"
 # git tries every pathspec on every path, and a command line has a limit.
 _BATCH_PATHS, _BATCH_CHARACTERS = 500, 50_000
@@ -32,8 +34,12 @@ _BATCH_PATHS, _BATCH_CHARACTERS = 500, 50_000
 class Status:
     #: Their new content is in the real repository. Paths inside submodules are among them.
     entries: list[Entry] = field(default_factory=list)
-    #: New files whose names git will not store.
-    refused: list[str] = field(default_factory=list)
+    #: Files that git will not store, for their names or their content, with why.
+    refused: dict[str, str] = field(default_factory=dict)
+    #: Those of the unreadable paths that count, as git does not ignore them.
+    unreadable: dict[str, str] = field(default_factory=dict)
+    #: What `private` picked out. None of it is stored.
+    private: dict[str, str] = field(default_factory=dict)
     #: Directories with a `.git` of their own.
     nested: list[str] = field(default_factory=list)
 
@@ -49,30 +55,51 @@ class Comparison:
     scratch: Path
     #: From `unborn_git_dir`.
     unborn: Path
+    _names: dict[str, set[str]] = field(default_factory=dict)
 
-    def status(self, touched: Iterable[str], foreign: Container[str]) -> Status:
-        """A touched path stands for all below it. New files within `foreign` are left out."""
+    def status(
+        self,
+        touched: Iterable[str],
+        foreign: Container[str],
+        unreadable: Mapping[str, str],
+        private: Callable[[Collection[str], Collection[str]], dict[str, str]],
+    ) -> Status:
+        """A touched path stands for all below it. New files within `foreign` are left out.
+
+        `private` is given the files to store and those that are gone, and picks out what must not be stored.
+        """
         status = Status()
-        paths = self._topmost(touched, foreign)
-        old = {path: blob for top in paths for path, blob in self.tracked.under(self.commit, top)}
-        for path in [path for path, blob in old.items() if blob.mode == GITLINK]:
-            link = old.pop(path)
-            if not self._is(path, stat.S_ISDIR):
-                status.entries.append(Entry(path, link, None))
-        suspects = {path for batch in _batches(paths) for path in self._differing(batch, status.nested)}
+        paths = [path for path in self._topmost(touched, foreign) if not within(path, unreadable)]
+        old = {path: blob for top in paths for path, blob in self._under(top, unreadable)}
+        links = {path: old.pop(path) for path, blob in list(old.items()) if blob.mode == GITLINK}
+        suspects = {
+            path for batch in _batches(paths) for path in self._differing(batch, status.nested, unreadable)
+        }
         added = [path for path in suspects if path not in old and not within(path, foreign)]
-        added = self._not_ignored(added, paths)
+        added = self._not_ignored([path for path in added if not within(path, unreadable)], paths)
         present = [path for path in suspects if path in old and self._is(path, _is_content)]
         gone = (suspects & old.keys()).difference(present)
-        status.entries += [Entry(path, old[path], None) for path in gone]
-        new = self._store(present + added, old, gone)
-        for path in present + added:
+        status.private = private(present + added, gone)
+        wanted = [path for path in present + added if path not in status.private]
+        new = self._store(wanted, old, gone, status.refused)
+        # A submodule that gave way to a file is one change, not two.
+        old |= {path: link for path, link in links.items() if not self._is(path, stat.S_ISDIR)}
+        gone |= (links.keys() & old.keys()).difference(new)
+        status.entries = [Entry(path, old[path], None) for path in gone]
+        for path in wanted:
             if path not in new:
-                status.refused.append(path)
+                status.refused.setdefault(path, "git does not allow this name")
             elif new[path] != old.get(path) and (entry := self._without_phantom(path, old, new[path])):
                 status.entries.append(entry)
         status.entries.sort(key=lambda entry: entry.path)
+        strange = [path for path in unreadable if not self.tracked.get(self.commit, path)]
+        ignored = {path for path in strange if within(path, foreign)} | self._ignored(strange, self.files)
+        status.unreadable = {path: why for path, why in unreadable.items() if path not in ignored}
         return status
+
+    def _under(self, top: str, unreadable: Container[str]) -> Iterator[tuple[str, Blob]]:
+        items = self.tracked.under(self.commit, top)
+        return (item for item in items if not within(item[0], unreadable)) if unreadable else items
 
     def _topmost(self, touched: Iterable[str], foreign: Container[str]) -> list[str]:
         paths = set()
@@ -85,12 +112,9 @@ class Comparison:
                 paths.add(path)
         return sorted(path for path in paths if not within(path.rpartition("/")[0], paths))
 
-    def _differing(self, paths: list[str], nested: list[str]) -> Iterator[str]:
+    def _differing(self, paths: list[str], nested: list[str], unreadable: Container[str]) -> Iterator[str]:
         old = {
-            path: blob
-            for top in paths
-            for path, blob in self.tracked.under(self.commit, top)
-            if blob.mode != GITLINK
+            path: blob for top in paths for path, blob in self._under(top, unreadable) if blob.mode != GITLINK
         }
         # git enters a nested repository only if the index has a path inside it.
         entered = {up for path in paths for up in parents(path) if self._is(f"{up}/.git", bool)}
@@ -103,8 +127,10 @@ class Comparison:
             git = self._git(listed | extra, [*paths, *old], gone).using(
                 LC_ALL="C", **self.tracked.with_submodules
             )
+            # A file that its filter refuses then counts as changed, and is refused alone when it is stored.
+            git = git.configured({key: "false" for key in self.tracked.config if _REQUIRED.fullmatch(key)})
             result = git.using(GIT_DIR=str(self.unborn)).attempt(*_STATUS, "--", *paths)
-            if result.status != 0 or _UNREAD.search(result.stderr):
+            if result.status != 0 or (_UNREAD.search(result.stderr) and not unreadable):
                 raise GitError(f"git status failed: {result.complaint}")
             lines = split_z(result.stdout)
             closed = {line[2:-1] for line in lines if line[0] == "?" and line.endswith("/")}
@@ -131,19 +157,41 @@ class Comparison:
         ):
             return added
         (empty := self.scratch / "empty").mkdir()
-        git = self._git({}, added).using(
-            GIT_WORK_TREE=str(empty), GIT_LITERAL_PATHSPECS="0", **self.tracked.with_submodules
-        )
-        asked = join_z(f"./{path}" for path in added)  # './' keeps ':x' a file name
-        ignored = set(replace(git, cwd=empty).paths("check-ignore", "-z", "--stdin", stdin=asked, ok=(0, 1)))
-        return [path for path in added if f"./{path}" not in ignored]
+        ignored = self._ignored(added, empty)
+        return [path for path in added if path not in ignored]
 
-    def _store(self, paths: list[str], old: dict[str, Blob], gone: set[str]) -> dict[str, Blob]:
+    def _ignored(self, paths: list[str], work_tree: Path) -> set[str]:
+        """By the rules in `work_tree`, or where it has none, the commit's."""
+        if not paths:
+            return set()
+        git = self._git({}, paths).using(
+            GIT_WORK_TREE=str(work_tree), GIT_LITERAL_PATHSPECS="0", **self.tracked.with_submodules
+        )
+        asked = join_z(f"./{path}" for path in paths)  # './' keeps ':x' a file name
+        found = replace(git, cwd=work_tree).paths("check-ignore", "-z", "--stdin", stdin=asked, ok=(0, 1))
+        return {path.removeprefix("./") for path in found}
+
+    def _store(
+        self, paths: list[str], old: dict[str, Blob], gone: set[str], refused: dict[str, str]
+    ) -> dict[str, Blob]:
+        """One file fails the whole command, so the files are halved until it stands alone."""
         if not paths:
             return {}
         git = self._git({path: old[path] for path in paths if path in old}, paths, gone)
-        git.run("update-index", "--add", "--replace", "-z", "--stdin", stdin=join_z(paths))
-        return dict(Index(self.repo.object_format, (self.scratch / "index").read_bytes()).items())
+        result = git.attempt("update-index", "--add", "--replace", "-z", "--stdin", stdin=join_z(paths))
+        if result.status == 0:
+            stored = dict(Index(self.repo.object_format, (self.scratch / "index").read_bytes()).items())
+            return {path: stored[path] for path in paths if path in stored}
+        if half := len(paths) // 2:
+            return self._store(paths[:half], old, gone, refused) | self._store(
+                paths[half:], old, gone, refused
+            )
+        # These fail too if the fault is not the file's, as when a disk is full.
+        git.run("update-index", "--force-write-index")
+        if self._is(paths[0], stat.S_ISREG):
+            git.run("hash-object", "-w", "--no-filters", "--", paths[0])
+        refused[paths[0]] = "git refuses it: " + result.complaint.split("\n")[-1].removeprefix("fatal: ")
+        return {}
 
     def _without_phantom(self, path: str, old: dict[str, Blob], new: Blob) -> Entry | None:
         """A blob with CRLF under a `text` attribute differs from itself once git has converted it."""
@@ -177,7 +225,19 @@ class Comparison:
             if error.errno in (errno.ENOENT, errno.ENOTDIR, errno.ELOOP):
                 return False
             raise
-        return found and not any(os.path.islink(f"{self.files}/{up}") for up in parents(path))
+        if not found or any(os.path.islink(f"{self.files}/{up}") for up in parents(path)):
+            return False
+        ignores_case = self.tracked.config.get("core.ignorecase") == "true"
+        return not ignores_case or all(map(self._is_spelled_so, (path, *parents(path))))
+
+    def _is_spelled_so(self, path: str) -> bool:
+        """Or a disk that ignores case would hide that readme.md was renamed to README.md."""
+        folder, _, name = path.rpartition("/")
+        if folder not in self._names:
+            self._names[folder] = {
+                unicodedata.normalize("NFC", held) for held in os.listdir(self.files / folder)
+            }
+        return unicodedata.normalize("NFC", name) in self._names[folder]
 
 
 def unborn_git_dir(repo: Repository, tracked: Tracked) -> Path:

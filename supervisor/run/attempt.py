@@ -4,7 +4,7 @@ import time
 
 from boundary.words import abridged
 from supervisor.config.tasks import Item, Task
-from supervisor.errors import Interrupted, SuperviseError
+from supervisor.errors import Interrupted
 from supervisor.git.trees import file_at
 from supervisor.journal.records import AttemptRecord
 from supervisor.run import results
@@ -13,7 +13,7 @@ from supervisor.run.context import Context
 from supervisor.run.gates import run_gates
 from supervisor.run.maps import has_content
 from supervisor.run.results import Fate
-from supervisor.workspaces.protocol import Harvest, Request, SetupFailed, Workspace
+from supervisor.workspaces.protocol import Harvest, Request, SetupFailed, Workspace, WorkspaceGone
 
 
 class Attempt:
@@ -58,8 +58,11 @@ class Attempt:
         try:
             harvest = workspace.collect()
             results.save(self._context.objects, self._ledger.run.id, self._record, attempt, harvest)
-        except (SuperviseError, OSError) as error:
-            attempt.notes.append("its workspace is kept, and `supervise land` can recover the work")
+        except WorkspaceGone as error:
+            workspace.release()
+            return Fate(name, "failed", error.message, retry=True)
+        except Exception as error:  # whatever is odd about one workspace, other work must go on
+            attempt.notes.append(results.KEPT)
             return Fate(name, "failed", f"could not save its work: {error}")
         fate = self._judge(harvest, failure)
         if fate.result and self._task.gates:
@@ -96,6 +99,8 @@ class Attempt:
                 failure = Failure(f"cannot land {abridged(paths, 3)}")
             elif harvest.aside and not harvest.entries:
                 failure = Failure(f"left its work in git ({abridged(harvest.aside)}), not in its files")
+            elif harvest.ignored and not harvest.entries:
+                return Fate(name, "unchanged", "added only files that git ignores")
         if failure and failure.parked:
             return Fate(name, "pending", f"parked: {failure.reason}")
         if failure:

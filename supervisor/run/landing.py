@@ -6,6 +6,7 @@ from typing import NamedTuple
 from boundary.words import abridged
 from supervisor.config.tasks import Task
 from supervisor.git.commits import make_commit
+from supervisor.git.letter_case import new_twins
 from supervisor.git.refs import set_ref, tip_ref
 from supervisor.git.trees import Conflict
 from supervisor.run import blame
@@ -55,6 +56,18 @@ class Lander:
             if edited == tree:
                 left_out.append(Fate(result.task, "unchanged", "its changes are already there"))
                 continue
+            added = (entry.path for entry in result.entries if entry.new and not entry.old)
+            if twins := new_twins(context.objects, tree, edited, added):
+                clash = (
+                    f"{abridged((' and '.join(pair) for pair in twins), 3)} differ only by case or accents"
+                )
+                if context.repo.flag("core.ignoreCase"):
+                    reason = f"{clash}, and your disk cannot hold both"
+                    left_out.append(Fate(result.task, "failed", reason, retry=True))
+                    continue
+                context.ledger.note(
+                    f"with {result.task}, {clash}; a checkout on macOS or Windows cannot hold both"
+                )
             tree, parent = edited, make_commit(context.repo.git, edited, parent, result.message, context.sign)
             layers.append(Layer(result, parent))
         return layers, left_out

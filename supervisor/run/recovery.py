@@ -1,9 +1,9 @@
 """Picking up after a run that was interrupted or killed."""
 
-from collections.abc import Sequence
+import contextlib
+from collections.abc import Iterator, Sequence
 
 from supervisor.config.tasks import Task
-from supervisor.errors import SuperviseError
 from supervisor.git.branches import drop_branch
 from supervisor.git.commits import stamped_commits
 from supervisor.git.objects import Objects
@@ -17,35 +17,56 @@ from supervisor.run.context import Context
 from supervisor.run.maps import has_content
 from supervisor.run.results import Fate
 from supervisor.workspaces.choose import leftovers
+from supervisor.workspaces.places import Place
+from supervisor.workspaces.protocol import Leftover, WorkspaceGone
 
 
-def recover(repo: Repository, objects: Objects, journal: Journal) -> list[str]:
-    """Makes the journal agree with the refs and the disk. Needs the lock. Returns what to tell the user."""
-    notes = []
-    for leftover in leftovers(repo):
-        run, number, name = results.parse_label(leftover.label)
-        known = next((task for task in journal.tasks(run) if task.id == name), None)
-        task = known or TaskRecord(name, 0, "", ScopeRecord())
-        attempts = (attempt for attempt in task.attempts if attempt.number == number)
-        attempt = next(attempts, AttemptRecord(number, leftover.commit))
-        if not attempt.saved:
-            try:
-                results.save(objects, run, task, attempt, leftover.collect())
-            except (SuperviseError, OSError) as error:
-                notes.append(
-                    f"the workspace of {name} (run {run}) is kept, as it could not be saved: {error}"
-                )
-                continue
-            if known:
-                journal.write(run, task)
-            if attempt.saved:
-                notes.append(f"the unfinished work of {name} is saved as {attempt.saved}")
-            notes += (f"{name}: {note}" for note in attempt.notes)
-        leftover.release()
+def recover(repo: Repository, objects: Objects, journal: Journal, adopt: bool = False) -> list[str]:
+    """Makes the journal agree with the refs and the disk. Needs the lock. Returns what to tell the user.
+
+    With `adopt`, it also saves the work of a clone that is gone, if this one has its starting commit.
+    """
+
+    def is_ours(leftover: Leftover, place: Place) -> bool:
+        run = results.parse_label(leftover.label)[0]
+        if not journal.tasks(run):
+            return adopt and not place.common_dir.exists() and repo.lookup(leftover.commit) is not None
+        # The repository was moved, unless it was copied and the original is still there.
+        with contextlib.closing(Journal(place.common_dir / journal.folder.name)) as theirs:
+            return not theirs.tasks(run)
+
+    notes = [note for leftover in leftovers(repo, is_ours) for note in _save(objects, journal, leftover)]
     for record in journal.runs():
         if record.state == "running":
             _reconcile(repo, journal, record)
     return notes
+
+
+def _save(objects: Objects, journal: Journal, leftover: Leftover) -> Iterator[str]:
+    run, number, name = results.parse_label(leftover.label)
+    known = next((task for task in journal.tasks(run) if task.id == name), None)
+    task = known or TaskRecord(name, 0, "", ScopeRecord())
+    attempts = (attempt for attempt in task.attempts if attempt.number == number)
+    attempt = next(attempts, AttemptRecord(number, leftover.commit))
+    if not attempt.saved:
+        attempt.notes = [note for note in attempt.notes if note != results.KEPT]
+        try:
+            results.save(objects, run, task, attempt, leftover.collect())
+        except WorkspaceGone as error:
+            attempt.notes.append(error.message)
+        except Exception as error:  # whatever is odd about one workspace, other work must go on
+            where = f"(run {run}) is kept in {leftover.files}"
+            yield f"the workspace of {name} {where}, as it could not be saved: {error}"
+            return
+        if known:
+            journal.write(run, task)
+        if attempt.saved:
+            yield f"the unfinished work of {name} is saved as {attempt.saved}"
+        yield from (f"{name}: {note}" for note in attempt.notes)
+    try:
+        leftover.release()
+    except OSError as error:
+        yield f"cannot remove {leftover.files}, whose work is saved: {error}"
 
 
 def _reconcile(repo: Repository, journal: Journal, run: RunRecord) -> None:

@@ -16,6 +16,8 @@ from supervisor.journal.records import AttemptRecord, State, TaskRecord, Violati
 from supervisor.run.context import Context
 from supervisor.workspaces.protocol import Harvest
 
+KEPT = "its workspace is kept, and the next `run`, `land` or `clean` tries again to save it"
+
 
 @dataclass(frozen=True)
 class Result:
@@ -63,11 +65,13 @@ def save(objects: Objects, run: str, task: TaskRecord, attempt: AttemptRecord, h
     """Puts all of the work under refs, in scope or not. Never signed, since signing can fail."""
     ref = work_ref(run, task.id, attempt.number)
     saved, notes = None, list(harvest.notes)
-    if harvest.salvage:
-        set_ref(objects.git, apart := f"{ref}-unlandable", harvest.salvage)
-        notes.append(
-            f"what cannot land is saved; `git diff-tree -p --binary {apart} | git apply` brings it back"
-        )
+    for suffix, what, commit in (
+        ("unlandable", "what cannot land", harvest.salvage),
+        ("ignored", "what git ignores", harvest.ignored),
+    ):
+        if commit:
+            set_ref(objects.git, apart := f"{ref}-{suffix}", commit)
+            notes.append(f"{what} is saved; `git diff-tree -p --binary {apart} | git apply` brings it back")
     for name, commit in harvest.aside.items():
         set_ref(objects.git, saved := f"{ref}-{ref_safe(name)}", commit)
         notes.append(f"work that it left outside its files ({name}) is saved as {saved}")

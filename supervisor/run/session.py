@@ -35,7 +35,7 @@ from supervisor.run.retention import prune
 from supervisor.run.stopper import Stopper
 from supervisor.run.warm import Workers
 from supervisor.run.workload import Assignment
-from supervisor.workspaces.choose import workspaces_dir
+from supervisor.workspaces.places import scratch_dir
 
 
 @dataclass(frozen=True)
@@ -108,8 +108,7 @@ class Session:
         preflight.require_identity(repo)
         sign = preflight.signs_commits(repo, run.head)
         workspaces, limits = isolate(repo, self.objects, run, ownership)
-        scratch = workspaces_dir(repo) / "scratch"
-        scratch.mkdir(exist_ok=True)
+        scratch = scratch_dir(repo)
         workers = Workers(repo, workspaces, ownership.spec)
         checker = Checker(repo, self.objects, workspaces, ownership, run.single_target, stopper)
         gateway = None
@@ -158,11 +157,12 @@ def resting_state(tasks: Iterable[TaskRecord]) -> RunState:
 
 
 @contextlib.contextmanager
-def open_session(repo: Repository, name: str) -> Iterator[Session]:
+def open_session(repo: Repository, name: str, adopt: bool = False) -> Iterator[Session]:
+    """For `adopt`, see `recover`."""
     refuse_children(repo)
     with (
         locked(repo.state_dir, name) as lock,
         contextlib.closing(Journal(repo.state_dir, create=True)) as journal,
         contextlib.closing(Objects(repo.git)) as objects,
     ):
-        yield Session(repo, journal, objects, lock, recover(repo, objects, journal))
+        yield Session(repo, journal, objects, lock, recover(repo, objects, journal, adopt))

@@ -1,18 +1,22 @@
 """Choosing a kind of workspace, and looking after those on disk. Callers hold the repository's run lock."""
 
+import contextlib
+from collections.abc import Callable
 from typing import Literal
 
 from supervisor.errors import SuperviseError
 from supervisor.git.repository import Repository
+from supervisor.journal.lock import holder
 from supervisor.processes.survivors import reap
 from supervisor.workspaces.copy import CopyWorkspaces, copy_leftovers, remove_copies
+from supervisor.workspaces.files import remove_tree
 from supervisor.workspaces.overlay import (
     OverlayWorkspaces,
     overlay_leftovers,
     overlay_obstacle,
     remove_overlays,
 )
-from supervisor.workspaces.places import remove_tree, workspaces_dir
+from supervisor.workspaces.places import Place, all_places, record_owner, workspaces_dir
 from supervisor.workspaces.protocol import Leftover, Workspaces
 from supervisor.workspaces.shared import shared_leftovers
 
@@ -28,6 +32,7 @@ def open_workspaces(
     """The workspaces of a run, and why they are of that kind."""
     for scratch in workspaces_dir(repo).glob("scratch-*"):  # from a run that was killed
         remove_tree(scratch)
+    record_owner(repo)
     if isolation == "copy":
         return CopyWorkspaces(repo, setup, timeout), "as requested"
     overlays = OverlayWorkspaces(repo, setup, timeout)
@@ -42,20 +47,51 @@ def open_workspaces(
     return CopyWorkspaces(repo, setup, timeout), f"overlay cannot work here: {obstacle}"
 
 
-def leftovers(repo: Repository) -> list[Leftover]:
-    """Ends what an earlier run left running, so that the files hold still."""
+def leftovers(
+    repo: Repository, is_ours: Callable[[Leftover, Place], bool] = lambda *_: False
+) -> list[Leftover]:
+    """Those of every checkout of this repository, once what their run left running has been ended.
+
+    `is_ours` is asked about those made for a `.git` at another path, which may be this one's old path.
+    """
     reap(str(repo.common_dir))
-    return [*overlay_leftovers(repo), *copy_leftovers(repo), *shared_leftovers(repo)]
+    found: list[Leftover] = [*shared_leftovers(repo)]
+    for place in all_places(repo):
+        if place.common_dir == repo.common_dir:
+            found += _held_in(repo, place)
+        elif ours := [leftover for leftover in _held_in(repo, place) if is_ours(leftover, place)]:
+            if not place.common_dir.exists():
+                reap(str(place.common_dir))
+            found += ours
+    return found
 
 
 def remove_workspaces(repo: Repository) -> None:
-    """All but leftovers."""
-    folder, held = workspaces_dir(repo), leftovers(repo)
-    try:
-        remove_overlays(repo)
-        remove_copies(repo)
-        if not held:
-            remove_tree(folder)
-    except OSError as error:
-        hint = "if a container left files there that belong to root, remove them as root"
-        raise SuperviseError(f"cannot remove the workspaces in {folder}: {error}", hint) from error
+    """Those of this checkout, and of any that is gone. Leftovers stay."""
+    for place in list(all_places(repo)):
+        if place.root != repo.root and place.root.exists():
+            continue
+        try:
+            if place.root == repo.root:
+                remove_overlays(place)
+                remove_copies(place)
+            if not _held_in(repo, place) and (
+                place.common_dir == repo.common_dir or not holder(place.common_dir / repo.state_dir.name)
+            ):
+                remove_tree(place.folder)
+        except OSError as error:
+            hint = "if a container left files there that belong to root, remove them as root"
+            raise SuperviseError(f"cannot remove the workspaces in {place.folder}: {error}", hint) from error
+
+
+def _held_in(repo: Repository, place: Place) -> list[Leftover]:
+    def listed(checkout: Repository) -> list[Leftover]:
+        return [*overlay_leftovers(checkout, place), *copy_leftovers(checkout, place)]
+
+    found = listed(repo)
+    if found and place.common_dir == repo.common_dir and place.root != repo.root:
+        # Only the worktree that lent its ignored files can tell them from the child's.
+        with contextlib.suppress(SuperviseError, OSError):
+            if (worktree := Repository.find(place.root)).common_dir == repo.common_dir:
+                return listed(worktree)
+    return found

@@ -1,64 +1,94 @@
-"""Where workspaces live, and small helpers for the files there."""
+"""Where workspaces live: in a folder for each checkout, which also says whose it is."""
 
 import contextlib
 import hashlib
-import json
 import os
-import shutil
-import stat
+from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import NamedTuple
 
 from supervisor.errors import SuperviseError
 from supervisor.git.repository import Repository
+from supervisor.processes.confinement import Bind
+from supervisor.workspaces.files import load_json, save_json
+
+VARIABLE = "SUPERVISE_WORKSPACES"
+_OWNER = "checkout.json"
+
+
+class Place(NamedTuple):
+    """A folder of workspaces, and where their checkout and its `.git` were when they were last used."""
+
+    folder: Path
+    root: Path
+    common_dir: Path
 
 
 def workspaces_dir(repo: Repository) -> Path:
     """Private to the user, since it holds copies of files such as .env."""
-    configured = os.environ.get("XDG_CACHE_HOME", "")
-    caches = [Path(configured)] if os.path.isabs(configured) else []
-    caches.append(Path(os.path.expanduser("~/.cache")))
-    name = hashlib.sha256(os.fsencode(repo.root)).hexdigest()[:16]
-    hint = "set XDG_CACHE_HOME to a writable directory outside the checkout"
-    for cache in caches:
-        folder = (cache / "supervise").resolve() / name
-        if not folder.is_relative_to(repo.root):
-            try:
-                folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-                folder.chmod(0o700)
-            except OSError as error:
-                raise SuperviseError(f"cannot keep workspaces in {folder}: {error.strerror}", hint) from None
+    faults = []
+    for home in _homes():
+        folder = home / _name(repo)
+        if folder.is_relative_to(repo.root):
+            faults.append(f"{home}: it lies inside the checkout")
+            continue
+        try:
+            folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+            folder.chmod(0o700)
+        except OSError as error:
+            faults.append(f"{folder}: {error.strerror}")
+        else:
             return folder
-    raise SuperviseError(f"cannot keep workspaces in {caches[0]}: it lies inside the checkout", hint)
+    hint = f"set {VARIABLE} to a writable directory outside the checkout"
+    raise SuperviseError(f"cannot keep workspaces in {faults[0]}", hint)
 
 
-def remove_tree(path: Path | str) -> None:
-    """Removes whatever is there, read-only directories too. Links are not followed."""
-    try:
-        if not stat.S_ISDIR(os.lstat(path).st_mode):
-            os.unlink(path)
-            return
-    except (FileNotFoundError, NotADirectoryError):
-        return
-    try:
-        shutil.rmtree(path)
-    except PermissionError:
-        os.chmod(path, 0o700)
-        for folder, names, _ in os.walk(path):
-            for inner in (os.path.join(folder, name) for name in names):
-                if not os.path.islink(inner):
-                    os.chmod(inner, 0o700)
-        shutil.rmtree(path)
+def scratch_dir(repo: Repository) -> Path:
+    """For files that children read and write outside their workspaces, such as prompts."""
+    (folder := workspaces_dir(repo) / "scratch").mkdir(exist_ok=True)
+    return folder
 
 
-def save_json(path: Path, value: object) -> None:
-    draft = path.with_name(path.name + ".new")
-    draft.write_text(json.dumps(value))
-    draft.replace(path)
+def record_owner(repo: Repository) -> None:
+    """By this its work is found again, should the checkout move or go."""
+    file, owner = workspaces_dir(repo) / _OWNER, [str(repo.root), str(repo.common_dir)]
+    if load_json(file) != owner:
+        save_json(file, owner)
 
 
-def load_json(path: Path) -> Any:
-    """None if the file is missing or was cut short."""
-    with contextlib.suppress(FileNotFoundError, NotADirectoryError, ValueError):
-        return json.loads(path.read_text())
-    return None
+def all_places(repo: Repository) -> Iterator[Place]:
+    """Of every checkout of this user's."""
+    for home in _homes():
+        with contextlib.suppress(OSError):
+            for folder in sorted(home.iterdir()):
+                if folder.name == _name(repo):
+                    yield Place(folder, repo.root, repo.common_dir)
+                elif owner := load_json(folder / _OWNER):
+                    yield Place(folder, *map(Path, owner))
+
+
+def guard(scratch: Path, *own: Path) -> list[Bind]:
+    """Mounts that keep a command from every workspace but in the folders that are its `own`."""
+    home = scratch.parent.parent
+    return [*(Bind(folder, folder, writable=True) for folder in (scratch, *own)), Bind(home, home)]
+
+
+def _name(repo: Repository) -> str:
+    return hashlib.sha256(os.fsencode(repo.root)).hexdigest()[:16]
+
+
+def _homes() -> list[Path]:
+    """Best first. A cache is second best for unsaved work, since people and children clear it."""
+    states = [*_given("XDG_STATE_HOME"), Path(os.path.expanduser("~/.local/state"))]
+    caches = [*_given("XDG_CACHE_HOME"), Path(os.path.expanduser("~/.cache"))]
+    # A cache on another disk was put there on purpose: the home may be small, or on the network.
+    usual = [*states, *caches] if _disk(states[0]) == _disk(caches[0]) else [*caches, *states]
+    return list(dict.fromkeys((folder / "supervise").resolve() for folder in (*_given(VARIABLE), *usual)))
+
+
+def _given(variable: str) -> list[Path]:
+    return [Path(value)] if os.path.isabs(value := os.environ.get(variable, "")) else []
+
+
+def _disk(path: Path) -> int:
+    return next(os.stat(place).st_dev for place in (path, *path.parents) if os.path.exists(place))

@@ -16,6 +16,13 @@ class SetupFailed(SuperviseError):
     """The `setup` command failed. Its output is in the request's log."""
 
 
+class WorkspaceGone(SuperviseError):
+    """Something removed its files, so there is nothing to save."""
+
+    def __init__(self, files: Path) -> None:
+        super().__init__(f"its workspace was removed, with any work in it ({files})")
+
+
 @dataclass(frozen=True)
 class Request:
     commit: str
@@ -54,6 +61,10 @@ class Harvest:
     rejection: str | None = None
     #: Whether the workspace still holds these changes.
     in_place: bool = True
+    #: Like `salvage`, a commit of the new source files that git ignores.
+    ignored: str | None = None
+    #: The user's ignored files that were found at other paths, and left out: each with its own path.
+    private: dict[str, str] = field(default_factory=dict)
 
 
 class Workspace(Protocol):
@@ -99,6 +110,10 @@ class Leftover(Protocol):
 
     label: str
     commit: str
+
+    @property
+    def files(self) -> Path:
+        """Where a person can find the work."""
 
     def collect(self) -> Harvest: ...
 

@@ -4,6 +4,7 @@ No program can set a file's ctime, so a change shows even if size and mtime were
 It starts for every task, so it imports next to nothing.
 """
 
+import errno
 import marshal
 import os
 import stat
@@ -51,7 +52,9 @@ def _files(folder: Folder) -> set[tuple[str, int, int]]:
 def _scan(path: str, known: Folder | None = None, only: set[str] | None = None) -> Folder:
     try:
         handle = os.open(path or ".", os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW)
-    except (PermissionError, FileNotFoundError, NotADirectoryError):
+    except OSError as error:
+        if error.errno in (errno.EMFILE, errno.ENFILE, errno.ENOMEM):
+            raise
         return _UNREADABLE
     try:
         own, lstat = os.fstat(handle), os.lstat

@@ -13,6 +13,7 @@ from supervisor.processes.protocol import Command, Process, shell
 from supervisor.workspaces.protocol import Request, SetupFailed
 from supervisor.workspaces.source import Source
 from supervisor.workspaces.time_limit import TimedOut, TimeLimit
+from supervisor.workspaces.toolchains import with_lent_environments
 
 _MANIFEST = re.compile(
     r"""package\.json | npm-shrinkwrap\.json | pnpm-workspace\.yaml | \.npmrc | \.yarnrc(\.yml)?
@@ -30,8 +31,8 @@ _IMPLIED = {"make": ("Makefile", "makefile", "GNUmakefile"), "just": ("justfile"
 class Setup:
     """The `setup` command of one run. Safe from any thread."""
 
-    def __init__(self, source: Source, command: str, timeout: float | None) -> None:
-        self._source, self._command = source, command
+    def __init__(self, source: Source, command: str, timeout: float | None, shown: str | None = None) -> None:
+        self._source, self._command, self._shown = source, command, shown or command
         self._limit = TimeLimit(source.repo, "setup", timeout)
         self._manifests: dict[Blob, str] = {}
         self._hung: dict[str, SetupFailed] = {}
@@ -57,14 +58,20 @@ class Setup:
         try:
             status = self._limit.wait(start(Command(shell(self._command), log)))
         except TimedOut as error:
-            self._hung[key] = SetupFailed(f"setup failed, as it {error}: {self._command}", hint)
+            self._hung[key] = SetupFailed(f"setup failed, as it {error}: {self._shown}", hint)
             raise self._hung[key] from None
         if status != 0:
-            raise SetupFailed(f"setup failed with exit status {status}: {self._command}", hint)
+            raise SetupFailed(f"setup failed with exit status {status}: {self._shown}", hint)
 
     @cached_property
     def _lent(self) -> str:
         return _lent_fingerprint(self._source)
+
+
+def private_setup(source: Source, command: str | None, timeout: float | None) -> Setup | None:
+    """For a workspace that is not the checkout, and so may need more than the user's command."""
+    whole = with_lent_environments(source.repo, command)
+    return Setup(source, whole, timeout, command) if whole else None
 
 
 def _manifests(tracked: Tracked, folder: Blob, known: dict[Blob, str]) -> str:

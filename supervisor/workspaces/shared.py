@@ -24,7 +24,8 @@ from supervisor.git.trees import apply
 from supervisor.git.worktree import working_changes
 from supervisor.processes.launcher import Launcher
 from supervisor.processes.protocol import Command, Process
-from supervisor.workspaces.places import load_json, save_json, workspaces_dir
+from supervisor.workspaces.files import load_json, save_json
+from supervisor.workspaces.places import workspaces_dir
 from supervisor.workspaces.protocol import Harvest, Request
 from supervisor.workspaces.setup import Setup
 from supervisor.workspaces.source import Source
@@ -192,6 +193,8 @@ class _Leftover:
     harvest: Harvest
     marker: Path
 
+    files: Path
+
     def collect(self) -> Harvest:
         return self.harvest
 
@@ -214,7 +217,7 @@ def shared_leftovers(repo: Repository) -> list[_Leftover]:
     harvest.notes.append("its wave's edits are still in your working tree")
     if not found["labels"]:
         marker.unlink()
-    return [_Leftover(label, commit, harvest, marker) for label in found["labels"]]
+    return [_Leftover(label, commit, harvest, marker, repo.root) for label in found["labels"]]
 
 
 def _marker(repo: Repository) -> Path:

@@ -6,19 +6,18 @@ from collections.abc import Iterable
 from functools import cached_property
 from pathlib import Path
 
-from boundary.verdict import Change
 from boundary.words import abridged
 from supervisor.errors import SuperviseError
-from supervisor.git.aside import rescue_aside
 from supervisor.git.entries import GITLINK
 from supervisor.git.ignored import UserFiles, list_user_files
 from supervisor.git.partial import fetch_files
 from supervisor.git.repository import Repository
-from supervisor.git.salvage import salvage
-from supervisor.git.status import Comparison, Status, unborn_git_dir
+from supervisor.git.status import Comparison, unborn_git_dir
 from supervisor.git.throwaway import Throwaway
 from supervisor.git.tracked import Tracked
+from supervisor.workspaces.harvesting import Harvester
 from supervisor.workspaces.places import workspaces_dir
+from supervisor.workspaces.private_files import PrivateFiles
 from supervisor.workspaces.protocol import Harvest, Request
 
 
@@ -28,7 +27,6 @@ class Source:
     def __init__(self, repo: Repository) -> None:
         self.repo = repo
         self.tracked = Tracked(repo)
-        self._folder = workspaces_dir(repo)
         self._lock = threading.Lock()
         self._user: UserFiles | None = None
         self._unborn: Path | None = None
@@ -68,25 +66,23 @@ class Source:
         git_dir: Path | None,
         *,
         foreign: Iterable[str] = (),
+        leased_ns: int | None = None,
     ) -> Harvest:
         """A touched path, and all below it, is as in `files`. The rest is as in the commit.
 
-        `git_dir` is the child's repository. `foreign` paths land only if the commit tracks them.
+        See `Harvester` for the other arguments.
         """
         try:
             with self._lock:
                 unborn = self._unborn = self._unborn or unborn_git_dir(self.repo, self.tracked)
-            with tempfile.TemporaryDirectory(dir=self._folder, prefix="scratch-") as scratch:
+            with tempfile.TemporaryDirectory(dir=workspaces_dir(self.repo), prefix="scratch-") as scratch:
                 comparison = Comparison(self.repo, self.tracked, commit, files, Path(scratch), unborn)
-                harvest = self._harvest(commit, files, comparison.status(touched, frozenset(foreign)))
-            harvest.aside = rescue_aside(self.repo, git_dir, commit) if git_dir else {}
+                harvester = Harvester(
+                    comparison, self._private, frozenset(touched), frozenset(foreign), git_dir
+                )
+                return harvester.harvest(leased_ns)
         except OSError as error:
             raise SuperviseError(f"cannot read the changes in {files}: {error}") from error
-        if any(name.startswith("stash") for name in harvest.aside):
-            harvest.notes.append("It left work in a stash, which does not land.")
-        if branches := [name.removeprefix("branch-") for name in harvest.aside if name.startswith("branch-")]:
-            harvest.notes.append(f"It left commits that do not land on a branch: {', '.join(branches)}.")
-        return harvest
 
     def close(self) -> None:
         self.tracked.close()
@@ -95,23 +91,6 @@ class Source:
     def _throwaway(self) -> Throwaway:
         return Throwaway(self.repo, self.tracked)
 
-    def _harvest(self, commit: str, files: Path, status: Status) -> Harvest:
-        harvest, in_submodules = Harvest(), []
-        removed = {entry.path for entry in status.entries if entry.old and entry.old.mode == GITLINK}
-        for entry in status.entries:
-            submodule = self.tracked.submodule_of(commit, entry.path)
-            if submodule is None:
-                harvest.entries.append(entry)
-            elif submodule not in removed:
-                in_submodules.append(entry)
-                harvest.unlandable.append((entry.change, f"it lies inside the submodule {submodule}"))
-        harvest.unlandable += [
-            (Change(path, "added"), "git does not allow this name") for path in sorted(status.refused)
-        ]
-        if harvest.unlandable:
-            harvest.salvage = salvage(self.repo, self.tracked, files, in_submodules, status.refused)
-        harvest.notes += [
-            f"It made a repository in {path}: the files there count, and its history does not."
-            for path in status.nested
-        ]
-        return harvest
+    @cached_property
+    def _private(self) -> PrivateFiles:
+        return PrivateFiles(self.repo, self.tracked, self.user.ignored)

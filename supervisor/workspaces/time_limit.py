@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from supervisor.config.units import format_duration
 from supervisor.git.repository import Repository
 from supervisor.processes.protocol import Process
-from supervisor.workspaces.places import load_json, save_json
+from supervisor.workspaces.files import load_json, save_json
 
 _HOUR = 3600.0
 _TIMES_LONGEST_PASS = 10

@@ -18,7 +18,8 @@ def test_every_run_starts_warm_from_one_commit_and_nothing_lands(project):
     result = project.supervise("compare", project.file, *flags).json
     assert [(run["jobs"], run["succeeded"]) for run in result["runs"]] == [(2, 2), (1, 2), (1, 2), (2, 2)]
     events = [line.split() for line in project.noted("events").splitlines()]
-    assert events[0] == ["setup"] and events[-4:] == [["child", project.base, "1"]] * 4
+    assert events[0] == ["setup"]
+    assert [event for event in events if event != ["setup"]] == [["child", project.base, "1"]] * 4
     assert result["winner"] is None and "--repeat 3" in result["missing"][0]
     assert result["serial_sum_seconds"] and set(result["settings"][0]["task_slowdowns"]) == {"a", "b"}
     assert project.git("for-each-ref", "--format=%(objectname)", "refs/heads") == project.base

@@ -58,7 +58,7 @@ def test_doctor_says_which_isolation_works_and_what_would_stop_a_run(any_project
 
 def test_doctor_names_a_package_manager_that_is_not_installed(any_project):
     any_project.configure(setup="(cd pkg && melos bootstrap)", check="echo melos is fine")
-    text = any_project.supervise("doctor").out
+    text = any_project.supervise("doctor", "--quick").out
     assert "'setup' needs what is not on PATH: melos" in text and "'check' needs" not in text
 
 

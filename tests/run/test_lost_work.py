@@ -202,6 +202,6 @@ def test_clean_removes_nothing_that_is_live_or_saved(project):
     assert project.read("pkg/a/new") == "work\n"
 
     project.supervise("clean")
-    assert not list((project.folder / "home/.cache/supervise").glob("*/*"))
+    assert not list((project.folder / "home/.local/state/supervise").glob("*/*"))
     project.git("gc", "-q", "--prune=now")
     assert project.changed(rejected["b"]["saved"]) == ["pkg/a/a.txt", "pkg/b/b.txt"]

@@ -89,6 +89,6 @@ def test_auto_says_why_it_took_a_copy_and_an_impossible_overlay_is_refused(rig, 
 
 
 def test_workspaces_are_private_and_never_inside_the_checkout(rig, monkeypatch):
-    monkeypatch.setenv("XDG_CACHE_HOME", str(rig.root / "cache"))
+    monkeypatch.setenv("XDG_STATE_HOME", str(rig.root / "cache"))
     folder = workspaces_dir(rig.repo)
     assert (folder.is_relative_to(rig.root), folder.stat().st_mode & 0o777) == (False, 0o700)

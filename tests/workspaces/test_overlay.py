@@ -20,6 +20,7 @@ from supervisor.workspaces.overlay import (
     remove_overlays,
 )
 from supervisor.workspaces.overlay.slot import overlay_dir
+from supervisor.workspaces.places import all_places, workspaces_dir
 from tests.harness import PROJECT, wait_until
 from tests.workspaces.rig import Rig, changes
 
@@ -68,7 +69,7 @@ def test_a_large_ignored_directory_shows_through_and_stays_the_users(rig):
         *("big", "one.txt", "sub"),
     ]
     assert rig.box.read("a/node_modules/big/2.js") == "big\n"
-    assert not (overlay_dir(rig.repo) / "mask/a/node_modules").exists()
+    assert not (overlay_dir(workspaces_dir(rig.repo)) / "mask/a/node_modules").exists()
 
 
 @pytest.mark.parametrize("large", [False, True])
@@ -83,7 +84,11 @@ def test_files_that_the_user_creates_beside_a_running_child_are_hidden(rig, larg
     wait_until((rig.box.outside / "started").exists)
     rig.box.write({"new.txt": "", "a/new/x": "", "a/sub/new.txt": "", "b/new.txt": ""})
     if large:
-        wait_until(lambda: all((overlay_dir(rig.repo) / "mask" / n).exists() for n in ("new.txt", "a/new")))
+        wait_until(
+            lambda: all(
+                (overlay_dir(workspaces_dir(rig.repo)) / "mask" / n).exists() for n in ("new.txt", "a/new")
+            )
+        )
     (rig.box.outside / "go").touch()
     assert process.wait().status == 0
     assert rig.log.read_text() == before
@@ -128,7 +133,7 @@ def test_one_slot_follows_any_series_of_commits(rig, monkeypatch):
             f"{show} || true; find . -path ./.git -prune -o -type d -empty -print", commits[number]
         )
         assert sorted(seen.split()) == sorted(f"{p}:{text.strip()}" for p, text in trees[number].items())
-    assert len(os.listdir(overlay_dir(rig.repo) / "slots")) == 1
+    assert len(os.listdir(overlay_dir(workspaces_dir(rig.repo)) / "slots")) == 1
 
 
 def test_a_source_that_differs_from_what_setup_built_is_newer_than_the_build(rig):
@@ -166,7 +171,7 @@ def test_an_interrupted_setup_is_not_kept(rig):
 def test_a_child_cannot_spoil_what_others_stand_on(rig):
     rig.box.git("worktree", "add", "-q", "--detach", str(linked := rig.box.folder / "a,b:c"))
     real, rig.root = rig.root / ".git", linked
-    state = overlay_dir(rig.repo)
+    state = overlay_dir(workspaces_dir(rig.repo))
     harvest = rig.task(
         f"for d in {real} {real}/objects {state}/objects {state}/frozen; do touch $d/x && exit 1; done\n"
         "echo junk > .git/index; echo new > new.txt"
@@ -178,8 +183,9 @@ def test_a_child_cannot_spoil_what_others_stand_on(rig):
 def test_a_live_run_keeps_its_state_to_itself(rig):
     workspace = rig.lease(label="task")
     rig.sh(workspace, "echo work > a/one.txt")
-    assert overlay_leftovers(rig.repo) == []
-    remove_overlays(rig.repo)
+    (place,) = all_places(rig.repo)
+    assert overlay_leftovers(rig.repo, place) == []
+    remove_overlays(place)
     second = OverlayWorkspaces(rig.repo, None)
     with pytest.raises(SuperviseError, match="another command"):
         second.prepare(rig.base)
@@ -229,5 +235,6 @@ def test_a_file_of_another_group_is_an_obstacle_to_an_ordinary_user(rig):
     ],
 )
 def test_unfit_mounts_are_obstacles(rig, mount, complaint):
+    (rig.box.folder / "home/.cache").mkdir()
     prefix = ["unshare", "-Urm", "sh", "-c", f'mount {mount} && exec "$@"', "sh"]
     assert complaint in python(rig, "print(overlay_obstacle(repo))", prefix)

@@ -1,6 +1,5 @@
 """What every kind of workspace must do."""
 
-import contextlib
 import os
 
 import pytest
@@ -187,14 +186,15 @@ def test_unreleased_work_outlives_the_run_and_cleaning(rig):
     assert not list(workspaces_dir(rig.repo).iterdir())
 
 
-def test_a_git_failure_is_never_no_changes(rig):
-    rig.box.sh("git config filter.f.clean false; git config filter.f.required true")
-    workspace = rig.lease()
-    rig.sh(workspace, "echo '*.bin filter=f' > a/.gitattributes; echo x > a/x.bin")
-    with pytest.raises(SuperviseError, match="filter"):
-        workspace.collect()
-    rig.box.git("config", "filter.f.clean", "cat")
-    assert "a/x.bin" in changes(workspace.collect())
+def test_a_file_that_its_filter_refuses_is_kept_apart_from_the_rest(rig):
+    rig.box.commit({"a/old.bin": "old\n", "a/.gitattributes": "*.bin filter=f\n"})
+    rig.box.sh("git config filter.f.clean 'grep -v bad'; git config filter.f.smudge cat")
+    rig.box.git("config", "filter.f.required", "true")
+    harvest = rig.task("cd a; echo bad | tee old.bin > new.bin; echo fine > good.bin; echo x > one.txt")
+    assert changes(harvest) == {"a/good.bin": "added", "a/one.txt": "modified"}
+    assert dict(change for change, _ in harvest.unlandable) == {"a/new.bin": "added", "a/old.bin": "modified"}
+    assert all("filter" in why for _, why in harvest.unlandable)
+    assert rig.box.git("show", f"{harvest.salvage}:a/new.bin") == "bad"
 
 
 def test_filters_apply_both_ways_and_a_failing_one_stops_the_run(rig):
@@ -259,11 +259,8 @@ def test_a_write_to_the_checkout_is_judged_blocked_or_reported(rig):
         assert "b/three.txt" in rig.close()[0]
 
 
-def test_what_cannot_be_read_is_an_error_or_is_collected(rig):
+def test_what_a_child_made_unreadable_is_collected(rig):
     before = rig.see(LISTING)
-    workspace = rig.lease()
-    rig.sh(workspace, "mkdir a/shut; touch a/shut/x; chmod 0 a/shut")
-    with contextlib.suppress(SuperviseError):  # root can read it
-        assert changes(workspace.collect()) == {"a/shut/x": "added"}
-    workspace.release()
+    harvest = rig.task("mkdir a/shut; touch a/shut/x; echo x > a/one.txt; chmod 0 a/shut a/one.txt")
+    assert changes(harvest) == {"a/shut/x": "added", "a/one.txt": "modified"}
     assert rig.see(LISTING) == before

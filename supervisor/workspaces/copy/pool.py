@@ -1,11 +1,11 @@
-"""Leasing slots to tasks, and finding those that a killed run still holds."""
+"""Leasing slots to tasks."""
 
 import contextlib
 import itertools
 import os
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
 from supervisor.errors import Interrupted, SuperviseError
@@ -20,15 +20,14 @@ from supervisor.workspaces.copy.cloning import Cloner
 from supervisor.workspaces.copy.environment import Environment
 from supervisor.workspaces.copy.escapes import EscapeWatch
 from supervisor.workspaces.copy.layers import Layer
-from supervisor.workspaces.copy.slot import Lending, Slot
-from supervisor.workspaces.places import load_json, remove_tree, save_json, workspaces_dir
-from supervisor.workspaces.protocol import Harvest, Leftover, Request
-from supervisor.workspaces.setup import Setup
+from supervisor.workspaces.copy.slot import LEASE, Lending, Slot, slot_folders
+from supervisor.workspaces.files import save_json
+from supervisor.workspaces.places import VARIABLE, guard, scratch_dir, workspaces_dir
+from supervisor.workspaces.protocol import Harvest, Request
+from supervisor.workspaces.setup import private_setup
 from supervisor.workspaces.source import Source
 from supervisor.workspaces.survey import Survey
 
-#: While a slot has this file, it holds work that was not saved.
-_LEASE = "lease.json"
 _LARGE = 2 * 10**9
 
 
@@ -36,12 +35,14 @@ class CopyWorkspaces:
     name = "copy"
     _lending: Lending
     _environment: Environment
+    _scratch: Path
+    _protection: str | None
 
     def __init__(self, repo: Repository, setup: str | None, timeout: float | None = None) -> None:
         self._repo = repo
         self._folder = workspaces_dir(repo) / "copy"
         self._source = Source(repo)
-        self._setup = Setup(self._source, setup, timeout) if setup else None
+        self._setup = private_setup(self._source, setup, timeout)
         self._launcher = Launcher(clean_environment(), str(repo.common_dir))
         self._confinement: Confinement | None = None
         self._watch: EscapeWatch | None = None
@@ -68,7 +69,8 @@ class CopyWorkspaces:
                 repo, lambda path: within(path, tops) or source.tracked.get(base, path) is not None
             )
             protected = [repo.root, *([] if repo.common_dir.is_relative_to(repo.root) else [repo.common_dir])]
-            if self._launcher.protection(protected):
+            self._scratch, self._protection = scratch_dir(repo), self._launcher.protection(protected)
+            if self._protection:
                 self._confinement = Confinement(protect=protected)
             else:
                 self._watch = EscapeWatch(source, self._folder / "checkout.survey")
@@ -105,7 +107,7 @@ class CopyWorkspaces:
                 slot.write_git_dir(request)
                 self._checkpoint()
                 if request.label is not None:
-                    save_json(slot.folder / _LEASE, {"label": request.label, "commit": request.commit})
+                    save_json(slot.lease_file, {"label": request.label, "commit": request.commit})
         except BaseException:
             if not again:
                 self._give_back(slot)
@@ -136,7 +138,7 @@ class CopyWorkspaces:
         """The free slot that needs the least work, or else a new one."""
 
         def usable(folder: Path) -> bool:
-            if folder in self._busy or (folder / _LEASE).exists():
+            if folder in self._busy or (folder / LEASE).exists():
                 return False
             if folder not in self._slots:
                 self._slots[folder] = Slot(self._source, folder)
@@ -149,7 +151,7 @@ class CopyWorkspaces:
             return held.setup_key == key, tuple(held.withheld) == request.withheld, same_use, slot.in_step
 
         with self._lock:
-            folders = list(filter(usable, _slot_folders(self._folder))) or [
+            folders = list(filter(usable, slot_folders(self._folder))) or [
                 next(filter(usable, (self._folder / str(number) for number in itertools.count(1))))
             ]
             slot = max((self._slots[folder] for folder in folders), key=fitness)
@@ -164,7 +166,10 @@ class CopyWorkspaces:
         self._checkpoint()
         slot.expect_writes()
         command = replace(command, env=self._environment.variables(slot.root, command.env, command.argv))
-        return self._launcher.start(command, slot.root, self._confinement)
+        confinement = self._confinement
+        if confinement and self._protection == "mount":
+            confinement = replace(confinement, mounts=guard(self._scratch, slot.folder))
+        return self._launcher.start(command, slot.root, confinement)
 
     def _run_setup(self, slot: Slot, key: str, log: Path) -> None:
         assert self._setup
@@ -193,7 +198,7 @@ class CopyWorkspace:
         """Call after `collect`. The work is saved, but the slot stays with whatever still runs in it."""
         self._left = self._slot.traces()
         self._slot.expect_writes()
-        (self._slot.folder / _LEASE).unlink(missing_ok=True)
+        self._slot.lease_file.unlink(missing_ok=True)
 
     def disturbed(self) -> bool:
         """Whether anything was written since `vacate`. Nothing may write until the next lease."""
@@ -205,41 +210,8 @@ class CopyWorkspace:
     def release(self) -> None:
         if not self._released:  # by a second call, the slot may be another task's
             self._released = True
-            (self._slot.folder / _LEASE).unlink(missing_ok=True)
+            self._slot.lease_file.unlink(missing_ok=True)
             self._done(self._slot)
-
-
-@dataclass
-class CopyLeftover:
-    repo: Repository
-    folder: Path
-    label: str
-    commit: str
-
-    def collect(self) -> Harvest:
-        with contextlib.closing(Source(self.repo)) as source:
-            return Slot(source, self.folder).collect(self.commit)
-
-    def release(self) -> None:
-        (self.folder / _LEASE).unlink(missing_ok=True)
-
-
-def copy_leftovers(repo: Repository) -> list[Leftover]:
-    leases = ((folder, load_json(folder / _LEASE)) for folder in _slot_folders(workspaces_dir(repo) / "copy"))
-    return [CopyLeftover(repo, folder, lease["label"], lease["commit"]) for folder, lease in leases if lease]
-
-
-def remove_copies(repo: Repository) -> None:
-    """All but leftovers."""
-    for path in (workspaces_dir(repo) / "copy").glob("*"):
-        if not (path / _LEASE).exists():
-            # First the mark that it is sound, in case we are killed half-way.
-            for part in (*path.glob("sound-*"), path):
-                remove_tree(part)
-
-
-def _slot_folders(folder: Path) -> list[Path]:
-    return sorted(path for path in folder.glob("*") if path.name.isdigit())
 
 
 @contextlib.contextmanager
@@ -247,5 +219,5 @@ def _explained() -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        hint = "free some space, or set XDG_CACHE_HOME to a directory on another disk"
+        hint = f"free some space, or set {VARIABLE} to a directory on another disk"
         raise SuperviseError(f"cannot prepare a workspace: {error}", hint) from error

@@ -20,11 +20,13 @@ from supervisor.git.tracked import join, parents, within
 from supervisor.workspaces import scanner
 from supervisor.workspaces.copy.layers import Layer
 from supervisor.workspaces.copy.repair import Repair
-from supervisor.workspaces.places import load_json, remove_tree, save_json
-from supervisor.workspaces.protocol import Harvest, Request
+from supervisor.workspaces.files import load_json, remove_tree, save_json, written_ns
+from supervisor.workspaces.protocol import Harvest, Request, WorkspaceGone
 from supervisor.workspaces.source import Source
 from supervisor.workspaces.survey import Survey
 
+#: While a slot has this file, it holds work that was not saved.
+LEASE = "lease.json"
 _LINK = "120000"
 _FORMAT = "2"
 # Threads that each make a system call per file spend most of their time handing over the GIL.
@@ -56,11 +58,21 @@ class Lending:
     withheld: tuple[str, ...] = ()
 
 
+def slot_folders(folder: Path) -> list[Path]:
+    return sorted(path for path in folder.glob("*") if path.name.isdigit())
+
+
+def files_of(slot: Path, checkout: Path) -> Path:
+    """Under the checkout's own name, from which tools derive a project's."""
+    return slot / "files" / (checkout.name or "root")
+
+
 class Slot:
-    def __init__(self, source: Source, folder: Path) -> None:
+    def __init__(self, source: Source, folder: Path, checkout: Path | None = None) -> None:
+        """`checkout` is the one that it was made from, if not the source's."""
         self.source, self.folder = source, folder
-        # Under the checkout's own name, from which tools derive a project's.
-        self.root = folder / "files" / (source.repo.root.name or "root")
+        self.root = files_of(folder, checkout or source.repo.root)
+        self.lease_file = folder / LEASE
         self.contents = Contents(**load_json(folder / "contents.json") or {})
         #: Whether this run has brought it in step with the checkout.
         self.in_step = False
@@ -146,8 +158,17 @@ class Slot:
         return found
 
     def collect(self, commit: str) -> Harvest:
-        foreign = [*self.contents.lent, *self.contents.setup_files]
-        return self.source.collect(commit, self.root, self.touched(), self.root / ".git", foreign=foreign)
+        if not self.root.is_dir():
+            raise WorkspaceGone(self.root)
+        foreign, leased = [*self.contents.lent, *self.contents.setup_files], written_ns(self.lease_file)
+        touched = self._survey.damage()
+        if touched is None:  # without its record, every file is compared
+            touched = sorted({*os.listdir(self.root), *self.source.tracked.children(commit)} - {".git"})
+        else:
+            self._touched = touched
+        return self.source.collect(
+            commit, self.root, touched, self.root / ".git", foreign=foreign, leased_ns=leased
+        )
 
     @cached_property
     def _export(self) -> Export:

@@ -14,9 +14,9 @@ from supervisor.git.entries import GITLINK, Entry
 from supervisor.git.export import Export
 from supervisor.git.indexfile import Index, record
 from supervisor.git.tracked import parents, within
+from supervisor.workspaces.files import remove_tree
 from supervisor.workspaces.overlay.layers import copy_entry, make_opaque, white_out
 from supervisor.workspaces.overlay.setups import SetupLayer
-from supervisor.workspaces.places import remove_tree
 
 #: Each index is an earlier one with patches. Past this many, it pays to start from the latest.
 PATCHES = 100

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from supervisor.errors import SuperviseError
 from supervisor.git.export import Export
-from supervisor.workspaces.places import remove_tree
+from supervisor.workspaces.files import remove_tree
 from supervisor.workspaces.source import Source
 from supervisor.workspaces.survey import Survey
 

@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from supervisor.git.tracked import join
+from supervisor.workspaces.touched import DEEPEST, open_up
 
 _OPAQUE = "user.overlay.opaque"
 
@@ -36,17 +37,29 @@ def is_opaque(folder: Path | str) -> bool:
 
 
 def survey(upper: Path, skip: Callable[[str], bool]) -> Iterator[str]:
-    """The paths at which `upper` replaces all that lies below it."""
+    """The paths at which `upper` replaces all that lies below it, and the directories that cannot be read."""
     pending = [""]
     while pending:
         folder = pending.pop()
         for entry in list(os.scandir(upper / folder)):
             if skip(path := join(folder, entry.name)):
                 continue
-            if entry.is_dir(follow_symlinks=False) and not is_opaque(entry.path):
+            if (
+                entry.is_dir(follow_symlinks=False)
+                and _can_enter(entry.path, path)
+                and not is_opaque(entry.path)
+            ):
                 pending.append(path)
             else:
                 yield path
+
+
+def _can_enter(place: str, path: str) -> bool:
+    try:
+        open_up(place)
+    except OSError:
+        return False
+    return path.count("/") < DEEPEST
 
 
 def walk(root: Path, path: str) -> Iterator[tuple[str, os.stat_result]]:

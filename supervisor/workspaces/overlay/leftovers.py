@@ -4,9 +4,10 @@ import os
 from pathlib import Path
 
 from supervisor.git.repository import Repository
+from supervisor.workspaces.files import remove_tree
 from supervisor.workspaces.overlay.setups import SetupLayer, discard
 from supervisor.workspaces.overlay.slot import Claim, Slot, overlay_dir, try_lock
-from supervisor.workspaces.places import remove_tree
+from supervisor.workspaces.places import Place
 from supervisor.workspaces.protocol import Harvest, Leftover
 from supervisor.workspaces.source import Source
 
@@ -15,9 +16,10 @@ class _Leftover:
     def __init__(self, source: Source, slot: Slot, claim: Claim) -> None:
         self._source, self._slot, self._setup = source, slot, claim.setup
         self.label, self.commit = claim.label, claim.commit
+        self.files = slot.upper
 
     def collect(self) -> Harvest:
-        setups = overlay_dir(self._source.repo) / "setups"
+        setups = self._slot.folder.parent.parent / "setups"
         setup = SetupLayer.load(setups / self._setup) if self._setup else None
         try:
             return self._slot.collect(self._source, self.commit, setup)
@@ -28,11 +30,11 @@ class _Leftover:
         self._slot.remove()
 
 
-def overlay_leftovers(repo: Repository) -> list[Leftover]:
+def overlay_leftovers(repo: Repository, place: Place) -> list[Leftover]:
     """The workspaces of a live run are not among them."""
     source = None
     found: list[Leftover] = []
-    for slot in Slot.all_in(overlay_dir(repo)):
+    for slot in Slot.all_in(overlay_dir(place.folder)):
         if (claim := slot.read_claim()) and (lock := try_lock(slot.folder)) is not None:
             os.close(lock)
             source = source or Source(repo)
@@ -51,9 +53,9 @@ def sweep_slots(state: Path) -> set[str | None]:
     return needed
 
 
-def remove_overlays(repo: Repository) -> None:
+def remove_overlays(place: Place) -> None:
     """Removes all that no leftover needs. Beside a live run it removes nothing."""
-    state = overlay_dir(repo)
+    state = overlay_dir(place.folder)
     if not state.is_dir() or (lock := try_lock(state)) is None:
         return
     try:

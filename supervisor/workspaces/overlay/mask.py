@@ -15,9 +15,9 @@ from collections.abc import KeysView, Sequence
 from pathlib import Path
 
 from supervisor.git.tracked import join, parents
+from supervisor.workspaces.files import remove_tree
 from supervisor.workspaces.overlay.layers import copy_entry, make_opaque, walk, white_out
 from supervisor.workspaces.overlay.probe import is_unmapped
-from supervisor.workspaces.places import remove_tree
 
 ENTRY_FILES, TOTAL_FILES, TOTAL_BYTES = 100, 1000, 16 << 20
 _WATCH_EVERY = 0.02

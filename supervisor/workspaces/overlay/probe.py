@@ -14,8 +14,9 @@ from supervisor.git.repository import Repository
 from supervisor.processes.confinement import Confinement, ConfinementFailed, Overlay
 from supervisor.processes.launcher import Launcher
 from supervisor.processes.protocol import shell
+from supervisor.workspaces.files import remove_tree
 from supervisor.workspaces.overlay.layers import is_opaque, white_out
-from supervisor.workspaces.places import remove_tree, workspaces_dir
+from supervisor.workspaces.places import VARIABLE, workspaces_dir
 
 _SAMPLE = 2000
 _NAME = ".supervise-probe"
@@ -66,7 +67,7 @@ def _trial(repo: Repository, launcher: Launcher) -> str | None:
         remove_tree(folder)
     return (
         f"a trial overlay failed ({cause}); it takes Linux 5.11 or later, and {cache.parent} on a local disk "
-        "such as ext4, XFS or Btrfs, which XDG_CACHE_HOME can choose"
+        f"such as ext4, XFS or Btrfs, which {VARIABLE} can choose"
     )
 
 

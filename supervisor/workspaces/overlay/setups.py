@@ -9,8 +9,8 @@ from functools import cached_property
 from pathlib import Path
 
 from supervisor.git.tracked import Tracked, join, parents
+from supervisor.workspaces.files import load_json, remove_tree, save_json
 from supervisor.workspaces.overlay.layers import make_transparent
-from supervisor.workspaces.places import load_json, remove_tree, save_json
 from supervisor.workspaces.survey import Survey
 
 KEPT = 3

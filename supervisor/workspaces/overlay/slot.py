@@ -7,17 +7,18 @@ from pathlib import Path
 from typing import NamedTuple
 
 from supervisor.errors import SuperviseError
-from supervisor.git.repository import Repository
 from supervisor.git.tracked import within
+from supervisor.workspaces.files import load_json, remove_tree, save_json, written_ns
 from supervisor.workspaces.overlay.layers import survey, walk
 from supervisor.workspaces.overlay.setups import SetupLayer
-from supervisor.workspaces.places import load_json, remove_tree, save_json, workspaces_dir
-from supervisor.workspaces.protocol import Harvest
+from supervisor.workspaces.products import checks_itself, is_installed
+from supervisor.workspaces.protocol import Harvest, WorkspaceGone
 from supervisor.workspaces.source import Source
 
 
-def overlay_dir(repo: Repository) -> Path:
-    return workspaces_dir(repo) / "overlay"
+def overlay_dir(folder: Path) -> Path:
+    """`folder` holds the workspaces of one checkout."""
+    return folder / "overlay"
 
 
 def try_lock(folder: Path) -> int | None:
@@ -71,8 +72,12 @@ class Slot:
         foreign = set(source.user.ignored)
 
         def skip(path: str) -> bool:
-            return path == ".git" or (path in foreign and not source.tracked.get(commit, path))
+            if path in foreign and not source.tracked.get(commit, path):
+                return is_installed(source.repo.root, path) or checks_itself(source.repo.root, path)
+            return path == ".git"
 
+        if not self.upper.is_dir():
+            raise WorkspaceGone(self.upper)
         try:
             touched = list(survey(self.upper, skip))
             if setup:
@@ -83,7 +88,12 @@ class Slot:
             raise SuperviseError(f"cannot read the changes in {self.upper}: {error}") from error
         git_dir = self.upper / ".git"
         return source.collect(
-            commit, self.upper, touched, git_dir if git_dir.is_dir() else None, foreign=foreign
+            commit,
+            self.upper,
+            touched,
+            git_dir if git_dir.is_dir() else None,
+            foreign=foreign,
+            leased_ns=written_ns(self._claim),
         )
 
     def _remade(self, top: str, setup: SetupLayer) -> list[str]:

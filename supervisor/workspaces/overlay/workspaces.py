@@ -24,8 +24,9 @@ from supervisor.workspaces.overlay.probe import overlay_obstacle, unmapped_compl
 from supervisor.workspaces.overlay.seeds import seed
 from supervisor.workspaces.overlay.setups import SetupLayer, SetupLayers, discard
 from supervisor.workspaces.overlay.slot import Claim, Slot, overlay_dir, try_lock
+from supervisor.workspaces.places import guard, scratch_dir, workspaces_dir
 from supervisor.workspaces.protocol import Harvest, Request, SetupFailed, Workspace
-from supervisor.workspaces.setup import Setup
+from supervisor.workspaces.setup import private_setup
 from supervisor.workspaces.source import Source
 from supervisor.workspaces.toolchains import overlay_variables
 
@@ -46,6 +47,7 @@ class _Ground:
     source: Source
     launcher: Launcher
     state: Path
+    scratch: Path
     frozen: Frozen
     mask: Mask
     #: The directories above the user's ignored files.
@@ -67,7 +69,7 @@ class _Ground:
                 Bind(repo.common_dir / "objects", self.state / "objects"),
                 *(Bind(folder, folder) for folder in outside),
                 Overlay(repo.root, lower, slot.upper, work),
-                Bind(self.state, self.state),  # a child that empties ~/.cache must not take others' work
+                *guard(self.scratch),
             ]
         )
 
@@ -115,8 +117,8 @@ class OverlayWorkspaces:
 
     def __init__(self, repo: Repository, setup: str | None, timeout: float | None = None) -> None:
         self._source = Source(repo)
-        self._setup = Setup(self._source, setup, timeout) if setup else None
-        self._state = overlay_dir(repo)
+        self._setup = private_setup(self._source, setup, timeout)
+        self._state = overlay_dir(workspaces_dir(repo))
         self._launcher = Launcher(clean_environment() | overlay_variables(repo), str(repo.common_dir))
         self._setups = SetupLayers(self._state / "setups", self._source.tracked)
         self._interrupted = threading.Event()
@@ -148,7 +150,9 @@ class OverlayWorkspaces:
             ignored = listing.result()
             mask = Mask(source.repo.root, state / "mask", ignored)
         lenders = {parent for path in ignored for parent in parents(path)}
-        self._ground = _Ground(source, self._launcher, state, frozen, mask, lenders, [])
+        self._ground = _Ground(
+            source, self._launcher, state, scratch_dir(source.repo), frozen, mask, lenders, []
+        )
         return source.warnings(base) + [unmapped_complaint(path) for path in mask.unwritable[:1]]
 
     def lease(self, request: Request) -> Workspace:

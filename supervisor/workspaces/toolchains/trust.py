@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from supervisor.processes.plain import run_plain
-from supervisor.workspaces.places import remove_tree
+from supervisor.workspaces.files import remove_tree
 from supervisor.workspaces.toolchains.projects import Projects, read_text, read_toml, user_folder
 
 _PATIENCE = 20
