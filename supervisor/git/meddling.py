@@ -1,146 +1,158 @@
-"""Noticing and undoing what commands in the user's checkout do to `.git`."""
+"""Describing, saving and undoing what a wave did to `.git`."""
 
-import contextlib
 import os
 import time
-from dataclasses import dataclass
 from pathlib import Path
 
 from boundary.words import abridged
-from supervisor.git.command import GitError
-from supervisor.git.preflight import operation_in_progress
-from supervisor.git.refs import ROOT, list_refs
+from supervisor.git.attribution import attribute
+from supervisor.git.command import Git, GitError, join_z
 from supervisor.git.repository import Repository
+from supervisor.git.state import GitState, LogEntry, read_log
+from supervisor.git.trace import GitCommand
 
-# An editor may fetch in the background, and the stash is compared entry by entry.
-_UNWATCHED = (f"{ROOT}/", "refs/remotes/", "refs/prefetch/", "refs/stash")
 _LOCK_PATIENCE = 3.0
 
 
-@dataclass(frozen=True)
-class GitState:
-    branch: str | None
-    head: str | None
-    refs: dict[str, str]
-    #: Newest first: each entry's commit and message.
-    stash: list[tuple[str, str]]
-    #: Configuration and hooks, with their modes.
-    files: dict[Path, tuple[bytes, int]]
-    staged: bytes
-    index: tuple[bytes, int]
-    #: Changes with a reset or a switch, even one that ends where it began.
-    movements: tuple[object, ...]
-    operation: str | None
+class Meddling:
+    """What was done since `before`. Only what can be pinned on the wave is ever changed."""
 
-    @classmethod
-    def of(cls, repo: Repository) -> "GitState":
-        git, common, index = repo.git, repo.common_dir, repo.git_dir / "index"
-        refs = list_refs(git, "refs")
-        stash = git.paths("stash", "list", "-z", "--format=%H %gs") if "refs/stash" in refs else []
-        control = [common / "config", repo.git_dir / "config.worktree", *common.glob("hooks/*")]
-        control += (common / "info" / name for name in ("exclude", "attributes", "sparse-checkout"))
-        return cls(
-            repo.current_branch(),
-            repo.lookup("HEAD"),
-            {name: id for name, id in refs.items() if not name.startswith(_UNWATCHED)},
-            [(id, message) for id, _, message in (entry.partition(" ") for entry in stash)],
-            {file: (file.read_bytes(), file.stat().st_mode) for file in control if file.is_file()},
-            git.run("ls-files", "--stage", "-v", "-z"),
-            (index.read_bytes(), index.stat().st_mtime_ns) if index.exists() else (b"", 0),
-            tuple(_stamp(repo.git_dir / name) for name in ("ORIG_HEAD", "logs/HEAD")),
-            operation_in_progress(repo),
-        )
+    def __init__(self, repo: Repository, before: GitState, commands: list[GitCommand]) -> None:
+        self._repo, self._before, self._after = repo, before, GitState.of(repo)
+        self._pinned = attribute(before, self._after, commands)
+        #: What else changed, and is left as it is.
+        self.unexplained = self._pinned.unexplained
+
+    def describe(self) -> list[str]:
+        """A few words for each thing."""
+        before, after, pinned = self._before, self._after, self._pinned
+        moved = [name.split("/", 2)[-1] for name in pinned.refs]
+        edited = ["config"] * bool(pinned.settings) + [file.name for file in pinned.files]
+        found = {
+            f"switched to {after.branch or 'a detached HEAD'}": before.branch != after.branch,
+            f"committed to or moved {abridged(moved)}": moved,
+            "used the stash": pinned.stashes_added or pinned.stashes_removed,
+            f"began a {after.operation}": after.operation and not before.operation,
+            f"edited git's {abridged(edited)}": edited,
+        }
+        fallback = {
+            "reset or switched HEAD": pinned.head_moved or before.head != after.head,
+            "changed the index": before.staged != after.staged,
+        }
+        return [what for what, seen in found.items() if seen] or [
+            what for what, seen in fallback.items() if seen
+        ]
+
+    def at_risk(self, scratch: Path) -> dict[str, str]:
+        """Commits that hold what `undo` would destroy."""
+        git, before, after, pinned = self._repo.git, self._before, self._after, self._pinned
+        known = {before.head, *before.refs.values(), *(id for id, _ in before.stash)}
+        named = {name.split("/", 2)[-1]: after.refs.get(name) for name in pinned.refs} | {"head": after.head}
+        for number, (id, _) in enumerate(pinned.stashes_added):
+            named[f"stash-{number}" if number else "stash"] = id
+        if before.head and before.staged != after.staged:
+            scratch.write_bytes(after.index[0])
+            tree = git.with_index(scratch).attempt("write-tree")  # an index in conflict has no tree
+            if tree.status == 0:
+                args = ("--no-gpg-sign", "-m", "What was staged", "-p", before.head)
+                named["index"] = git.text("commit-tree", *args, tree.stdout.decode().strip())
+        if written := {file.name: after.files[file][0] for file in pinned.files if file in after.files}:
+            named["git-files"] = _commit_of(git, written)
+        distinct = {id: name for name, id in reversed(named.items()) if id and id not in known}
+        return {name: id for id, name in distinct.items()}
+
+    def undo(self) -> None:
+        """Leaves the working tree's files as they are."""
+        git, before, after = self._repo.git, self._before, self._after
+        self._restore_files()
+        self._restore_settings()
+        if after.operation and not before.operation:
+            git.attempt(after.operation, "--quit")
+        for name in sorted(self._pinned.refs, key=before.refs.__contains__):  # deletions make room
+            change = (name, before.refs[name]) if name in before.refs else ("-d", name)
+            # With the value that was judged, git refuses if somebody has moved the ref since.
+            reason = "supervise: undo a child's change"
+            git.run("update-ref", "--no-deref", "-m", reason, *change, after.refs.get(name, ""))
+        if before.branch and before.branch != after.branch:
+            git.run("symbolic-ref", "HEAD", f"refs/heads/{before.branch}")
+        elif before.head and not before.branch and (after.branch or before.head != after.head):
+            git.run("update-ref", "--no-deref", "HEAD", before.head)
+        self._restore_stash()
+        if before.staged != after.staged:
+            _restore_index(self._repo.git_dir / "index", *before.index)
+
+    def _restore_files(self) -> None:
+        for file in self._pinned.files:
+            if file in self._before.files:
+                content, mode = self._before.files[file]
+                file.parent.mkdir(exist_ok=True)
+                file.write_bytes(content)
+                file.chmod(mode)
+            else:
+                file.unlink()
+
+    def _restore_settings(self) -> None:
+        git = self._repo.git
+        for key in self._pinned.settings:
+            values = self._before.settings.get(key, [])
+            first = ("--replace-all", "--", key, values[0]) if values else ("--unset-all", "--", key)
+            git.run("config", "--local", *first)
+            for value in values[1:]:
+                git.run("config", "--local", "--add", "--", key, value)
+
+    def _restore_stash(self) -> None:
+        for entry in self._pinned.stashes_added:
+            self._drop_stash(entry)
+        if not (removed := self._pinned.stashes_removed):
+            return
+        found, earlier = self._stash(), self._before.stash
+        wanted = [entry for entry in found if entry not in earlier]
+        wanted += (entry for entry in earlier if entry in found or entry in removed)
+        # git adds only at the top, so what lies above a gap is stored again before its old copy goes.
+        above = wanted[: wanted.index(removed[-1]) + 1]
+        for commit, message in reversed(above):
+            self._repo.git.run("stash", "store", "--quiet", f"--message={message}", commit)
+        for entry in above:
+            if entry not in removed:
+                self._drop_stash(entry)
+
+    def _drop_stash(self, entry: LogEntry) -> None:
+        """Its oldest copy. The list is read anew, since the user may be adding to it."""
+        if places := [place for place, each in enumerate(self._stash()) if each == entry]:
+            self._repo.git.run("stash", "drop", "--quiet", f"stash@{{{places[-1]}}}")
+
+    def _stash(self) -> list[LogEntry]:
+        return read_log(self._repo.git, "refs/stash") if self._repo.lookup("refs/stash") else []
 
 
-def _stamp(file: Path) -> object:
-    with contextlib.suppress(FileNotFoundError):
-        found = file.stat()
-        return found.st_ino, found.st_mtime_ns, found.st_size
-    return None
-
-
-def _moved(before: GitState, after: GitState) -> list[str]:
-    return sorted(name for name in before.refs | after.refs if before.refs.get(name) != after.refs.get(name))
-
-
-def describe(before: GitState, after: GitState) -> list[str]:
-    """What was done, a few words for each thing."""
-    moved = [name.split("/", 2)[-1] for name in _moved(before, after)]
-    edited = [
-        file.name for file in before.files | after.files if before.files.get(file) != after.files.get(file)
-    ]
-    found = {
-        f"switched to {after.branch or 'a detached HEAD'}": before.branch != after.branch,
-        f"committed to or moved {abridged(moved)}": moved,
-        "used the stash": before.stash != after.stash,
-        f"began a {after.operation}": after.operation and not before.operation,
-        f"edited git's {abridged(edited)}": edited,
-    }
-    fallback = {
-        "reset or switched HEAD": before.movements != after.movements,
-        "changed the index": before.staged != after.staged,
-    }
-    return [what for what, seen in found.items() if seen] or [what for what, seen in fallback.items() if seen]
-
-
-def at_risk(repo: Repository, before: GitState, after: GitState, scratch: Path) -> dict[str, str]:
-    """The commits that `restore` would leave without a name."""
-    known = {before.head, *before.refs.values(), *(id for id, _ in before.stash)}
-    named = {name.split("/", 2)[-1]: id for name, id in after.refs.items()} | {"head": after.head}
-    named |= {f"stash-{number}" if number else "stash": id for number, (id, _) in enumerate(after.stash)}
-    if before.head and before.staged != after.staged:
-        scratch.write_bytes(after.index[0])
-        tree = repo.git.with_index(scratch).attempt("write-tree")  # an index in conflict has no tree
-        if tree.status == 0:
-            args = ("--no-gpg-sign", "-m", "What was staged", "-p", before.head, tree.stdout.decode().strip())
-            named["index"] = repo.git.text("commit-tree", *args)
-    distinct = {id: name for name, id in reversed(named.items()) if id and id not in known}
-    return {name: id for id, name in distinct.items()}
-
-
-def restore(repo: Repository, before: GitState, after: GitState) -> None:
-    """Leaves the working tree's files as they are."""
-    git = repo.git
-    for file in after.files.keys() - before.files.keys():
-        file.unlink()
-    for file, (content, mode) in before.files.items():
-        if after.files.get(file) != (content, mode):
-            file.parent.mkdir(exist_ok=True)
-            file.write_bytes(content)
-            file.chmod(mode)
-    if after.operation and not before.operation:
-        git.attempt(after.operation, "--quit")
-    for name in sorted(_moved(before, after), key=before.refs.__contains__):  # deletions make room
-        change = (name, before.refs[name]) if name in before.refs else ("-d", name)
-        git.run("update-ref", "--no-deref", "-m", "supervise: undo a child's change", *change)
-    if before.branch and before.branch != after.branch:
-        git.run("symbolic-ref", "HEAD", f"refs/heads/{before.branch}")
-    elif before.head and not before.branch and (after.branch or before.head != after.head):
-        git.run("update-ref", "--no-deref", "HEAD", before.head)
-    if before.stash != after.stash:
-        _restore_stash(repo, before.stash, after.stash)
-    if before.staged != after.staged:
-        _restore_index(repo.git_dir / "index", *before.index)
-
-
-def _restore_stash(repo: Repository, wanted: list[tuple[str, str]], found: list[tuple[str, str]]) -> None:
-    while found != wanted[len(wanted) - len(found) :] or len(found) > len(wanted):
-        repo.git.run("stash", "drop", "--quiet")
-        found = found[1:]
-    for commit, message in reversed(wanted[: len(wanted) - len(found)]):
-        repo.git.run("stash", "store", "--quiet", f"--message={message}", commit)
+def _commit_of(git: Git, files: dict[str, bytes]) -> str:
+    blobs = {name: git.text("hash-object", "-w", "--stdin", stdin=data) for name, data in files.items()}
+    tree = git.text("mktree", "-z", stdin=join_z(f"100644 blob {id}\t{name}" for name, id in blobs.items()))
+    return git.text("commit-tree", "--no-gpg-sign", "-m", "Files written in .git", tree)
 
 
 def _restore_index(index: Path, content: bytes, written: int) -> None:
-    lock, deadline = index.with_name("index.lock"), time.monotonic() + _LOCK_PATIENCE
+    """The slow part comes before the lock is taken, so that a full disk or a kill does not leave that."""
+    ready, lock = index.with_name("supervise-shared.index"), index.with_name("index.lock")
+    try:
+        ready.write_bytes(content)
+        os.utime(ready, ns=(written, written))  # by this git knows which entries are too fresh to trust
+        _take(lock)
+        try:
+            ready.replace(index)
+        finally:
+            lock.unlink()
+    finally:
+        ready.unlink(missing_ok=True)
+
+
+def _take(lock: Path) -> None:
+    deadline = time.monotonic() + _LOCK_PATIENCE
     while True:
         try:
-            with lock.open("xb") as file:
-                file.write(content)
-            break
+            lock.touch(exist_ok=False)
+            return
         except FileExistsError:
             if time.monotonic() > deadline:
                 raise GitError(f"{lock} is in the way", "remove it if no git is running") from None
             time.sleep(0.1)
-    os.utime(lock, ns=(written, written))  # by this git knows which entries are too fresh to trust
-    lock.replace(index)

@@ -26,6 +26,10 @@ BLIND_SPOT = (
     "children share your working tree, so do not edit it until the run ends. A child that writes in the "
     "scope of another in its wave, to ignored files, or outside the checkout goes unseen"
 )
+CHECK_IN_PLACE = (
+    "the check runs in your working tree, so it also sees ignored files: your old build output, and those "
+    "that children write. It may pass where a fresh clone would fail"
+)
 _STOP_PATIENCE = 10.0  # seconds; by then an interrupted child has been killed
 
 
@@ -37,6 +41,8 @@ class _Wave:
         self.labels: list[str] = []
         #: Members whose child did not exit with 0.
         self.failed: set[str] = set()
+        #: The topmost ignored paths when it began.
+        self.ignored: set[str] = set()
         self.closed = False
         self.outcome: dict[str, Harvest] | Exception | None = None
 
@@ -61,6 +67,7 @@ class Waves(Limit):
         #: Members of a rejected wave. Alone, each shows whether it was the one.
         self._suspects: set[str] = set()
         self._shared_builds: set[str] = set()
+        self._new_ignored: set[str] = set()
         self._give_up_at = float("inf")
         self._error: Exception | None = None
 
@@ -103,7 +110,7 @@ class Waves(Limit):
 
     def prepare(self, base: str) -> list[str]:
         self._tree.prepare()
-        return [BLIND_SPOT]
+        return [BLIND_SPOT] + [CHECK_IN_PLACE] * bool(self._run.check)
 
     def lease(self, request: Request) -> Workspace:
         if self._error:  # the tree still holds that wave's work
@@ -115,6 +122,7 @@ class Waves(Limit):
             if not wave.labels:
                 self._catch_up(request.commit)
                 self._tree.hold(request)
+                wave.ignored = self._tree.ignored()
             wave.labels.append(request.label)
             self._tree.mark(wave.labels)
         return _Member(self._tree, partial(self._await_barrier, wave, parse_label(request.label)[2]))
@@ -141,6 +149,7 @@ class Waves(Limit):
             if wave.outcome is None:
                 try:
                     wave.outcome = self._share_out(wave, self._tree.sweep())
+                    self._new_ignored |= self._tree.ignored() - wave.ignored
                 except (SuperviseError, OSError) as error:
                     wave.outcome = self._error = error
         if isinstance(wave.outcome, Exception):
@@ -193,8 +202,14 @@ class Waves(Limit):
 
     def close(self) -> list[str]:
         self._tree.close()
-        apart = f"tasks that share {abridged(sorted(self._shared_builds))} ran in separate waves"
-        return self._tree.warnings + [apart] * bool(self._shared_builds)
+        notes = {
+            "tasks that share {} ran in separate waves": self._shared_builds,
+            "new ignored files did not land, and stay in your tree: {}": self._new_ignored,
+            "left as found, since nothing shows that a child changed it: {}": self._tree.unexplained,
+        }
+        return self._tree.warnings + [
+            note.format(abridged(sorted(names))) for note, names in notes.items() if names
+        ]
 
 
 class _Member:

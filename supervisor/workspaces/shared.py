@@ -11,15 +11,19 @@ from boundary.ownership import OwnershipSpec
 from boundary.verdict import Change
 from boundary.words import abridged
 from supervisor.errors import SuperviseError
-from supervisor.git import meddling
 from supervisor.git.command import clean_environment
 from supervisor.git.commits import make_commit
 from supervisor.git.entries import Entry, diff_trees
+from supervisor.git.ignored import list_user_files
 from supervisor.git.inplace import undo_in_submodules, write_files
+from supervisor.git.locks import clear_locks
+from supervisor.git.meddling import Meddling
 from supervisor.git.objects import Objects
 from supervisor.git.preflight import require_head
 from supervisor.git.refs import ROOT, ref_safe, set_ref
 from supervisor.git.repository import Repository
+from supervisor.git.state import GitState
+from supervisor.git.trace import Trace
 from supervisor.git.trees import apply
 from supervisor.git.worktree import working_changes
 from supervisor.processes.launcher import Launcher
@@ -52,14 +56,17 @@ class SharedTree:
         self._prefix = f"{ROOT}/{run}/sweeps"
         self._source = Source(repo)
         self._setup = Setup(self._source, spec.setup, spec.timeout) if spec.setup else None
-        self._launcher = Launcher(clean_environment(), str(repo.common_dir))
+        self._trace = Trace(repo)
+        self._launcher = Launcher(clean_environment() | self._trace.variables, str(repo.common_dir))
         self._config = {name: _read(repo.root / name) for name in config_files}
         self._installed: str | None = None
         self._foreign: list[str] = []
         self._numbers = itertools.count(time.time_ns() // 10**6)  # new also in a resumed run
         #: The commit that the tree holds, and the state of `.git`, while it is in use.
-        self._held: tuple[str, meddling.GitState] | None = None
+        self._held: tuple[str, GitState] | None = None
         self.warnings: list[str] = []
+        #: What changed in `.git` with nothing to show that a child did it.
+        self.unexplained: set[str] = set()
 
     def prepare(self) -> None:
         if dirty := self._touched(require_head(self.repo)):
@@ -85,11 +92,12 @@ class SharedTree:
         self._check_out(request.commit)
 
     def _check_out(self, commit: str) -> None:
-        self._held = commit, meddling.GitState.of(self.repo)
+        self._trace.clear()
+        self._held = commit, GitState.of(self.repo)
         if self._touched(head := self._held[1].head or commit):
             self._held = head, self._held[1]
             self.warnings.append(f"edits made between waves were undone, and saved as {self.sweep().saved}")
-            self._held = commit, meddling.GitState.of(self.repo)
+            self._held = commit, GitState.of(self.repo)
         self.mark([])
         write_files(self.repo, {e.path: e.new for e in self._from_head() if e.path not in self._config})
 
@@ -101,18 +109,24 @@ class SharedTree:
     def start(self, command: Command) -> Process:
         return self._launcher.start(command, self.root)
 
+    def ignored(self) -> set[str]:
+        """The topmost ignored paths that are there now."""
+        return set(list_user_files(self.repo).ignored)
+
     def sweep(self) -> Sweep:
         """Call with nothing running. Saves every change under a ref, and only then undoes it."""
         if not self._held:
             return Sweep(Harvest(), [], None)
         repo, (commit, before) = self.repo, self._held
-        ref, after = f"{self._prefix}/{next(self._numbers)}", meddling.GitState.of(repo)
-        aside = {}
-        if done := meddling.describe(before, after):
-            aside = meddling.at_risk(repo, before, after, workspaces_dir(repo) / "scratch-index")
+        ref, commands = f"{self._prefix}/{next(self._numbers)}", self._trace.commands()
+        self.warnings += map(_lock_note, clear_locks(repo, commands))
+        meddling, aside = Meddling(repo, before, commands), {}
+        self.unexplained.update(meddling.unexplained)
+        if done := meddling.describe():
+            aside = meddling.at_risk(workspaces_dir(repo) / "scratch-index")
             for name, id in aside.items():
                 set_ref(repo.git, f"{ref}-{ref_safe(name)}", id)
-            meddling.restore(repo, before, after)
+            meddling.undo()
         lent = self._from_head()
         harvest = self._save(commit, ref, [entry.path for entry in lent])
         harvest.aside = aside
@@ -121,6 +135,7 @@ class SharedTree:
             self._undo(self._save(before.head or commit, f"{ref}-ignored", []), [])  # what its rules hid
         self._held = None
         _marker(repo).unlink(missing_ok=True)
+        self._trace.clear()
         return Sweep(harvest, done, ref if harvest.entries else None)
 
     def _save(self, commit: str, ref: str, also: list[str]) -> Harvest:
@@ -205,6 +220,9 @@ class _Leftover:
 def shared_leftovers(repo: Repository) -> list[_Leftover]:
     if not (found := load_json(marker := _marker(repo))):
         return []
+    trace = Trace(repo)
+    locks = clear_locks(repo, trace.commands())
+    trace.clear()
     commit, head, source = found["commit"], repo.lookup("HEAD"), Source(repo)
     try:
         lent = diff_trees(repo.git, head, commit) if head and head == found["head"] else []
@@ -214,10 +232,14 @@ def shared_leftovers(repo: Repository) -> list[_Leftover]:
         source.close()
     edited = {entry.path for entry in harvest.entries}
     write_files(repo, {entry.path: entry.old for entry in lent if entry.path not in edited})
-    harvest.notes.append("its wave's edits are still in your working tree")
+    harvest.notes += ["its wave's edits are still in your working tree", *map(_lock_note, locks)]
     if not found["labels"]:
         marker.unlink()
     return [_Leftover(label, commit, harvest, marker, repo.root) for label in found["labels"]]
+
+
+def _lock_note(lock: Path) -> str:
+    return f"{lock} may be a killed child's, but a git is at work here; remove it once none is"
 
 
 def _marker(repo: Repository) -> Path:

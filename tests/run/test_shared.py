@@ -2,14 +2,23 @@
 
 import json
 import signal as signals
+import subprocess
 
 import pytest
 
 from tests.run.project import EDIT_A, EDIT_B, EDIT_C, Project, await_signal, signal, task
+from tests.run.reftable import use_reftable
 
 
 @pytest.fixture
 def shared(sandbox):
+    return Project(sandbox, "shared")
+
+
+@pytest.fixture(params=["files", pytest.param("reftable", marks=pytest.mark.slow)])
+def either_storage(request, sandbox):
+    if request.param == "reftable":
+        use_reftable(sandbox)
     return Project(sandbox, "shared")
 
 
@@ -29,6 +38,7 @@ def test_a_wave_edits_the_real_tree_and_is_checked_once(shared):
     assert shared.changed(outcome["c"]["saved"]) == ["pkg/c/c.txt"]
     assert shared.git("status", "--porcelain") == "" and shared.read(".env") == "mine"
     assert (shared.repo / ".cache").exists() and "goes unseen" in outcome.text
+    assert "your old build output" in outcome.text and "stay in your tree: .cache\n" in outcome.text
 
 
 def test_a_stray_rejects_the_wave_and_retries_run_alone(shared):
@@ -45,8 +55,9 @@ def test_a_stray_rejects_the_wave_and_retries_run_alone(shared):
 
 
 @pytest.mark.slow
-def test_whatever_a_child_does_to_git_is_found_saved_and_undone(shared):
-    shared.sh("git branch other; echo mine >> README.md; git stash -q")
+def test_whatever_a_child_does_to_git_is_found_saved_and_undone(either_storage):
+    shared = either_storage
+    shared.sh("git branch other; for n in 1 2 3; do echo $n >> README.md; git stash -q; done")
     shared.write({".env": "mine"})
 
     def state():
@@ -68,6 +79,16 @@ def test_whatever_a_child_does_to_git_is_found_saved_and_undone(shared):
         "rewind": ("git reset -q --hard HEAD~0; git branch -qD other", "moved other"),
         "switch": ("git switch -qc side; git commit -qam x", "switched to side"),
         "config": ("git config user.name x", "config"),
+        "drop": ("git stash drop -q 'stash@{1}'", "stash"),
+        "clear": ("git stash clear", "stash"),
+        "reset again": ("git reset -q --hard", "reset"),
+        "tag": ("git tag -am x 'v\u20281'", "moved v"),
+        "rename": ("git branch -m other new", "moved new, other"),
+        "visit": ("git switch -q other; git commit -qam x; git switch -q main", "moved other"),
+        "alias": ("git -c alias.b=branch b mine", "moved mine"),
+        "remote": ("git remote add up ../nowhere", "config"),
+        "hook": ("echo text > .git/hooks/pre-push", "pre-push"),
+        "pick": ("git checkout -q .; git revert -n HEAD", "began a revert"),
         "add": ("git add -A", "index"),
         "unignore": ("rm .gitignore", "out of scope"),
     }
@@ -78,7 +99,84 @@ def test_whatever_a_child_does_to_git_is_found_saved_and_undone(shared):
         assert outcome[name]["state"] == "rejected" and said in outcome[name]["reason"], name
     for name in ("commit", "stash", "switch"):
         assert shared.at(outcome[name]["saved"], "pkg/a/a.txt") == "a\nedit"
-    assert state() == before
+    assert state() == before and not (shared.repo / ".git/hooks/pre-push").exists()
+    assert shared.at(outcome["hook"]["saved"] + "-git-files", "pre-push") == "text"
+
+
+USER_ELSEWHERE = """git worktree add -q ../later -b later; cd ../other
+    echo mine > README.md; git commit -qam mine; git stash drop -q
+    git switch -qc second; git commit -q --allow-empty -m second; git switch -q feature
+    echo wip > README.md; git stash -q; git tag v1; git branch -qD old; git config my.setting 1
+    echo '#!/bin/sh' > "$(git rev-parse --git-path hooks)/post-merge"; git gc -q"""
+CHILD_HERE = (
+    f"{EDIT_A}; git stash -q; {EDIT_A}; git commit -qam x; git branch childs; git config childs.setting 1"
+)
+
+
+@pytest.mark.parametrize(
+    "deed", [EDIT_A, pytest.param(CHILD_HERE, marks=pytest.mark.slow)], ids=["edit", "git"]
+)
+def test_what_the_user_does_in_another_worktree_stays(either_storage, deed):
+    shared = either_storage
+    shared.sh("git branch old; git worktree add -q ../other -b feature; echo x > README.md; git stash -q")
+    reads = "git branch --list second; git log -1 feature; git config my.setting; git stash list"
+
+    def state():
+        refs = shared.git("for-each-ref", "refs/heads", "refs/tags").split("\n")
+        views = (("stash", "list"), ("config", "--local", "-l"))
+        return [ref for ref in refs if not ref.endswith("/main")], [shared.git(*view) for view in views]
+
+    run = shared.launch(task("a", signal("busy"), await_signal("go"), reads, deed))
+    shared.wait_for("busy")
+    shared.sh(USER_ELSEWHERE)
+    users = state()
+    shared.raise_flag("go")
+    outcome = shared.outcome(run, expect=0 if deed == EDIT_A else 1)
+    assert state() == users and (shared.repo / ".git/hooks/post-merge").exists()
+    assert "nothing shows that a child changed it: feature, git's hooks/post-merge" in outcome.text
+    if deed == EDIT_A:
+        assert shared.landed_tasks() == ["a"]
+    else:
+        assert "moved childs, main, and used the stash, and edited git's config;" in outcome["a"]["reason"]
+        assert shared.git("rev-parse", "HEAD") == shared.base
+
+
+def held_commit(editor):
+    """Shell: a commit that runs `editor` while it holds the index's lock."""
+    return f"GIT_EDITOR='{editor}; :' git commit -a"
+
+
+KILLED_GIT = held_commit("kill -9 $PPID") + " || true"
+
+
+@pytest.mark.slow
+def test_the_lock_of_a_childs_killed_git_is_removed(shared):
+    shared.run(task("a", EDIT_A, KILLED_GIT, "test -e .git/index.lock"))
+    assert shared.landed_tasks() == ["a"] and not list((shared.repo / ".git").rglob("*.lock"))
+
+
+@pytest.mark.slow
+def test_it_is_removed_after_the_supervisor_was_killed_too(shared):
+    run = shared.launch(task("a", EDIT_A, KILLED_GIT, signal("busy"), "sleep 100"))
+    shared.wait_for("busy")
+    run.kill()
+    shared.finish(run, expect=-9)
+    assert (shared.repo / ".git/index.lock").exists()
+    shared.supervise("clean")
+    shared.git("stash", "-u")
+
+
+@pytest.mark.slow
+def test_a_lock_that_a_live_git_may_hold_stays(shared):
+    steps = (EDIT_A, KILLED_GIT, "rm .git/index.lock", signal("busy"), await_signal("held"))
+    run = shared.launch(task("a", *steps))
+    shared.wait_for("busy")
+    script = held_commit(f"{signal('held')}; {await_signal('go')}; false")
+    with subprocess.Popen(["sh", "-c", script], cwd=shared.repo, env=shared.env):
+        text = shared.outcome(run, expect=None).text
+        is_locked = (shared.repo / ".git/index.lock").exists()
+        shared.raise_flag("go")
+    assert is_locked and "a git is at work here" in text
 
 
 def test_the_check_is_bisected_in_place(shared):
