@@ -1,12 +1,16 @@
 """Standard output and error that outlast their reader: once it has gone, what they are given is dropped."""
 
+from __future__ import annotations
+
 import errno
 import io
 import os
 import sys
-from typing import TYPE_CHECKING, TextIO
 
+TYPE_CHECKING = False  # the hook starts on every tool call, and `typing` is slow to import
 if TYPE_CHECKING:
+    from typing import TextIO
+
     from _typeshed import ReadableBuffer
 
 # A closed pipe, a terminal that has gone (ENXIO on macOS), and a closed socket.
@@ -16,7 +20,7 @@ _NO_READER = (errno.EPIPE, errno.EIO, errno.ENXIO, errno.ECONNRESET)
 class _Outlet(io.FileIO):
     has_reader = True
 
-    def write(self, data: "ReadableBuffer", /) -> int:
+    def write(self, data: ReadableBuffer, /) -> int:
         if self.has_reader:
             try:
                 return super().write(data)
