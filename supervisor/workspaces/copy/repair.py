@@ -31,7 +31,8 @@ def mention_of(root: Path) -> re.Pattern[bytes]:
 def _aliases(root: Path) -> list[str]:
     """Tools record the path that the shell gave them, which may lead through a link."""
     here = Path(os.environ.get("PWD", "/"))
-    return [str(path) for path in (here, *here.parents) if path.is_absolute() and path.resolve() == root]
+    short = Path(str(root).removeprefix("/private"))  # on macOS, /tmp and /var lead there
+    return [str(p) for p in (short, here, *here.parents) if p.is_absolute() and p.resolve() == root]
 
 
 def text_with_paths(root: Path, path: str, size: int) -> bytes | None:

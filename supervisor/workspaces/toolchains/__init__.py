@@ -9,7 +9,7 @@ import sys
 from pathlib import Path
 
 from supervisor.git.repository import Repository
-from supervisor.workspaces.toolchains.node import node_variables
+from supervisor.workspaces.toolchains.node import Yarn, pnpm_variables
 from supervisor.workspaces.toolchains.projects import Projects, read_toml
 from supervisor.workspaces.toolchains.python import PythonEnvironments
 from supervisor.workspaces.toolchains.trust import Trust
@@ -26,8 +26,10 @@ def overlay_variables(repo: Repository) -> dict[str, str]:
 
 
 def with_lent_environments(repo: Repository, setup: str | None) -> str | None:
-    """`setup`, after the steps that copy into the workspace the Python environments kept outside it."""
-    return "\n".join([*PythonEnvironments(Projects(repo)).lending_steps(), *filter(None, [setup])]) or None
+    """`setup`, after the steps that bring into the workspace what a manager keeps outside the checkout."""
+    projects = Projects(repo)
+    steps = [*PythonEnvironments(projects).lending_steps(), *Yarn(projects).lending_steps()]
+    return "\n".join(filter(None, [*steps, setup])) or None
 
 
 class CopyToolchains:
@@ -50,11 +52,12 @@ class _Toolchains:
     """What holds for both kinds of workspace."""
 
     def __init__(self, projects: Projects) -> None:
-        self._node, self._python = node_variables(projects), PythonEnvironments(projects)
+        self._pnpm, self._yarn = pnpm_variables(projects), Yarn(projects)
+        self._python = PythonEnvironments(projects)
         self._shared_target = _cargo_builds_outside(projects)
 
     def variables(self, root: Path) -> dict[str, str]:
-        found = self._node | self._python.variables(root, _scratch(root))
+        found = self._pnpm | self._yarn.variables(root) | self._python.variables(root, _scratch(root))
         if self._shared_target:
             found["CARGO_TARGET_DIR"] = str(_scratch(root) / "cargo")
         return found

@@ -2,20 +2,50 @@
 
 import os
 import re
+import shlex
 from pathlib import Path
 
 from supervisor.workspaces.toolchains.projects import Projects, read_text, user_folder
 
+_VALUE = r""" *["']?(.+?)["']?,? *(?: #.*)?\r?$"""
 # One pattern for INI, YAML and JSON: parsing .modules.yaml, which lists every package, would be slow.
-_STORE = re.compile(r"""^ *"?(?:storeDir|store-dir)"? *[:=] *["']?(.+?)["']?,? *(?: #.*)?\r?$""", re.M)
+_STORE = re.compile(f'^ *"?(?:storeDir|store-dir)"? *[:=]{_VALUE}', re.M)
 _LAYOUT_VERSION = re.compile(r"/v\d+\Z")
+_YARN_GLOBAL = ".yarn-global"
 
 
-def node_variables(projects: Projects) -> dict[str, str]:
-    return _pnpm_variables(projects) | _yarn_variables(projects)
+class Yarn:
+    """Yarn 2 and later, in the two modes that hard-link from its global folder."""
+
+    def __init__(self, projects: Projects) -> None:
+        folders = projects.holding(".yarnrc.yml", "yarn.lock")
+        above = [*projects.root.parents, Path(os.path.expanduser("~"))] if folders else []
+        self._settings = "\n".join(read_text(folder / ".yarnrc.yml") for folder in (*folders, *above))
+        self._pnpm_linker = self._setting("nodeLinker") == "pnpm"
+
+    def variables(self, root: Path) -> dict[str, str]:
+        # Only where the mode is in use, since Yarn refuses a setting that its version does not know.
+        if self._pnpm_linker:
+            return {"YARN_GLOBAL_FOLDER": str(root / _YARN_GLOBAL)}
+        return {"YARN_NM_MODE": "hardlinks-local"} if self._setting("nmMode") == "hardlinks-global" else {}
+
+    def lending_steps(self) -> list[str]:
+        """That linker cannot be told to copy. It gets a folder of its own, with the user's downloads."""
+        if not self._pnpm_linker:
+            return []
+        data = os.environ.get("XDG_DATA_HOME")
+        theirs = self._setting("globalFolder") or (f"{data}/yarn/berry" if data else "~/.yarn/berry")
+        cache, ours = shlex.quote(os.path.abspath(os.path.expanduser(f"{theirs}/cache"))), _YARN_GLOBAL
+        steps = [f"mkdir -p {cache} {ours}", f"echo '*' > {ours}/.gitignore", f"ln -sfn {cache} {ours}/cache"]
+        return [" && ".join(steps) + " || exit"]
+
+    def _setting(self, name: str) -> str:
+        variable = "YARN_" + re.sub("([A-Z])", r"_\1", name).upper()
+        found = re.search(f"^{name}:{_VALUE}", self._settings, re.M)
+        return os.environ.get(variable) or (found[1] if found else "")
 
 
-def _pnpm_variables(projects: Projects) -> dict[str, str]:
+def pnpm_variables(projects: Projects) -> dict[str, str]:
     folders = projects.holding("pnpm-lock.yaml", "pnpm-workspace.yaml", "node_modules/.modules.yaml")
     if not folders and '"pnpm@' in read_text(projects.root / "package.json"):
         folders = [projects.root]
@@ -46,13 +76,3 @@ def _pnpm_store(folders: list[Path]) -> Path:
             return Path(os.path.expanduser(os.path.expandvars(configured[1])))
     data = user_folder("XDG_DATA_HOME", "~/.local/share", "~/Library")
     return user_folder("PNPM_HOME", str(data / "pnpm")) / "store"
-
-
-def _yarn_variables(projects: Projects) -> dict[str, str]:
-    """Only where the mode is in use, since Yarn refuses a setting that its version does not know."""
-    folders = projects.holding(".yarnrc.yml")
-    above = [*projects.root.parents, Path(os.path.expanduser("~"))] if folders else []
-    settings = [read_text(folder / ".yarnrc.yml") for folder in (*folders, *above)]
-    if any("hardlinks-global" in text for text in (*settings, os.environ.get("YARN_NM_MODE", ""))):
-        return {"YARN_NM_MODE": "hardlinks-local"}
-    return {}

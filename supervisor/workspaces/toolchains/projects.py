@@ -10,7 +10,8 @@ import tomli
 from supervisor.git.repository import Repository
 
 _SIGNS = (
-    *("package.json", "pnpm-lock.yaml", "pnpm-workspace.yaml", ".yarnrc.yml", "bun.lock", "bun.lockb"),
+    *("package.json", "pnpm-lock.yaml", "pnpm-workspace.yaml", "yarn.lock", ".yarnrc.yml"),
+    *("bun.lock", "bun.lockb"),
     *("pyproject.toml", "poetry.lock", "pdm.lock", "Pipfile", "hatch.toml", "Cargo.toml", "go.mod"),
     *(".envrc", "mise.toml", ".tool-versions"),
 )
