@@ -54,8 +54,8 @@ def npm_install(package, version):
     return prefix / "node_modules" / package
 
 
-def pip_install(package, version):
-    """The bin folder of a virtual environment of its own."""
+def pip_install(package, version, *also):
+    """The bin folder of a virtual environment of its own. `also` are further requirements."""
     prefix = TOOLS / f"{package.partition('-')[0]}-{version}"
     if not (prefix / ".ready").exists():
         older = (shutil.which(f"python3.{minor}") for minor in (12, 11, 10))
@@ -63,7 +63,8 @@ def pip_install(package, version):
         if not python:
             sys.exit(f"error: {package} {version} needs Python 3.10 to 3.12\n  hint: put one on PATH")
         subprocess.run([python, "-m", "venv", "--clear", prefix], check=True)
-        if subprocess.run([prefix / "bin/pip", "install", "--quiet", f"{package}=={version}"]).returncode:
+        argv = [prefix / "bin/pip", "install", "--quiet", f"{package}=={version}", *also]
+        if subprocess.run(argv).returncode:
             sys.exit(f"error: pip could not install {package} {version}\n  hint: see its output above")
         (prefix / ".ready").touch()
     return prefix / "bin"

@@ -24,7 +24,6 @@ def _settings(url):
         "PIP_INDEX_URL": f"{url}/simple",
         "PIP_DISABLE_PIP_VERSION_CHECK": "1",
         "PDM_PYPI_URL": f"{url}/simple",
-        "PDM_NO_CACHE": "1",
         "PDM_CHECK_UPDATE": "false",
         "POETRY_KEYRING_ENABLED": "false",
         "GOPROXY": f"{url}/go",

@@ -13,9 +13,10 @@ VARIANTS = {"pnpm10": "10.34.10", "pnpm": "12.30.1", "yarn1": "1.22.22", "yarn3"
 NPM_VERSION = "12.2.3"
 BUN_VERSION = "1.5.0"
 TURBO_VERSION = "2.11.14"
+PDM_VERSION = "2.29.4"
 #: Hooks can be defined in the config since 2.54.
 GIT_VERSION = "2.56.0"
-_FROM_PYPI = {"uv": "0.13.15", "poetry": "2.5.3", "pdm": "2.29.4", "pipenv": "2026.14.2", "hatch": "1.18.2"}
+_FROM_PYPI = {"uv": "0.13.15", "poetry": "2.5.3", "pipenv": "2026.14.2", "hatch": "1.18.2"}
 _FROM_CONDA = {
     ("nodejs", "24.16.0"): ["node"],
     ("rust", "1.96.0"): ["cargo", "rustc", "rustdoc"],
@@ -72,6 +73,7 @@ def main():
     link("git", conda_install("git", GIT_VERSION) / "git")
     for package, version in _FROM_PYPI.items():
         link("common", pip_install(package, version) / package)
+    link("common", pip_install("pdm", PDM_VERSION, "hishel<2") / "pdm")  # it allows 2, and fails with it
     install_from_npm()
     print(f"the toolchains are in {LINKS}")
 

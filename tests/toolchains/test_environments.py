@@ -37,7 +37,8 @@ def test_poetry_needs_no_environment_to_start_from(checkout):
 
 @pytest.mark.parametrize("tool", ["pipenv", "hatch"])
 def test_pipenv_and_hatch_leave_the_users_environment_alone(checkout, tool, isolation):
-    pipfile = f'[[source]]\nname = "ours"\nurl = "{checkout.url}/simple"\nverify_ssl = false\n[packages]\ntiny = "*"\n'
+    source = f'[[source]]\nname = "ours"\nurl = "{checkout.url}/simple"\nverify_ssl = false\n'
+    pipfile = source + '[packages]\ntiny = "*"\n'
     hatch = '[tool.hatch.envs.default]\nskip-install = true\ninstaller = "uv"\ndependencies = ["tiny"]\n'
     checkout.write(
         {"Pipfile": pipfile} if tool == "pipenv" else {"pyproject.toml": pyproject("a", rest=hatch)}
