@@ -15,32 +15,38 @@ class Wire:
         self.path, self._loop = path, loop
         # For reading too, so that neither side's open waits for the other.
         self._pipe = os.fdopen(os.open(path, os.O_RDWR), "wb", buffering=0)
-        self._writer: asyncio.WriteTransport | None = None
+        self._is_reader = True
+        self._has_ended = False
+        self._sending = asyncio.Lock()
         self._inbox: asyncio.Queue[dict[str, Any] | None] = asyncio.Queue()
 
     def hand(self, message: dict[str, Any] | None) -> None:
         """None is the end of the stream."""
+        self._has_ended = self._has_ended or message is None
         self._loop.call_soon_threadsafe(self._inbox.put_nowait, message)
 
     async def receive(self) -> dict[str, Any] | None:
         return await self._inbox.get()
 
     async def send(self, message: dict[str, Any]) -> None:
-        if self._pipe.closed:
-            raise ConnectionError
-        if not self._writer:
-            # Only now is there a reader. The loop would take a readable pipe for a closed one.
-            both, self._pipe = self._pipe, _open_for_writing(self.path)
-            both.close()
-            self._writer, _ = await self._loop.connect_write_pipe(asyncio.Protocol, self._pipe)
-        self._writer.write(json.dumps(message).encode() + b"\n")
+        # Not through the loop's pipe transport: on macOS, it takes a FIFO with unread data for a closed one.
+        data = memoryview(json.dumps(message).encode() + b"\n")
+        async with self._sending:
+            while data:
+                try:
+                    data = data[os.write(self._descriptor(), data) :]
+                except BlockingIOError:
+                    await asyncio.sleep(0.002)
 
     async def close(self) -> None:
-        if not self._writer:
+        self._pipe.close()
+
+    def _descriptor(self) -> int:
+        if self._pipe.closed or self._has_ended:
+            raise ConnectionError
+        if self._is_reader:
+            # The process reads by now. Once we do not, a write fails if it has gone.
+            writer = os.fdopen(os.open(self.path, os.O_WRONLY | os.O_NONBLOCK), "wb", buffering=0)
             self._pipe.close()
-        elif not self._writer.is_closing():
-            self._writer.abort()
-
-
-def _open_for_writing(path: Path) -> Any:
-    return os.fdopen(os.open(path, os.O_WRONLY | os.O_NONBLOCK), "wb", buffering=0)
+            self._pipe, self._is_reader = writer, False
+        return self._pipe.fileno()
