@@ -1,5 +1,6 @@
 """Real repositories and the real command, in a sealed environment."""
 
+import itertools
 import json
 import os
 import subprocess
@@ -8,10 +9,16 @@ import textwrap
 import time
 from pathlib import Path
 
+import pytest
+
+from supervisor.processes.system import PORTABLE, is_portable
+
 PROJECT = Path(__file__).resolve().parent.parent
 FIXTURES = PROJECT / "fixtures"
 SUPERVISE = Path(sys.executable).parent / "supervise"
 NOBODY_LISTENS = "http://127.0.0.1:9"
+#: Whether this is `make test-portable`. Read once, since some tests replace the environment.
+IS_PORTABLE = is_portable()
 
 
 def sealed_environment(home):
@@ -31,6 +38,7 @@ def sealed_environment(home):
         "ANTHROPIC_BASE_URL": NOBODY_LISTENS,
         "OPENAI_BASE_URL": NOBODY_LISTENS,
         "GOOGLE_GEMINI_BASE_URL": NOBODY_LISTENS,
+        **({PORTABLE: "1"} if IS_PORTABLE else {}),
     }
 
 
@@ -90,6 +98,8 @@ class Sandbox:
         return self.git("rev-parse", "HEAD")
 
     def start(self, *args, cwd=None):
+        if IS_PORTABLE and ("--isolation", "overlay") in itertools.pairwise(args):
+            pytest.skip(f"there is no overlay, since {PORTABLE} is set")
         process = subprocess.Popen(
             [*self.prefix, SUPERVISE, *map(str, args)],
             cwd=cwd or self.repo,

@@ -1,9 +1,10 @@
-"""The Linux calls that Python does not wrap. Loaded by the fork server: standard library only."""
+"""The Linux calls that Python does not wrap. Loaded by the fork server, so it imports little."""
 
 import ctypes
 import os
 import struct
-import sys
+
+from supervisor.processes.system import is_linux
 
 _libc = ctypes.CDLL(None, use_errno=True)
 
@@ -16,7 +17,7 @@ _WRITE_FILE, _CHANGE_DIRECTORY, _TRUNCATE = 1 << 1, 0x3FF0, 1 << 14
 
 
 def _call(function: str, what: str, *args: int | bytes | None) -> int:
-    if sys.platform != "linux":
+    if not is_linux():
         raise OSError(0, f"{what}: only Linux has this")
     result: int = getattr(_libc, function)(*(ctypes.c_long(a) if isinstance(a, int) else a for a in args))
     if result < 0:

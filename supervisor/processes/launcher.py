@@ -1,5 +1,6 @@
 """Starting commands so that nothing they start outlives them, or us."""
 
+import importlib.util
 import itertools
 import marshal
 import os
@@ -14,13 +15,15 @@ from pathlib import Path
 from typing import Any, Literal
 
 from supervisor.errors import Interrupted, SuperviseError
+from supervisor.processes import open_files, system
 from supervisor.processes.confinement import Bind, Confinement, Overlay
+from supervisor.processes.marks import VARIABLE, family
 from supervisor.processes.plain import Completed
 from supervisor.processes.protocol import Command, Process
-from supervisor.processes.survivors import VARIABLE, family
 from supervisor.processes.tree import LoggedProcess, Sink, Tree
 
 WARDEN = Path(__file__).with_name("warden.py")
+_SERVER_PATIENCE = 60.0
 
 
 def _plain(mount: Overlay | Bind) -> tuple[object, ...]:
@@ -30,13 +33,22 @@ def _plain(mount: Overlay | Bind) -> tuple[object, ...]:
     return "overlay", str(mount.target), [str(layer) for layer in mount.lower], upper, work
 
 
+def _import_path() -> list[str]:
+    """The fork server starts without site-packages."""
+    spec = importlib.util.find_spec("psutil")
+    assert spec and spec.origin
+    return [str(WARDEN.parents[2]), str(Path(spec.origin).parents[1])]
+
+
 class Launcher:
-    """Safe from any thread. `marker` is the name by which `survivors.reap` finds its commands later."""
+    """Safe from any thread. `marker` is the name by which `survivors.reap` finds its commands later.
 
-    #: Whether wardens adopt orphans where they can. Otherwise a tree is a process group, plus the marked.
-    adopt = True
+    `private` says that each command has its directory to itself, so that a daemon found there is its own.
+    """
 
-    def __init__(self, environment: Mapping[str, str], marker: str = "") -> None:
+    def __init__(self, environment: Mapping[str, str], marker: str = "", private: bool = False) -> None:
+        self._open_files = open_files.raise_limit()
+        self._private = private
         self._environment = dict(environment)
         self._family = f"{family(marker)}{os.urandom(6).hex()}"
         self._serial = itertools.count()
@@ -49,6 +61,9 @@ class Launcher:
     def start(self, command: Command, cwd: Path, confinement: Confinement | None = None) -> Process:
         environment = {**self._environment, "PWD": str(cwd), **command.env}
         order = self._order(command.argv, cwd, environment, confinement)
+        order["private_folder"] = str(cwd) if self._private else None
+        if command.on_mark:
+            command.on_mark(order["mark"])
         with self._lock, open(command.stdin or os.devnull, "rb") as stdin:
             if self._interrupted:
                 raise Interrupted
@@ -110,6 +125,8 @@ class Launcher:
             return "only Linux has the namespaces"
         if self._environment.get("SUPERVISE_NO_NAMESPACES", "0") not in ("", "0"):
             return "SUPERVISE_NO_NAMESPACES is set"
+        if system.is_portable():
+            return f"{system.PORTABLE} is set"
         order = self._order((), Path("/"), {}, None) | {"namespaces": True}
         with open(os.devnull, "rb") as nothing, self._send(order, [nothing.fileno()] * 3) as control:
             data = control.recv(1 << 16, socket.MSG_WAITALL)
@@ -150,14 +167,16 @@ class Launcher:
         method = self.protection(protect) if protect else None
         if method == "mount":
             mounts += [Bind(path, path) for path in protect]
+        mark = f"{self._family}/{next(self._serial)}/"
         return {
             "argv": [str(word) for word in argv],
             "cwd": str(cwd),
-            "env": {**env, VARIABLE: f"{self._family}/{next(self._serial)}/"},
+            "env": {**env, VARIABLE: mark},
             "namespaces": bool(mounts),
             "mounts": [_plain(mount) for mount in mounts],
             "landlock": [str(path) for path in protect if method == "landlock"],
-            "adopt": self.adopt,
+            "mark": mark,
+            "private_folder": None,
         }
 
     def _launch(self, order: dict[str, Any], stdin: int, sinks: Sequence[Sink], is_command: bool) -> Tree:
@@ -171,7 +190,7 @@ class Launcher:
         finally:
             for writer in writers:
                 os.close(writer)
-        tree = Tree(control, dict(zip(readers, sinks, strict=True)), order["env"][VARIABLE])
+        tree = Tree(control, dict(zip(readers, sinks, strict=True)), order["mark"])
         with self._lock:
             self._trees = {old: flag for old, flag in self._trees.items() if not old.is_over}
             self._trees[tree] = is_command
@@ -179,27 +198,48 @@ class Launcher:
 
     def _send(self, order: dict[str, Any], streams: Sequence[int]) -> socket.socket:
         """Has a warden forked for the order, and returns its control socket."""
-        ours, theirs = socket.socketpair()
         data = marshal.dumps(order)
         try:
-            with theirs, self._lock:
-                socket.send_fds(self._requests(), [b"w"], [theirs.fileno(), *streams])
-            ours.sendall(len(data).to_bytes(4) + data)
+            try:
+                control = self._fork(streams)
+            except (ConnectionError, TimeoutError):  # the server died; no warden has had the order yet
+                control = self._fork(streams)
+            try:
+                control.sendall(len(data).to_bytes(4) + data)
+            except BaseException:
+                control.close()
+                raise
         except OSError as error:
-            ours.close()
             hint = "check the limits on processes and open files (`ulimit -a`), or lower --jobs"
-            raise SuperviseError(f"cannot start a process: {error.strerror}", hint) from error
+            raise SuperviseError(f"cannot start a process: {error.strerror or error}", hint) from error
+        return control
+
+    def _fork(self, streams: Sequence[int]) -> socket.socket:
+        ours, theirs = socket.socketpair()
+        # `theirs` stays open until the answer: macOS may collect as garbage a socket that is only in transit.
+        with theirs, self._lock:
+            try:
+                requests = self._requests()
+                socket.send_fds(requests, [b"w"], [theirs.fileno(), *streams])
+                if not (answer := requests.recv(1)):
+                    raise ConnectionError("the fork server died")
+                if answer[0]:
+                    raise OSError(answer[0], os.strerror(answer[0]))
+            except BaseException:
+                ours.close()
+                self._end_server()  # its wardens do not depend on it
+                raise
         return ours
 
     def _requests(self) -> socket.socket:
-        if self._server and self._server[0].poll() is not None:
-            self._end_server()  # somebody killed it; its wardens do not depend on it
         if not self._server:
             ours, theirs = socket.socketpair()
+            ours.settimeout(_SERVER_PATIENCE)
             with theirs:
+                arguments = [str(theirs.fileno()), str(self._open_files), *_import_path()]
                 # A session of its own keeps the terminal, and its Ctrl-C, away from every command.
                 server = subprocess.Popen(
-                    [sys.executable, "-I", "-S", WARDEN, str(theirs.fileno())],
+                    [sys.executable, "-I", "-S", WARDEN, *arguments],
                     cwd="/",
                     stdin=subprocess.DEVNULL,
                     stdout=subprocess.DEVNULL,

@@ -31,7 +31,7 @@ def run_plain(
         try:
             stdout, stderr = process.communicate(stdin, timeout)
         except BaseException as error:
-            with contextlib.suppress(ProcessLookupError):
+            with contextlib.suppress(ProcessLookupError, PermissionError):  # macOS, for a group of zombies
                 os.killpg(process.pid, signal.SIGKILL)
             if isinstance(error, subprocess.TimeoutExpired):
                 raise TimeoutError from None

@@ -19,6 +19,8 @@ class Command:
     on_line: Callable[[str], None] | None = None
     #: Likewise for standard error. Needs `on_line`.
     on_error_line: Callable[[str], None] | None = None
+    #: Told, before the command starts, the mark by which its processes can be found.
+    on_mark: Callable[[str], None] | None = None
 
 
 def shell(script: str) -> list[str]:

@@ -1,22 +1,26 @@
-"""Finding processes that slipped their warden, by a variable that they inherit."""
+"""Ending processes that have lost their warden, by its record and by a variable that they inherit."""
 
 import contextlib
-import hashlib
 import os
-import sys
+import signal
 import time
+from collections.abc import Sequence
+from pathlib import Path
 
-VARIABLE = "SUPERVISE_TREE"
-
-
-def family(marker: str) -> str:
-    """How the variable starts for every command of a launcher with this marker."""
-    return hashlib.sha256(os.fsencode(marker)).hexdigest()[:16] + "/"
+from supervisor.processes.marks import VARIABLE, family, record_path
+from supervisor.processes.system import is_linux
 
 
 def reap(marker: str) -> int:
     """Kills what earlier launchers with this marker left, and counts it. None of them may be live."""
-    return kill_marked(family(marker))
+    start = record_path(family(marker))
+    return _kill(family(marker), list(start.parent.glob(f"{start.name}*")), is_recent=False)
+
+
+def kill_abandoned(mark: str) -> None:
+    """Kills the processes of a command whose warden has just died."""
+    record = record_path(mark)
+    _kill(mark, [record, Path(f"{record}.new")] if record.exists() else [], is_recent=True)
 
 
 def _any_marked(prefix: str) -> bool:
@@ -28,24 +32,24 @@ def _any_marked(prefix: str) -> bool:
     return False
 
 
-def kill_marked(prefix: str) -> int:
-    if sys.platform == "linux" and not _any_marked(prefix):
+def _kill(prefix: str, records: Sequence[Path], is_recent: bool) -> int:
+    if is_linux() and not records and not _any_marked(prefix):
         return 0
-    import psutil  # slow to import, and most runs never get here
+    from supervisor.processes.lineage import Lineage, send  # psutil is slow to import
 
-    ours = {os.getpid(), *(parent.pid for parent in psutil.Process().parents())}
+    lineage = Lineage(prefix)
+    for record in records:
+        lineage.recall(str(record), is_recent)
     killed: set[int] = set()
     deadline = time.monotonic() + 5
     while time.monotonic() < deadline:
-        found = False
-        for pid in set(psutil.pids()) - ours:
-            with contextlib.suppress(psutil.Error, OSError):
-                process = psutil.Process(pid)
-                if process.environ().get(VARIABLE, "").startswith(prefix):
-                    process.kill()
-                    killed.add(pid)
-                    found = True
-        if not found:
+        lineage.search()
+        if not lineage.members:
             break
+        send(lineage.members, signal.SIGKILL)
+        killed.update(process.pid for process in lineage.members)
         time.sleep(0.01)
+    for record in records:
+        with contextlib.suppress(OSError):
+            record.unlink()
     return len(killed)

@@ -13,7 +13,7 @@ from typing import Any
 from supervisor.processes.confinement import ConfinementFailed
 from supervisor.processes.output import CappedLog, Lines
 from supervisor.processes.protocol import Command, Exit
-from supervisor.processes.survivors import kill_marked
+from supervisor.processes.survivors import kill_abandoned
 
 Sink = Callable[[bytes], None]
 _CHUNK = 1 << 16
@@ -64,11 +64,25 @@ class Tree:
 
     def kill(self) -> None:
         """Ends the tree with no grace, and returns once it is dead. Safe beside a thread that waits."""
-        with self._lock, contextlib.suppress(OSError):
-            self._control.shutdown(socket.SHUT_WR)
-            hangup = select.poll()
-            hangup.register(self._control, select.POLLHUP)
-            hangup.poll(15_000)
+        with self._lock:
+            if self._control.fileno() < 0:
+                return
+            with contextlib.suppress(OSError):  # macOS refuses a second time, and once the warden has gone
+                self._control.shutdown(socket.SHUT_WR)
+            # Not for POLLHUP alone: on macOS, the report's arrival would use up that wait's only event.
+            poll = select.poll()
+            poll.register(self._control, select.POLLIN)
+            deadline = time.monotonic() + 15
+            while time.monotonic() < deadline and not any(e & select.POLLHUP for _, e in poll.poll(100)):
+                time.sleep(0.001)
+            if not (self._report or self._has_unread_report()):
+                kill_abandoned(self._mark)
+
+    def _has_unread_report(self) -> bool:
+        try:
+            return bool(self._control.recv(1, socket.MSG_PEEK | socket.MSG_DONTWAIT))
+        except OSError:
+            return False
 
     def _copy(self, pipe: int, size: int = _CHUNK) -> None:
         if data := os.read(pipe, size):
@@ -86,8 +100,8 @@ class Tree:
             if data := self._control.recv(_CHUNK):
                 self._report += data
                 return
-        if not self._report or not marshal.loads(self._report).get("complete", True):
-            kill_marked(self._mark)
+        if not self._report:
+            kill_abandoned(self._mark)
         # One read each, not up to the end: a daemon outside the tree may have been handed the pipe.
         for pipe in list(self._pipes):
             os.set_blocking(pipe, False)

@@ -1,66 +1,35 @@
 import os
+import resource
+import shutil
 import signal
+import socket
 import subprocess
 import sys
 import tempfile
 import tracemalloc
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from pathlib import Path
 
 import psutil
 import pytest
 
-from supervisor.errors import Interrupted
-from supervisor.processes import output
+from supervisor.errors import Interrupted, SuperviseError
+from supervisor.processes import open_files, output
 from supervisor.processes.confinement import Bind, Confinement, ConfinementFailed
 from supervisor.processes.kernel import landlock_version
 from supervisor.processes.launcher import Launcher
+from supervisor.processes.marks import VARIABLE, family
 from supervisor.processes.protocol import Command, shell
-from supervisor.processes.survivors import VARIABLE, family, reap
-from tests.harness import wait_until
-
-DAEMON = f"{sys.executable} -S -c 'import os, time; os.setsid(); print(flush=True); time.sleep(600)'"
-START_DAEMON = f"({DAEMON} &) | head -n 1"
+from supervisor.processes.survivors import reap
+from tests.harness import IS_PORTABLE, PORTABLE, wait_until
+from tests.processes.bench import Bench
 
 
-class Bench:
-    def __init__(self, folder, **variables):
-        self.folder, self.log = folder, folder / "log"
-        self.launcher = Launcher({"PATH": os.environ["PATH"], **variables}, str(folder))
-        self.confinement = None
-
-    def start(self, script, **options):
-        return self.launcher.start(Command(shell(script), self.log, **options), self.folder, self.confinement)
-
-    def run(self, script, **options):
-        return self.start(script, **options).wait(60)
-
-    def until_ready(self, process):
-        wait_until(lambda: process.wait(0.01) or process.last_output[1] == "ready")
-
-    def alive(self):
-        marks = [(p, (p.info["environ"] or {}).get(VARIABLE, "")) for p in psutil.process_iter(["environ"])]
-        return [process for process, mark in marks if mark.startswith(family(str(self.folder)))]
-
-    def need_namespaces(self):
-        if obstacle := self.launcher.namespace_obstacle():
-            pytest.skip(obstacle)
-
-
-@pytest.fixture
-def bench(tmp_path):
-    made = Bench(tmp_path)
-    yield made
-    made.launcher.close()
-
-
-@pytest.fixture(params=["namespace", "subreaper", "group"])
-def each(request, bench):
-    if request.param == "namespace":
-        bench.need_namespaces()
-        bench.confinement = Confinement([Bind(bench.folder, bench.folder, writable=True)])
-    bench.launcher.adopt = request.param != "group"
-    return bench
+def start_daemon(folder):
+    """Shell. The daemon is a copy of `sleep`, since macOS hides a system program's environment."""
+    program = shutil.copy(shutil.which("sleep"), folder)
+    daemon = f"import os; os.setsid(); print(flush=True); os.execl({program!r}, 'sleep', '600')"
+    return f'({sys.executable} -S -c "{daemon}" &) | head -n 1'
 
 
 def test_status_streams_and_environment(each):
@@ -74,7 +43,7 @@ def test_status_streams_and_environment(each):
 
 
 def test_a_daemon_dies_with_its_command(each):
-    assert each.run(START_DAEMON).status == 0
+    assert each.run(start_daemon(each.folder)).status == 0
     assert not each.alive()
 
 
@@ -105,7 +74,7 @@ def test_killing_the_supervisor_leaves_no_orphan(bench, confined):
 import os, pathlib
 from supervisor.processes.launcher import *
 here = pathlib.Path({str(bench.folder)!r})
-command = Command(["sh", "-c", {START_DAEMON + "; echo ready; sleep 600"!r}], here / "log")
+command = Command(["sh", "-c", {start_daemon(bench.folder) + "; echo ready; sleep 600"!r}], here / "log")
 Launcher(os.environ, str(here)).start(command, here, Confinement(protect=[here] * {confined})).wait()
 """
     with subprocess.Popen([sys.executable, "-c", program]) as supervisor:
@@ -127,14 +96,86 @@ def test_a_command_in_a_namespace_cannot_end_its_warden(bench):
 
 
 def test_reap_takes_only_its_own_marker(tmp_path):
+    program = shutil.copy(shutil.which("sleep"), tmp_path)  # macOS hides a system program's environment
     ours, theirs = (
-        subprocess.Popen(["sleep", "600"], env={**os.environ, VARIABLE: family(str(tmp_path / name))})
+        subprocess.Popen([program, "600"], env={**os.environ, VARIABLE: family(str(tmp_path / name))})
         for name in "ab"
     )
     with ours, theirs:
         assert reap(str(tmp_path / "a")) == 1
         assert (ours.wait(), theirs.poll()) == (-signal.SIGKILL, None)
         theirs.kill()
+
+
+def fork_server(bench):
+    return psutil.Process(bench.launcher._server[0].pid)
+
+
+def test_the_control_socket_stays_open_until_the_fork_server_has_it(bench, monkeypatch):
+    bench.run("true")
+    server, sent, send = fork_server(bench), [], socket.send_fds
+
+    def spy(requests, data, descriptors):
+        send(requests, data, descriptors)
+        sent.append((descriptors[0], os.fstat(descriptors[0]).st_ino))
+
+    monkeypatch.setattr(socket, "send_fds", spy)
+    server.suspend()
+    with ThreadPoolExecutor(1) as pool:
+        try:
+            starting = pool.submit(bench.start, "exit 4")
+            wait_until(lambda: sent)
+            assert not wait([starting], 0.2).done
+            assert os.fstat(sent[0][0]).st_ino == sent[0][1]
+        finally:
+            server.kill()  # with the request unread
+        assert starting.result().wait(60).status == 4
+
+
+def test_a_killed_fork_server_is_replaced_and_its_commands_go_on(bench):
+    process = bench.start("echo ready; until [ -e go ]; do sleep 0.02; done; exit 6")
+    bench.until_ready(process)
+    fork_server(bench).kill()
+    assert bench.run("touch go").status == 0
+    assert process.wait(60).status == 6
+
+
+def test_a_fork_server_that_cannot_start_is_an_error(bench, monkeypatch):
+    monkeypatch.setattr("supervisor.processes.launcher.WARDEN", bench.folder / "a/b/missing.py")
+    with pytest.raises(SuperviseError, match="cannot start a process"):
+        bench.start("true")
+
+
+def test_an_order_may_be_larger_than_the_sockets_buffer(bench):
+    bench.run('echo "${#V7}"', env={f"V{number}": "x" * 50_000 for number in range(8)})
+    assert bench.log.read_text() == "50000\n"
+
+
+def test_we_get_more_open_files_and_commands_get_the_users_limit(bench):
+    program = """
+import os, pathlib, resource
+from supervisor.processes.launcher import *
+resource.setrlimit(resource.RLIMIT_NOFILE, (64, 1000))
+Launcher(os.environ)
+launcher, files = Launcher(os.environ), [open(os.devnull) for _ in range(900)]
+launcher.start(Command(["sh", "-c", "ulimit -Sn; ulimit -Hn"], pathlib.Path("log")), pathlib.Path("/")).wait()
+"""
+    subprocess.run([sys.executable, "-c", program], cwd=bench.folder, check=True)
+    assert bench.log.read_text().split() == ["64", "1000"]
+
+
+def test_a_system_that_refuses_a_high_limit_is_asked_for_less(monkeypatch):
+    granted = []
+
+    def like_macos(_, limits):
+        if limits[0] > 10_240:
+            raise ValueError("current limit exceeds maximum limit")
+        granted.append(limits)
+
+    monkeypatch.setattr(resource, "getrlimit", lambda _: (256, resource.RLIM_INFINITY))
+    monkeypatch.setattr(resource, "setrlimit", like_macos)
+    assert open_files.raise_limit.__wrapped__() == 256
+    assert granted == [(10_240, resource.RLIM_INFINITY)]
 
 
 def test_a_missing_program_is_127(bench):
@@ -210,7 +251,7 @@ def test_a_failed_mount_never_runs_the_command(bench):
 @pytest.mark.parametrize("method", ["mount", "landlock"])
 def test_protected_directories_cannot_be_written(method):
     if method == "landlock" and landlock_version() < 2:
-        pytest.skip("this kernel has no Landlock")
+        pytest.skip(f"{PORTABLE} is set" if IS_PORTABLE else "this kernel has no Landlock")
     with tempfile.TemporaryDirectory(dir="/var/tmp") as name:  # Landlock cannot protect what is in /tmp
         bench = Bench(Path(name), SUPERVISE_NO_NAMESPACES=str(int(method == "landlock")))
         if method == "mount":

@@ -42,7 +42,7 @@ class Worker:
         self.error: SuperviseError | None = None
         self._argv, self._site, self._env, self._start = argv, site, env, start
         self._conceal = concealer(site.gateway.values())
-        self._mark = os.urandom(16).hex()
+        self._mark = ""
         self._process: Process | None = None
         self._resident: resident.Resident | None = None
         self._client: Client | None = None
@@ -65,9 +65,11 @@ class Worker:
             self._resident.thaw()
         if not self._process:
             launch = programs.launch(self._argv, self._site)
-            env = {**self._site.gateway, **launch.env, **self._env, resident.VARIABLE: self._mark}
-            command = Command(launch.argv, Path(os.devnull), env, self._wire.path, self._hear, self._log)
-            self._process = self._start(command)
+            env = {**self._site.gateway, **launch.env, **self._env}
+            listeners = self._hear, self._log, self._note_mark
+            self._process = self._start(
+                Command(launch.argv, Path(os.devnull), env, self._wire.path, *listeners)
+            )
             self._listener.start()
         turn.answer = asyncio.run_coroutine_threadsafe(self._converse(turn, prompt), self._loop)
         return turn
@@ -106,6 +108,9 @@ class Worker:
         self._loop.call_soon_threadsafe(self._loop.stop)
         self._speaker.join()
         self._loop.close()
+
+    def _note_mark(self, mark: str) -> None:
+        self._mark = mark
 
     def _end(self) -> None:
         if self._process:
