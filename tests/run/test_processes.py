@@ -137,7 +137,7 @@ def test_disk_use_follows_the_children_that_are_running(project):
     last = task("a", *big, signal("busy"), await_signal("counted"), needs=[item["id"] for item in items])
     run = project.launch(*items, last)
     project.wait_for("busy")
-    on_disk = sum("big" in files for _, _, files in os.walk(project.folder / "home/.cache"))
+    on_disk = sum("big" in files for _, _, files in os.walk(project.folder / "home"))
     project.raise_flag("counted")
     project.outcome(run)
     assert 1 <= on_disk <= 4
