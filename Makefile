@@ -6,7 +6,7 @@ BIN := .venv/bin
 WORKERS ?= $(shell expr $$(getconf _NPROCESSORS_ONLN) + 1)
 READY := .venv/.ready
 
-.PHONY: bench demo test test-slow test-kills test-agents test-integrations test-browser test-release dist docs lint format lock
+.PHONY: bench demo test test-slow test-portable test-toolchains test-kills test-agents test-integrations test-browser test-release dist docs lint format lock
 
 demo: $(READY)
 	@PATH="$(CURDIR)/$(BIN):$$PATH" sh fixtures/demo/play.sh
@@ -16,6 +16,16 @@ test: $(READY)
 
 test-slow: $(READY)
 	$(BIN)/pytest -q -n auto --dist worksteal -m slow
+
+# As on macOS: with every mechanism that only Linux has switched off.
+test-portable: $(READY)
+	SUPERVISE_PORTABLE=1 $(BIN)/pytest -q -n $(WORKERS) --dist worksteal -m "not slow"
+	SUPERVISE_PORTABLE=1 $(BIN)/pytest -q -n $(WORKERS) tests/agents/test_warm.py tests/soak/test_warm_endings.py
+
+# Needs npm, micromamba, a C compiler and git-crypt.
+test-toolchains: $(READY)
+	$(BIN)/python -m tests.toolchains.install
+	$(BIN)/pytest -q -n auto tests/toolchains
 
 test-kills: $(READY)
 	$(BIN)/pytest -q -n auto tests/soak

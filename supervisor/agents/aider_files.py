@@ -32,8 +32,8 @@ def choose(paths: Iterable[str], prompt: str) -> tuple[list[str], list[str]]:
 
 
 def main(scratch: Path, argv: list[str]) -> None:
-    lines = (scratch / "scope").read_text(encoding="utf-8", errors="surrogateescape").splitlines()
-    scope = PatternSet(map(Pattern.parse, lines))
+    lines = (scratch / "scope").read_text(encoding="utf-8", errors="surrogateescape").split("\n")
+    scope = PatternSet(map(Pattern.parse, filter(None, lines)))
     tracked = os.fsdecode(sys.stdin.buffer.read()).split("\0")
     prompt = next(word.partition("=")[2] for word in argv if word.startswith("--message-file="))
     chosen, rest = choose((p for p in tracked if p and p in scope), Path(prompt).read_text(encoding="utf-8"))

@@ -1,15 +1,11 @@
 """Names that differ only by case, or in how an accent is stored. A Mac's disk takes them for one."""
 
-import unicodedata
 from collections.abc import Iterable
 
+from supervisor.config.spelling import caseless
 from supervisor.git.objects import Objects
 from supervisor.git.tracked import join, parents
 from supervisor.git.trees import entry_at
-
-
-def folded(name: str) -> str:
-    return name.lower() if name.isascii() else unicodedata.normalize("NFC", name.casefold())
 
 
 def new_twins(objects: Objects, before: str, after: str, added: Iterable[str]) -> list[tuple[str, str]]:
@@ -24,6 +20,6 @@ def new_twins(objects: Objects, before: str, after: str, added: Iterable[str]) -
         holder = entry_at(objects, after, folder) if folder else None
         first: dict[str, str] = {}
         for name in objects.listing(holder.id if holder else after):
-            if (other := first.setdefault(folded(name), name)) != name and names & {name, other}:
+            if (other := first.setdefault(caseless(name), name)) != name and names & {name, other}:
                 pairs.append((join(folder, other), join(folder, name)))
     return pairs

@@ -76,4 +76,8 @@ class Repository:
         for candidate in (absolute.parent.resolve() / absolute.name, absolute.resolve()):
             if candidate.is_relative_to(self.root):
                 return candidate.relative_to(self.root).as_posix()
+        # A disk that ignores case takes other spellings of the root.
+        for above in absolute.parents:
+            if os.path.isdir(above) and above.samefile(self.root):
+                return absolute.relative_to(above).as_posix()
         return None

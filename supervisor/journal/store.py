@@ -67,6 +67,7 @@ class Journal:
                 message = f"{self._file} has format {version}; this supervise reads up to {FORMAT_VERSION}"
                 raise SuperviseError(message, "upgrade supervise")
             self._db.execute("PRAGMA synchronous = NORMAL")
+            self._db.execute("PRAGMA checkpoint_fullfsync = ON")  # on macOS, fsync leaves the drive's cache
             if version == 0:
                 self._db.execute("PRAGMA journal_mode = WAL")  # readers never hold up the run
                 self._db.executescript(_SCHEMA)

@@ -26,6 +26,10 @@ class PrivateFiles:
         self._repo, self._tracked = repo, tracked
         self._ignored = [path for path in ignored if path not in repo.lent]
 
+    def look(self) -> None:
+        """Notes where they are now. Otherwise that waits for the first question."""
+        self._by_size  # noqa: B018
+
     def among(
         self,
         paths: Collection[str],
@@ -54,7 +58,9 @@ class PrivateFiles:
 
     def _original(self, files: Path, path: str, is_gone: Callable[[str], bool]) -> str | None:
         status = os.lstat(files / path)
-        for original in self._by_size.get(status.st_size, ()) if stat.S_ISREG(status.st_mode) else ():
+        for original, was in self._by_size.get(status.st_size, ()) if stat.S_ISREG(status.st_mode) else ():
+            if os.path.samestat(status, was) and status.st_mtime_ns == was.st_mtime_ns:
+                return original  # moved within the checkout itself, so there is nothing left to compare with
             same_name = os.path.basename(original) == os.path.basename(path)
             if original != path and (status.st_size >= _TELLING_BYTES or same_name or is_gone(original)):
                 with contextlib.suppress(OSError):
@@ -70,14 +76,14 @@ class PrivateFiles:
             ).hexdigest()
 
     @cached_property
-    def _by_size(self) -> dict[int, list[str]]:
-        found: dict[int, list[str]] = {}
-        for path, size in itertools.islice(self._files(), _MOST_FILES):
-            if size and path not in self._repo.lent:
-                found.setdefault(size, []).append(path)
+    def _by_size(self) -> dict[int, list[tuple[str, os.stat_result]]]:
+        found: dict[int, list[tuple[str, os.stat_result]]] = {}
+        for path, status in itertools.islice(self._files(), _MOST_FILES):
+            if status.st_size and path not in self._repo.lent:
+                found.setdefault(status.st_size, []).append((path, status))
         return found
 
-    def _files(self) -> Iterator[tuple[str, int]]:
+    def _files(self) -> Iterator[tuple[str, os.stat_result]]:
         """Shallowest first, so that a large directory of data does not crowd out a file of keys."""
         root = self._repo.root
         pending = [path for path in self._ignored if not looks_built(root, path, lambda above: True)]
@@ -85,7 +91,7 @@ class PrivateFiles:
             with contextlib.suppress(OSError):
                 status = os.lstat(root / path)
                 if stat.S_ISREG(status.st_mode):
-                    yield path, status.st_size
+                    yield path, status
                 elif (
                     stat.S_ISDIR(status.st_mode)
                     and not is_installed(root, path)

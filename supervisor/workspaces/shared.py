@@ -75,6 +75,7 @@ class SharedTree:
                 "commit them, put them by with `git stash -u`, or take another --isolation",
             )
         self._foreign = self._source.user.ignored
+        self._source.private.look()  # before a child can move one
         if self._setup:  # the user's own install counts for their commit
             self._installed = self._setup.key(Request(require_head(self.repo), Path(os.devnull)))
 
@@ -150,7 +151,12 @@ class SharedTree:
         return harvest
 
     def _undo(self, harvest: Harvest, lent: list[Entry]) -> None:
+        assert self._held
         olds = {entry.path: entry.old for entry in (*harvest.entries, *lent)}
+        for path, original in harvest.private.items():  # the user's own file goes back, and a copy goes
+            if not os.path.lexists(self.root / original):
+                os.renames(self.root / path, self.root / original)
+            olds.setdefault(path, self._source.tracked.get(self._held[0], path))
         write_files(self.repo, {path: old for path, old in olds.items() if path not in self._config})
         undo_in_submodules(self.repo, (change for change, _ in harvest.unlandable))
         for name, content in self._config.items():

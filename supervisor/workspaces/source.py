@@ -78,7 +78,7 @@ class Source:
             with tempfile.TemporaryDirectory(dir=workspaces_dir(self.repo), prefix="scratch-") as scratch:
                 comparison = Comparison(self.repo, self.tracked, commit, files, Path(scratch), unborn)
                 harvester = Harvester(
-                    comparison, self._private, frozenset(touched), frozenset(foreign), git_dir
+                    comparison, self.private, frozenset(touched), frozenset(foreign), git_dir
                 )
                 return harvester.harvest(leased_ns)
         except OSError as error:
@@ -92,5 +92,5 @@ class Source:
         return Throwaway(self.repo, self.tracked)
 
     @cached_property
-    def _private(self) -> PrivateFiles:
+    def private(self) -> PrivateFiles:
         return PrivateFiles(self.repo, self.tracked, self.user.ignored)

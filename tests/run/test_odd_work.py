@@ -55,6 +55,17 @@ def test_the_users_ignored_files_are_not_committed_from_another_path(project, mo
     assert "never committed" in outcome["a"]["notes"][0]
 
 
+@pytest.mark.parametrize("move", ["mv config settings", "mv config/key key", "cp config/key copy"])
+def test_in_place_the_users_ignored_file_is_put_back(any_project, move):
+    project = any_project
+    project.isolation = "shared"
+    project.configure({".gitignore": "/pkg/a/config/key\n", "pkg/a/config/app.yml": "the defaults\n"})
+    project.write({"pkg/a/config/key": "TOKEN\n" * 2})
+    project.run(task("a", EDIT_A, "cd pkg/a", move))
+    assert "TOKEN" not in project.git("cat-file", "--batch-all-objects", "--batch")
+    assert project.git("status", "--porcelain", "--ignored", "-uall") == "!! pkg/a/config/key"
+
+
 def test_a_file_may_be_vendored_from_a_dependency_or_share_a_name(project):
     project.write({"node_modules/dep/index.js": "somebody's library\n", "pkg/a/.cache/config": "private\n"})
     steps = ("cp node_modules/dep/index.js pkg/a", "rm -r pkg/a/.cache", "echo public > pkg/a/config")

@@ -155,6 +155,12 @@ def test_setup_is_not_the_childs_and_runs_again_only_for_new_manifests(rig):
     assert rig.see("cat gen/made package.json", upgraded, setup_for=rig.base).split() == ["1", "2"]
 
 
+def test_a_directory_that_ignores_itself_keeps_doing_so(rig):
+    rig.box.write({"lent/.gitignore": "*\n", "lent/in/x": ""})
+    rig.open("mkdir -p made/in; echo '*' > made/.gitignore")
+    assert not rig.task("touch lent/new lent/in/new made/new made/in/new").entries
+
+
 def test_a_failing_setup_is_an_error(rig):
     rig.open("echo broken; exit 3")
     with pytest.raises(SetupFailed, match="status 3"):

@@ -8,6 +8,8 @@ import stat
 import sys
 from collections.abc import Callable
 
+from supervisor.processes.system import is_linux
+
 _FICLONE = 0x40049409
 _CLONE_NOFOLLOW = 1
 
@@ -53,7 +55,7 @@ class Cloner:
 
     @staticmethod
     def _reflink(reader: int, writer: int) -> bool:
-        if sys.platform != "linux":
+        if not is_linux():
             return False
         try:
             fcntl.ioctl(writer, _FICLONE, reader)

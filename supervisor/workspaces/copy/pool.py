@@ -43,7 +43,7 @@ class CopyWorkspaces:
         self._folder = workspaces_dir(repo) / "copy"
         self._source = Source(repo)
         self._setup = private_setup(self._source, setup, timeout)
-        self._launcher = Launcher(clean_environment(), str(repo.common_dir))
+        self._launcher = Launcher(clean_environment(), str(repo.common_dir), private=True)
         self._confinement: Confinement | None = None
         self._watch: EscapeWatch | None = None
         self._stopping = threading.Event()

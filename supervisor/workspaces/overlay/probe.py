@@ -3,7 +3,6 @@
 import contextlib
 import os
 import re
-import sys
 import tempfile
 from collections import deque
 from pathlib import Path
@@ -14,6 +13,7 @@ from supervisor.git.repository import Repository
 from supervisor.processes.confinement import Confinement, ConfinementFailed, Overlay
 from supervisor.processes.launcher import Launcher
 from supervisor.processes.protocol import shell
+from supervisor.processes.system import is_linux
 from supervisor.workspaces.files import remove_tree
 from supervisor.workspaces.overlay.layers import is_opaque, white_out
 from supervisor.workspaces.places import VARIABLE, workspaces_dir
@@ -72,7 +72,7 @@ def _trial(repo: Repository, launcher: Launcher) -> str | None:
 
 
 def _namespace_hint() -> str:
-    if sys.platform != "linux":
+    if not is_linux():
         return "`copy` works everywhere"
     if os.environ.get("SUPERVISE_NO_NAMESPACES", "0") not in ("", "0"):
         return "unset it to use them"

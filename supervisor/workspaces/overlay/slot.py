@@ -2,12 +2,13 @@
 
 import fcntl
 import os
+import shutil
 import stat
 from pathlib import Path
 from typing import NamedTuple
 
 from supervisor.errors import SuperviseError
-from supervisor.git.tracked import within
+from supervisor.git.tracked import parents, within
 from supervisor.workspaces.files import load_json, remove_tree, save_json, written_ns
 from supervisor.workspaces.overlay.layers import survey, walk
 from supervisor.workspaces.overlay.setups import SetupLayer
@@ -80,6 +81,7 @@ class Slot:
             raise WorkspaceGone(self.upper)
         try:
             touched = list(survey(self.upper, skip))
+            self._lift_rules(touched, foreign, source, setup)
             if setup:
                 for top in touched:
                     if within(top, setup.made) or top in setup.holders:
@@ -95,6 +97,17 @@ class Slot:
             foreign=foreign,
             leased_ns=written_ns(self._claim),
         )
+
+    def _lift_rules(
+        self, touched: list[str], lent: set[str], source: Source, setup: SetupLayer | None
+    ) -> None:
+        """Copies up each untracked .gitignore that applies, as in a .venv: git reads no other layer."""
+        for rules in {f"{folder}/.gitignore" for path in touched for folder in parents(path)}:
+            layers = [setup.files] if setup and within(rules, setup.made) else []
+            layers += [source.repo.root] if rules in lent else []
+            found = next((layer / rules for layer in layers if (layer / rules).is_file()), None)
+            if found and not os.path.lexists(self.upper / rules):
+                shutil.copy2(found, self.upper / rules)
 
     def _remade(self, top: str, setup: SetupLayer) -> list[str]:
         """File by file, since a child may add one of its own to a directory that `setup` made."""
