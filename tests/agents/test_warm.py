@@ -21,7 +21,9 @@ def model(sandbox):
     server.close()
 
 
-LOOK = "note('{}', sh('ls .cache/litter pkg/b/stray; git branch; kill -0 $(cat $OUT/pid) && echo alive'))"
+# A zombie has no working directory. `kill -0` would count it until init gets round to it.
+IS_ALIVE = "test -e /proc/$(cat $OUT/pid)/cwd && echo alive"
+LOOK = f"note('{{}}', sh('ls .cache/litter pkg/b/stray; git branch; {IS_ALIVE}'))"
 DAEMON = "env -i setsid sleep 600 >/dev/null 2>&1 & echo $! > $OUT/pid"
 
 
