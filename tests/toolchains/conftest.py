@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from supervisor.workspaces.places import remove_tree
+from supervisor.workspaces.files import remove_tree
 from tests.toolchains.checkout import Checkout
 from tests.toolchains.install import LINKS
 from tests.toolchains.registry import Registry
