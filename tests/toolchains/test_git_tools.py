@@ -17,9 +17,7 @@ def test_hooks_in_gits_config_do_not_run(checkout, isolation):
 
 def test_turbo_tests_what_the_work_affects(checkout, isolation):
     tasks = {"build": {"dependsOn": ["^build"], "outputs": ["dist/**"]}, "test": {"dependsOn": ["build"]}}
-    sample = node(
-        checkout, "pnpm", {"turbo.json": {"tasks": tasks, "dangerouslyDisablePackageManagerCheck": True}}
-    )
+    sample = node(checkout, "bun", {"turbo.json": {"tasks": tasks}})
     checkout.configure(check="turbo run test --affected")
     outcome = checkout.run(isolation, edit=("all", sample.edit), breaks=("all", sample.break_app))
     assert outcome.states == {"edit": "landed", "breaks": "check_failed"}, outcome.text
@@ -27,12 +25,15 @@ def test_turbo_tests_what_the_work_affects(checkout, isolation):
 
 
 def test_git_crypt_files_are_plain_in_a_workspace_and_land_encrypted(checkout, isolation):
+    first = "a line long enough for git-crypt to show in a diff\n"
     checkout.sh("git-crypt init")
-    checkout.write({".gitattributes": "*.secret filter=git-crypt diff=git-crypt\n", "a.secret": "one\n"})
-    checkout.configure(check="grep -x one a.secret && grep -x two a.secret")
-    script = (
-        'test -z "$(git status --porcelain)"; echo two | tee -a a.secret > b.secret; git diff | grep -x +two'
-    )
+    checkout.write({".gitattributes": "*.secret filter=git-crypt diff=git-crypt\n", "a.secret": first})
+    checkout.configure(check="grep long a.secret && grep -x two a.secret")
+    script = """
+        test -z "$(git status --porcelain)"
+        echo two | tee -a a.secret > b.secret
+        git diff | grep -x +two
+        """
     checkout.lands(isolation, "all", script)
-    assert (checkout.read("a.secret"), checkout.read("b.secret")) == ("one\ntwo\n", "two\n")
+    assert (checkout.read("a.secret"), checkout.read("b.secret")) == (f"{first}two\n", "two\n")
     checkout.sh("for f in a b; do git cat-file blob HEAD:$f.secret | head -c 9 | grep -aq GITCRYPT; done")
