@@ -208,6 +208,7 @@ class Reader:
         settings = self._sources.load(join(root, ".yarnrc.yml"), parse_yaml_file)
         found = [path for name in _YARN_STATE if (path := join(root, name)) in tree]
         cache = resolve(root, settings.text("cacheFolder") or ".yarn/cache")
-        if cache and cache != root and tree.has_directory(cache):
+        # Until the first dependency, the cache is empty and only the other files tell.
+        if cache and cache != root and (found or tree.has_directory(cache)):
             found.append(cache)
         return found

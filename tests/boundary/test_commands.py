@@ -60,8 +60,9 @@ def test_programs_are_found_inside_loops():
     assert proposed(NODE | {"yarn.lock": ""})[1] == ["npm", "yarn"]
 
 
-def test_what_zero_installs_commit_is_regenerated_with_the_lock_file():
-    files = NODE | {"yarn.lock": "", ".yarnrc.yml": "", ".pnp.cjs": "", ".yarn/cache/a.zip": ""}
+@pytest.mark.parametrize("cache", [{".yarn/cache/a.zip": ""}, {}])
+def test_what_zero_installs_commit_is_regenerated_with_the_lock_file(cache):
+    files = NODE | {"yarn.lock": "", ".yarnrc.yml": "", ".pnp.cjs": ""} | cache
     assert [p.text for p in proposal_of(files).spec.discard] == [".pnp.cjs", ".yarn/cache", "yarn.lock"]
     assert proposed(files)[0].regenerate == "yarn install --no-immutable --mode=skip-build"
 
