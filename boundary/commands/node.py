@@ -25,17 +25,18 @@ class _Manager(NamedTuple):
     in_order: str | None
 
 
-# With CI set, pnpm and Yarn refuse to touch the lock file unless they are told otherwise.
 _NPM_EVERYWHERE = "npm run {} --workspaces --if-present"
 _PNPM_EVERYWHERE = "pnpm -r --if-present run {}"
 _BUN_EVERYWHERE = "bun run --filter '*' {}"
+# With CI set, pnpm and Yarn refuse to touch the lock file unless they are told otherwise.
 _MANAGERS = {
     "npm": _Manager(
         "npm", "npm install", "npm install --package-lock-only --ignore-scripts", _NPM_EVERYWHERE, None
     ),
     "pnpm": _Manager(
         "pnpm",
-        "pnpm install --no-frozen-lockfile",
+        # Without a terminal to ask at, it would give up where it has to replace node_modules.
+        "pnpm install --no-frozen-lockfile --config.confirmModulesPurge=false",
         "pnpm install --lockfile-only --no-frozen-lockfile",
         _PNPM_EVERYWHERE,
         _PNPM_EVERYWHERE,

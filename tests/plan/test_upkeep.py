@@ -93,7 +93,7 @@ def test_the_written_commands_work_with_real_npm(sandbox):
             {"pnpm-workspace.yaml": "packages: [packages/*]", "pnpm-lock.yaml": "", "package.json": "{}"}
             | package("a", scripts={"test": "x"}),
             (
-                "pnpm install --no-frozen-lockfile",
+                "pnpm install --no-frozen-lockfile --config.confirmModulesPurge=false",
                 "pnpm install --lockfile-only --no-frozen-lockfile",
                 "pnpm -r --if-present run test",
             ),

@@ -54,3 +54,19 @@ def test_a_go_modules_sums_are_regenerated_from_its_first_dependency_on(checkout
     assert "tiny" in checkout.read("go.mod")
     checkout.sh("go mod verify; go vet ./...")
     assert checkout.git("status", "--porcelain") == ""
+
+
+@pytest.mark.parametrize("manager", ["pnpm", "yarn4"])
+def test_setup_takes_a_lock_file_that_lags_on_a_ci_machine_too(checkout, manager):
+    sample = node(checkout, manager)
+    checkout.sh("""sed -i 's/"lib"/"extra": "1.0.0",\\n    &/' packages/app/package.json""")
+    checkout.propose()
+    checkout.env["CI"] = "true"
+    checkout.lands("overlay", "lib", sample.edit)
+
+
+def test_setup_replaces_node_modules_without_a_terminal_to_ask_at(checkout):
+    sample = node(checkout, "pnpm10")
+    checkout.sh("rm -r node_modules; pnpm install --shamefully-hoist")
+    checkout.propose()
+    checkout.lands("copy", "lib", sample.edit)

@@ -51,8 +51,7 @@ def pnpm_variables(projects: Projects) -> dict[str, str]:
         folders = [projects.root]
     if not folders:
         return {}
-    # Without a terminal to ask at, pnpm gives up where it would replace node_modules, which is private here.
-    settings = {"package_import_method": "clone-or-copy", "confirm_modules_purge": "false"}
+    settings = {"package_import_method": "clone-or-copy"}
     # Left alone, it starts a new store on the workspace's mount, and then disowns node_modules.
     store = _pnpm_store(folders)
     if store.is_absolute() and projects.is_outside(store):
