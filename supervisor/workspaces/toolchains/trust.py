@@ -24,7 +24,7 @@ class Trust:
     def __init__(self, projects: Projects) -> None:
         self._checkout = projects.root
         folders = [projects.root / folder for folder in projects.folders()]
-        self._mise = sorted(set(_trusted_by_mise(folders)))
+        self._mise = sorted(set(_trusted_by_mise(folders))) if _find("mise") else []
         #: direnv allows a file with one content.
         self._direnv = {
             file: read_text(file)
@@ -50,11 +50,14 @@ class Trust:
         return root / path.relative_to(self._checkout) if path.is_relative_to(self._checkout) else path
 
 
+def _find(program: str) -> str | None:
+    # mise's installer puts it here, and a user of its shims need not have that on PATH.
+    return shutil.which(program) or shutil.which(os.path.expanduser(f"~/.local/bin/{program}"))
+
+
 def _ask(folder: Path, program: str, *args: str) -> str:
     """Empty if the program is missing or fails, so that nothing is trusted."""
-    # mise's installer puts it here, and a user of its shims need not have that on PATH.
-    path = os.pathsep.join([*os.get_exec_path(), os.path.expanduser("~/.local/bin")])
-    if not (found := shutil.which(program, path=path)):
+    if not (found := _find(program)):
         return ""
     try:
         done = run_plain([found, *args], folder, os.environ | {"PWD": str(folder)}, timeout=_PATIENCE)
