@@ -8,7 +8,7 @@ import subprocess
 import psutil
 import pytest
 
-from tests.harness import wait_until
+from tests.harness import IS_PORTABLE, PORTABLE, wait_until
 
 OWNERS = {name: {"paths": [f"pkg/{name}"]} for name in "abc"}
 FILES = {
@@ -56,6 +56,8 @@ class Project:
         return getattr(self.box, name)
 
     def require_overlay(self):
+        if IS_PORTABLE:
+            pytest.skip(f"there is no overlay, since {PORTABLE} is set")
         if not _namespaces_work():
             pytest.skip("overlay needs Linux with user namespaces")
 
