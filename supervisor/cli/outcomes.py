@@ -133,9 +133,13 @@ def next_steps(task: TaskRecord) -> Iterator[Line]:
         yield [f"  See its log with: supervise show {name}"]
         return
     yield [f"  Nothing of it landed. See its work with: supervise show {name}"]
-    if task.state == "rejected" and last.violations:
-        path = shlex.quote(last.violations[0].path) if len(last.violations) == 1 else "PATH"
-        yield [f"  Land the rest with: supervise land --drop {path} {name}  (--allow lands that path too)"]
+    strays = [violation for violation in last.violations if violation.path not in last.unlandable]
+    if task.state == "rejected" and strays:
+        path = shlex.quote(strays[0].path) if len(strays) == 1 else "PATH"
+        allow = "" if any(stray.rule == "config" for stray in strays) else "  (--allow lands that path too)"
+        yield [f"  Land the rest with: supervise land --drop {path} {name}{allow}"]
+    elif last.unlandable and not strays:
+        yield [f"  Land the rest with: supervise land {name}"]
 
 
 def account(task: TaskRecord, folder: Path) -> Iterator[Line]:

@@ -16,7 +16,7 @@ from supervisor.git.tracked import Tracked, quoted
 #: A copy of the refs that the repository began with, by which the child's own are told from the user's.
 LENT_REFS = "supervise-refs"
 #: What HEAD is on while the target branch points at the commit under it.
-CANDIDATE = "supervise/candidate"
+CANDIDATE = "supervise-candidate"
 
 _CARRIED = re.compile(
     r"""user\.(name|email) | (author|committer|filter|git-crypt|transcrypt)\..* | (diff|merge)\..+\.\w+

@@ -176,6 +176,8 @@ class AttemptRecord(msgspec.Struct):
     summary: str | None = None
     violations: list[ViolationRecord] = []
     discarded: list[str] = []
+    #: Changed paths that no commit can hold, and that `saved` therefore lacks.
+    unlandable: list[str] = []
     gates: list[GateRecord] = []
     notes: list[str] = []
     peak_rss_bytes: int | None = None

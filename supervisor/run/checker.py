@@ -12,7 +12,7 @@ from boundary.words import abridged
 from supervisor.agents.plain import describe_status
 from supervisor.errors import Interrupted
 from supervisor.git.entries import Entry
-from supervisor.git.objects import Objects
+from supervisor.git.objects import TREE, Objects
 from supervisor.git.repository import Repository
 from supervisor.git.trees import entry_at
 from supervisor.processes.protocol import Command, shell
@@ -59,7 +59,10 @@ class Checker:
         """The user's build output, which was made from other sources than these."""
 
         def tracks(revision: str, path: str) -> bool:
-            return entry_at(self._objects, self._objects.tree_of(revision), path) is not None
+            found = entry_at(self._objects, self._objects.tree_of(revision), path)
+            if found and found.mode == TREE:  # a .gitkeep or a README does not make `dist` source
+                return any(not name.startswith((".", "README")) for name in self._objects.listing(found.id))
+            return found is not None
 
         def is_source(path: str) -> bool:
             return tracks(commit, path) or tracks(tip, path)
@@ -113,5 +116,4 @@ def _declared_outputs(repo: Repository) -> set[str]:
     from boundary.graph import read_graph
     from supervisor.planning.trees import working_tree
 
-    tree = working_tree(repo)
-    return {path for path in read_graph(tree).outputs if path not in tree and not tree.has_directory(path)}
+    return set(read_graph(working_tree(repo)).outputs)

@@ -8,6 +8,7 @@ import msgspec
 from boundary.ownership import Ownership
 from boundary.patterns import Pattern, PatternSet
 from boundary.problems import InvalidInput, Problem, suggest
+from boundary.words import abridged
 from supervisor.config.tasks import Task, Workload
 from supervisor.errors import SuperviseError
 from supervisor.git.branches import drop_branch
@@ -134,6 +135,10 @@ def _judge(context: Context, task: Task, work: _Work, wishes: Wishes) -> Fate:
     attempt = msgspec.structs.replace(
         work.attempt, state=None, reason=None, check_log=None, notes=[], traffic=None
     )
+    if attempt.unlandable:
+        attempt.notes.append(
+            f"{abridged(attempt.unlandable, 3)} cannot land, so this is the rest of its work"
+        )
     record.attempts.append(attempt)
     entries = [entry for entry in work.entries if entry.path not in wishes.drop]
     results.judge_attempt(context, task.scope, attempt, [entry.change for entry in entries])

@@ -81,6 +81,7 @@ def save(objects: Objects, run: str, task: TaskRecord, attempt: AttemptRecord, h
         set_ref(objects.git, saved := ref, make_commit(objects.git, tree, attempt.base, message))
     # Only now: recovery wipes the workspace of an attempt that says it is saved.
     attempt.saved = saved
+    attempt.unlandable = [change.path for change, _ in harvest.unlandable]
     attempt.notes += notes
 
 

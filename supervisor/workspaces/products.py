@@ -61,7 +61,7 @@ def build_output(
     """
 
     def is_declared(path: str) -> bool:
-        return within(path, declared()) or any(output.startswith(f"{path}/") for output in declared())
+        return within(path, outputs()) or any(output.startswith(f"{path}/") for output in outputs())
 
     def is_stale(path: str) -> bool:
         if any(is_installed(root, place) for place in (path, *parents(path))):
@@ -70,7 +70,7 @@ def build_output(
             return _changed_since(root / path, since_ns)
         return looks_built(root, path, is_source) or is_declared(path)
 
-    declared = cache(declared)
+    outputs = cache(lambda: {path for path in declared() if not is_source(path)})
     return list(filter(is_stale, ignored))
 
 

@@ -17,11 +17,15 @@ BREAK_A = "echo broken > pkg/a/a.txt"
 def test_the_check_sees_dependencies_and_settings_but_no_build_output(project):
     manifest = json.dumps({"name": "a", "main": "bundle/index.js"})
     project.configure(
-        {".gitignore": "node_modules/\n.env\ndist/\nbundle/\nbuild/\n", "pkg/a/package.json": manifest},
+        {
+            ".gitignore": "node_modules/\n.env\ndist/\nbundle/\nbuild/\nout/*.js\n",
+            "pkg/a/package.json": manifest,
+            "out/.gitkeep": "",
+        },
         check='find . -name "*.js" -o -name .env | sort > "$OUT/check"',
         lend="build",
     )
-    stale = ["pkg/a/bundle/index.js", *(f"pkg/a/dist/{number}.js" for number in range(120))]
+    stale = ["out/x.js", "pkg/a/bundle/index.js", *(f"pkg/a/dist/{number}.js" for number in range(120))]
     project.write(dict.fromkeys([*stale, ".env", "build/x.js", "node_modules/dep/dist/x.js"], ""))
     look = "test -e pkg/a/dist/1.js; test -e pkg/a/bundle/index.js"
     project.run(task("a", look, EDIT_A), task("a2", look, EDIT_A))

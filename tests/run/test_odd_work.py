@@ -113,6 +113,17 @@ def test_one_file_that_git_refuses_leaves_the_rest_saved(project):
 
 
 @pytest.mark.parametrize(
+    "stray", ["touch pkg/b/git~1", "touch pkg/b/git~1 pkg/b/new", "echo >> ownership.yaml"]
+)
+def test_the_way_to_land_the_rest_is_one_that_works(any_project, stray):
+    text = any_project.run(task("a", EDIT_A, stray), expect=1).text
+    assert ("--allow" in text) == ("new" in stray)
+    landing = any_project.supervise(*re.search(r"Land the rest with: supervise ([^(\n]*)", text)[1].split())
+    assert any_project.changed() == ["pkg/a/a.txt"]
+    assert ("git~1 cannot land" in landing.text) == ("git~1" in stray)
+
+
+@pytest.mark.parametrize(
     "oddity",
     [
         "python3 -c \"import os\nfor _ in range(2500): os.mkdir('d'); os.chdir('d')\nopen('f', 'w')\"",
