@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable, Collection
 from functools import cache, partial
 from pathlib import Path
+from typing import NamedTuple
 
 from boundary.ownership import Ownership
 from boundary.patterns import PatternSet
@@ -18,7 +19,7 @@ from supervisor.git.trees import entry_at
 from supervisor.processes.protocol import Command, shell
 from supervisor.run.stopper import Stopper
 from supervisor.workspaces.products import build_output
-from supervisor.workspaces.protocol import Request, SetupFailed, Workspace, Workspaces
+from supervisor.workspaces.protocol import Harvest, Request, SetupFailed, Workspace, Workspaces
 from supervisor.workspaces.time_limit import TimedOut, TimeLimit
 
 Variables = Callable[[Workspace], contextlib.AbstractContextManager[dict[str, str]]]
@@ -26,6 +27,13 @@ Variables = Callable[[Workspace], contextlib.AbstractContextManager[dict[str, st
 
 class StepFailed(Exception):
     """`setup`, `regenerate` or the check did not pass. The message says which, and how."""
+
+
+class Regenerated(NamedTuple):
+    #: Its changes to the `discard` paths.
+    entries: list[Entry]
+    #: Other tracked files that it changed, as when Yarn sorts a manifest. The check runs without that.
+    dropped: list[str]
 
 
 class Checker:
@@ -45,15 +53,19 @@ class Checker:
         self._began = time.time_ns()
         self._declared = cache(partial(_declared_outputs, repo))
 
-    def regenerate(self, script: str, commit: str, tip: str, log: Path, variables: Variables) -> list[Entry]:
-        """What it changed among the `discard` paths. It is set up for `tip`, whose lock files are current."""
+    def regenerate(self, script: str, commit: str, tip: str, log: Path, variables: Variables) -> Regenerated:
+        """It is set up for `tip`, whose lock files are current."""
         request = Request(commit, log, setup_for=tip, branch=self._branch, stacked_on=tip)
-        return self._run("regenerate", "`regenerate`", script, request, variables)
+        harvest = self._run("regenerate", "`regenerate`", script, request, variables)
+        entries = [entry for entry in harvest.entries if entry.path in self._ownership.discard]
+        return Regenerated(entries, self._edited(harvest))
 
     def check(self, script: str, commit: str, tip: str, log: Path, variables: Variables) -> None:
         withheld = self.withheld(commit, tip)
         request = Request(commit, log, branch=self._branch, stacked_on=tip, fresh=True, withheld=withheld)
-        self._run("check", "the check", script, request, variables)
+        if edited := self._edited(self._run("check", "the check", script, request, variables)):
+            # It passed on a tree other than the one that would land.
+            raise StepFailed(f"the check edited tracked files: {abridged(edited)}")
 
     def withheld(self, commit: str, tip: str) -> tuple[str, ...]:
         """The user's build output, which was made from other sources than these."""
@@ -72,7 +84,7 @@ class Checker:
         built = build_output(self._repo.root, ignored, is_source, self._declared, self._began)
         return tuple(sorted(built))
 
-    def _run(self, step: str, name: str, script: str, request: Request, variables: Variables) -> list[Entry]:
+    def _run(self, step: str, name: str, script: str, request: Request, variables: Variables) -> Harvest:
         try:
             workspace = self._workspaces.lease(request)
         except SetupFailed as error:
@@ -90,15 +102,14 @@ class Checker:
                 raise Interrupted
             if failure:
                 raise StepFailed(f"{name} {failure}")
-            harvest = workspace.collect()
+            return workspace.collect()
         finally:
             workspace.release()
+
+    def _edited(self, harvest: Harvest) -> list[str]:
         discard = self._ownership.discard
         edited = [entry.path for entry in harvest.entries if entry.old and entry.path not in discard]
-        edited += (change.path for change, _ in harvest.unlandable if change.change != "added")
-        if edited:  # it passed on a tree other than the one that would land
-            raise StepFailed(f"{name} edited tracked files: {abridged(edited)}")
-        return [entry for entry in harvest.entries if entry.path in discard]
+        return edited + [change.path for change, _ in harvest.unlandable if change.change != "added"]
 
 
 def explain_withheld(paths: Collection[str]) -> str | None:

@@ -43,7 +43,11 @@ def run_check(context: Context, commit: str, tip: str, what: str) -> Trial:
 
 
 def _regenerate(context: Context, script: str, commit: str, tip: str, log: Path) -> str:
-    entries = context.checker.regenerate(script, commit, tip, log, context.variables)
+    entries, dropped = context.checker.regenerate(script, commit, tip, log, context.variables)
+    if dropped:
+        context.ledger.note(
+            f"`regenerate` also changed {abridged(dropped)}; only `discard` paths land from it"
+        )
     if not entries:
         return commit
     objects = context.objects

@@ -66,7 +66,7 @@ def _steps(
         workspaces.lease(Request(head, log)).release()
         yield passed("a workspace was made and set up" if spec.setup else "a workspace was made")
         if spec.regenerate:
-            if entries := checker.regenerate(spec.regenerate, head, head, log, variables):
+            if entries := checker.regenerate(spec.regenerate, head, head, log, variables).entries:
                 commit = make_commit(repo.git, apply(objects, objects.tree_of(head), entries), head, "Try\n")
             yield passed("`regenerate` passes")
         if spec.check:

@@ -167,3 +167,11 @@ def test_without_a_timeout_the_limit_follows_the_longest_pass(sandbox):
 def test_a_timeout_must_be_a_length_of_time(value):
     with pytest.raises(InvalidInput, match=r"ownership\.yaml:2"):
         parse_ownership(f"owners: {{a: {{paths: a}}}}\ntimeout: {value}\n".encode())
+
+
+@pytest.mark.slow
+def test_what_regenerate_changes_besides_lock_files_is_neither_checked_nor_landed(any_project):
+    regenerate = "echo locked > lock; echo sorted >> pkg/a/a.txt"
+    any_project.configure({"lock": ""}, discard="lock", regenerate=regenerate, check="! grep -r sorted pkg")
+    assert "`regenerate` also changed pkg/a/a.txt" in any_project.run(task("a", EDIT_A)).text
+    assert (any_project.read("lock"), any_project.read("pkg/a/a.txt")) == ("locked\n", "a\nedit\n")
