@@ -70,3 +70,10 @@ def test_setup_replaces_node_modules_without_a_terminal_to_ask_at(checkout):
     checkout.sh("rm -r node_modules; pnpm install --shamefully-hoist")
     checkout.propose()
     checkout.lands("copy", "lib", sample.edit)
+
+
+def test_a_dependency_added_by_hand_lands_though_yarn_would_sort_it(checkout):
+    node(checkout, "yarn4")
+    checkout.propose()
+    checkout.lands("overlay", "app", "sed -i s/tiny/extra/ packages/app/package.json packages/app/test.js")
+    assert '"extra@npm:1.0.0"' in checkout.read("yarn.lock")
