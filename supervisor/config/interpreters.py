@@ -23,7 +23,7 @@ _FIRST_OPERAND = re.compile(r"g?sed|[gmn]?awk|[jy]q")
 _VALUES = {"-v": 1, "-F": 1, "--arg": 2, "--argjson": 2, "--rawfile": 2, "--slurpfile": 2}
 _INTERPRETER = re.compile(r"(python|pypy|perl|ruby|php|lua)[\d.]*|node|bun|fish|pwsh|psql|mysql|osascript")
 _DATABASES = {"sqlite3", "duckdb"}
-_CODE_OPTION = re.compile(r"-[A-Za-z]?[ce]|--(command|eval|exec|execute|expression|run)")
+_CODE_OPTION = re.compile(r"-[A-Za-z]{0,4}c|-[A-Za-z]?e|--(command|eval|exec|execute|expression|run)")
 _OWN_CODE_OPTIONS = {
     "node": "-p|--print",
     "perl": r"-\w*[eE]",
@@ -32,6 +32,8 @@ _OWN_CODE_OPTIONS = {
     "env": "-S",
     "pwsh": "-Command",
 }
+#: A word that says where an interpreter's code comes from: standard input, an option or a file.
+_CODE_SOURCE = re.compile(r"-s?|-[A-Za-z]*c|-[A-Za-z]{0,2}[emE]|--eval|[^-]*[./$].*")
 #: Programs whose output holds their arguments.
 _PRINTERS = {"echo", "printf", "basename", "dirname", "realpath", "ls", "find", *_SHELLS}
 _PATH = re.compile(r"(?:[\w./=:,@+-]|\{\w+\})*")
@@ -65,14 +67,19 @@ def code_among(words: Sequence[str]) -> list[Code]:
 def runs_its_input(words: Sequence[str]) -> str | None:
     """The program, if it takes code or arguments from its standard input."""
     start = program_position(words)
-    for at in _programs(words, start) if start is not None else ():
+    if start is None:
+        return None
+    interpreters = (at for at in range(start, len(words)) if _INTERPRETER.fullmatch(_name(words[at])))
+    for at in sorted({*_programs(words, start), *interpreters}):
         program, rest = _name(words[at]), words[at + 1 :]
         if program == "xargs" and {"-0", "--null"} & set(rest) and not code_among(words):
             continue
         if program in {"xargs", "parallel", "ssh", ".", "source", *_DATABASES}:
             return program
         if program in _SHELLS or _INTERPRETER.fullmatch(program):
-            first = next((word for word in rest if not word.startswith("-") or word in ("-", "-s")), "-")
+            # A bare word may be an option's value, as in `bash -o pipefail`, so it names no script.
+            given = (word for word in rest if program not in _SHELLS or not re.fullmatch("-[^cs]+", word))
+            first = next(filter(_CODE_SOURCE.fullmatch, given), "-")
             if first in ("-", "-s", "/dev/stdin") or program in ("psql", "mysql"):
                 return program
     return None

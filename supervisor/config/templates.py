@@ -21,6 +21,7 @@ Names = Mapping[str, str]
 _STRING = re.compile(r"""\\.|"(?:\\.|[^"\\])*"|'[^']*'""", re.DOTALL)
 _RUNS_A_STRING = re.compile(r"\b(system|popen|exec\w*|eval|shell|getline)\b|sh -\w*c")
 _SLASHED_PATTERN = re.compile(r"(^|[\s;{,!~(\d$])[smy]?/")  # as in sed's s/a/b/ and awk's /a/
+_OPENS_A_GROUP = ("{", "while", "until", "if", "for")
 _NUMBER = re.compile("[0-9]+")
 
 
@@ -150,8 +151,12 @@ def _interpreted(script: Script) -> Iterator[tuple[Word, Code]]:
 def _input_of(command: Command, script: Script) -> Iterator[Word]:
     """The words whose text may reach the command's standard input."""
     yield from command.inputs
-    for earlier in script.commands if command.piped_from else ():
-        if earlier.words and earlier.words[0].start in (command.piped_from or ()):
+    # A pipe into `(`, `{` or `while` feeds the commands inside too.
+    before = script.commands[: script.commands.index(command)]
+    groups = (other for other in before if not other.words or other.words[0].text in _OPENS_A_GROUP)
+    feeds = [each.piped_from for each in ([command] if command.piped_from else groups) if each.piped_from]
+    for earlier in script.commands:
+        if earlier.words and any(earlier.words[0].start in feed for feed in feeds):
             yield from _printed_by(earlier)
 
 
