@@ -14,9 +14,10 @@ def command() -> None:
     with open_session(repo, "supervise clean", adopt=True) as session:
         for note in session.notes:
             say(("note: ", "yellow"), note)
-        remove_workspaces(repo)
+        kept = remove_workspaces(repo)
         forgotten = prune(repo, session.journal)
-    say("Removed the workspaces", f", and forgot {count(forgotten, 'old run')}." if forgotten else ".")
+    but = f" but for {kept:,} with unsaved work" if kept else ""
+    say("Removed the workspaces", but, f", and forgot {count(forgotten, 'old run')}." if forgotten else ".")
     say(
         f"Logs and saved work stay for the newest {KEPT_RUNS} runs, and for all of the last {KEPT_DAYS} days."
     )

@@ -125,7 +125,7 @@ def next_steps(task: TaskRecord) -> Iterator[Line]:
         yield [f"  Look at it with: supervise review   Or: supervise review approve --tree {tree} {name}"]
     if not last or task.state in ("held", "landed", "unchanged", "skipped", "pending", "running", "checking"):
         return
-    if (task.reason or "").startswith("setup failed"):
+    if task.state == "failed" and (task.reason or "").startswith("setup failed"):
         yield ["  Mend `setup` in ownership.yaml, then: supervise run --resume"]
     elif task.reason == "base already fails":
         yield [f"  Mend your branch, or `check` in ownership.yaml, then: supervise land {name}"]

@@ -16,8 +16,11 @@ _ID = re.compile(r"[0-9a-f]{40}([0-9a-f]{24})?")
 _LEFT_DETACHED = re.compile(r"\tcheckout: moving from ([0-9a-f]{40,64}) to ")
 
 
-def rescue_aside(repo: Repository, git_dir: Path, start: str) -> dict[str, str]:
-    """Copies a child's stashes, and branches and detached commits that it left, into the real repository."""
+def rescue_aside(repo: Repository, git_dir: Path, start: str) -> tuple[dict[str, str], dict[str, str]]:
+    """Copies a child's stashes, and branches and detached commits that it left, into the real repository.
+
+    Returns their commits by name, and for those that are damaged or shallow, git's complaint.
+    """
     refs, lent = _read_refs(git_dir), set(_packed(git_dir / LENT_REFS).values())
     head = _read(git_dir / "HEAD")
     head = refs.get(head.removeprefix("ref: "), head)
@@ -34,18 +37,24 @@ def rescue_aside(repo: Repository, git_dir: Path, start: str) -> dict[str, str]:
     for commit in _LEFT_DETACHED.findall(_read(git_dir / "logs/HEAD")):
         if commit not in (head, start, *tips.values()):
             tips[f"detached-{commit[:8]}"] = commit
-    if not tips:
-        return {}
     git = repo.git.using(GIT_ALTERNATE_OBJECT_DIRECTORIES=quoted(str(git_dir / "objects")))
-    reached = [f"^{commit}" for commit in (start, head, *lent) if _ID.fullmatch(commit)]
-    # The user may have pruned a branch since, and the child may have broken a ref.
-    new = git.text("rev-list", "--ignore-missing", "--stdin", stdin=_lines([*tips.values(), *reached]))
-    tips = {name: commit for name, commit in tips.items() if commit in new}
-    if tips:
-        wanted = _lines([*tips.values(), f"^{start}"])
-        pack = git.run("pack-objects", "--quiet", "--revs", "--stdout", stdin=wanted)
-        repo.git.run("unpack-objects", "-q", stdin=pack)
-    return tips
+    reached = [f"^{commit}" for commit in (start, head, *lent) if _ID.fullmatch(commit)] if tips else []
+    saved, lost = {}, {}
+    for name, tip in tips.items():
+        # The user may have pruned a branch since, and the child may have broken a ref.
+        result = git.attempt("rev-list", "--ignore-missing", "-n1", "--stdin", stdin=_lines([tip, *reached]))
+        if result.status == 0 and not result.stdout:
+            continue
+        result = git.attempt(
+            "pack-objects", "--quiet", "--revs", "--stdout", stdin=_lines([tip, f"^{start}"])
+        )
+        if result.status == 0:
+            repo.git.run("unpack-objects", "-q", stdin=result.stdout)
+            saved[name] = tip
+        else:
+            git.run("pack-objects", "--quiet", "--stdout")  # this fails too if the fault is not the child's
+            lost[name] = result.complaint.split("\n")[-1]
+    return saved, lost
 
 
 def force_added(repo: Repository, git_dir: Path, start: str) -> set[str]:
@@ -63,7 +72,7 @@ def _lines(lines: list[str]) -> bytes:
 def _read(path: Path) -> str:
     try:
         return os.fsdecode(path.read_bytes()).strip("\r\n")
-    except (FileNotFoundError, NotADirectoryError, IsADirectoryError):
+    except (FileNotFoundError, NotADirectoryError, IsADirectoryError, PermissionError):
         return ""
 
 

@@ -1,5 +1,8 @@
 """Changed paths with their old and new content, as git's raw diffs give them."""
 
+import hashlib
+import os
+from pathlib import Path
 from typing import NamedTuple
 
 from boundary.verdict import Change
@@ -57,3 +60,10 @@ def patch(git: Git, old: str, new: str) -> str:
         "--ignore-submodules=none",
     )
     return git.using("core.quotePath=false").text("diff-tree", "-r", *flags, old, new, "--")
+
+
+def raw_blob_id(algorithm: str, file: Path) -> str:
+    """The id that the file's bytes would have, with no filter or conversion."""
+    with file.open("rb") as content:
+        header = b"blob %d\0" % os.fstat(content.fileno()).st_size
+        return hashlib.file_digest(content, lambda: hashlib.new(algorithm, header)).hexdigest()

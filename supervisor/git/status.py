@@ -5,7 +5,6 @@ own repository counts, and the cost follows the size of the change.
 """
 
 import errno
-import hashlib
 import os
 import re
 import stat
@@ -15,7 +14,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from supervisor.git.command import Git, GitError, join_z, split_z
-from supervisor.git.entries import GITLINK, Blob, Entry
+from supervisor.git.entries import GITLINK, Blob, Entry, raw_blob_id
 from supervisor.git.indexfile import Index, record
 from supervisor.git.repository import Repository
 from supervisor.git.tracked import Tracked, parents, quoted, within
@@ -118,7 +117,7 @@ class Comparison:
         }
         # git enters a nested repository only if the index has a path inside it.
         entered = {up for path in paths for up in parents(path) if self._is(f"{up}/.git", bool)}
-        placeholder = Blob("100644", self._hash(b""))
+        placeholder = Blob("100644", raw_blob_id(self.repo.object_format, Path(os.devnull)))
         # Left in the index, a file would hide a repository that took its place.
         gone = {path for path in old if not self._is(path, _is_content)}
         listed = {path: blob for path, blob in old.items() if path not in gone}
@@ -195,13 +194,10 @@ class Comparison:
 
     def _without_phantom(self, path: str, old: dict[str, Blob], new: Blob) -> Entry | None:
         """A blob with CRLF under a `text` attribute differs from itself once git has converted it."""
-        was, file = old.get(path), self.files / path
-        if was and was.id != new.id and self._is(path, stat.S_ISREG):
-            with file.open("rb") as content:
-                header = b"blob %d\0" % os.fstat(content.fileno()).st_size
-                digest = hashlib.file_digest(content, lambda: hashlib.new(self.repo.object_format, header))
-            if digest.hexdigest() == was.id:
-                new = Blob(new.mode, was.id)
+        was = old.get(path)
+        is_suspect = was and was.id != new.id and self._is(path, stat.S_ISREG)
+        if was and is_suspect and raw_blob_id(self.repo.object_format, self.files / path) == was.id:
+            new = Blob(new.mode, was.id)
         return Entry(path, was, new) if was != new else None
 
     def _git(self, listed: dict[str, Blob], near: list[str], gone: Container[str] = ()) -> Git:
@@ -213,9 +209,6 @@ class Comparison:
         return self.repo.over(self.files, self.scratch / "index").using(
             "core.fileMode=true", "index.threads=1", "core.preloadIndex=false"
         )
-
-    def _hash(self, content: bytes) -> str:
-        return hashlib.new(self.repo.object_format, b"blob %d\0" % len(content) + content).hexdigest()
 
     def _is(self, path: str, kind: Callable[[int], bool]) -> bool:
         """False also if the way there leads through a link."""

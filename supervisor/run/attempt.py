@@ -99,7 +99,7 @@ class Attempt:
                 failure = Failure(f"cannot land {abridged(paths, 3)}")
             elif harvest.aside and not harvest.entries:
                 failure = Failure(f"left its work in git ({abridged(harvest.aside)}), not in its files")
-            elif harvest.ignored and not harvest.entries:
+            elif (harvest.ignored or harvest.private) and not harvest.entries:
                 return Fate(name, "unchanged", "added only files that git ignores")
         if failure and failure.parked:
             return Fate(name, "pending", f"parked: {failure.reason}")

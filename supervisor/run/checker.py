@@ -50,6 +50,8 @@ class Checker:
     ) -> None:
         self._repo, self._objects, self._workspaces = repo, objects, workspaces
         self._ownership, self._branch, self._stopper = ownership, branch, stopper
+        #: What the user has built from. Its output is no less stale for a source that has gone since.
+        self._users_commit = repo.lookup("HEAD")
         self._began = time.time_ns()
         self._declared = cache(partial(_declared_outputs, repo))
 
@@ -77,7 +79,7 @@ class Checker:
             return found is not None
 
         def is_source(path: str) -> bool:
-            return tracks(commit, path) or tracks(tip, path)
+            return any(tracks(revision, path) for revision in (commit, tip, self._users_commit) if revision)
 
         lend = PatternSet(self._ownership.spec.lend)
         ignored = (path for path in self._workspaces.lent if path not in lend)

@@ -35,7 +35,13 @@ def recover(repo: Repository, objects: Objects, journal: Journal, adopt: bool = 
         with contextlib.closing(Journal(place.common_dir / journal.folder.name)) as theirs:
             return not theirs.tasks(run)
 
-    notes = [note for leftover in leftovers(repo, is_ours) for note in _save(objects, journal, leftover)]
+    notes: list[str] = []
+    for leftover in leftovers(repo, is_ours):
+        if adopt or journal.tasks(results.parse_label(leftover.label)[0]):
+            notes += _save(objects, journal, leftover)
+        else:
+            whose = "the unfinished work of an earlier clone at this path"
+            notes.append(f"{leftover.files} holds {whose}; `supervise clean` saves it, there or here")
     for record in journal.runs():
         if record.state == "running":
             _reconcile(repo, journal, record)

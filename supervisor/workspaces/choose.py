@@ -66,8 +66,9 @@ def leftovers(
     return found
 
 
-def remove_workspaces(repo: Repository) -> None:
-    """Those of this checkout, and of any that is gone. Leftovers stay."""
+def remove_workspaces(repo: Repository) -> int:
+    """Those of this checkout, and of any that is gone. Returns how many of its own stay, as leftovers."""
+    kept = 0
     for place in list(all_places(repo)):
         if place.root != repo.root and place.root.exists():
             continue
@@ -75,6 +76,7 @@ def remove_workspaces(repo: Repository) -> None:
             if place.root == repo.root:
                 remove_overlays(place)
                 remove_copies(place)
+                kept += len(_held_in(repo, place))
             if not _held_in(repo, place) and (
                 place.common_dir == repo.common_dir or not holder(place.common_dir / repo.state_dir.name)
             ):
@@ -82,6 +84,7 @@ def remove_workspaces(repo: Repository) -> None:
         except OSError as error:
             hint = "if a container left files there that belong to root, remove them as root"
             raise SuperviseError(f"cannot remove the workspaces in {place.folder}: {error}", hint) from error
+    return kept
 
 
 def _held_in(repo: Repository, place: Place) -> list[Leftover]:

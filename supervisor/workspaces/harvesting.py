@@ -21,7 +21,8 @@ from supervisor.workspaces.touched import look_through
 @dataclass(frozen=True)
 class Harvester:
     comparison: Comparison
-    private: PrivateFiles
+    #: None where no child was at work: what `regenerate` writes may equal any file.
+    private: PrivateFiles | None
     touched: frozenset[str]
     #: What the workspace was given besides its commit. It lands only if the commit tracks it.
     foreign: Container[str]
@@ -31,13 +32,15 @@ class Harvester:
     def harvest(self, leased_ns: int | None) -> Harvest:
         """Ignored source is looked for only with `leased_ns`, the time at which a child got the workspace."""
         comparison = self.comparison
+        if self.git_dir and not os.access(self.git_dir / "HEAD", os.R_OK):
+            look_through(comparison.files, [".git"])  # which gives us back the right to read it
         found = look_through(comparison.files, self.touched)
         status = comparison.status(self.touched, self.foreign, found.unreadable, self._private)
         harvest = self._sort_out(status)
         if leased_ns is not None:
             self._save_ignored_source(harvest, status, found.files, leased_ns)
         if self.git_dir:
-            harvest.aside = rescue_aside(comparison.repo, self.git_dir, comparison.commit)
+            self._rescue_aside(harvest, self.git_dir)
         if any(name.startswith("stash") for name in harvest.aside):
             harvest.notes.append("It left work in a stash, which does not land.")
         if branches := [name.removeprefix("branch-") for name in harvest.aside if name.startswith("branch-")]:
@@ -45,7 +48,25 @@ class Harvester:
         return harvest
 
     def _private(self, paths: Collection[str], deleted: Collection[str]) -> dict[str, str]:
-        return self.private.among(paths, deleted, self.comparison.commit, self.comparison.files, self.touched)
+        commit, files = self.comparison.commit, self.comparison.files
+        return self.private.among(paths, deleted, commit, files, self.touched) if self.private else {}
+
+    def _deliberate_copies(self, status: Status) -> dict[str, str]:
+        """The private files that were not merely carried along. The work is not whole without them."""
+        private, commit, files = self.private, self.comparison.commit, self.comparison.files
+        added = {entry.path for entry in status.entries if not entry.old}
+        return {
+            path: f"it has the bytes of your ignored {original}, which is never committed"
+            for path, original in status.private.items()
+            if private
+            and not private.is_gone(files, self.touched, original)
+            and not private.went_along(path, original, commit, added)
+        }
+
+    def _rescue_aside(self, harvest: Harvest, git_dir: Path) -> None:
+        """Whatever the child did to its repository, its files are saved."""
+        harvest.aside, lost = rescue_aside(self.comparison.repo, git_dir, self.comparison.commit)
+        harvest.notes += (f"Its {name} could not be saved: {why}" for name, why in lost.items())
 
     def _sort_out(self, status: Status) -> Harvest:
         repo, tracked, commit = self.comparison.repo, self.comparison.tracked, self.comparison.commit
@@ -64,17 +85,18 @@ class Harvester:
                 for path in status.refused
             }
             harvest.salvage = salvage(repo, tracked, self.comparison.files, in_submodules, olds)
+        copies = self._deliberate_copies(status)
         unsaved = {path: f"{why}, so it is not saved" for path, why in status.unreadable.items()}
         harvest.unlandable += [
             (Change(path, "modified" if tracked.get(commit, path) else "added"), why)
-            for path, why in sorted((status.refused | unsaved).items())
+            for path, why in sorted((status.refused | unsaved | copies).items())
         ]
         harvest.notes += [
             f"It made a repository in {path}: the files there count, and its history does not."
             for path in status.nested
         ]
-        if status.private:
-            pairs = (f"{path} (your {original})" for path, original in sorted(status.private.items()))
+        if carried := sorted(status.private.keys() - copies.keys()):
+            pairs = (f"{path} (your {status.private[path]})" for path in carried)
             harvest.notes.append(f"Your ignored files are never committed, so it lacks {abridged(pairs, 3)}.")
         return harvest
 

@@ -15,7 +15,7 @@ _LITTER = re.compile(
     re.VERBOSE,
 )
 #: Below `src` these are as likely to be the names of modules.
-_LITTER_OUTSIDE_SOURCE = re.compile(r"dist|target|coverage|htmlcov|te?mp|logs?|cache|test-results")
+_LITTER_OUTSIDE_SOURCE = re.compile(r"dist|target|coverage|htmlcov|test-results")
 
 
 class Selection(NamedTuple):

@@ -59,8 +59,8 @@ def record_owner(repo: Repository) -> None:
 def all_places(repo: Repository) -> Iterator[Place]:
     """Of every checkout of this user's."""
     for home in _homes():
-        with contextlib.suppress(OSError):
-            for folder in sorted(home.iterdir()):
+        for folder in sorted(home.glob("*")) if os.access(home, os.R_OK | os.X_OK) else ():
+            with contextlib.suppress(OSError):  # it may be another user's
                 if folder.name == _name(repo):
                     yield Place(folder, repo.root, repo.common_dir)
                 elif owner := load_json(folder / _OWNER):

@@ -2,14 +2,14 @@
 
 import contextlib
 import filecmp
-import hashlib
 import itertools
 import os
 import stat
 from collections.abc import Callable, Collection, Container, Iterable, Iterator, Sequence
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
 from pathlib import Path
 
+from supervisor.git.entries import raw_blob_id
 from supervisor.git.repository import Repository
 from supervisor.git.tracked import Tracked, join, parents, within
 from supervisor.workspaces.products import checks_itself, is_installed, looks_built
@@ -17,10 +17,11 @@ from supervisor.workspaces.products import checks_itself, is_installed, looks_bu
 _MOST_FILES = 20_000
 #: Shorter content, such as "1" or "true", is equal by chance.
 _TELLING_BYTES = 8
+_SETTINGS_BYTES = 1 << 16
 
 
 class PrivateFiles:
-    """One for a run. Dependencies and build output are not private: a child may well vendor from them."""
+    """One for a run. Dependencies, caches and build output are not private: a child may make the same."""
 
     def __init__(self, repo: Repository, tracked: Tracked, ignored: Sequence[str]) -> None:
         self._repo, self._tracked = repo, tracked
@@ -40,9 +41,7 @@ class PrivateFiles:
     ) -> dict[str, str]:
         """Those of a workspace's `paths` that are the user's, each with where the user has it."""
 
-        def is_gone(path: str) -> bool:
-            return (files == self._repo.root or within(path, touched)) and not os.path.lexists(files / path)
-
+        is_gone = partial(self.is_gone, files, touched)
         if not paths or not self._ignored:
             return {}
         found = dict(_carried_along(paths, deleted, filter(is_gone, self._ignored))) if deleted else {}
@@ -50,30 +49,48 @@ class PrivateFiles:
         for path in (path for path in paths if path not in found):
             with contextlib.suppress(OSError):
                 # What the commit holds too is no secret, as when .env began as a copy of .env.example.
-                if (original := self._original(files, path, is_gone)) and self._id(
-                    files / path
-                ) not in blobs():
+                original = self._original(files, path, is_gone)
+                if original and raw_blob_id(self._repo.object_format, files / path) not in blobs():
                     found[path] = original
         return found
 
+    def is_gone(self, files: Path, touched: Container[str], path: str) -> bool:
+        """Whether a workspace no longer has this file of the user's."""
+        return (files == self._repo.root or within(path, touched)) and not os.path.lexists(files / path)
+
+    def went_along(self, path: str, original: str, commit: str, added: Container[str]) -> bool:
+        """Whether it is a copy only because its directory was copied."""
+        old, new = os.path.dirname(original), os.path.dirname(path)
+        while old and os.path.basename(original) == os.path.basename(path):
+            if any(
+                join(new, name.removeprefix(f"{old}/")) in added
+                for name, _ in self._tracked.under(commit, old)
+            ):
+                return True
+            original, path, old, new = old, new, os.path.dirname(old), os.path.dirname(new)
+        return False
+
     def _original(self, files: Path, path: str, is_gone: Callable[[str], bool]) -> str | None:
-        status = os.lstat(files / path)
-        for original, was in self._by_size.get(status.st_size, ()) if stat.S_ISREG(status.st_mode) else ():
+        status = os.lstat(file := files / path)
+        if not stat.S_ISREG(status.st_mode) or not self._by_size:
+            return None
+        # A copy workspace rewrites the checkout's path in files such as .env.
+        small = status.st_size <= _SETTINGS_BYTES
+        text = file.read_bytes().replace(bytes(files), bytes(self._repo.root)) if small else None
+        for original, was in self._by_size.get(status.st_size if text is None else len(text), ()):
             if os.path.samestat(status, was) and status.st_mtime_ns == was.st_mtime_ns:
                 return original  # moved within the checkout itself, so there is nothing left to compare with
             same_name = os.path.basename(original) == os.path.basename(path)
             if original != path and (status.st_size >= _TELLING_BYTES or same_name or is_gone(original)):
+                theirs = self._repo.root / original
                 with contextlib.suppress(OSError):
-                    if filecmp.cmp(files / path, self._repo.root / original, shallow=False):
+                    if (
+                        filecmp.cmp(file, theirs, shallow=False)
+                        if text is None
+                        else text == theirs.read_bytes()
+                    ):
                         return original
         return None
-
-    def _id(self, file: Path) -> str:
-        with file.open("rb") as content:
-            header = b"blob %d\0" % os.fstat(content.fileno()).st_size
-            return hashlib.file_digest(
-                content, lambda: hashlib.new(self._repo.object_format, header)
-            ).hexdigest()
 
     @cached_property
     def _by_size(self) -> dict[int, list[tuple[str, os.stat_result]]]:
@@ -89,6 +106,8 @@ class PrivateFiles:
         pending = [path for path in self._ignored if not looks_built(root, path, lambda above: True)]
         for path in pending:
             with contextlib.suppress(OSError):
+                if "cache" in path.rpartition("/")[2].lower() and os.path.isdir(root / path):
+                    continue
                 status = os.lstat(root / path)
                 if stat.S_ISREG(status.st_mode):
                     yield path, status

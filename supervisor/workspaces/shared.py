@@ -152,13 +152,20 @@ class SharedTree:
 
     def _undo(self, harvest: Harvest, lent: list[Entry]) -> None:
         assert self._held
+        tracked, commit = self._source.tracked, self._held[1].head or self._held[0]
         olds = {entry.path: entry.old for entry in (*harvest.entries, *lent)}
         for path, original in harvest.private.items():  # the user's own file goes back, and a copy goes
             if not os.path.lexists(self.root / original):
                 os.renames(self.root / path, self.root / original)
-            olds.setdefault(path, self._source.tracked.get(self._held[0], path))
+            olds.setdefault(path, tracked.get(commit, path))
+        in_submodules = []
+        for change, _ in harvest.unlandable:
+            if tracked.submodule_of(commit, change.path):
+                in_submodules.append(change)
+            else:
+                olds |= {change.path: None} | dict(tracked.under(commit, change.path))
         write_files(self.repo, {path: old for path, old in olds.items() if path not in self._config})
-        undo_in_submodules(self.repo, (change for change, _ in harvest.unlandable))
+        undo_in_submodules(self.repo, in_submodules)
         for name, content in self._config.items():
             if content is None:
                 (self.root / name).unlink(missing_ok=True)

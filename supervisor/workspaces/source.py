@@ -78,7 +78,11 @@ class Source:
             with tempfile.TemporaryDirectory(dir=workspaces_dir(self.repo), prefix="scratch-") as scratch:
                 comparison = Comparison(self.repo, self.tracked, commit, files, Path(scratch), unborn)
                 harvester = Harvester(
-                    comparison, self.private, frozenset(touched), frozenset(foreign), git_dir
+                    comparison,
+                    self.private if leased_ns or files == self.repo.root else None,
+                    frozenset(touched),
+                    frozenset(foreign),
+                    git_dir,
                 )
                 return harvester.harvest(leased_ns)
         except OSError as error:

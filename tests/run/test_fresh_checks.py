@@ -175,3 +175,11 @@ def test_what_regenerate_changes_besides_lock_files_is_neither_checked_nor_lande
     any_project.configure({"lock": ""}, discard="lock", regenerate=regenerate, check="! grep -r sorted pkg")
     assert "`regenerate` also changed pkg/a/a.txt" in any_project.run(task("a", EDIT_A)).text
     assert (any_project.read("lock"), any_project.read("pkg/a/a.txt")) == ("locked\n", "a\nedit\n")
+
+
+@pytest.mark.slow
+def test_compiled_code_stays_hidden_after_its_source_is_deleted(any_project):
+    any_project.configure({".gitignore": "*.js\n", "pkg/a/x.ts": ""}, check="test ! -e pkg/a/x.js")
+    any_project.write({"pkg/a/x.js": ""})
+    any_project.run(task("a", "rm pkg/a/x.ts"), task("b", EDIT_B, needs="a"))
+    assert any_project.landed_tasks() == ["a", "b"]

@@ -39,7 +39,6 @@ def test_more_directories_than_open_files(any_project):
         "mv config settings",
         "mv config settings; echo more >> settings/secrets.yml; echo more >> settings/keys/id",
         "cp -R config settings",
-        "mkdir settings; cp config/app.yml settings; cp config/secrets.yml settings/example.yml",
         "mv config settings; mkdir lib; mv settings/secrets.yml lib/old.yml",
     ],
 )
@@ -61,9 +60,26 @@ def test_in_place_the_users_ignored_file_is_put_back(any_project, move):
     project.isolation = "shared"
     project.configure({".gitignore": "/pkg/a/config/key\n", "pkg/a/config/app.yml": "the defaults\n"})
     project.write({"pkg/a/config/key": "TOKEN\n" * 2})
-    project.run(task("a", EDIT_A, "cd pkg/a", move))
+    project.run(task("a", EDIT_A, "cd pkg/a", move), expect=int(move.startswith("cp")))
     assert "TOKEN" not in project.git("cat-file", "--batch-all-objects", "--batch")
     assert project.git("status", "--porcelain", "--ignored", "-uall") == "!! pkg/a/config/key"
+
+
+@pytest.mark.parametrize("target", ["pkg/a/example", "pkg/a/a.txt"])
+def test_work_that_needs_a_copy_of_a_secret_fails_whole(project, target):
+    project.write({".env": f"TOKEN=1\nDATA={project.repo}/data\n"})
+    result = project.run(task("a", f"cp .env {target}", "touch pkg/a/rest"), expect=1)["a"]
+    assert result["state"] == "failed" and "has the bytes of your ignored .env" in result["reason"]
+    assert (project.changed(), project.changed(result["saved"])) == ([], ["pkg/a/rest"])
+    assert "TOKEN" not in project.git("cat-file", "--batch-all-objects", "--batch")
+
+
+def test_what_equals_a_cached_or_regenerated_file_is_no_secret(any_project):
+    rules = {".gitignore": ".cache/\n*.bak\n", "lock": ""}
+    any_project.configure(rules, discard="lock", regenerate="echo the new lock > lock")
+    any_project.write({".cache/schema": "the new schema\n", "lock.bak": "the new lock\n"})
+    any_project.run(task("a", "echo the new schema > pkg/a/a.txt"))
+    assert any_project.changed() == ["lock", "pkg/a/a.txt"]
 
 
 def test_a_file_may_be_vendored_from_a_dependency_or_share_a_name(project):
@@ -103,6 +119,27 @@ def test_ignored_source_is_saved_within_a_bound_and_the_few_come_first(any_proje
     assert any_project.read("pkg/a/lib/x.js") == "x\n"
 
 
+@pytest.mark.parametrize("path", [".", ".git", "pkg/a"])
+def test_an_ordinary_users_child_cannot_lock_us_out(project, path):
+    project.require_overlay()
+    project.box.prefix = ["unshare", "-U", "--map-user=1000", "--map-group=1000"]
+    (foreign := project.folder / "home/.local/state/supervise/0").mkdir(parents=True)
+    foreign.chmod(0)
+    project.run(task("a", EDIT_A, f"chmod 0 {path}"), task("b", EDIT_B, needs="a"))
+    assert project.changed() == ["pkg/a/a.txt", "pkg/b/b.txt"]
+    project.supervise("clean")
+    assert list(foreign.parent.iterdir()) == [foreign]
+
+
+def test_in_place_a_file_that_git_refuses_is_undone(any_project):
+    project = any_project
+    project.isolation = "shared"
+    rules = "*.ps1 text working-tree-encoding=UTF-16\n"
+    project.configure({".gitattributes": rules, "old.ps1": "old\n".encode("utf-16")})
+    project.run(task("a", "echo x | tee old.ps1 > new.ps1", paths="*.ps1"), expect=1)
+    assert not project.git("status", "--porcelain")
+
+
 def test_one_file_that_git_refuses_leaves_the_rest_saved(project):
     project.configure({".gitattributes": "*.ps1 text working-tree-encoding=UTF-16\n"})
     result = project.run(task("a", EDIT_A, "echo hello > pkg/a/x.ps1"), expect=1)["a"]
@@ -131,8 +168,19 @@ def test_the_way_to_land_the_rest_is_one_that_works(any_project, stray):
         "mkdir sub; echo 'gitdir: nowhere' > sub/.git; touch sub/f",
         "rm -r ../../.git; echo junk > ../../.git",
         f"echo {'1' * 40} > ../../.git/refs/heads/broken",
+        "git clone -q ../.. $OUT/up; for i in 1 2; do git -C $OUT/up commit -q --allow-empty -m $i; done\n"
+        "git fetch -q --depth 1 file://$OUT/up main:upstream",
+        "git stash -q; git stash apply -q; chmod -R +w ../../.git; truncate -s 0 ../../.git/objects/??/*",
     ],
-    ids=["deep", "linked gitmodules", "dangling gitfile", "no repository", "broken ref"],
+    ids=[
+        "deep",
+        "linked gitmodules",
+        "dangling gitfile",
+        "no repository",
+        "broken ref",
+        "shallow branch",
+        "torn stash",
+    ],
 )
 def test_an_odd_tree_is_saved_and_wedges_nothing(project, oddity):
     result = project.run(task("a", EDIT_A, "cd pkg/a", oddity), expect=None)["a"]
@@ -163,8 +211,12 @@ def test_a_replaced_submodule_never_takes_the_users_files_with_it(project, repla
 def test_killed_work_is_found_when_the_repository_has_moved(project):
     kill_during_a_task(project)
     project.box.repo = project.repo.rename(project.folder / "moved")
+    project.git("clone", "-q", ".", successor := project.folder / "repo")
+    project.set_tasks(task("b", EDIT_B))
+    assert "an earlier clone" in project.supervise("run", project.file, cwd=successor).text
     project.supervise("land", "a")
     assert project.read("pkg/a/a.txt") == "precious\n"
+    shutil.rmtree(successor)
     project.supervise("clean")
     assert not list((project.folder / "home/.local/state/supervise").glob("*/*"))
 

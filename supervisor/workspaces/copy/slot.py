@@ -24,6 +24,7 @@ from supervisor.workspaces.files import load_json, remove_tree, save_json, writt
 from supervisor.workspaces.protocol import Harvest, Request, WorkspaceGone
 from supervisor.workspaces.source import Source
 from supervisor.workspaces.survey import Survey
+from supervisor.workspaces.touched import open_up
 
 #: While a slot has this file, it holds work that was not saved.
 LEASE = "lease.json"
@@ -160,6 +161,7 @@ class Slot:
     def collect(self, commit: str) -> Harvest:
         if not self.root.is_dir():
             raise WorkspaceGone(self.root)
+        open_up(str(self.root))
         foreign, leased = [*self.contents.lent, *self.contents.setup_files], written_ns(self.lease_file)
         touched = self._survey.damage()
         if touched is None:  # without its record, every file is compared
@@ -179,8 +181,9 @@ class Slot:
         if not self._sound.exists() or self._export.commit is None or self.root.is_symlink():
             return None
         try:
+            self.root.chmod(self.root.stat().st_mode | 0o700)  # a child may have made it read-only
             return list(self.touched() if self._touched is None else self._touched)
-        except SuperviseError:
+        except (SuperviseError, OSError):
             return None
 
     def _mend(self, commit: str, stale: list[str], lending: Lending, setup_key: str | None) -> None:

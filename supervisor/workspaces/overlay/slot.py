@@ -15,6 +15,7 @@ from supervisor.workspaces.overlay.setups import SetupLayer
 from supervisor.workspaces.products import checks_itself, is_installed
 from supervisor.workspaces.protocol import Harvest, WorkspaceGone
 from supervisor.workspaces.source import Source
+from supervisor.workspaces.touched import open_up
 
 
 def overlay_dir(folder: Path) -> Path:
@@ -80,6 +81,7 @@ class Slot:
         if not self.upper.is_dir():
             raise WorkspaceGone(self.upper)
         try:
+            open_up(str(self.upper))
             touched = list(survey(self.upper, skip))
             self._lift_rules(touched, foreign, source, setup)
             if setup:
