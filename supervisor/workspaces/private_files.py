@@ -103,7 +103,11 @@ class PrivateFiles:
     def _files(self) -> Iterator[tuple[str, os.stat_result]]:
         """Shallowest first, so that a large directory of data does not crowd out a file of keys."""
         root = self._repo.root
-        pending = [path for path in self._ignored if not looks_built(root, path, lambda above: True)]
+
+        def exists(path: str) -> bool:
+            return os.path.lexists(root / path)
+
+        pending = [path for path in self._ignored if not looks_built(root, path, exists)]
         for path in pending:
             with contextlib.suppress(OSError):
                 if "cache" in path.rpartition("/")[2].lower() and os.path.isdir(root / path):

@@ -74,6 +74,13 @@ def test_work_that_needs_a_copy_of_a_secret_fails_whole(project, target):
     assert "TOKEN" not in project.git("cat-file", "--batch-all-objects", "--batch")
 
 
+def test_an_ignored_script_with_no_source_beside_it_is_a_secret_too(any_project):
+    any_project.configure({".gitignore": "*.local.js\n"})
+    any_project.write({"keys.local.js": "exports.token = 'TOKEN'\n"})
+    result = any_project.run(task("a", "cp keys.local.js pkg/a/keys.js"), expect=1)["a"]
+    assert "has the bytes of your ignored keys.local.js" in result["reason"]
+
+
 def test_what_equals_a_cached_or_regenerated_file_is_no_secret(any_project):
     rules = {".gitignore": ".cache/\n*.bak\n", "lock": ""}
     any_project.configure(rules, discard="lock", regenerate="echo the new lock > lock")
