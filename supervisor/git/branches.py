@@ -11,6 +11,7 @@ from supervisor.git.command import Git, GitError, join_z
 from supervisor.git.entries import GITLINK, Blob, Entry, diff_trees
 from supervisor.git.preflight import in_progress, operation_in_progress
 from supervisor.git.repository import Repository
+from supervisor.git.state import worktrees
 from supervisor.git.tracked import parents, within
 
 _FLAGS = (
@@ -30,8 +31,7 @@ def is_branch_name(git: Git, name: str) -> bool:
 
 
 def checked_out_branches(git: Git) -> set[str]:
-    fields = git.paths("worktree", "list", "--porcelain", "-z")
-    return {field.removeprefix("branch refs/heads/") for field in fields if field.startswith("branch ")}
+    return {worktree.branch for worktree in worktrees(git) if worktree.branch}
 
 
 def advance_branch(repo: Repository, branch: str, commit: str) -> str | None:

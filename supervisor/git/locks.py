@@ -6,8 +6,6 @@ import re
 import time
 from pathlib import Path
 
-import psutil
-
 from supervisor.git.repository import Repository
 from supervisor.git.state import worktrees
 from supervisor.git.trace import GitCommand
@@ -59,6 +57,8 @@ def _identity(file: Path) -> tuple[float, int] | None:
 
 def _is_git_running(repo: Repository) -> bool:
     """Whether a git, other than ours and one that started us, may be at work in any of the worktrees."""
+    import psutil  # slow to import, and every run loads this module
+
     folders = [repo.common_dir, repo.root, *(worktree.root for worktree in worktrees(repo.git))]
     ancestors = {process.pid for process in psutil.Process().parents()}
     owner = repo.git_dir.stat().st_uid

@@ -8,11 +8,11 @@ import errno
 import os
 import re
 import stat
-import unicodedata
 from collections.abc import Callable, Collection, Container, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from boundary.patterns import canonical
 from supervisor.git.command import Git, GitError, join_z, split_z
 from supervisor.git.entries import GITLINK, Blob, Entry, raw_blob_id
 from supervisor.git.indexfile import Index, record
@@ -227,10 +227,8 @@ class Comparison:
         """Or a disk that ignores case would hide that readme.md was renamed to README.md."""
         folder, _, name = path.rpartition("/")
         if folder not in self._names:
-            self._names[folder] = {
-                unicodedata.normalize("NFC", held) for held in os.listdir(self.files / folder)
-            }
-        return unicodedata.normalize("NFC", name) in self._names[folder]
+            self._names[folder] = set(map(canonical, os.listdir(self.files / folder)))
+        return canonical(name) in self._names[folder]
 
 
 def unborn_git_dir(repo: Repository, tracked: Tracked) -> Path:

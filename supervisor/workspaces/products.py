@@ -38,7 +38,7 @@ def checks_itself(root: Path, path: str) -> bool:
 
 def looks_built(root: Path, path: str, is_source: Callable[[str], bool]) -> bool:
     """For an ignored path. A directory above it counts unless it holds tracked files, as `lib` often does."""
-    if any(is_installed(root, place) for place in (path, *parents(path))):
+    if _lies_in_installed(root, path):
         return False
     places = (path, *(above for above in parents(path) if not is_source(above)))
     if any(_BUILT_NAME.fullmatch(place.rpartition("/")[2]) for place in places):
@@ -64,7 +64,7 @@ def build_output(
         return within(path, outputs()) or any(output.startswith(f"{path}/") for output in outputs())
 
     def is_stale(path: str) -> bool:
-        if any(is_installed(root, place) for place in (path, *parents(path))):
+        if _lies_in_installed(root, path):
             return False
         if checks_itself(root, path):  # unless the user has built since, and so made it look up to date
             return _changed_since(root / path, since_ns)
@@ -72,6 +72,10 @@ def build_output(
 
     outputs = cache(lambda: {path for path in declared() if not is_source(path)})
     return list(filter(is_stale, ignored))
+
+
+def _lies_in_installed(root: Path, path: str) -> bool:
+    return any(is_installed(root, place) for place in (path, *parents(path)))
 
 
 def _has(root: Path, path: str, marks: Iterable[str]) -> bool:

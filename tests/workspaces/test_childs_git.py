@@ -2,16 +2,9 @@
 
 import pytest
 
-from tests.workspaces.rig import Rig, changes
+from tests.workspaces.rig import changes
 
 UPSTREAM = "git clone -q --bare . $OUT/up; git -C $OUT/up config uploadpack.allowFilter true\n"
-
-
-@pytest.fixture(params=["copy", "overlay"])
-def rig(request, sandbox, monkeypatch):
-    rig = Rig(sandbox, request.param, monkeypatch)
-    yield rig
-    rig.close()
 
 
 def test_the_users_branches_can_be_read_and_are_not_taken_for_the_childs(rig):

@@ -8,16 +8,9 @@ from supervisor.errors import Interrupted, SuperviseError
 from supervisor.processes.protocol import Command, shell
 from supervisor.workspaces.choose import leftovers, remove_workspaces, workspaces_dir
 from supervisor.workspaces.protocol import SetupFailed
-from tests.workspaces.rig import FILES, Rig, changes
+from tests.workspaces.rig import FILES, changes
 
 LISTING = "find . -name .git -prune -o -type d -print -o -exec cksum {} + | LC_ALL=C sort"
-
-
-@pytest.fixture(params=["copy", "overlay"])
-def rig(request, sandbox, monkeypatch):
-    rig = Rig(sandbox, request.param, monkeypatch)
-    yield rig
-    rig.close()
 
 
 def test_a_child_sees_the_commit_and_ignored_files_but_no_work_in_progress(rig):

@@ -34,7 +34,9 @@ class Frozen:
         """Safe from any thread."""
         with self._lock:
             if not self._restore():
-                raise SuperviseError(f"{self.export.directory} was damaged during the run", "leave it alone")
+                raise SuperviseError(
+                    f"{self.export.directory} was damaged during the run", "keep cleaners out of it"
+                )
 
     def _restore(self) -> bool:
         """False if there is no telling what is damaged."""
