@@ -12,10 +12,10 @@ import typer
 from typer.core import TyperGroup
 
 from boundary.problems import InvalidInput
-from supervisor.cli.output import complain, say
+from supervisor.cli.render.output import complain, say
 from supervisor.errors import SuperviseError
 
-#: Each is a module of this package whose `command` is a function, or a `Typer` with subcommands.
+#: Each is a module of `commands` whose `command` is a function, or a `Typer` with subcommands.
 COMMANDS = (
     "plan",
     "run",
@@ -81,7 +81,7 @@ def build_app(names: tuple[str, ...] = COMMANDS) -> typer.Typer:
     )
     app.callback()(_options)
     for name in names:
-        command = importlib.import_module(f"supervisor.cli.{name}").command
+        command = importlib.import_module(f"supervisor.cli.commands.{name}").command
         if isinstance(command, typer.Typer):
             app.add_typer(command, name=name)
         else:

@@ -27,7 +27,7 @@ def _hook(project: str) -> None:
 
         sys.stdout.write(answer(sys.stdin.buffer.read(), project))
     except Exception as error:
-        from supervisor.cli.output import complain
+        from supervisor.cli.render.output import complain
 
         complain(f"the hook failed: {error}", "it reads one Claude Code event, as JSON, on standard input")
         sys.exit(1)  # to Claude Code, 2 means "block", even in the main conversation

@@ -15,7 +15,7 @@ from aiohttp.typedefs import Handler
 
 from boundary.problems import InvalidInput
 from supervisor.dashboard import details
-from supervisor.dashboard.desk import Desk
+from supervisor.dashboard.decisions import DecisionQueue
 from supervisor.dashboard.overview import Document, overview
 from supervisor.errors import SuperviseError
 from supervisor.git.repository import Repository
@@ -44,8 +44,8 @@ class _Answer(NamedTuple):
 
 
 class Api:
-    def __init__(self, repo: Repository, desk: Desk) -> None:
-        self._repo, self._desk = repo, desk
+    def __init__(self, repo: Repository, decisions: DecisionQueue) -> None:
+        self._repo, self._decisions = repo, decisions
         self._latest = _Answer(None, b"", "")
 
     def routes(self, prefix: str) -> list[web.RouteDef]:
@@ -63,7 +63,7 @@ class Api:
         return await asyncio.to_thread(work)
 
     async def _state(self, request: web.Request) -> web.Response:
-        name, folder, receipts = request.query.get("run"), self._repo.state_dir, self._desk.receipts()
+        name, folder, receipts = request.query.get("run"), self._repo.state_dir, self._decisions.receipts()
         changes = [_changed(folder / file) for file in ("journal.sqlite", "journal.sqlite-wal")]
         key = (name, receipts, holder(folder), changes)
         answer = self._latest
@@ -105,7 +105,7 @@ class Api:
         decision = Decision(
             run=choice.run, task=choice.task, approve=choice.approve, subject=choice.subject, comment=comment
         )
-        return web.json_response({"number": self._desk.submit(decision)}, status=202)
+        return web.json_response({"number": self._decisions.submit(decision)}, status=202)
 
 
 @web.middleware

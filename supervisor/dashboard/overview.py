@@ -7,11 +7,11 @@ from typing import Any
 
 from boundary.verdict import explain
 from supervisor.dashboard.spans import spans
-from supervisor.journal import usage
 from supervisor.journal.queue import Waiting, waiting
-from supervisor.journal.reading import Snapshot, snapshot
 from supervisor.journal.records import AttemptRecord, CheckRecord, RequestRecord, TaskRecord
 from supervisor.journal.store import Journal
+from supervisor.reports import usage
+from supervisor.reports.snapshot import Snapshot, snapshot
 
 Document = dict[str, Any]
 

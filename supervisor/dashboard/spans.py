@@ -5,7 +5,7 @@ from itertools import pairwise
 from typing import Literal, NamedTuple
 
 from supervisor.journal.records import UNDER_WAY, Hold, RequestRecord, TaskRecord
-from supervisor.journal.usage import is_rate_limited
+from supervisor.reports.usage import is_rate_limited
 
 Kind = Literal["queued", "workspace", "running", "limited", "checking", "review"]
 

@@ -10,7 +10,7 @@ from aiohttp import web
 
 from supervisor.config.units import format_duration
 from supervisor.gateway.accounts import Account, Halt
-from supervisor.gateway.clerk import Clerk
+from supervisor.gateway.usage_writer import Clerk
 from supervisor.gateway.failures import Failure
 from supervisor.gateway.inbound import Inbound, refusal
 from supervisor.gateway.link import Link

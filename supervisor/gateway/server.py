@@ -11,7 +11,7 @@ from typing import Any
 from aiohttp import web
 
 from supervisor.gateway.accounts import Account, Books
-from supervisor.gateway.clerk import Clerk
+from supervisor.gateway.usage_writer import Clerk
 from supervisor.gateway.exchange import Exchange
 from supervisor.gateway.inbound import LARGEST, Inbound, refusal
 from supervisor.gateway.link import Link

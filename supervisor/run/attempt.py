@@ -13,7 +13,7 @@ from supervisor.run.context import Context
 from supervisor.run.gates import run_gates
 from supervisor.run.maps import has_content
 from supervisor.run.results import Fate
-from supervisor.workspaces.protocol import Harvest, Request, SetupFailed, Workspace, WorkspaceGone
+from supervisor.workspaces.protocol import Changes, Request, SetupFailed, Workspace, WorkspaceGone
 
 
 class Attempt:
@@ -82,10 +82,10 @@ class Attempt:
             return context.workspaces.lease(request), Child(context, task, self._record)
         from supervisor.run.warm_child import WarmChild  # it brings asyncio and psutil
 
-        berth = context.workers.lease(task.agent.acp, request)
-        return berth, WarmChild(context, task, self._record, berth)
+        slot = context.workers.lease(task.agent.acp, request)
+        return slot, WarmChild(context, task, self._record, slot)
 
-    def _judge(self, harvest: Harvest, failure: Failure | None) -> Fate:
+    def _judge(self, harvest: Changes, failure: Failure | None) -> Fate:
         name, attempt = self._task.id, self._attempt
         changes = [entry.change for entry in harvest.entries] + [change for change, _ in harvest.unlandable]
         results.judge_attempt(self._context, self._task.scope, attempt, changes)
@@ -107,7 +107,7 @@ class Attempt:
             return Fate(name, "failed", failure.reason, retry=failure.retry)
         return results.fate_of(self._context, self._record, attempt, harvest.entries)
 
-    def _judge_item(self, item: Item, harvest: Harvest, said: Failure | None) -> Failure | None:
+    def _judge_item(self, item: Item, harvest: Changes, said: Failure | None) -> Failure | None:
         """An item is done when its output is there, whatever the child says."""
         objects = self._context.objects
         written = next((entry for entry in harvest.entries if entry.path == item.output), None)

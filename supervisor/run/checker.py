@@ -19,7 +19,7 @@ from supervisor.git.trees import entry_at
 from supervisor.processes.protocol import Command, shell
 from supervisor.run.stopper import Stopper
 from supervisor.workspaces.products import build_output
-from supervisor.workspaces.protocol import Harvest, Request, SetupFailed, Workspace, Workspaces
+from supervisor.workspaces.protocol import Changes, Request, SetupFailed, Workspace, Workspaces
 from supervisor.workspaces.time_limit import TimedOut, TimeLimit
 
 Variables = Callable[[Workspace], contextlib.AbstractContextManager[dict[str, str]]]
@@ -86,7 +86,7 @@ class Checker:
         built = build_output(self._repo.root, ignored, is_source, self._declared, self._began)
         return tuple(sorted(built))
 
-    def _run(self, step: str, name: str, script: str, request: Request, variables: Variables) -> Harvest:
+    def _run(self, step: str, name: str, script: str, request: Request, variables: Variables) -> Changes:
         try:
             workspace = self._workspaces.lease(request)
         except SetupFailed as error:
@@ -108,7 +108,7 @@ class Checker:
         finally:
             workspace.release()
 
-    def _edited(self, harvest: Harvest) -> list[str]:
+    def _edited(self, harvest: Changes) -> list[str]:
         discard = self._ownership.discard
         edited = [entry.path for entry in harvest.entries if entry.old and entry.path not in discard]
         return edited + [change.path for change, _ in harvest.unlandable if change.change != "added"]

@@ -12,13 +12,13 @@ from supervisor.journal.records import AttemptRecord, GateRecord
 from supervisor.processes.protocol import Command, shell
 from supervisor.run.context import Context
 from supervisor.run.results import Fate
-from supervisor.workspaces.protocol import Harvest, Request, SetupFailed, Workspace
+from supervisor.workspaces.protocol import Changes, Request, SetupFailed, Workspace
 
 _ONE_TREE = threading.Lock()
 
 
 def run_gates(
-    context: Context, task: Task, attempt: AttemptRecord, workspace: Workspace, work: Harvest
+    context: Context, task: Task, attempt: AttemptRecord, workspace: Workspace, work: Changes
 ) -> Fate | None:
     """None if all pass. The work is saved already, so nothing that a gate writes can land."""
     if work.in_place:
@@ -30,13 +30,13 @@ def run_gates(
         except SetupFailed as error:
             return Fate(task.id, "check_failed", error.message, retry=True)
         try:
-            return _run(context, task, attempt, again, Harvest())
+            return _run(context, task, attempt, again, Changes())
         finally:
             again.release()
 
 
 def _run(
-    context: Context, task: Task, attempt: AttemptRecord, workspace: Workspace, work: Harvest
+    context: Context, task: Task, attempt: AttemptRecord, workspace: Workspace, work: Changes
 ) -> Fate | None:
     for script in task.gates:
         gate = _run_one(context, task, attempt, workspace, script)

@@ -18,7 +18,7 @@ from supervisor.run.limits import Limit, Parking
 from supervisor.run.pool_limits import FAILURES, Breakers, QueueTimeouts
 from supervisor.run.results import Fate, Result
 from supervisor.run.review import Review
-from supervisor.run.schedule import Schedule
+from supervisor.run.scheduling.schedule import Schedule
 from supervisor.run.slots import Slots
 
 # While other children run, a result waits this long for company, so that one check serves them all.

@@ -16,9 +16,9 @@ from supervisor.git.commits import stamped_commits
 from supervisor.git.entries import Entry
 from supervisor.git.refs import run_branch, set_ref, tip_ref
 from supervisor.git.repository import Repository
-from supervisor.journal.reading import Snapshot
 from supervisor.journal.records import SUCCEEDED, AttemptRecord, Invocation, RunRecord, TaskRecord
 from supervisor.planning.policy import require_ownership
+from supervisor.reports.snapshot import Snapshot
 from supervisor.run import results
 from supervisor.run.context import Context
 from supervisor.run.ledger import Observer
@@ -34,7 +34,7 @@ class NothingToLand(Exception):
 
 
 @dataclass(frozen=True)
-class Wishes:
+class LandOptions:
     #: Paths that may land although they lie outside the scope, and paths to leave out.
     allow: PatternSet
     drop: PatternSet
@@ -50,25 +50,27 @@ class _Work:
     entries: list[Entry]
 
 
-def land_saved(repo: Repository, name: str, wishes: Wishes, observer: Observer, stopper: Stopper) -> Snapshot:
+def land_saved(
+    repo: Repository, name: str, options: LandOptions, observer: Observer, stopper: Stopper
+) -> Snapshot:
     with open_session(repo, "a landing that is starting") as session:
         ownership, _ = require_ownership(repo)
-        origin, named = _find(session, name, wishes.run)
-        asked, earlier = wishes.invocation, origin.invocation
+        origin, named = _find(session, name, options.run)
+        asked, earlier = options.invocation, origin.invocation
         check = earlier.check if asked.check is None else asked.check
         isolation, branch = asked.isolation or earlier.isolation, asked.branch or earlier.branch
         run = new_run(repo, Invocation(isolation=isolation, check=check, branch=branch))
         run.kind = "land"
-        chosen = [named] if named else _worth_landing(session, origin, run.base, wishes)
+        chosen = [named] if named else _worth_landing(session, origin, run.base, options)
         works = [_work(repo, task) for task in chosen if not _is_in(repo, task, run.base)]
         if not works:
             raise NothingToLand(f"{name} has no work that is missing from {run.target}")
-        _require_matches(works, wishes)
-        tasks = [_task(work, wishes, ownership) for work in works]
+        _require_matches(works, options)
+        tasks = [_task(work, options, ownership) for work in works]
         assignment = Assignment(ownership, Workload(tuple(tasks), jobs=1, gateway="off"), origin.task_file)
 
         def judged(context: Context) -> list[Fate]:
-            return [_judge(context, task, work, wishes) for task, work in zip(tasks, works, strict=True)]
+            return [_judge(context, task, work, options) for task, work in zip(tasks, works, strict=True)]
 
         outcome = session.carry_out(run, assignment, judged, observer, stopper)
         if outcome.run.state == "finished" and not outcome.run.obstacle:
@@ -90,7 +92,7 @@ def _is_in(repo: Repository, task: TaskRecord, head: str) -> bool:
     return bool(task.commit and repo.lookup(task.commit) and repo.is_ancestor(task.commit, head))
 
 
-def _worth_landing(session: Session, run: RunRecord, head: str, wishes: Wishes) -> list[TaskRecord]:
+def _worth_landing(session: Session, run: RunRecord, head: str, options: LandOptions) -> list[TaskRecord]:
     """Work that only an obstacle kept off the branch; failing that, all whose child finished."""
     tasks = [task for task in session.journal.tasks(run.id) if task.last and task.last.saved]
     order = [commit.stamp.task for commit in stamped_commits(session.repo.git, run.id, run.head, head)]
@@ -99,7 +101,7 @@ def _worth_landing(session: Session, run: RunRecord, head: str, wishes: Wishes) 
     ]
     stranded = [task for task in stranded if not _is_in(session.repo, task, head)]
     stranded.sort(key=lambda task: order.index(task.id) if task.id in order else len(order))
-    if stranded and not wishes.allow and not wishes.drop:
+    if stranded and not options.allow and not options.drop:
         return stranded
     return stranded + [task for task in tasks if task.state in ("rejected", "check_failed")]
 
@@ -110,12 +112,12 @@ def _work(repo: Repository, task: TaskRecord) -> _Work:
     return _Work(task, attempt, results.saved_entries(repo, attempt))
 
 
-def _require_matches(works: Sequence[_Work], wishes: Wishes) -> None:
+def _require_matches(works: Sequence[_Work], options: LandOptions) -> None:
     """A mistyped --drop would let through the very file that was to be left out."""
     paths = [entry.path for work in works for entry in work.entries]
     problems = [
         Problem(flag, None, f"'{pattern}' matches no changed path", suggest(pattern.text, paths))
-        for flag, patterns in (("--allow", wishes.allow), ("--drop", wishes.drop))
+        for flag, patterns in (("--allow", options.allow), ("--drop", options.drop))
         for pattern in patterns
         if not any(map(pattern.matches, paths))
     ]
@@ -123,14 +125,16 @@ def _require_matches(works: Sequence[_Work], wishes: Wishes) -> None:
         raise InvalidInput(problems)
 
 
-def _task(work: _Work, wishes: Wishes, ownership: Ownership) -> Task:
+def _task(work: _Work, options: LandOptions, ownership: Ownership) -> Task:
     """What was allowed joins the scope, so that the commit's trailers tell `audit` of it."""
     scope = work.record.scope.load().within(ownership)
-    allowed: list[Pattern] = [p for p in wishes.allow if any(p.matches(entry.path) for entry in work.entries)]
+    allowed: list[Pattern] = [
+        p for p in options.allow if any(p.matches(entry.path) for entry in work.entries)
+    ]
     return Task(work.record.id, replace(scope, paths=(*scope.paths, *allowed)), work.record.title)
 
 
-def _judge(context: Context, task: Task, work: _Work, wishes: Wishes) -> Fate:
+def _judge(context: Context, task: Task, work: _Work, options: LandOptions) -> Fate:
     record = context.ledger.tasks[task.id]
     attempt = msgspec.structs.replace(
         work.attempt, state=None, reason=None, check_log=None, notes=[], traffic=None
@@ -140,10 +144,10 @@ def _judge(context: Context, task: Task, work: _Work, wishes: Wishes) -> Fate:
             f"{abridged(attempt.unlandable, 3)} cannot land, so this is the rest of its work"
         )
     record.attempts.append(attempt)
-    entries = [entry for entry in work.entries if entry.path not in wishes.drop]
+    entries = [entry for entry in work.entries if entry.path not in options.drop]
     results.judge_attempt(context, task.scope, attempt, [entry.change for entry in entries])
-    attempt.violations = [v for v in attempt.violations if v.rule == "config" or v.path not in wishes.allow]
-    attempt.discarded = [path for path in attempt.discarded if path not in wishes.allow]
+    attempt.violations = [v for v in attempt.violations if v.rule == "config" or v.path not in options.allow]
+    attempt.discarded = [path for path in attempt.discarded if path not in options.allow]
     fate = results.fate_of(context, record, attempt, entries)
     attempt.accepted = fate.result is not None
     return fate

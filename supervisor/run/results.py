@@ -14,7 +14,7 @@ from supervisor.git.trailers import format_stamp
 from supervisor.git.trees import apply
 from supervisor.journal.records import AttemptRecord, State, TaskRecord, ViolationRecord
 from supervisor.run.context import Context
-from supervisor.workspaces.protocol import Harvest
+from supervisor.workspaces.protocol import Changes
 
 KEPT = "its workspace is kept, and the next `run`, `land` or `clean` tries again to save it"
 
@@ -61,7 +61,7 @@ def commit_message(run: str, task: TaskRecord, summary: str | None) -> str:
     return text + format_stamp(run, task.id, task.scope.load())
 
 
-def save(objects: Objects, run: str, task: TaskRecord, attempt: AttemptRecord, harvest: Harvest) -> None:
+def save(objects: Objects, run: str, task: TaskRecord, attempt: AttemptRecord, harvest: Changes) -> None:
     """Puts all of the work under refs, in scope or not. Never signed, since signing can fail."""
     ref = work_ref(run, task.id, attempt.number)
     saved, notes = None, list(harvest.notes)

@@ -14,11 +14,11 @@ from supervisor.git.objects import Objects
 from supervisor.git.pins import Pins
 from supervisor.git.refs import set_ref, tip_ref
 from supervisor.git.repository import Repository
-from supervisor.journal import reading
 from supervisor.journal.lock import Lock, locked
-from supervisor.journal.reading import Snapshot
 from supervisor.journal.records import RunRecord, RunState, TaskRecord
 from supervisor.journal.store import Journal
+from supervisor.reports import snapshot as reading
+from supervisor.reports.snapshot import Snapshot
 from supervisor.run.checker import Checker
 from supervisor.run.context import Context, refuse_children
 from supervisor.run.delivery import deliver, strand

@@ -7,8 +7,8 @@ from supervisor.config.tasks import Task
 from supervisor.journal.records import LoadRecord
 from supervisor.processes.meter import Meter
 from supervisor.run.context import Context
-from supervisor.run.governor import Governor
-from supervisor.run.schedule import Schedule
+from supervisor.run.scheduling.auto_jobs import AutoJobs
+from supervisor.run.scheduling.schedule import Schedule
 
 _EAGER = 0.2  # seconds between samples while `auto` has tasks waiting
 _USUAL = 1.0
@@ -23,7 +23,7 @@ class Slots:
         self._meter = Meter()
         self._began = self._record_at = time.monotonic()
         self._sample_at = self._began + _EAGER
-        self._governor = Governor(time.time(), schedule.pools.need())
+        self._governor = AutoJobs(time.time(), schedule.pools.need())
         self._fixed = context.ledger.run.jobs if context.workload.has_children else 1
         if not self._fixed:
             context.ledger.record(self._governor.decision)

@@ -15,8 +15,8 @@ from supervisor.git.preflight import require_head
 from supervisor.git.refs import run_branch
 from supervisor.git.repository import Repository
 from supervisor.journal.queue import waiting
-from supervisor.journal.reading import Snapshot
 from supervisor.journal.records import Invocation, RunRecord
+from supervisor.reports.snapshot import Snapshot
 from supervisor.run.ledger import Observer
 from supervisor.run.opening import new_run
 from supervisor.run.recovery import reopen, take_up

@@ -12,7 +12,7 @@ from supervisor.gateway.front import Lane
 from supervisor.git.repository import Repository
 from supervisor.processes.protocol import Command, Process
 from supervisor.workspaces.copy.pool import CopyWorkspace, CopyWorkspaces
-from supervisor.workspaces.protocol import Harvest, Request, Workspace, Workspaces
+from supervisor.workspaces.protocol import Changes, Request, Workspace, Workspaces
 
 if TYPE_CHECKING:
     from supervisor.agents.acp.worker import Worker
@@ -22,10 +22,10 @@ Program = tuple[str, ...]
 _MOST_TURNS = 50
 
 
-class Berth:
+class WorkerSlot:
     """A workspace, with the worker that lives in it once a child has started one."""
 
-    def __init__(self, program: Program, workspace: Workspace, done: "Callable[[Berth], None]") -> None:
+    def __init__(self, program: Program, workspace: Workspace, done: "Callable[[WorkerSlot], None]") -> None:
         self.program, self.workspace, self.root = program, workspace, workspace.root
         self.worker: Worker | None = None
         #: The last task's, whose URL the worker keeps.
@@ -43,7 +43,7 @@ class Berth:
     def start(self, command: Command) -> Process:
         return self.workspace.start(command)
 
-    def collect(self) -> Harvest:
+    def collect(self) -> Changes:
         # One that was told to stop has woken from its pause.
         if not isinstance(self.workspace, CopyWorkspace) or (self.worker and self.worker.doubt):
             self.dismiss()
@@ -65,8 +65,8 @@ class Workers:
     def __init__(self, repo: Repository, workspaces: Workspaces, spec: OwnershipSpec) -> None:
         self._repo, self._workspaces, self._spec = repo, workspaces, spec
         self._copies = workspaces if isinstance(workspaces, CopyWorkspaces) else None
-        self._idle: list[Berth] = []
-        self._all: set[Berth] = set()
+        self._idle: list[WorkerSlot] = []
+        self._all: set[WorkerSlot] = set()
         self._lock = threading.Lock()
 
     def prepare(self, base: str) -> list[str]:
@@ -79,21 +79,21 @@ class Workers:
         note = "warm workers use copy workspaces, since a running process cannot move to a new overlay"
         return [note, *self._copies.prepare(base)]
 
-    def lease(self, program: Program, request: Request) -> Berth:
+    def lease(self, program: Program, request: Request) -> WorkerSlot:
         with self._lock:
-            if berth := next((idle for idle in reversed(self._idle) if idle.program == program), None):
-                self._idle.remove(berth)
-        if berth:
+            if slot := next((idle for idle in reversed(self._idle) if idle.program == program), None):
+                self._idle.remove(slot)
+        if slot:
             try:
-                self._renew(berth, request)
+                self._renew(slot, request)
             except BaseException:
-                self._retire(berth)
+                self._retire(slot)
                 raise
-            return berth
-        berth = Berth(program, (self._copies or self._workspaces).lease(request), self._take_back)
+            return slot
+        slot = WorkerSlot(program, (self._copies or self._workspaces).lease(request), self._take_back)
         with self._lock:
-            self._all.add(berth)
-        return berth
+            self._all.add(slot)
+        return slot
 
     def interrupt(self) -> None:
         if self._copies:
@@ -101,43 +101,43 @@ class Workers:
 
     def close(self) -> list[str]:
         with self._lock:
-            berths = list(self._all)
-        for berth in berths:
-            berth.dismiss()
+            slots = list(self._all)
+        for slot in slots:
+            slot.dismiss()
         return self._copies.close() if self._copies and self._copies is not self._workspaces else []
 
-    def _renew(self, berth: Berth, request: Request) -> None:
-        worker, workspace = berth.worker, berth.workspace
+    def _renew(self, slot: WorkerSlot, request: Request) -> None:
+        worker, workspace = slot.worker, slot.workspace
         assert worker and self._copies and isinstance(workspace, CopyWorkspace)
         worker.freeze()
         if doubt := worker.doubt or ("it wrote after its turn had ended" if workspace.disturbed() else None):
-            berth.dismiss(doubt)
-        before = _identity(berth.root)
-        berth.workspace = self._copies.lease(request, again=workspace)
-        if berth.worker and _identity(berth.root) != before:
-            berth.dismiss("its workspace had to be built anew")
+            slot.dismiss(doubt)
+        before = _identity(slot.root)
+        slot.workspace = self._copies.lease(request, again=workspace)
+        if slot.worker and _identity(slot.root) != before:
+            slot.dismiss("its workspace had to be built anew")
 
-    def _take_back(self, berth: Berth) -> None:
-        worker, workspace = berth.worker, berth.workspace
+    def _take_back(self, slot: WorkerSlot) -> None:
+        worker, workspace = slot.worker, slot.workspace
         if (
             not worker
             or worker.doubt
             or worker.turns >= _MOST_TURNS
             or not isinstance(workspace, CopyWorkspace)
         ):
-            self._retire(berth)
+            self._retire(slot)
             return
         workspace.vacate()
         # So that anything it still means to write is written while no task can be blamed.
         worker.thaw()
         with self._lock:
-            self._idle.append(berth)
+            self._idle.append(slot)
 
-    def _retire(self, berth: Berth) -> None:
-        berth.dismiss()
-        berth.workspace.release()
+    def _retire(self, slot: WorkerSlot) -> None:
+        slot.dismiss()
+        slot.workspace.release()
         with self._lock:
-            self._all.discard(berth)
+            self._all.discard(slot)
 
 
 def _identity(root: Path) -> int | None:

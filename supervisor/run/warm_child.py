@@ -12,29 +12,29 @@ from supervisor.journal.records import TaskRecord
 from supervisor.processes.protocol import Process
 from supervisor.run.child import Child, Failure
 from supervisor.run.context import Context
-from supervisor.run.warm import Berth
+from supervisor.run.warm import WorkerSlot
 from supervisor.workspaces.protocol import Workspace
 
 
 class WarmChild(Child):
-    def __init__(self, context: Context, task: Task, record: TaskRecord, berth: Berth) -> None:
+    def __init__(self, context: Context, task: Task, record: TaskRecord, slot: WorkerSlot) -> None:
         super().__init__(context, task, record)
-        self._berth = berth
+        self._slot = slot
         self._turn: Turn | None = None
 
     def run(self, workspace: Workspace) -> Failure | None:
-        berth, attempt = self._berth, self._attempt
-        if berth.replaced:
-            attempt.notes.append(f"it has a new worker in place of the last: {berth.replaced}")
-            berth.replaced = None
+        slot, attempt = self._slot, self._attempt
+        if slot.replaced:
+            attempt.notes.append(f"it has a new worker in place of the last: {slot.replaced}")
+            slot.replaced = None
         try:
             failure = super().run(workspace)
         except BaseException:
-            berth.dismiss()
+            slot.dismiss()
             raise
         if self._turn and self._turn.ready and attempt.started:
             attempt.startup = self._turn.ready - attempt.started
-        if worker := berth.worker:
+        if worker := slot.worker:
             if self._lane and self._lane.halt:
                 worker.doubt = worker.doubt or "it had to be stopped"
             if worker.doubt:
@@ -42,21 +42,21 @@ class WarmChild(Child):
         return failure
 
     def _earlier_lane(self) -> Lane | None:
-        return self._berth.lane
+        return self._slot.lane
 
     def _start(
         self, workspace: Workspace, site: Site, variables: dict[str, str], log: Path
     ) -> tuple[Process, Transcript]:
-        berth, lane = self._berth, self._lane
-        self._attempt.warm, berth.lane = berth.worker is not None, lane
-        if not berth.worker:
+        slot, lane = self._slot, self._lane
+        self._attempt.warm, slot.lane = slot.worker is not None, lane
+        if not slot.worker:
             # A process cannot be given new variables, so it gets none that are one task's.
-            lasting = berth.held.enter_context(self._context.variables(berth))
-            scratch = berth.scratch(self._context.scratch)
-            home = Site(berth.root, scratch, scratch / "prompt.txt", site.gateway, ())
-            berth.worker = Worker(berth.program, home, lasting, berth.start)
+            lasting = slot.held.enter_context(self._context.variables(slot))
+            scratch = slot.scratch(self._context.scratch)
+            home = Site(slot.root, scratch, scratch / "prompt.txt", site.gateway, ())
+            slot.worker = Worker(slot.program, home, lasting, slot.start)
         prompt = site.prompt_file.read_text(encoding="utf-8")
-        turn = self._turn = berth.worker.take(prompt, log, self._violations)
+        turn = self._turn = slot.worker.take(prompt, log, self._violations)
         if lane:
             turn.asking = lambda: lane.busy
         return turn, turn

@@ -19,7 +19,7 @@ from supervisor.journal.records import RunRecord
 from supervisor.processes.protocol import Command, Process
 from supervisor.run.limits import Limit
 from supervisor.run.results import Fate, parse_label
-from supervisor.workspaces.protocol import Harvest, Request, Workspace
+from supervisor.workspaces.protocol import Changes, Request, Workspace
 from supervisor.workspaces.shared import SharedTree, SoleUse, Sweep
 
 BLIND_SPOT = (
@@ -44,7 +44,7 @@ class _Wave:
         #: The topmost ignored paths when it began.
         self.ignored: set[str] = set()
         self.closed = False
-        self.outcome: dict[str, Harvest] | Exception | None = None
+        self.outcome: dict[str, Changes] | Exception | None = None
 
 
 class Waves(Limit):
@@ -136,7 +136,7 @@ class Waves(Limit):
             if own and own[0].parent == head:
                 fast_forward(repo, run.target, head, commit)  # if it cannot, the run's end says why
 
-    def _await_barrier(self, wave: _Wave, name: str, failed: bool) -> Harvest:
+    def _await_barrier(self, wave: _Wave, name: str, failed: bool) -> Changes:
         with self._changed:
             if failed:
                 wave.failed.add(name)
@@ -156,7 +156,7 @@ class Waves(Limit):
             raise wave.outcome
         return wave.outcome[name]
 
-    def _share_out(self, wave: _Wave, sweep: Sweep) -> dict[str, Harvest]:
+    def _share_out(self, wave: _Wave, sweep: Sweep) -> dict[str, Changes]:
         """Each member gets the changes in its scope, and all of them get those in nobody's.
 
         All get an edit to a merge path too. It lands with the first, and is already there for the rest.
@@ -191,7 +191,7 @@ class Waves(Limit):
             entries = [entry for entry in whole.entries if entry.path not in others]
             salvage = whole.salvage if unlandable else None
             why = rejection if faults or name not in wave.failed else None
-            shares[name] = Harvest(
+            shares[name] = Changes(
                 entries, unlandable, salvage, whole.aside, whole.notes, why, in_place=False
             )
         return shares
@@ -213,7 +213,7 @@ class Waves(Limit):
 
 
 class _Member:
-    def __init__(self, tree: SharedTree, collect: Callable[[bool], Harvest]) -> None:
+    def __init__(self, tree: SharedTree, collect: Callable[[bool], Changes]) -> None:
         self._tree, self.root, self._collect = tree, tree.root, collect
         self._process: Process | None = None
 
@@ -221,7 +221,7 @@ class _Member:
         self._process = self._tree.start(command)
         return self._process
 
-    def collect(self) -> Harvest:
+    def collect(self) -> Changes:
         ended = self._process.wait(0) if self._process else None
         return self._collect(ended is not None and ended.status != 0)
 

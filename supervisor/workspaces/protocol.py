@@ -45,7 +45,7 @@ class Request:
 
 
 @dataclass
-class Harvest:
+class Changes:
     """How a workspace differs from its commit. Every object named here is in the real repository."""
 
     entries: list[Entry] = field(default_factory=list)
@@ -76,7 +76,7 @@ class Workspace(Protocol):
     def start(self, command: Command) -> Process:
         """Starts at the root. Commands may follow one another, and see each other's files."""
 
-    def collect(self) -> Harvest:
+    def collect(self) -> Changes:
         """Call at quiescence. Raises, and deletes nothing, if the answer is in any doubt."""
 
     def release(self) -> None:
@@ -115,6 +115,6 @@ class Leftover(Protocol):
     def files(self) -> Path:
         """Where a person can find the work."""
 
-    def collect(self) -> Harvest: ...
+    def collect(self) -> Changes: ...
 
     def release(self) -> None: ...

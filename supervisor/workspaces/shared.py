@@ -17,7 +17,7 @@ from supervisor.git.entries import Entry, diff_trees
 from supervisor.git.ignored import list_user_files
 from supervisor.git.inplace import undo_in_submodules, write_files
 from supervisor.git.locks import clear_locks
-from supervisor.git.meddling import Meddling
+from supervisor.git.git_state import Meddling
 from supervisor.git.objects import Objects
 from supervisor.git.preflight import require_head
 from supervisor.git.refs import ROOT, ref_safe, set_ref
@@ -30,7 +30,7 @@ from supervisor.processes.launcher import Launcher
 from supervisor.processes.protocol import Command, Process
 from supervisor.workspaces.files import load_json, save_json
 from supervisor.workspaces.places import workspaces_dir
-from supervisor.workspaces.protocol import Harvest, Request
+from supervisor.workspaces.protocol import Changes, Request
 from supervisor.workspaces.setup import Setup
 from supervisor.workspaces.source import Source
 
@@ -39,7 +39,7 @@ from supervisor.workspaces.source import Source
 class Sweep:
     """What was found in the tree, saved, and undone."""
 
-    harvest: Harvest
+    harvest: Changes
     #: What was done to `.git`.
     meddling: list[str]
     saved: str | None
@@ -117,7 +117,7 @@ class SharedTree:
     def sweep(self) -> Sweep:
         """Call with nothing running. Saves every change under a ref, and only then undoes it."""
         if not self._held:
-            return Sweep(Harvest(), [], None)
+            return Sweep(Changes(), [], None)
         repo, (commit, before) = self.repo, self._held
         ref, commands = f"{self._prefix}/{next(self._numbers)}", self._trace.commands()
         self.warnings += map(_lock_note, clear_locks(repo, commands))
@@ -139,7 +139,7 @@ class SharedTree:
         self._trace.clear()
         return Sweep(harvest, done, ref if harvest.entries else None)
 
-    def _save(self, commit: str, ref: str, also: list[str]) -> Harvest:
+    def _save(self, commit: str, ref: str, also: list[str]) -> Changes:
         assert self._held
         touched = {*self._touched(self._held[1].head), *(path for path in also if path not in self._config)}
         harvest = self._source.collect(commit, self.root, touched, None, foreign=self._foreign)
@@ -150,7 +150,7 @@ class SharedTree:
             set_ref(self.repo.git, f"{ref}-unlandable", harvest.salvage)
         return harvest
 
-    def _undo(self, harvest: Harvest, lent: list[Entry]) -> None:
+    def _undo(self, harvest: Changes, lent: list[Entry]) -> None:
         assert self._held
         tracked, commit = self._source.tracked, self._held[1].head or self._held[0]
         olds = {entry.path: entry.old for entry in (*harvest.entries, *lent)}
@@ -201,7 +201,7 @@ class SoleUse:
     def start(self, command: Command) -> Process:
         return self._tree.start(command)
 
-    def collect(self) -> Harvest:
+    def collect(self) -> Changes:
         self._swept = True
         sweep = self._tree.sweep()
         sweep.harvest.unlandable += [(Change(".git", "modified"), what) for what in sweep.meddling]
@@ -218,12 +218,12 @@ class _Leftover:
 
     label: str
     commit: str
-    harvest: Harvest
+    harvest: Changes
     marker: Path
 
     files: Path
 
-    def collect(self) -> Harvest:
+    def collect(self) -> Changes:
         return self.harvest
 
     def release(self) -> None:

@@ -15,10 +15,10 @@ from supervisor.git.repository import Repository
 from supervisor.git.status import Comparison, unborn_git_dir
 from supervisor.git.throwaway import Throwaway
 from supervisor.git.tracked import Tracked
-from supervisor.workspaces.harvesting import Harvester
+from supervisor.workspaces.collecting import Harvester
 from supervisor.workspaces.places import workspaces_dir
 from supervisor.workspaces.private_files import PrivateFiles
-from supervisor.workspaces.protocol import Harvest, Request
+from supervisor.workspaces.protocol import Changes, Request
 
 
 class Source:
@@ -67,7 +67,7 @@ class Source:
         *,
         foreign: Iterable[str] = (),
         leased_ns: int | None = None,
-    ) -> Harvest:
+    ) -> Changes:
         """A touched path, and all below it, is as in `files`. The rest is as in the commit.
 
         See `Harvester` for the other arguments.

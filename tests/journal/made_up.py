@@ -1,6 +1,5 @@
 """Records of runs that never took place, so that times are exact."""
 
-from supervisor.journal.reading import Snapshot
 from supervisor.journal.records import (
     AttemptRecord,
     Invocation,
@@ -10,6 +9,7 @@ from supervisor.journal.records import (
     ScopeRecord,
     TaskRecord,
 )
+from supervisor.reports.snapshot import Snapshot
 
 T0 = 1_000_000.0
 

@@ -2,8 +2,8 @@
 
 import pytest
 
-from supervisor.cli.report_text import measurements
-from supervisor.cli.traffic_text import summary
+from supervisor.cli.render.report_text import measurements
+from supervisor.cli.render.traffic_text import summary
 from supervisor.journal.records import JobsRecord, TrafficRecord
 from tests.journal.made_up import T0, attempt, load, request, run, task, text
 

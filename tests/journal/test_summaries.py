@@ -4,10 +4,11 @@ from pathlib import Path
 
 import pytest
 
-from supervisor.cli import map_text, pool_text, report_text, status
-from supervisor.cli.map_progress import MapProgress
-from supervisor.journal.maps import Map
+from supervisor.cli.commands import status
+from supervisor.cli.render import map_text, pool_text, report_text
+from supervisor.cli.render.map_progress import MapProgress
 from supervisor.journal.records import PoolRecord, ScopeRecord
+from supervisor.reports.maps import Map
 from tests.journal.made_up import T0, attempt, run, task, text
 
 

@@ -4,7 +4,7 @@ from types import SimpleNamespace
 
 from boundary.ownership import Owner, Ownership, OwnershipSpec
 from boundary.waves import arrange
-from supervisor.cli.plan_graph import render
+from supervisor.cli.render.plan_graph import render
 
 
 def test_the_largest_set_is_as_large_as_any():

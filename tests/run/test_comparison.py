@@ -2,10 +2,10 @@
 
 import pytest
 
-from supervisor.cli import compare_text
+from supervisor.cli.render import compare_text
+from supervisor.compare.analysis import Spread, compare
+from supervisor.compare.trials import Design
 from supervisor.journal.records import TrafficRecord
-from supervisor.run.compare import Design
-from supervisor.run.comparison import Spread, compare
 from tests.journal.made_up import attempt, load, request, run, task, text
 
 

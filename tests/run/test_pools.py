@@ -12,10 +12,10 @@ from boundary.patterns import Pattern
 from boundary.verdict import Scope
 from supervisor.config.spec import PoolSpec
 from supervisor.config.tasks import Task
-from supervisor.run.forecast import forecast
 from supervisor.run.pool_limits import Breakers, QueueTimeouts
 from supervisor.run.results import Fate, Result
-from supervisor.run.schedule import Schedule
+from supervisor.run.scheduling.forecast import forecast
+from supervisor.run.scheduling.schedule import Schedule
 from tests.run.project import await_signal, signal, task
 
 NOBODY = Ownership(OwnershipSpec())

@@ -13,7 +13,7 @@ from boundary.verdict import Change, Scope, judge
 from supervisor.config.spec import PoolSpec
 from supervisor.config.tasks import Task
 from supervisor.run import blame
-from supervisor.run.schedule import Schedule
+from supervisor.run.scheduling.schedule import Schedule
 from tests.run.project import Project, task
 
 HOMES = {"a": "p/a", "b": "p/b", "inner": "p/a/inner", "c": "q/c", "d": "q/d"}

@@ -8,7 +8,7 @@ from supervisor.git.repository import Repository
 from supervisor.workspaces.copy.slot import LEASE, Slot, files_of, slot_folders
 from supervisor.workspaces.files import load_json, remove_tree
 from supervisor.workspaces.places import Place
-from supervisor.workspaces.protocol import Harvest, Leftover
+from supervisor.workspaces.protocol import Changes, Leftover
 from supervisor.workspaces.source import Source
 
 
@@ -24,7 +24,7 @@ class _Leftover:
     def files(self) -> Path:
         return files_of(self.folder, self.checkout)
 
-    def collect(self) -> Harvest:
+    def collect(self) -> Changes:
         with contextlib.closing(Source(self.repo)) as source:
             return Slot(source, self.folder, self.checkout).collect(self.commit)
 

@@ -23,7 +23,7 @@ from supervisor.workspaces.copy.layers import Layer
 from supervisor.workspaces.copy.slot import LEASE, Lending, Slot, slot_folders
 from supervisor.workspaces.files import save_json
 from supervisor.workspaces.places import VARIABLE, guard, scratch_dir, workspaces_dir
-from supervisor.workspaces.protocol import Harvest, Request
+from supervisor.workspaces.protocol import Changes, Request
 from supervisor.workspaces.setup import private_setup
 from supervisor.workspaces.source import Source
 from supervisor.workspaces.survey import Survey
@@ -191,7 +191,7 @@ class CopyWorkspace:
     def start(self, command: Command) -> Process:
         return self._start(self._slot, command)
 
-    def collect(self) -> Harvest:
+    def collect(self) -> Changes:
         return self._slot.collect(self._commit)
 
     def vacate(self) -> None:

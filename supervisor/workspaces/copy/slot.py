@@ -21,7 +21,7 @@ from supervisor.workspaces import scanner
 from supervisor.workspaces.copy.layers import Layer
 from supervisor.workspaces.copy.repair import Repair
 from supervisor.workspaces.files import load_json, remove_tree, save_json, written_ns
-from supervisor.workspaces.protocol import Harvest, Request, WorkspaceGone
+from supervisor.workspaces.protocol import Changes, Request, WorkspaceGone
 from supervisor.workspaces.source import Source
 from supervisor.workspaces.survey import Survey
 from supervisor.workspaces.touched import open_up
@@ -158,7 +158,7 @@ class Slot:
                 found[file] = os.lstat(file).st_ctime_ns if os.path.lexists(file) else 0
         return found
 
-    def collect(self, commit: str) -> Harvest:
+    def collect(self, commit: str) -> Changes:
         if not self.root.is_dir():
             raise WorkspaceGone(self.root)
         open_up(str(self.root))

@@ -8,7 +8,7 @@ from supervisor.workspaces.files import remove_tree
 from supervisor.workspaces.overlay.setups import SetupLayer, discard
 from supervisor.workspaces.overlay.slot import Claim, Slot, overlay_dir, try_lock
 from supervisor.workspaces.places import Place
-from supervisor.workspaces.protocol import Harvest, Leftover
+from supervisor.workspaces.protocol import Changes, Leftover
 from supervisor.workspaces.source import Source
 
 
@@ -18,7 +18,7 @@ class _Leftover:
         self.label, self.commit = claim.label, claim.commit
         self.files = slot.upper
 
-    def collect(self) -> Harvest:
+    def collect(self) -> Changes:
         setups = self._slot.folder.parent.parent / "setups"
         setup = SetupLayer.load(setups / self._setup) if self._setup else None
         try:

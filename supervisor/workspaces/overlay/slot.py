@@ -13,7 +13,7 @@ from supervisor.workspaces.files import load_json, remove_tree, save_json, writt
 from supervisor.workspaces.overlay.layers import survey, walk
 from supervisor.workspaces.overlay.setups import SetupLayer
 from supervisor.workspaces.products import checks_itself, is_installed
-from supervisor.workspaces.protocol import Harvest, WorkspaceGone
+from supervisor.workspaces.protocol import Changes, WorkspaceGone
 from supervisor.workspaces.source import Source
 from supervisor.workspaces.touched import open_up
 
@@ -70,7 +70,7 @@ class Slot:
         self.wipe()
         remove_tree(self.folder)
 
-    def collect(self, source: Source, commit: str, setup: SetupLayer | None) -> Harvest:
+    def collect(self, source: Source, commit: str, setup: SetupLayer | None) -> Changes:
         foreign = set(source.user.ignored)
 
         def skip(path: str) -> bool:

@@ -25,7 +25,7 @@ from supervisor.workspaces.overlay.seeds import seed
 from supervisor.workspaces.overlay.setups import SetupLayer, SetupLayers, discard
 from supervisor.workspaces.overlay.slot import Claim, Slot, overlay_dir, try_lock
 from supervisor.workspaces.places import guard, scratch_dir, workspaces_dir
-from supervisor.workspaces.protocol import Harvest, Request, SetupFailed, Workspace
+from supervisor.workspaces.protocol import Changes, Request, SetupFailed, Workspace
 from supervisor.workspaces.setup import private_setup
 from supervisor.workspaces.source import Source
 from supervisor.workspaces.toolchains import overlay_variables
@@ -91,7 +91,7 @@ class _Overlay:
         self._process = self._ground.launcher.start(command, self.root, confinement)
         return self._process
 
-    def collect(self) -> Harvest:
+    def collect(self) -> Changes:
         return self.slot.collect(self._ground.source, self._request.commit, self._setup)
 
     def release(self) -> None:

@@ -1,0 +1,71 @@
+"""`supervise plan --write` and `--check`."""
+
+import os
+from typing import TextIO
+
+from boundary.ownership import OWNERSHIP_FILE
+from boundary.words import count
+from supervisor.cli.render.output import say, warn
+from supervisor.git.repository import Repository
+from supervisor.planning import upkeep
+from supervisor.planning.plan import Plan
+
+_WIDTH = 90
+
+
+def write_file(repo: Repository, plan: Plan, stream: TextIO) -> None:
+    if os.path.lexists(repo.root / OWNERSHIP_FILE):
+        drift = upkeep.compare(repo, plan)
+        upkeep.update(repo, drift)
+        additions = list(drift.additions())
+        nothing = (
+            f"Added nothing to {OWNERSHIP_FILE}." if drift.disputed else f"{OWNERSHIP_FILE} lacks nothing."
+        )
+        say((f"Added to {OWNERSHIP_FILE}:", "green") if additions else nothing, stream=stream)
+        for addition in additions:
+            say("  ", addition, stream=stream)
+        for leftover in drift.leftovers():
+            warn(f"{leftover}; remove it if it is gone for good")
+        for difference in drift.disputed:
+            warn(f"{difference}; move the path by hand")
+        return
+    commands, missing = upkeep.create(repo, plan)
+    owners = count(len(plan.proposal.spec.owners), "owner")
+    advice = "Read its commands, which runs will execute" if commands.check else "Set `check` in it"
+    say((f"Wrote {OWNERSHIP_FILE}", "green"), f" with {owners}. {advice}, then commit it.", stream=stream)
+    for key, command in commands._asdict().items():
+        if command:
+            say(
+                f"  {key + ':':12}",
+                command if len(command) <= _WIDTH else command[:_WIDTH] + "…",
+                stream=stream,
+            )
+    if missing:
+        warn(f"those commands need what is not on PATH here: {', '.join(missing)}")
+
+
+def check_file(repo: Repository, plan: Plan, imports: bool, stream: TextIO) -> list[str]:
+    """Returns the drift."""
+    flags = ["--codeowners"] * bool(plan.codeowners) + ["--no-imports"] * (not imports)
+    write = " ".join(["supervise plan", *flags, "--write"])
+    if not os.path.lexists(repo.root / OWNERSHIP_FILE):
+        say(("✗", "red"), f" there is no {OWNERSHIP_FILE}", stream=stream)
+        say(f"  Write it with: {write}", stream=stream)
+        return [f"there is no {OWNERSHIP_FILE}"]
+    drift = upkeep.compare(repo, plan)
+    additions = list(drift.additions())
+    lines = [*additions, *drift.disputed, *drift.leftovers()]
+    if not lines:
+        say(("✓", "green"), f" {OWNERSHIP_FILE} is in step with the repository", stream=stream)
+        return []
+    say(("✗", "red"), f" {OWNERSHIP_FILE} has drifted: {count(len(lines), 'difference')}", stream=stream)
+    for line in lines:
+        say("    ", line, stream=stream)
+    for due, step in (
+        (additions, f"Add what is new with: {write}"),
+        (drift.disputed, "Edit the file where a path has another owner now."),
+        (drift.vacant, "Remove paths that are gone by hand."),
+    ):
+        if due:
+            say("  ", step, stream=stream)
+    return lines

@@ -1,0 +1,160 @@
+"""`supervise review`"""
+
+import contextlib
+import sys
+from collections.abc import Sequence
+from typing import Annotated
+
+import typer
+
+from boundary.problems import suggest
+from boundary.words import count
+from supervisor.cli.options import JsonOption, RunOption
+from supervisor.cli.render import outcomes, review_text
+from supervisor.cli.render.output import print_json, say
+from supervisor.cli.render.progress import Progress, stop_on_signals
+from supervisor.cli.streams import has_reader
+from supervisor.errors import SuperviseError
+from supervisor.git.repository import Repository
+from supervisor.journal.queue import Waiting, waiting
+from supervisor.journal.records import SUCCEEDED, RunRecord, TaskRecord
+from supervisor.journal.store import Journal
+from supervisor.reports.snapshot import snapshot, task_document
+from supervisor.run.decisions import Decision, decide
+from supervisor.run.stopper import Stopper
+
+command = typer.Typer(rich_markup_mode=None)
+
+TreeOption = Annotated[
+    str | None, typer.Option("--tree", metavar="ID", help="Refuse unless this is still what is held.")
+]
+
+
+@command.callback(invoke_without_command=True)
+def walk(context: typer.Context) -> None:
+    """Go through the work that waits for a person."""
+    if context.invoked_subcommand:
+        return
+    repo = Repository.find()
+    journal, seen, ok = Journal(repo.state_dir), set(), True
+    while queue := [w for w in waiting(journal) if (w.run.id, w.task.id, w.hold.since) not in seen]:
+        item = queue[0]
+        seen.add((item.run.id, item.task.id, item.hold.since))
+        review_text.present(repo, journal, item, len(queue) - 1)
+        answer = _ask("[a]pprove, [r]eject, [s]kip or [q]uit? ", ("approve", "reject", "skip", "quit"))
+        if answer == "quit":
+            break
+        if answer != "skip":
+            comment = _read("Comment for its next attempt, or nothing: ") if answer == "reject" else None
+            ok &= _decide(repo, item, answer == "approve", item.hold.subject, comment, Stopper())
+        say()
+    left = len(waiting(journal))
+    say(f"{count(left, 'task')} still in the queue." if left else "Nothing waits for review.")
+    raise typer.Exit(0 if ok else 1)
+
+
+def _read(prompt: str) -> str | None:
+    print(prompt, end="", flush=True)
+    line = ""
+    if has_reader(sys.stdout):  # nobody decides on work that they were not shown
+        with contextlib.suppress(OSError):  # the terminal has gone
+            line = sys.stdin.readline()
+    if not line or not sys.stdin.isatty():
+        say()
+    return line.strip() if line else None
+
+
+def _ask(prompt: str, answers: Sequence[str]) -> str:
+    """There is no default, so that a stray Enter approves nothing."""
+    while (word := _read(prompt)) is not None:
+        if found := [answer for answer in answers if word and answer.startswith(word.lower())]:
+            return found[0]
+    return answers[-1]
+
+
+@command.command("list")
+def list_queue(as_json: JsonOption = False) -> None:
+    """List what waits, oldest first."""
+    journal = Journal(Repository.find().state_dir)
+    queue = waiting(journal)
+    if as_json:
+        runs = {run: snapshot(journal, run) for run in {item.run.id for item in queue}}
+        tasks = [
+            task_document(task, runs[run.id].usages[task.id], runs[run.id].splits[task.id]) | {"run": run.id}
+            for run, task, _ in queue
+        ]
+        print_json({"version": 1, "tasks": tasks})
+        return
+    for item in queue:
+        say(*review_text.row(item))
+    say("Go through them with: supervise review" if queue else "Nothing waits for review.")
+
+
+@command.command()
+def approve(
+    names: Annotated[list[str], typer.Argument(metavar="TASK...", help="Tasks, or a map for all its items.")],
+    run: RunOption = None,
+    tree: TreeOption = None,
+) -> None:
+    """Approve held work, which is then checked and landed; or let an irreversible task start."""
+    repo = Repository.find()
+    items = [item for name in dict.fromkeys(names) for item in _named(repo, name, run, tree)]
+    if len(items) > 1 and (starts := [item.task.id for item in items if item.hold.kind == "start"]):
+        hint = f"approve it alone: supervise review approve {outcomes.argument(starts[0])}"
+        raise SuperviseError(f"{starts[0]} is irreversible, and is never approved in bulk", hint)
+    stopper = stop_on_signals(Progress(sys.stdout, repo.state_dir))
+    landed = [_decide(repo, item, True, tree or item.hold.subject, None, stopper) for item in items]
+    raise typer.Exit(0 if all(landed) else 1)
+
+
+@command.command()
+def reject(
+    name: Annotated[str, typer.Argument(metavar="TASK")],
+    message: Annotated[
+        str | None, typer.Option("--message", "-m", metavar="TEXT", help="What its next attempt is told.")
+    ] = None,
+    run: RunOption = None,
+    tree: TreeOption = None,
+) -> None:
+    """Turn held work back. It stays saved."""
+    repo = Repository.find()
+    for item in _named(repo, name, run, tree):
+        _decide(repo, item, False, tree or item.hold.subject, message, Stopper())
+
+
+def _named(repo: Repository, name: str, run: str | None, tree: str | None) -> list[Waiting]:
+    journal = Journal(repo.state_dir)
+    wanted = journal.find_run(run).id if run else None
+    queue = [item for item in waiting(journal) if wanted in (None, item.run.id)]
+    found = [item for item in queue if name in (item.task.id, item.task.map)]
+    if not found:
+        hint = suggest(name, {item.task.id for item in queue}) if queue else "nothing waits for review"
+        raise SuperviseError(f"'{name}' does not await a decision", hint)
+    found = [item for item in found if item.hold.subject.startswith(tree or "")] or found
+    if len(runs := sorted({item.run.id for item in found})) > 1:
+        raise SuperviseError(
+            f"{name} is held in {len(runs)} runs", f"add --run and one of: {', '.join(runs)}"
+        )
+    return found
+
+
+class _Landing(Progress):
+    def began(self, run: RunRecord, tasks: list[TaskRecord]) -> None:
+        self.write([["Checking it…"]] if run.check else [])
+
+    def changed(self, task: TaskRecord) -> None:
+        pass
+
+
+def _decide(
+    repo: Repository, item: Waiting, yes: bool, subject: str, comment: str | None, stopper: Stopper
+) -> bool:
+    """False if approved work did not reach its branch."""
+    decision = Decision(item.run.id, item.task.id, yes, subject, comment)
+    task = decide(repo, decision, _Landing(sys.stdout, repo.state_dir), stopper)
+    outcome = snapshot(Journal(repo.state_dir), item.run.id)
+    review_text.decided(outcome, task, yes, repo.state_dir)
+    if stopper.requested:
+        raise typer.Exit(130)
+    handed_over = outcome.run.state == "running" or item.hold.kind == "start"
+    return not yes or handed_over or (task.state in SUCCEEDED and not outcome.run.obstacle)

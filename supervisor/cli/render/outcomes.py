@@ -1,0 +1,220 @@
+"""How a task's fate and a run's end are put into words: outcome, evidence, next step."""
+
+import shlex
+import time
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from boundary.verdict import explain
+from boundary.words import abridged, count
+from supervisor.cli.render.output import Span, printable
+from supervisor.config.units import format_duration
+from supervisor.git.refs import run_branch
+from supervisor.journal.logs import tail
+from supervisor.journal.records import AttemptRecord, RunRecord, State, TaskRecord
+from supervisor.reports.maps import maps_of, was_done
+from supervisor.reports.snapshot import Snapshot
+
+Line = list[Span]
+
+MARKS: dict[State, tuple[str, str]] = {
+    "landed": ("✓", "green"),
+    "unchanged": ("=", "dim"),
+    "rejected": ("✗", "red"),
+    "failed": ("✗", "red"),
+    "check_failed": ("✗", "red"),
+    "skipped": ("-", "yellow"),
+    "cancelled": ("-", "yellow"),
+    "held": ("?", "yellow"),
+    "running": ("▸", "cyan"),
+    "checking": ("▸", "cyan"),
+    "pending": ("·", "dim"),
+}
+_EVIDENCE_ROWS = 8
+_LOG_ROWS = 5
+_LEAST_DETAIL = 20
+_ALREADY = "already done"
+
+
+def state_name(state: State) -> str:
+    return state.replace("_", " ")
+
+
+def argument(text: str) -> str:
+    """For a command that the user may paste."""
+    return f"-- {shlex.quote(text)}" if text.startswith("-") else shlex.quote(text)
+
+
+def shortened(name: str, room: int) -> str:
+    """Both ends, since items differ in the last."""
+    name, head = printable(name), (room - 1) // 2
+    return name if len(name) <= room else f"{name[:head]}…{name[head + 1 - room :]}"
+
+
+def scope_text(task: TaskRecord) -> str:
+    scope = task.scope.load()
+    return "everything" if scope.exclusive else abridged([*scope.owners, *map(str, scope.paths)], 3)
+
+
+def duration(attempt: AttemptRecord | None) -> str:
+    if not attempt or attempt.started is None:
+        return ""
+    if attempt.ended is None and attempt.state is not None:
+        return ""
+    return format_duration((attempt.ended or time.time()) - attempt.started)
+
+
+def detail(task: TaskRecord) -> str:
+    """The one thing most worth knowing about a task now."""
+    last = task.last
+    if task.state == "running" and last:
+        if last.silent_since:
+            silence = format_duration(time.time() - last.silent_since)
+            return f"stalled for {silence}; last output: {last.last_output or '(none)'}"
+        return last.last_output or ""
+    return task.reason or (last.summary if last else None) or ""
+
+
+def headline(task: TaskRecord) -> Line:
+    words = state_name(task.state)
+    if task.state == "landed" and task.commit:
+        words += f" as {task.commit[:10]}"
+    if len(task.attempts) > 1 and task.state != "pending":
+        words += f" (attempt {len(task.attempts)})"
+    return [
+        MARKS[task.state],
+        " ",
+        (task.id, "bold"),
+        "  ",
+        words,
+        f": {said}" if (said := detail(task)) else "",
+    ]
+
+
+def retrying(task: TaskRecord) -> Line:
+    return [("↻", "yellow"), " ", (task.id, "bold"), f"  {task.reason}"]
+
+
+def evidence(attempt: AttemptRecord, folder: Path, rows: int | None = _EVIDENCE_ROWS) -> Iterator[Line]:
+    for violation in attempt.violations[:rows]:
+        why = explain(violation.rule, violation.owner)
+        yield [f"    {violation.change:<8}  {violation.path}  ", (f"({why})", "dim")]
+    if rows and len(attempt.violations) > rows:
+        yield [f"    and {len(attempt.violations) - rows:,} more"]
+    if rows and attempt.state in ("failed", "check_failed") and (log := attempt.check_log or attempt.log):
+        for line in tail(folder / log, _LOG_ROWS, 160):
+            yield [("    | ", "dim"), line]
+    for gate in attempt.gates if rows is None else ():
+        yield [
+            "    ",
+            MARKS["failed" if gate.failure else "landed"],
+            f" gate: {gate.command}  ",
+            (f"({format_duration(gate.seconds)})", "dim"),
+        ]
+    if attempt.discarded:
+        yield [("    discarded: " + abridged(attempt.discarded, rows or len(attempt.discarded)), "dim")]
+    for note in attempt.notes:
+        yield [("    note: ", "yellow"), note]
+
+
+def next_steps(task: TaskRecord) -> Iterator[Line]:
+    last, name = task.last, argument(task.id)
+    if task.state == "held":
+        tree = task.holds[-1].subject[:12]
+        yield [f"  Look at it with: supervise review   Or: supervise review approve --tree {tree} {name}"]
+    if not last or task.state in ("held", "landed", "unchanged", "skipped", "pending", "running", "checking"):
+        return
+    if task.state == "failed" and (task.reason or "").startswith("setup failed"):
+        yield ["  Mend `setup` in ownership.yaml, then: supervise run --resume"]
+    elif task.reason == "base already fails":
+        yield [f"  Mend your branch, or `check` in ownership.yaml, then: supervise land {name}"]
+    if not last.saved:
+        yield [f"  See its log with: supervise show {name}"]
+        return
+    yield [f"  Nothing of it landed. See its work with: supervise show {name}"]
+    strays = [violation for violation in last.violations if violation.path not in last.unlandable]
+    if task.state == "rejected" and strays:
+        path = shlex.quote(strays[0].path) if len(strays) == 1 else "PATH"
+        allow = "" if any(stray.rule == "config" for stray in strays) else "  (--allow lands that path too)"
+        yield [f"  Land the rest with: supervise land --drop {path} {name}{allow}"]
+    elif last.unlandable and not strays:
+        yield [f"  Land the rest with: supervise land {name}"]
+
+
+def account(task: TaskRecord, folder: Path) -> Iterator[Line]:
+    yield headline(task)
+    if task.last:
+        yield from evidence(task.last, folder)
+    yield from next_steps(task)
+
+
+def opening(run: RunRecord, tasks: Sequence[TaskRecord]) -> Iterator[Line]:
+    pace = f", up to {run.jobs} at a time" if run.jobs and run.jobs < len(tasks) else ""
+    maps = maps_of(tasks)
+    items = sum(len(found.items) for found in maps.values())
+    mapped = f" ({items:,} from {count(len(maps), 'map')})" if maps else ""
+    yield [(f"Run {run.id}", "bold"), f": {count(len(tasks), 'task')}{mapped}{pace}, for {run.target}"]
+    yield [(f"Workspaces: {run.isolation} ({run.isolation_reason})", "dim")]
+
+
+def tally(tasks: Sequence[TaskRecord]) -> str:
+    counts = Counter(_ALREADY if was_done(task) else task.state for task in tasks)
+    words = {_ALREADY: _ALREADY} | {state: state_name(state) for state in MARKS}
+    return ", ".join(f"{counts[key]:,} {word}" for key, word in words.items() if counts[key])
+
+
+def closing(outcome: Snapshot) -> Iterator[Line]:
+    run, tasks = outcome.run, outcome.tasks
+    took = f" in {format_duration(run.ended - run.started)}" if run.ended else ""
+    yield [(tally(tasks), "bold"), f"{took}; {count(run.checks, 'check')}." if run.check else f"{took}."]
+    landed = [task for task in tasks if task.state == "landed"]
+    parked = run_branch(run.id)
+    if run.kind == "compare":
+        return
+    if run.state == "interrupted":
+        kept = f" What has landed so far is on {parked}." if any(t.branch == parked for t in landed) else ""
+        again = "supervise run --resume" if run.kind == "run" else f"supervise land {run.id}"
+        yield [("Interrupted.", "yellow"), f"{kept} Go on with: {again}"]
+    elif run.obstacle:
+        yield [(f"{run.target} was not moved: ", "red"), run.obstacle]
+        place = f"on {parked}" if any(t.branch == parked for t in landed) else f"at {run.head[:10]}"
+        yield [f"  The commits are {place}. When the way is clear: supervise land {run.id}"]
+    elif landed and run.has_own_branches:
+        yield [f"The work is on {abridged(task.branch or '' for task in landed)}."]
+    elif landed and run.state != "running":
+        yield [f"The work is on {run.target}, at {run.head[:10]}."]
+    if held := sum(task.state == "held" for task in tasks):
+        yield [(f"Waiting for you: {count(held, 'task')}.", "yellow"), " Decide with: supervise review"]
+    if run.state == "waiting" and any(task.state == "pending" for task in tasks):
+        yield [f"{'Then go' if held else 'Go'} on with: supervise run --resume"]
+    if run.state == "parked":
+        causes = Counter(task.reason for task in tasks if (task.reason or "").startswith("parked"))
+        cause = (causes and causes.most_common(1)[0][0]) or "parked: the rest cannot start"
+        yield [(cause[0].upper() + cause[1:] + ".", "yellow"), " Go on with: supervise run --resume"]
+    if landed and not run.check:
+        yield [("Nothing was checked: ", "yellow"), "set 'check' in ownership.yaml, or pass --check."]
+
+
+def table(tasks: Sequence[TaskRecord], width: int) -> Iterator[Line]:
+    """A row each, cut to `width` columns."""
+    longest = min(40, max(12, width // 3))
+    rows = [
+        (shortened(t.id, longest), state_name(t.state), duration(t.last), shortened(scope_text(t), 30))
+        for t in tasks
+    ]
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    if rows and width - sum(widths) - 11 < _LEAST_DETAIL:
+        widths[-1] = 0  # the scope is the first to go
+    for task, row in zip(tasks, rows, strict=True):
+        name, state, took, scope = (cell.ljust(room) for cell, room in zip(row, widths, strict=True))
+        room, said = max(8, width - sum(widths) - 11), printable(detail(task))
+        said = said if len(said) <= room else said[: room - 1] + "…"
+        yield [
+            MARKS[task.state],
+            " ",
+            (name, "bold"),
+            f"  {state}  {took}",
+            (f"  {scope}" if widths[-1] else "", "dim"),
+            f"  {said}".rstrip(),
+        ]

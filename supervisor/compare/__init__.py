@@ -1,0 +1,1 @@
+"""`supervise compare`: timing the same tasks at each concurrency."""

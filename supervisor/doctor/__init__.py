@@ -1,0 +1,1 @@
+"""`supervise doctor`: whether a run would work here."""

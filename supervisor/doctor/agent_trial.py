@@ -1,0 +1,117 @@
+"""`doctor --agent`: one small prompt to a real agent, in an empty repository, through the gateway."""
+
+import contextlib
+import os
+import tempfile
+import time
+from collections.abc import Iterator
+from pathlib import Path
+
+from boundary.ownership import TASKS_FILE
+from boundary.problems import InvalidInput, Problem, suggest
+from boundary.schema import Document
+from boundary.verdict import Scope
+from boundary.words import count
+from supervisor.agents.protocol import Outcome, Site, Transcript
+from supervisor.agents.registry import PRESETS, obstacle, prepare
+from supervisor.config.spec import AgentSpec, TasksSpec
+from supervisor.config.tasks import Task
+from supervisor.doctor.diagnosis import Finding
+from supervisor.errors import SuperviseError
+from supervisor.gateway.front import Gateway, Lane
+from supervisor.git.command import Git, clean_environment
+from supervisor.journal.logs import tail
+from supervisor.journal.records import TrafficRecord
+from supervisor.processes.launcher import Launcher
+from supervisor.processes.protocol import Command, Process
+
+_PROMPT = "This is a connection test. Use no tool and change no file. Reply with the one word: OK\n"
+_SECONDS = 90
+
+
+def find_agent(name: str, root: Path) -> AgentSpec:
+    """As in a task, the task file's names come before the presets'."""
+    named: dict[str, AgentSpec] = {}
+    if (file := root / TASKS_FILE).is_file():
+        problems: list[Problem] = []
+        named = dict(Document(file.read_bytes(), TASKS_FILE, problems).read(TasksSpec).agents)
+        if problems:
+            raise InvalidInput(problems)
+    if name not in named and name not in PRESETS:
+        raise SuperviseError(f"unknown agent '{name}'", suggest(name, {*named, *PRESETS}))
+    agent = named.get(name, AgentSpec(preset=name))
+    if [agent.preset in PRESETS, bool(agent.command), bool(agent.acp)].count(True) != 1:
+        raise SuperviseError(
+            f"agent '{name}' needs a known preset, a command or 'acp'", f"correct {TASKS_FILE}"
+        )
+    return agent
+
+
+def try_agent(name: str, agent: AgentSpec, root: Path) -> Iterator[Finding]:
+    if refusal := obstacle(agent, root):
+        yield Finding("error", refusal.message, refusal.hint)
+        return
+    if argv := agent.command or agent.acp:  # its scripts are not in the empty repository
+        paths = (root / word if os.sep in word or word != argv[0] else None for word in argv)
+        words = tuple(str(p) if p and os.path.isfile(p) else w for p, w in zip(paths, argv, strict=True))
+        agent = AgentSpec(acp=words) if agent.acp else AgentSpec(command=words)
+    started = time.monotonic()
+    with (
+        tempfile.TemporaryDirectory(prefix="supervise-trial-", ignore_cleanup_errors=True) as folder,
+        contextlib.closing(Gateway("record", os.environ, lambda request: None)) as gateway,
+    ):
+        lane = gateway.open_lane(name, 1, None, (), lambda: None)
+        outcome = _converse(agent, Path(folder).resolve(), lane)
+        traffic = lane.close()
+    if failure := outcome.failure or traffic.failure:
+        hint = "run the program by hand, and check its login and model"
+        yield Finding("error", f"{name} failed: {failure}", hint)
+    else:
+        text = f"{name} answered in {time.monotonic() - started:.1f} s: {outcome.summary or '(nothing)'}"
+        yield Finding("ok", text)
+    if traffic.requests:
+        yield _describe(traffic)
+    elif not failure:
+        hint = "its traffic is not paced, counted or held to a budget; see docs/agents.md"
+        yield Finding("warning", "no request came through the gateway, so it is unmetered", hint)
+
+
+def _converse(agent: AgentSpec, folder: Path, lane: Lane) -> Outcome:
+    root, scratch, log = folder / "repository", folder / "scratch", folder / "log"
+    root.mkdir()
+    scratch.mkdir()
+    Git(root).run("init", "--quiet")
+    prompt = scratch / "prompt.txt"
+    prompt.write_text(_PROMPT)
+    site = Site(root, scratch, prompt, lane.variables, ())
+    with contextlib.closing(Launcher(clean_environment())) as launcher, contextlib.ExitStack() as held:
+        process: Process
+        transcript: Transcript
+        if agent.acp:
+            from supervisor.agents.acp.worker import Worker
+
+            worker = Worker(agent.acp, site, {}, lambda command: launcher.start(command, root))
+            held.callback(worker.close)
+            process = transcript = worker.take(_PROMPT, log, lambda changes: ())
+        else:
+            launch, transcript = prepare(Task("trial", Scope(), _PROMPT, agent), site)
+            environment = {**lane.variables, **launch.env, "SUPERVISE_PROMPT_FILE": str(prompt)}
+            process = launcher.start(Command(launch.argv, log, environment, prompt, transcript.feed), root)
+        if not (ended := process.wait(_SECONDS)):
+            process.stop()
+            process.wait()
+            return Outcome(f"gave no answer in {_SECONDS} s", None)
+    outcome = transcript.outcome(ended.status)
+    if outcome.failure and ":" not in outcome.failure and (last := tail(log, 1, 200)):
+        return Outcome(f"{outcome.failure}: {last[0]}", None)  # the log is about to go
+    return outcome
+
+
+def _describe(traffic: TrafficRecord) -> Finding:
+    text = f"the gateway saw {count(traffic.requests, 'request')}"
+    if traffic.failure:
+        return Finding("warning", f"{text}; the last failed: {traffic.failure}")
+    if traffic.tokens is None:
+        return Finding("warning", f"{text}, with no token counts", "a budget cannot stop this agent")
+    cost = "of unknown price" if traffic.cost_usd is None else f"about ${traffic.cost_usd:.4f} (estimated)"
+    return Finding("ok", f"{text}: {count(traffic.tokens, 'token')}, {cost}")

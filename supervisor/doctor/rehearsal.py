@@ -1,0 +1,80 @@
+"""`doctor`'s trial of `setup`, `regenerate` and the check, in the workspaces that a run would use."""
+
+import contextlib
+import os
+import time
+from collections.abc import Iterator
+from typing import Literal
+
+from boundary.ownership import OWNERSHIP_FILE, Ownership
+from supervisor.config.units import format_duration
+from supervisor.doctor.diagnosis import Finding
+from supervisor.git.commits import make_commit
+from supervisor.git.objects import Objects
+from supervisor.git.preflight import require_head
+from supervisor.git.repository import Repository
+from supervisor.git.trees import apply
+from supervisor.journal.lock import Busy, locked
+from supervisor.journal.logs import tail
+from supervisor.planning.policy import require_ownership
+from supervisor.processes.ports import Ports
+from supervisor.run.checker import Checker, StepFailed, explain_withheld
+from supervisor.run.context import refuse_children, workspace_variables
+from supervisor.run.stopper import Stopper
+from supervisor.workspaces.choose import open_workspaces
+from supervisor.workspaces.protocol import Request, SetupFailed, Workspace, Workspaces
+
+Isolation = Literal["auto", "overlay", "copy"]
+
+
+def rehearse(repo: Repository, isolation: Isolation) -> Iterator[Finding]:
+    refuse_children(repo)
+    ownership, _ = require_ownership(repo)
+    head, spec = require_head(repo), ownership.spec
+    try:
+        with locked(repo.state_dir, "supervise doctor"), contextlib.closing(Objects(repo.git)) as objects:
+            workspaces, _ = open_workspaces(repo, isolation, spec.setup, spec.timeout)
+            try:
+                yield from _steps(repo, objects, workspaces, ownership, head)
+            finally:
+                warnings = workspaces.close()
+            yield from (Finding("warning", warning) for warning in warnings)
+    except Busy as error:
+        yield Finding("warning", f"no workspace was tried, as {error.message}", "ask again when it has ended")
+
+
+def _steps(
+    repo: Repository, objects: Objects, workspaces: Workspaces, ownership: Ownership, head: str
+) -> Iterator[Finding]:
+    spec, log = ownership.spec, repo.state_dir / "logs" / "doctor.log"
+    log.parent.mkdir(exist_ok=True)
+    log.write_bytes(b"")
+    checker = Checker(repo, objects, workspaces, ownership, None, Stopper())
+    ports, commit, started = Ports(), head, time.monotonic()
+
+    def variables(workspace: Workspace) -> contextlib.AbstractContextManager[dict[str, str]]:
+        return workspace_variables("doctor", ports, workspace)
+
+    def passed(what: str) -> Finding:
+        nonlocal started
+        took, started = time.monotonic() - started, time.monotonic()
+        return Finding("ok", f"{what} under {workspaces.name} ({format_duration(took)})")
+
+    yield from (Finding("warning", warning) for warning in workspaces.prepare(head))
+    advice = None
+    try:
+        workspaces.lease(Request(head, log)).release()
+        yield passed("a workspace was made and set up" if spec.setup else "a workspace was made")
+        if spec.regenerate:
+            if entries := checker.regenerate(spec.regenerate, head, head, log, variables).entries:
+                commit = make_commit(repo.git, apply(objects, objects.tree_of(head), entries), head, "Try\n")
+            yield passed("`regenerate` passes")
+        if spec.check:
+            advice = explain_withheld(checker.withheld(commit, head))
+            checker.check(spec.check, commit, head, log, variables)
+            yield passed("the check passes")
+    except (SetupFailed, StepFailed) as error:
+        last = "".join(f": {line}" for line in tail(log, 1, 200))
+        cure = advice or f"mend your branch, or the command in {OWNERSHIP_FILE}"
+        hint = f"{cure}; the output is in {os.path.relpath(log)}"
+        yield Finding("error", f"on your last commit, under {workspaces.name}, {error}{last}", hint)

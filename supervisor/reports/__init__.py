@@ -1,0 +1,1 @@
+"""What the journal says of a run, summed up for the terminal, the JSON and the dashboard."""

@@ -1,0 +1,1 @@
+"""Which task starts next, and how many may run at once."""
