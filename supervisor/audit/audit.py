@@ -16,7 +16,7 @@ from supervisor.git.worktree import staged_changes, working_changes
 
 
 @dataclass(frozen=True)
-class Request:
+class AuditRequest:
     base: str | None = None
     head: str | None = None
     staged: bool = False
@@ -36,7 +36,7 @@ class Audit:
     saved: str | None = None
 
 
-def audit(repo: Repository, request: Request) -> Audit:
+def audit(repo: Repository, request: AuditRequest) -> Audit:
     if request.head is not None and request.base is None:
         raise SuperviseError("--head needs --base", "add --base REV, the branch that it will be merged into")
     if request.staged and request.base is not None:
@@ -55,7 +55,7 @@ def audit(repo: Repository, request: Request) -> Audit:
         return replace(result, saved=revert_all(repo, CONFIG_FILES)) if result.judgement.findings else result
 
 
-def _judged(repo: Repository, request: Request) -> Audit:
+def _judged(repo: Repository, request: AuditRequest) -> Audit:
     start: str | None
     merged: list[Change] = []
     if request.base is not None:
@@ -77,7 +77,7 @@ def _judged(repo: Repository, request: Request) -> Audit:
 
 
 def _given_scope(
-    repo: Repository, request: Request, policy: Policy, start: str | None, changed: set[str]
+    repo: Repository, request: AuditRequest, policy: Policy, start: str | None, changed: set[str]
 ) -> Scope | None:
     """Raises InvalidInput with every mistake in `--owner` and `--paths`."""
     if not request.owners and not request.paths:

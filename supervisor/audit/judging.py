@@ -24,7 +24,7 @@ class Batch(NamedTuple):
     declared: Scope | None = None
 
 
-class Finding(NamedTuple):
+class AuditViolation(NamedTuple):
     violation: Violation
     #: None if only the merge result has the change.
     batch: Batch | None
@@ -32,7 +32,7 @@ class Finding(NamedTuple):
 
 @dataclass(frozen=True)
 class Judgement:
-    findings: list[Finding]
+    findings: list[AuditViolation]
     #: The owner that was taken for changes without a scope, if there were any.
     inferred: str | None
     #: How many commits were judged by their trailers.
@@ -60,14 +60,14 @@ def judge_batches(
     fallback = Scope((inferred,) if inferred else ())
     scopes = [given or _without_reserved(batch.declared or fallback) for batch in batches]
     findings = [
-        Finding(violation, batch)
+        AuditViolation(violation, batch)
         for batch, scope in zip(batches, scopes, strict=True)
         for violation in violations(batch.changes, scope)
     ]
     # The rest of the merge result, such as a file that the base has moved, could be any commit's doing.
     judged = {change.path for batch in batches for change in batch.changes}
     rest = [change for change in merged if change.path not in judged]
-    findings += [Finding(violation, None) for violation in violations(rest, given or _union(scopes))]
+    findings += [AuditViolation(violation, None) for violation in violations(rest, given or _union(scopes))]
     declared = 0 if given else sum(batch.declared is not None for batch in batches)
     return Judgement(findings, inferred, declared, len(judged) + len(rest))
 

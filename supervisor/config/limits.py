@@ -2,7 +2,7 @@
 
 from boundary.schema import Document
 from supervisor.config.spec import (
-    Budget,
+    BudgetSpec,
     PoolSpec,
     Scaled,
     ScaledDollars,
@@ -18,7 +18,7 @@ Keys = tuple[str | int, ...]
 
 
 def check_limits(
-    document: Document, at: Keys, timeout: float | ScaledTime | None, budget: Budget | TaskBudget | None
+    document: Document, at: Keys, timeout: float | ScaledTime | None, budget: BudgetSpec | TaskBudget | None
 ) -> None:
     _check(document, (*at, "timeout"), timeout)
     if budget:
@@ -40,11 +40,11 @@ def _check(document: Document, at: Keys, limit: float | Scaled | None) -> None:
         document.complain(at, "'min' is above 'max'", "swap them")
 
 
-def own_budget(budget: TaskBudget) -> Budget | None:
+def own_budget(budget: TaskBudget) -> BudgetSpec | None:
     """The part that does not scale, and so is each item's own."""
     usd = budget.usd if isinstance(budget.usd, Dollars) else None
     tokens = budget.tokens if isinstance(budget.tokens, Tokens) else None
-    return Budget(usd, tokens) if usd or tokens else None
+    return BudgetSpec(usd, tokens) if usd or tokens else None
 
 
 def map_limits(spec: TaskSpec) -> MapLimits:

@@ -10,7 +10,7 @@ from supervisor.config.units import Dollars, Duration, Tokens
 GatewayMode = Literal["pace", "record", "off"]
 
 
-class Budget(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+class BudgetSpec(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     """Whichever is reached first."""
 
     usd: Dollars | None = None
@@ -71,7 +71,7 @@ class Defaults(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     agent: str | None = None
     timeout: Duration | None = None
     retries: int = 0
-    budget: Budget | None = None
+    budget: BudgetSpec | None = None
     protect: tuple[Pattern, ...] = ()
     pool: str | None = None
     gates: tuple[str, ...] = ()
@@ -106,7 +106,7 @@ class TasksSpec(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     jobs: int | Literal["auto"] = "auto"
     dependencies: Literal["wait", "ignore"] = "wait"
     gateway: GatewayMode = "pace"
-    budget: Budget | None = None
+    budget: BudgetSpec | None = None
     defaults: Defaults = Defaults()
     agents: dict[str, AgentSpec] = {}
     pools: dict[str, PoolSpec] = {}

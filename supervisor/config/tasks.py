@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 from boundary.verdict import Scope
 from supervisor.config.spec import (
     AgentSpec,
-    Budget,
+    BudgetSpec,
     GatewayMode,
     PoolSpec,
     ReviewSpec,
@@ -37,7 +37,7 @@ class Task:
     after: tuple[str, ...] = ()
     timeout: float | None = None
     retries: int = 0
-    budget: Budget | None = None
+    budget: BudgetSpec | None = None
     pool: str | None = None
     gates: tuple[str, ...] = ()
     review: bool = False
@@ -63,9 +63,9 @@ class MapLimits:
     def timeout_for(self, items: int) -> float | None:
         return _scale(self.timeout, items) if self.timeout else None
 
-    def budget_for(self, items: int) -> Budget:
+    def budget_for(self, items: int) -> BudgetSpec:
         usd = Dollars(_scale(self.usd, items)) if self.usd else None
-        return Budget(usd, Tokens(_scale(self.tokens, items)) if self.tokens else None)
+        return BudgetSpec(usd, Tokens(_scale(self.tokens, items)) if self.tokens else None)
 
 
 def _scale(limit: Scaled, items: int) -> float:
@@ -80,7 +80,7 @@ class Workload:
     jobs: int | Literal["auto"] = "auto"
     warnings: tuple[str, ...] = ()
     gateway: GatewayMode = "pace"
-    budget: Budget | None = None
+    budget: BudgetSpec | None = None
     maps: dict[str, MapLimits] = field(default_factory=dict)
     pools: dict[str, PoolSpec] = field(default_factory=dict)
     dependencies: Literal["wait", "ignore"] = "wait"

@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 
 import msgspec
 
-from supervisor.config.spec import Budget
+from supervisor.config.spec import BudgetSpec
 from supervisor.gateway import prices
 from supervisor.journal.records import RequestRecord, TrafficRecord
 
@@ -43,16 +43,18 @@ class Stopwatch:
             return self._total + (time.monotonic() - self._since if self.running else 0.0)
 
 
-class Purse:
-    def __init__(self, holder: str, budget: Budget | None, spent: Sequence[TrafficRecord]) -> None:
+class Budget:
+    """What a task, a map or the run has spent, and the most that it may."""
+
+    def __init__(self, holder: str, limit: BudgetSpec | None, spent: Sequence[TrafficRecord]) -> None:
         self.holder = holder
-        self.budget = budget or Budget()
+        self.limit = limit or BudgetSpec()
         self.tokens = sum(traffic.tokens or 0 for traffic in spent)
         self.usd = sum(traffic.cost_usd or 0.0 for traffic in spent)
 
     @property
     def exhausted(self) -> str | None:
-        usd, tokens = self.budget.usd, self.budget.tokens
+        usd, tokens = self.limit.usd, self.limit.tokens
         if tokens is not None and self.tokens >= tokens:
             return f"the {self.holder} spent its budget of {tokens:,} tokens"
         if usd is not None and self.usd >= usd:
@@ -64,12 +66,14 @@ class Purse:
 class Account:
     """One attempt's traffic."""
 
-    def __init__(self, task: str, attempt: int, purses: Sequence[Purse], on_halt: Callable[[], None]) -> None:
+    def __init__(
+        self, task: str, attempt: int, budgets: Sequence[Budget], on_halt: Callable[[], None]
+    ) -> None:
         self.task = task
         self.attempt = attempt
-        self.purses = purses
-        self.counts_tokens = any(purse.budget.tokens is not None for purse in purses)
-        self.counts_dollars = any(purse.budget.usd is not None for purse in purses)
+        self.budgets = budgets
+        self.counts_tokens = any(budget.limit.tokens is not None for budget in budgets)
+        self.counts_dollars = any(budget.limit.usd is not None for budget in budgets)
         self.traffic = TrafficRecord()
         self.held = Stopwatch()
         self.upstream = Stopwatch()
@@ -91,8 +95,8 @@ class Account:
         self._on_halt()
 
     def enforce(self) -> None:
-        for purse in self.purses:
-            if reason := purse.exhausted:
+        for budget in self.budgets:
+            if reason := budget.exhausted:
                 self.stop(Halt("budget", reason))
 
     def total(self) -> TrafficRecord:
@@ -104,8 +108,8 @@ class Account:
 class Books:
     """The open accounts, by their lanes' secrets. Charging and filing are slow, and done by one thread."""
 
-    def __init__(self, purse: Purse, record: Callable[[RequestRecord], None]) -> None:
-        self.purse = purse
+    def __init__(self, budget: Budget, record: Callable[[RequestRecord], None]) -> None:
+        self.budget = budget
         self.accounts: dict[str, Account] = {}
         self.rate_limited = 0
         self._record = record
@@ -135,9 +139,9 @@ class Books:
             if account.counts_dollars and not account.counts_tokens:
                 reason = f"{request.model or 'the model'} has no known price; use a token budget, not dollars"
                 account.stop(Halt("budget", reason))
-        for purse in account.purses:
-            purse.tokens += tokens
-            purse.usd += request.cost_usd or 0.0
+        for budget in account.budgets:
+            budget.tokens += tokens
+            budget.usd += request.cost_usd or 0.0
         # A child that has asked nothing of a model is left to finish.
         for other in list(self.accounts.values()):
             if other.used:

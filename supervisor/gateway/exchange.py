@@ -10,12 +10,12 @@ from aiohttp import web
 
 from supervisor.config.units import format_duration
 from supervisor.gateway.accounts import Account, Halt
-from supervisor.gateway.usage_writer import Clerk
-from supervisor.gateway.failures import Failure
+from supervisor.gateway.failures import RequestFailure
 from supervisor.gateway.inbound import Inbound, refusal
 from supervisor.gateway.link import Link
 from supervisor.gateway.pacing import Pacer, Ticket
 from supervisor.gateway.relay import Abandoned, Relay
+from supervisor.gateway.usage_writer import UsageWriter
 from supervisor.journal.records import RequestRecord
 
 #: Agents drop a request that has had no answer for five minutes.
@@ -29,18 +29,20 @@ _WATCH_SECONDS = 0.25
 
 
 class Exchange:
-    def __init__(self, link: Link, inbound: Inbound, account: Account, clerk: Clerk, paces: bool) -> None:
+    def __init__(
+        self, link: Link, inbound: Inbound, account: Account, usage_writer: UsageWriter, paces: bool
+    ) -> None:
         self._link = link
         self._inbound = inbound
         self._account = account
-        self._clerk = clerk
+        self._usage_writer = usage_writer
         self._host = link.upstream.host
         call = inbound.call
         # Other requests, such as one that starts a batch, may not be safe to repeat.
         self._pacer = link.pacer(inbound.credentials, call.model) if paces and call else None
         self._deadline = time.monotonic() + HOLD_SECONDS
         self._waited = 0.0
-        self._failure: Failure | None = None
+        self._failure: RequestFailure | None = None
 
     async def run(self) -> web.StreamResponse:
         try:
@@ -101,7 +103,7 @@ class Exchange:
         if self._inbound.call:
             self._account.used = True
             if self._account.budgeted:
-                await self._clerk.charged()
+                await self._usage_writer.charged()
                 self._account.enforce()
 
     async def _hold(self, pacer: Pacer, pause: float) -> Ticket | None:
@@ -179,7 +181,7 @@ class Exchange:
             # Some clients hang up as soon as they have the last event.
             abandoned = not relay.answer.complete
             if abandoned and not relay.begun and time.monotonic() - clock > PATIENCE_SECONDS:
-                relay.failure = Failure("transient", f"{self._host} did not answer in time")
+                relay.failure = RequestFailure("transient", f"{self._host} did not answer in time")
             raise
         finally:
             self._account.upstream.stop()
@@ -191,7 +193,7 @@ class Exchange:
         traffic.requests += 1
         if failure and failure.status in (429, 529):
             traffic.rate_limited += 1
-            self._clerk.books.rate_limited += 1
+            self._usage_writer.books.rate_limited += 1
         if call and (failure or not abandoned):
             traffic.failure = failure.reason if failure else None
             traffic.hopeless = failure is not None and failure.kind in ("hopeless", "capped")
@@ -210,4 +212,4 @@ class Exchange:
             error=failure.reason if failure else "the child hung up" if abandoned else None,
         )
         self._waited = 0.0
-        self._clerk.enter(account, record, billable=call is not None and relay.begun)
+        self._usage_writer.enter(account, record, billable=call is not None and relay.begun)

@@ -11,7 +11,7 @@ from typing import Any, Literal, NamedTuple
 
 import aiohttp
 
-from supervisor.gateway.apis.protocol import Api, text
+from supervisor.gateway.apis.protocol import ModelApi, text
 
 _HOPELESS = {
     401: "the credential was refused",
@@ -26,7 +26,7 @@ _PLAIN_WORD = re.compile(
 )
 
 
-class Failure(NamedTuple):
+class RequestFailure(NamedTuple):
     #: limited and transient may pass by themselves; refused will not, though a new attempt may fare better.
     kind: Literal["limited", "transient", "refused", "hopeless", "capped"]
     reason: str
@@ -73,8 +73,8 @@ class Scrubber:
 
 
 def of_reply(
-    api: Api, host: str, status: int, headers: Mapping[str, str], error: Any, scrubber: Scrubber
-) -> Failure:
+    api: ModelApi, host: str, status: int, headers: Mapping[str, str], error: Any, scrubber: Scrubber
+) -> RequestFailure:
     complaint = api.complaint(error)
     opening = f"{host} answered {status}"
     if status < 300:
@@ -86,30 +86,32 @@ def of_reply(
     detail = f" ({detail})" if detail else ""
     advice = headers.get("x-should-retry")
     if complaint.spend_cap or status == 402:
-        return Failure("capped", f"{opening}: a spend cap or quota is used up{detail}", status)
+        return RequestFailure("capped", f"{opening}: a spend cap or quota is used up{detail}", status)
     if cause := _HOPELESS.get(401 if complaint.bad_key else status):
-        return Failure("hopeless", f"{opening}: {cause}{detail}", status)
+        return RequestFailure("hopeless", f"{opening}: {cause}{detail}", status)
     wait = _retry_after(headers)
     wait = complaint.retry_after if wait is None else wait
     if advice != "false" and status in (429, 529):
-        return Failure("limited", opening + detail, status, wait)
+        return RequestFailure("limited", opening + detail, status, wait)
     if advice == "true" or (advice != "false" and (status in (408, 409) or status >= 500)):
-        return Failure("transient", opening + detail, status, wait)
-    return Failure("refused", opening + detail, status)
+        return RequestFailure("transient", opening + detail, status, wait)
+    return RequestFailure("refused", opening + detail, status)
 
 
-def of_connection(host: str, error: Exception) -> Failure:
+def of_connection(host: str, error: Exception) -> RequestFailure:
     """The exception's own text is not used: it may hold a URL with a key or a proxy's password."""
     if isinstance(error, aiohttp.ClientConnectorCertificateError):
         cause = getattr(error.certificate_error, "verify_message", "unknown issuer")
-        return Failure("hopeless", f"the certificate of {host} is not trusted ({cause}); see SSL_CERT_FILE")
+        return RequestFailure(
+            "hopeless", f"the certificate of {host} is not trusted ({cause}); see SSL_CERT_FILE"
+        )
     if isinstance(error, aiohttp.ClientHttpProxyError):
         reason = f"the proxy answered {error.status} when asked for {host}"
-        return Failure("transient" if error.status >= 500 else "hopeless", reason)
+        return RequestFailure("transient" if error.status >= 500 else "hopeless", reason)
     if isinstance(error, aiohttp.InvalidURL):
-        return Failure("hopeless", f"the URL of {host} or of its proxy is not valid")
+        return RequestFailure("hopeless", f"the URL of {host} or of its proxy is not valid")
     if isinstance(error, TimeoutError):
-        return Failure("transient", f"{host} did not answer in time")
+        return RequestFailure("transient", f"{host} did not answer in time")
     if isinstance(error, aiohttp.ClientConnectorError):
         if isinstance(error.os_error, ssl.SSLError):
             cause = "TLS failed"
@@ -118,12 +120,12 @@ def of_connection(host: str, error: Exception) -> Failure:
                 os.strerror(error.errno).lower() if error.errno and error.errno > 0 else "no address answers"
             )
         whom = f"the proxy for {host}" if isinstance(error, aiohttp.ClientProxyConnectionError) else host
-        return Failure("transient", f"cannot connect to {whom} ({cause})")
+        return RequestFailure("transient", f"cannot connect to {whom} ({cause})")
     return cut(host)
 
 
-def cut(host: str) -> Failure:
-    return Failure("transient", f"{host} cut its answer short")
+def cut(host: str) -> RequestFailure:
+    return RequestFailure("transient", f"{host} cut its answer short")
 
 
 def _retry_after(headers: Mapping[str, str]) -> float | None:

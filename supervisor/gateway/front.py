@@ -7,14 +7,14 @@ import threading
 from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
-from supervisor.config.spec import Budget
+from supervisor.config.spec import BudgetSpec
 from supervisor.errors import SuperviseError
-from supervisor.gateway.accounts import Account, Books, Halt, Purse
+from supervisor.gateway.accounts import Account, Books, Budget, Halt
 from supervisor.gateway.upstreams import loopback_exemption, read_upstreams
 from supervisor.journal.records import RequestRecord, TrafficRecord
 
 if TYPE_CHECKING:
-    from supervisor.gateway.server import Server
+    from supervisor.gateway.server import GatewayServer
 
 __all__ = ["Gateway", "Halt", "Lane", "Pressure"]
 
@@ -32,14 +32,14 @@ class Gateway:
         mode: Literal["pace", "record"],
         environ: Mapping[str, str],
         record: Callable[[RequestRecord], None],
-        budget: Budget | None = None,
+        budget: BudgetSpec | None = None,
         spent: Sequence[TrafficRecord] = (),
     ) -> None:
         self._mode = mode
         self._environ = dict(environ)
         self._upstreams = read_upstreams(environ)
-        self._books = Books(Purse("run", budget, spent), record)
-        self._server: Server | None = None
+        self._books = Books(Budget("run", budget, spent), record)
+        self._server: GatewayServer | None = None
         try:
             self._listener = socket.create_server(("127.0.0.1", 0), backlog=1024)
         except OSError as error:
@@ -55,23 +55,23 @@ class Gateway:
     @property
     def exhausted(self) -> str | None:
         """Why the run's budget allows no more, once that is so."""
-        return self._books.purse.exhausted
+        return self._books.budget.exhausted
 
     def open_lane(
         self,
         task: str,
         attempt: int,
-        budget: Budget | None,
+        budget: BudgetSpec | None,
         spent: Sequence[TrafficRecord],
         on_halt: Callable[[], None],
-        shared: Sequence[Purse] = (),
+        shared: Sequence[Budget] = (),
     ) -> "Lane":
         """`spent` is the task's earlier attempts, and `shared` are budgets that it has with other tasks.
 
         `on_halt` is called once at most, and must not block.
         """
         return Lane(
-            self, os.urandom(16).hex(), task, attempt, [Purse("task", budget, spent), *shared], on_halt
+            self, os.urandom(16).hex(), task, attempt, [Budget("task", budget, spent), *shared], on_halt
         )
 
     def pressure(self) -> Pressure:
@@ -89,9 +89,9 @@ class Gateway:
             poll.register(self._ended, select.POLLIN)
             if self._ended.fileno() in dict(poll.poll()):
                 return
-            from supervisor.gateway.server import Server
+            from supervisor.gateway.server import GatewayServer
 
-            self._server = Server(self._mode == "pace", self._environ, self._upstreams, self._books)
+            self._server = GatewayServer(self._mode == "pace", self._environ, self._upstreams, self._books)
             self._server.run(self._listener, self._ended)
 
 
@@ -104,12 +104,12 @@ class Lane:
         secret: str,
         task: str,
         attempt: int,
-        purses: Sequence[Purse],
+        budgets: Sequence[Budget],
         on_halt: Callable[[], None],
     ) -> None:
         self._gateway = gateway
         self._secret = secret
-        self._account = Account(task, attempt, (*purses, gateway._books.purse), on_halt)
+        self._account = Account(task, attempt, (*budgets, gateway._books.budget), on_halt)
         self.variables = loopback_exemption(gateway._environ) | {
             upstream.variable: f"{gateway._origin}/{secret}{upstream.mount}"
             for upstream in gateway._upstreams
@@ -143,13 +143,13 @@ class Lane:
         self,
         task: str,
         attempt: int,
-        budget: Budget | None,
+        budget: BudgetSpec | None,
         spent: Sequence[TrafficRecord],
         on_halt: Callable[[], None],
-        shared: Sequence[Purse] = (),
+        shared: Sequence[Budget] = (),
     ) -> "Lane":
         """The same URL, charged to another task."""
         self.close()
         return Lane(
-            self._gateway, self._secret, task, attempt, [Purse("task", budget, spent), *shared], on_halt
+            self._gateway, self._secret, task, attempt, [Budget("task", budget, spent), *shared], on_halt
         )

@@ -6,7 +6,7 @@ from typing import Any
 import msgspec
 
 from supervisor.gateway.apis.openai import without_usage
-from supervisor.gateway.apis.protocol import Answer, Api
+from supervisor.gateway.apis.protocol import Answer, ModelApi
 
 #: The most that is kept of one event or document. Anything longer passes unread.
 LONGEST = 64 * 2**20
@@ -20,13 +20,13 @@ def parse(data: bytes | bytearray) -> Any:
         return None
 
 
-class Document:
+class JsonReply:
     """A JSON reply, which says nothing until it has ended."""
 
     opened = False
     failed_at_once = False
 
-    def __init__(self, api: Api | None) -> None:
+    def __init__(self, api: ModelApi | None) -> None:
         self.answer = Answer()
         self._api = api
         self._kept = bytearray()
@@ -53,7 +53,7 @@ class Document:
 class Events:
     """Server-sent events."""
 
-    def __init__(self, api: Api, hide_usage: bool) -> None:
+    def __init__(self, api: ModelApi, hide_usage: bool) -> None:
         self.answer = Answer()
         #: Whether the first event has come, and whether that was an error.
         self.opened = False

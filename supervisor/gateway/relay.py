@@ -8,11 +8,11 @@ from aiohttp import web
 
 from supervisor.gateway import failures
 from supervisor.gateway.apis.protocol import Answer, dig
-from supervisor.gateway.failures import Failure
+from supervisor.gateway.failures import RequestFailure
 from supervisor.gateway.inbound import Inbound, refusal
 from supervisor.gateway.link import Link, end_to_end
 from supervisor.gateway.pacing import Ticket
-from supervisor.gateway.readers import Document, Events, parse
+from supervisor.gateway.readers import Events, JsonReply, parse
 
 #: How long the head of a reply is kept back in case its first event is an error.
 PEEK_SECONDS = 15.0
@@ -28,7 +28,7 @@ class Relay:
         self.status: int | None = None
         self.received = 0
         self.answer = Answer()
-        self.failure: Failure | None = None
+        self.failure: RequestFailure | None = None
         #: Whether the child has had any of it, after which there is no other try.
         self.begun = False
         #: The upstream refused our own request for usage, which the child must not pay for.
@@ -56,7 +56,7 @@ class Relay:
                     # Passed on, it would send the child and its key round the gateway.
                     variable = self._link.upstream.variable
                     reason = f"{self._host} redirects ({reply.status}); set {variable} to the final URL"
-                    self.failure = Failure("hopeless", reason)
+                    self.failure = RequestFailure("hopeless", reason)
                 elif (unsent := await self._pass_on(reply)) is not None:
                     return unsent
         except (aiohttp.ClientError, aiohttp.http.HttpProcessingError, OSError) as error:
@@ -87,7 +87,7 @@ class Relay:
         """Returns a response only if it failed before any of it was sent."""
         call, api = self._inbound.call, self._link.api
         events = call and reply.content_type == "text/event-stream"
-        reader = Events(api, bool(self._metered)) if events else Document(api if call else None)
+        reader = Events(api, bool(self._metered)) if events else JsonReply(api if call else None)
         self.answer = reader.answer
         headers = end_to_end(reply.headers, "content-encoding")
         kept: list[bytes] = []
@@ -139,10 +139,10 @@ class Relay:
         """For a child that hangs up on seeing an error event."""
         self.failure = self.failure or self._inner_failure()
 
-    def _inner_failure(self) -> Failure | None:
+    def _inner_failure(self) -> RequestFailure | None:
         return None if self.answer.error is None else self._classify(self.answer.error)
 
-    def _classify(self, error: object) -> Failure:
+    def _classify(self, error: object) -> RequestFailure:
         assert self.status is not None
         scrubber = self._inbound.scrubber
         return failures.of_reply(self._link.api, self._host, self.status, self._headers, error, scrubber)

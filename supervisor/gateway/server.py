@@ -11,15 +11,15 @@ from typing import Any
 from aiohttp import web
 
 from supervisor.gateway.accounts import Account, Books
-from supervisor.gateway.usage_writer import Clerk
 from supervisor.gateway.exchange import Exchange
 from supervisor.gateway.inbound import LARGEST, Inbound, refusal
 from supervisor.gateway.link import Link
 from supervisor.gateway.relay import Abandoned
 from supervisor.gateway.upstreams import Upstream
+from supervisor.gateway.usage_writer import UsageWriter
 
 
-class Server:
+class GatewayServer:
     def __init__(
         self, paces: bool, environ: Mapping[str, str], upstreams: Sequence[Upstream], books: Books
     ) -> None:
@@ -27,7 +27,7 @@ class Server:
         self._environ = environ
         self._upstreams = upstreams
         self._books = books
-        self._clerk = Clerk(books)
+        self._usage_writer = UsageWriter(books)
         self._links: list[Link] = []
         self._handlers: dict[asyncio.Task[Any], Account] = {}
         self._loop = asyncio.new_event_loop()
@@ -43,7 +43,7 @@ class Server:
                 runner.run(self._serve(listener, ended))
         finally:
             self._ending = True
-            self._clerk.close()
+            self._usage_writer.close()
             self._ended.set()
 
     def drain(self, account: Account) -> None:
@@ -59,7 +59,7 @@ class Server:
         else:
             self._ended.wait()
         if account.traffic.requests:
-            self._clerk.wait_until_filed()
+            self._usage_writer.wait_until_filed()
 
     async def _serve(self, listener: socket.socket, ended: socket.socket) -> None:
         self._links = [Link(upstream, self._environ) for upstream in self._upstreams]
@@ -113,7 +113,7 @@ class Server:
                 account.traffic.hopeless = True
                 return refusal(413, account.traffic.failure)
             inbound = Inbound(request, link, url, body)
-            return await Exchange(link, inbound, account, self._clerk, self._paces).run()
+            return await Exchange(link, inbound, account, self._usage_writer, self._paces).run()
         except (Abandoned, ConnectionError):
             return refusal(400, "the child hung up")
         except Exception as error:

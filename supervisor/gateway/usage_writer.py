@@ -7,10 +7,10 @@ from supervisor.gateway.accounts import Account, Books
 from supervisor.journal.records import RequestRecord
 
 
-class Clerk:
+class UsageWriter:
     def __init__(self, books: Books) -> None:
         self.books = books
-        self._thread = ThreadPoolExecutor(1, "gateway-clerk")
+        self._thread = ThreadPoolExecutor(1, "gateway-usage")
         self._charged: Future[None] | None = None
         self._filed: Future[None] | None = None
 

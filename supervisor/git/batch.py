@@ -15,7 +15,7 @@ from supervisor.git.entries import Blob
 TREE = "40000"
 
 
-class Server:
+class BatchProcess:
     """Started on first use, and again after a failure."""
 
     def __init__(self, git: Git, *args: str) -> None:
@@ -48,7 +48,7 @@ class Server:
         return process.communicate()[1].decode(errors="replace").strip() if process else ""
 
 
-class Reader(Server):
+class CatFile(BatchProcess):
     def __init__(self, git: Git) -> None:
         super().__init__(git, "cat-file", "--batch")
 

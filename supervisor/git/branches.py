@@ -9,9 +9,9 @@ import time
 from boundary.words import abridged
 from supervisor.git.command import Git, GitError, join_z
 from supervisor.git.entries import GITLINK, Blob, Entry, diff_trees
+from supervisor.git.git_state.snapshot import worktrees
 from supervisor.git.preflight import in_progress, operation_in_progress
 from supervisor.git.repository import Repository
-from supervisor.git.state import worktrees
 from supervisor.git.tracked import parents, within
 
 _FLAGS = (

@@ -6,8 +6,8 @@ import re
 import time
 from pathlib import Path
 
+from supervisor.git.git_state.snapshot import worktrees
 from supervisor.git.repository import Repository
-from supervisor.git.state import worktrees
 from supervisor.git.trace import GitCommand
 
 _PATIENCE = 1.0  # seconds; an editor takes a lock for moments, and may do it without running git

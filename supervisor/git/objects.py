@@ -6,7 +6,7 @@ import tempfile
 from functools import lru_cache
 
 from supervisor.git.batch import TREE as TREE
-from supervisor.git.batch import Reader, Server, format_tree, parse_tree
+from supervisor.git.batch import BatchProcess, CatFile, format_tree, parse_tree
 from supervisor.git.command import Git, GitError
 from supervisor.git.entries import Blob
 from supervisor.git.tracked import quoted
@@ -20,9 +20,9 @@ class Objects:
 
     def __init__(self, git: Git) -> None:
         self.git = git
-        self._reader = Reader(git)
+        self._reader = CatFile(git)
         # Not mktree, which opens every entry's object: a directory that gains a file per task grew slow.
-        self._writer = Server(
+        self._writer = BatchProcess(
             git.using(GIT_FLUSH="1"), "hash-object", "-w", "-t", "tree", "--literally", "--stdin-paths"
         )
         self._written = itertools.count(1)

@@ -44,7 +44,7 @@ class Status:
 
 
 @dataclass(frozen=True)
-class Comparison:
+class StatusReader:
     repo: Repository
     tracked: Tracked
     commit: str

@@ -7,7 +7,7 @@ from collections.abc import Container, Iterator
 from pathlib import Path
 
 from supervisor.git.batch import TREE as TREE
-from supervisor.git.batch import Reader, parse_tree
+from supervisor.git.batch import CatFile, parse_tree
 from supervisor.git.command import Git, GitError
 from supervisor.git.entries import GITLINK, Blob, Entry
 from supervisor.git.repository import Repository
@@ -69,7 +69,7 @@ class Tracked:
         self.with_submodules = {"GIT_ALTERNATE_OBJECT_DIRECTORIES": stores} if stores else {}
         self._git = repo.git.using(GIT_NO_LAZY_FETCH="1", **self.with_submodules)
         self._id_bytes = 32 if repo.object_format == "sha256" else 20
-        self._reader = Reader(self._git)
+        self._reader = CatFile(self._git)
         self.inside = functools.lru_cache(maxsize=4096)(self._inside)
         self._cached_entries = 0
 

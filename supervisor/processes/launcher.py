@@ -20,7 +20,7 @@ from supervisor.processes.confinement import Bind, Confinement, Overlay
 from supervisor.processes.marks import VARIABLE, family
 from supervisor.processes.plain import Completed
 from supervisor.processes.protocol import Command, Process
-from supervisor.processes.tree import LoggedProcess, Sink, Tree
+from supervisor.processes.tree import LoggedProcess, ProcessTree, Sink
 
 WARDEN = Path(__file__).with_name("warden.py")
 _SERVER_PATIENCE = 60.0
@@ -54,7 +54,7 @@ class Launcher:
         self._serial = itertools.count()
         self._lock = threading.RLock()
         self._server: tuple[subprocess.Popen[bytes], socket.socket] | None = None
-        self._trees: dict[Tree, bool] = {}  # True for a command, which `interrupt` stops
+        self._trees: dict[ProcessTree, bool] = {}  # True for a command, which `interrupt` stops
         self._interrupted = False
         self._obstacle: list[str | None] = []
 
@@ -179,7 +179,9 @@ class Launcher:
             "private_folder": None,
         }
 
-    def _launch(self, order: dict[str, Any], stdin: int, sinks: Sequence[Sink], is_command: bool) -> Tree:
+    def _launch(
+        self, order: dict[str, Any], stdin: int, sinks: Sequence[Sink], is_command: bool
+    ) -> ProcessTree:
         readers, writers = zip(*(os.pipe() for _ in sinks), strict=True)
         try:
             control = self._send(order, [stdin, writers[0], writers[-1]])
@@ -190,7 +192,7 @@ class Launcher:
         finally:
             for writer in writers:
                 os.close(writer)
-        tree = Tree(control, dict(zip(readers, sinks, strict=True)), order["mark"])
+        tree = ProcessTree(control, dict(zip(readers, sinks, strict=True)), order["mark"])
         with self._lock:
             self._trees = {old: flag for old, flag in self._trees.items() if not old.is_over}
             self._trees[tree] = is_command

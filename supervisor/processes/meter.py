@@ -9,7 +9,7 @@ from typing import NamedTuple
 _CGROUP = Path("/sys/fs/cgroup")
 
 
-class Usage(NamedTuple):
+class MachineLoad(NamedTuple):
     processes: int
     rss_bytes: int
     #: Cores in use since the last reading, by the tree and by everything.
@@ -25,7 +25,7 @@ class Meter:
         self._last = time.monotonic(), sum(own[:4])
         self._primed = False
 
-    def read(self) -> Usage:
+    def read(self) -> MachineLoad:
         import psutil  # a run that is over in a moment never pays for it
 
         me = psutil.Process()
@@ -43,7 +43,7 @@ class Meter:
         busy = psutil.cpu_percent() / 100 * cores
         everything, self._primed = max(own, busy if self._primed else 0), True
         available = min(psutil.virtual_memory().available, _left_in_container())
-        return Usage(processes, rss, round(own, 2), round(everything, 2), cores, int(available))
+        return MachineLoad(processes, rss, round(own, 2), round(everything, 2), cores, int(available))
 
 
 def _left_in_container() -> float:

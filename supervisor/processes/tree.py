@@ -28,7 +28,7 @@ def _read_report(data: bytes) -> dict[str, Any]:
     return report
 
 
-class Tree:
+class ProcessTree:
     """Owns the control socket and the pipes, and feeds each pipe to its sink."""
 
     def __init__(self, control: socket.socket, pipes: Mapping[int, Sink], mark: str) -> None:
@@ -117,7 +117,7 @@ class Tree:
 class LoggedProcess:
     """A tree whose output goes where its command asks."""
 
-    tree: Tree
+    tree: ProcessTree
 
     def __init__(self, command: Command) -> None:
         self._log = CappedLog(command.log)

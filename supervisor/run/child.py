@@ -166,7 +166,7 @@ class Child:
     def _metered(self) -> Iterator[None]:
         if gateway := self._context.gateway:
             spent = [attempt.traffic for attempt in self._record.attempts if attempt.traffic]
-            shared = [self._allowance.purse] if self._allowance else []
+            shared = [self._allowance.budget] if self._allowance else []
             earlier = self._earlier_lane()
             self._lane = (earlier.reopen if earlier else gateway.open_lane)(
                 self._task.id, self._attempt.number, self._task.budget, spent, self._stop, shared

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Mapping
 
 from supervisor.config.tasks import Item, MapLimits, Task, Workload
 from supervisor.config.units import format_duration
-from supervisor.gateway.accounts import Purse, Stopwatch
+from supervisor.gateway.accounts import Budget, Stopwatch
 from supervisor.git.entries import Blob
 from supervisor.journal.records import SUCCEEDED, TaskRecord
 
@@ -18,7 +18,7 @@ class Allowance:
 
     def __init__(self, limits: MapLimits, items: int) -> None:
         self.timeout = limits.timeout_for(items)
-        self.purse = Purse("map", limits.budget_for(items), ())
+        self.budget = Budget("map", limits.budget_for(items), ())
         self._clock = Stopwatch()
         self._held = 0.0
         self._lock = threading.Lock()
@@ -44,7 +44,7 @@ class Allowance:
     def spent(self) -> str | None:
         if self.timeout is not None and self.seconds_left <= 0:
             return f"the map timed out after {format_duration(self.timeout)}"
-        return self.purse.exhausted
+        return self.budget.exhausted
 
 
 def allowances(workload: Workload, records: Mapping[str, TaskRecord]) -> dict[str, Allowance]:

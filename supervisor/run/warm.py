@@ -45,7 +45,7 @@ class WorkerSlot:
 
     def collect(self) -> Changes:
         # One that was told to stop has woken from its pause.
-        if not isinstance(self.workspace, CopyWorkspace) or (self.worker and self.worker.doubt):
+        if not isinstance(self.workspace, CopyWorkspace) or (self.worker and self.worker.retire_reason):
             self.dismiss()
         return self.workspace.collect()
 
@@ -110,8 +110,10 @@ class Workers:
         worker, workspace = slot.worker, slot.workspace
         assert worker and self._copies and isinstance(workspace, CopyWorkspace)
         worker.freeze()
-        if doubt := worker.doubt or ("it wrote after its turn had ended" if workspace.disturbed() else None):
-            slot.dismiss(doubt)
+        if retire_reason := worker.retire_reason or (
+            "it wrote after its turn had ended" if workspace.disturbed() else None
+        ):
+            slot.dismiss(retire_reason)
         before = _identity(slot.root)
         slot.workspace = self._copies.lease(request, again=workspace)
         if slot.worker and _identity(slot.root) != before:
@@ -121,7 +123,7 @@ class Workers:
         worker, workspace = slot.worker, slot.workspace
         if (
             not worker
-            or worker.doubt
+            or worker.retire_reason
             or worker.turns >= _MOST_TURNS
             or not isinstance(workspace, CopyWorkspace)
         ):

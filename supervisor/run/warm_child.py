@@ -36,9 +36,9 @@ class WarmChild(Child):
             attempt.startup = self._turn.ready - attempt.started
         if worker := slot.worker:
             if self._lane and self._lane.halt:
-                worker.doubt = worker.doubt or "it had to be stopped"
-            if worker.doubt:
-                attempt.notes.append(f"its worker gets no further task: {worker.doubt}")
+                worker.retire_reason = worker.retire_reason or "it had to be stopped"
+            if worker.retire_reason:
+                attempt.notes.append(f"its worker gets no further task: {worker.retire_reason}")
         return failure
 
     def _earlier_lane(self) -> Lane | None:

@@ -161,7 +161,7 @@ class Waves(Limit):
 
         All get an edit to a merge path too. It lands with the first, and is already there for the rest.
         """
-        whole = sweep.harvest
+        whole = sweep.changes
         changes = [entry.change for entry in whole.entries] + [change for change, _ in whole.unlandable]
         outside = {
             name: {
@@ -171,7 +171,7 @@ class Waves(Limit):
         }
         strays = set.intersection(*outside.values())
         faults = [
-            *sweep.meddling,
+            *sweep.git_state,
             *([f"changed {count(len(strays), 'path')} out of scope"] if strays else []),
         ]
         rejection = None

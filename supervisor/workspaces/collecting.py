@@ -10,7 +10,7 @@ from boundary.words import abridged, count
 from supervisor.git.aside import force_added, rescue_aside
 from supervisor.git.entries import GITLINK
 from supervisor.git.salvage import salvage
-from supervisor.git.status import Comparison, Status
+from supervisor.git.status import Status, StatusReader
 from supervisor.git.tracked import parents, within
 from supervisor.workspaces import ignored_source
 from supervisor.workspaces.private_files import PrivateFiles
@@ -19,8 +19,8 @@ from supervisor.workspaces.touched import look_through
 
 
 @dataclass(frozen=True)
-class Harvester:
-    comparison: Comparison
+class ChangeCollector:
+    reader: StatusReader
     #: None where no child was at work: what `regenerate` writes may equal any file.
     private: PrivateFiles | None
     touched: frozenset[str]
@@ -29,31 +29,31 @@ class Harvester:
     #: The child's repository.
     git_dir: Path | None
 
-    def harvest(self, leased_ns: int | None) -> Changes:
+    def collect(self, leased_ns: int | None) -> Changes:
         """Ignored source is looked for only with `leased_ns`, the time at which a child got the workspace."""
-        comparison = self.comparison
+        reader = self.reader
         if self.git_dir and not os.access(self.git_dir / "HEAD", os.R_OK):
-            look_through(comparison.files, [".git"])  # which gives us back the right to read it
-        found = look_through(comparison.files, self.touched)
-        status = comparison.status(self.touched, self.foreign, found.unreadable, self._private)
-        harvest = self._sort_out(status)
+            look_through(reader.files, [".git"])  # which gives us back the right to read it
+        found = look_through(reader.files, self.touched)
+        status = reader.status(self.touched, self.foreign, found.unreadable, self._private)
+        changes = self._sort_out(status)
         if leased_ns is not None:
-            self._save_ignored_source(harvest, status, found.files, leased_ns)
+            self._save_ignored_source(changes, status, found.files, leased_ns)
         if self.git_dir:
-            self._rescue_aside(harvest, self.git_dir)
-        if any(name.startswith("stash") for name in harvest.aside):
-            harvest.notes.append("It left work in a stash, which does not land.")
-        if branches := [name.removeprefix("branch-") for name in harvest.aside if name.startswith("branch-")]:
-            harvest.notes.append(f"It left commits that do not land on a branch: {', '.join(branches)}.")
-        return harvest
+            self._rescue_aside(changes, self.git_dir)
+        if any(name.startswith("stash") for name in changes.aside):
+            changes.notes.append("It left work in a stash, which does not land.")
+        if branches := [name.removeprefix("branch-") for name in changes.aside if name.startswith("branch-")]:
+            changes.notes.append(f"It left commits that do not land on a branch: {', '.join(branches)}.")
+        return changes
 
     def _private(self, paths: Collection[str], deleted: Collection[str]) -> dict[str, str]:
-        commit, files = self.comparison.commit, self.comparison.files
+        commit, files = self.reader.commit, self.reader.files
         return self.private.among(paths, deleted, commit, files, self.touched) if self.private else {}
 
     def _deliberate_copies(self, status: Status) -> dict[str, str]:
         """The private files that were not merely carried along. The work is not whole without them."""
-        private, commit, files = self.private, self.comparison.commit, self.comparison.files
+        private, commit, files = self.private, self.reader.commit, self.reader.files
         added = {entry.path for entry in status.entries if not entry.old}
         return {
             path: f"it has the bytes of your ignored {original}, which is never committed"
@@ -63,47 +63,47 @@ class Harvester:
             and not private.went_along(path, original, commit, added)
         }
 
-    def _rescue_aside(self, harvest: Changes, git_dir: Path) -> None:
+    def _rescue_aside(self, changes: Changes, git_dir: Path) -> None:
         """Whatever the child did to its repository, its files are saved."""
-        harvest.aside, lost = rescue_aside(self.comparison.repo, git_dir, self.comparison.commit)
-        harvest.notes += (f"Its {name} could not be saved: {why}" for name, why in lost.items())
+        changes.aside, lost = rescue_aside(self.reader.repo, git_dir, self.reader.commit)
+        changes.notes += (f"Its {name} could not be saved: {why}" for name, why in lost.items())
 
     def _sort_out(self, status: Status) -> Changes:
-        repo, tracked, commit = self.comparison.repo, self.comparison.tracked, self.comparison.commit
-        harvest, in_submodules = Changes(private=status.private), []
+        repo, tracked, commit = self.reader.repo, self.reader.tracked, self.reader.commit
+        changes, in_submodules = Changes(private=status.private), []
         removed = {entry.path for entry in status.entries if entry.old and entry.old.mode == GITLINK}
         for entry in status.entries:
             submodule = tracked.submodule_of(commit, entry.path)
             if submodule is None:
-                harvest.entries.append(entry)
+                changes.entries.append(entry)
             elif submodule not in removed:
                 in_submodules.append(entry)
-                harvest.unlandable.append((entry.change, f"it lies inside the submodule {submodule}"))
+                changes.unlandable.append((entry.change, f"it lies inside the submodule {submodule}"))
         if in_submodules or status.refused:
             olds = {
                 path: tracked.get(commit, path) if tracked.is_file(commit, path) else None
                 for path in status.refused
             }
-            harvest.salvage = salvage(repo, tracked, self.comparison.files, in_submodules, olds)
+            changes.salvage = salvage(repo, tracked, self.reader.files, in_submodules, olds)
         copies = self._deliberate_copies(status)
         unsaved = {path: f"{why}, so it is not saved" for path, why in status.unreadable.items()}
-        harvest.unlandable += [
+        changes.unlandable += [
             (Change(path, "modified" if tracked.get(commit, path) else "added"), why)
             for path, why in sorted((status.refused | unsaved | copies).items())
         ]
-        harvest.notes += [
+        changes.notes += [
             f"It made a repository in {path}: the files there count, and its history does not."
             for path in status.nested
         ]
         if carried := sorted(status.private.keys() - copies.keys()):
             pairs = (f"{path} (your {status.private[path]})" for path in carried)
-            harvest.notes.append(f"Your ignored files are never committed, so it lacks {abridged(pairs, 3)}.")
-        return harvest
+            changes.notes.append(f"Your ignored files are never committed, so it lacks {abridged(pairs, 3)}.")
+        return changes
 
     def _save_ignored_source(
-        self, harvest: Changes, status: Status, files: list[str], leased_ns: int
+        self, changes: Changes, status: Status, files: list[str], leased_ns: int
     ) -> None:
-        comparison, tracked, commit = self.comparison, self.comparison.tracked, self.comparison.commit
+        reader, tracked, commit = self.reader, self.reader.tracked, self.reader.commit
         added = [entry.path for entry in status.entries if entry.new]
         seen = {*added, *status.refused, *status.private}
 
@@ -111,24 +111,24 @@ class Harvester:
             if path in seen or path in self.foreign or tracked.get(commit, path):
                 return False
             return not within(path, self.foreign) or (
-                not os.path.lexists(comparison.repo.root / path)
-                and os.lstat(comparison.files / path).st_mtime_ns >= leased_ns
+                not os.path.lexists(reader.repo.root / path)
+                and os.lstat(reader.files / path).st_mtime_ns >= leased_ns
             )
 
         if not (ignored := set(filter(is_new, files))):
             return
         deleted = [entry.path for entry in status.entries if not entry.new]
         ignored -= self._private([*ignored, *added], deleted).keys()
-        forced = force_added(comparison.repo, self.git_dir, commit) if self.git_dir else set()
+        forced = force_added(reader.repo, self.git_dir, commit) if self.git_dir else set()
         folders = {above for path in added for above in parents(path)}
         places, chosen, left_out = ignored_source.select(
-            comparison.files, ignored, forced, lambda path: path in folders or bool(tracked.get(commit, path))
+            reader.files, ignored, forced, lambda path: path in folders or bool(tracked.get(commit, path))
         )
         if places:
             bound = f"{ignored_source.MOST_FILES} files and {ignored_source.MOST_BYTES >> 20} MB"
             more = f" Only {bound} are saved, which leaves out {count(left_out, 'file')}." if left_out else ""
-            harvest.notes.append(
+            changes.notes.append(
                 f"git ignores what it added as {abridged(places, 3)}, so that does not land.{more}"
             )
         if chosen:
-            harvest.ignored = salvage(comparison.repo, tracked, comparison.files, [], dict.fromkeys(chosen))
+            changes.ignored = salvage(reader.repo, tracked, reader.files, [], dict.fromkeys(chosen))

@@ -11,7 +11,7 @@ from supervisor.git.entries import GITLINK, Blob
 from supervisor.git.tracked import TREE, Tracked
 from supervisor.processes.protocol import Command, Process, shell
 from supervisor.workspaces.protocol import Request, SetupFailed
-from supervisor.workspaces.source import Source
+from supervisor.workspaces.source import WorkspaceSource
 from supervisor.workspaces.time_limit import TimedOut, TimeLimit
 from supervisor.workspaces.toolchains import with_lent_environments
 
@@ -31,7 +31,9 @@ _IMPLIED = {"make": ("Makefile", "makefile", "GNUmakefile"), "just": ("justfile"
 class Setup:
     """The `setup` command of one run. Safe from any thread."""
 
-    def __init__(self, source: Source, command: str, timeout: float | None, shown: str | None = None) -> None:
+    def __init__(
+        self, source: WorkspaceSource, command: str, timeout: float | None, shown: str | None = None
+    ) -> None:
         self._source, self._command, self._shown = source, command, shown or command
         self._limit = TimeLimit(source.repo, "setup", timeout)
         self._manifests: dict[Blob, str] = {}
@@ -68,7 +70,7 @@ class Setup:
         return _lent_fingerprint(self._source)
 
 
-def private_setup(source: Source, command: str | None, timeout: float | None) -> Setup | None:
+def private_setup(source: WorkspaceSource, command: str | None, timeout: float | None) -> Setup | None:
     """For a workspace that is not the checkout, and so may need more than the user's command."""
     whole = with_lent_environments(source.repo, command)
     return Setup(source, whole, timeout, command) if whole else None
@@ -88,7 +90,7 @@ def _manifests(tracked: Tracked, folder: Blob, known: dict[Blob, str]) -> str:
     return known[folder]
 
 
-def _lent_fingerprint(source: Source) -> str:
+def _lent_fingerprint(source: WorkspaceSource) -> str:
     """Notices an install without reading every file: it changes a directory near the top."""
     seen: list[tuple[str, int, int]] = []
     for path in source.user.ignored:

@@ -14,15 +14,15 @@ from supervisor.errors import SuperviseError
 from supervisor.git.command import clean_environment
 from supervisor.git.commits import make_commit
 from supervisor.git.entries import Entry, diff_trees
+from supervisor.git.git_state.changes import GitStateChanges
+from supervisor.git.git_state.snapshot import GitState
 from supervisor.git.ignored import list_user_files
 from supervisor.git.inplace import undo_in_submodules, write_files
 from supervisor.git.locks import clear_locks
-from supervisor.git.git_state import Meddling
 from supervisor.git.objects import Objects
 from supervisor.git.preflight import require_head
 from supervisor.git.refs import ROOT, ref_safe, set_ref
 from supervisor.git.repository import Repository
-from supervisor.git.state import GitState
 from supervisor.git.trace import Trace
 from supervisor.git.trees import apply
 from supervisor.git.worktree import working_changes
@@ -32,16 +32,16 @@ from supervisor.workspaces.files import load_json, save_json
 from supervisor.workspaces.places import workspaces_dir
 from supervisor.workspaces.protocol import Changes, Request
 from supervisor.workspaces.setup import Setup
-from supervisor.workspaces.source import Source
+from supervisor.workspaces.source import WorkspaceSource
 
 
 @dataclass
 class Sweep:
     """What was found in the tree, saved, and undone."""
 
-    harvest: Changes
+    changes: Changes
     #: What was done to `.git`.
-    meddling: list[str]
+    git_state: list[str]
     saved: str | None
 
 
@@ -54,7 +54,7 @@ class SharedTree:
         self.repo, self.root = repo, repo.root
         self._objects = objects
         self._prefix = f"{ROOT}/{run}/sweeps"
-        self._source = Source(repo)
+        self._source = WorkspaceSource(repo)
         self._setup = Setup(self._source, spec.setup, spec.timeout) if spec.setup else None
         self._trace = Trace(repo)
         self._launcher = Launcher(clean_environment() | self._trace.variables, str(repo.common_dir))
@@ -121,45 +121,45 @@ class SharedTree:
         repo, (commit, before) = self.repo, self._held
         ref, commands = f"{self._prefix}/{next(self._numbers)}", self._trace.commands()
         self.warnings += map(_lock_note, clear_locks(repo, commands))
-        meddling, aside = Meddling(repo, before, commands), {}
-        self.unexplained.update(meddling.unexplained)
-        if done := meddling.describe():
-            aside = meddling.at_risk(workspaces_dir(repo) / "scratch-index")
+        git_state, aside = GitStateChanges(repo, before, commands), {}
+        self.unexplained.update(git_state.unexplained)
+        if done := git_state.describe():
+            aside = git_state.at_risk(workspaces_dir(repo) / "scratch-index")
             for name, id in aside.items():
                 set_ref(repo.git, f"{ref}-{ref_safe(name)}", id)
-            meddling.undo()
+            git_state.undo()
         lent = self._from_head()
-        harvest = self._save(commit, ref, [entry.path for entry in lent])
-        harvest.aside = aside
-        self._undo(harvest, lent)
-        if any(entry.path.endswith(".gitignore") for entry in (*harvest.entries, *lent)):
+        changes = self._save(commit, ref, [entry.path for entry in lent])
+        changes.aside = aside
+        self._undo(changes, lent)
+        if any(entry.path.endswith(".gitignore") for entry in (*changes.entries, *lent)):
             self._undo(self._save(before.head or commit, f"{ref}-ignored", []), [])  # what its rules hid
         self._held = None
         _marker(repo).unlink(missing_ok=True)
         self._trace.clear()
-        return Sweep(harvest, done, ref if harvest.entries else None)
+        return Sweep(changes, done, ref if changes.entries else None)
 
     def _save(self, commit: str, ref: str, also: list[str]) -> Changes:
         assert self._held
         touched = {*self._touched(self._held[1].head), *(path for path in also if path not in self._config)}
-        harvest = self._source.collect(commit, self.root, touched, None, foreign=self._foreign)
-        if harvest.entries:
-            tree = apply(self._objects, self._objects.tree_of(commit), harvest.entries)
+        changes = self._source.collect(commit, self.root, touched, None, foreign=self._foreign)
+        if changes.entries:
+            tree = apply(self._objects, self._objects.tree_of(commit), changes.entries)
             set_ref(self.repo.git, ref, make_commit(self.repo.git, tree, commit, "Save the working tree\n"))
-        if harvest.salvage:
-            set_ref(self.repo.git, f"{ref}-unlandable", harvest.salvage)
-        return harvest
+        if changes.salvage:
+            set_ref(self.repo.git, f"{ref}-unlandable", changes.salvage)
+        return changes
 
-    def _undo(self, harvest: Changes, lent: list[Entry]) -> None:
+    def _undo(self, changes: Changes, lent: list[Entry]) -> None:
         assert self._held
         tracked, commit = self._source.tracked, self._held[1].head or self._held[0]
-        olds = {entry.path: entry.old for entry in (*harvest.entries, *lent)}
-        for path, original in harvest.private.items():  # the user's own file goes back, and a copy goes
+        olds = {entry.path: entry.old for entry in (*changes.entries, *lent)}
+        for path, original in changes.private.items():  # the user's own file goes back, and a copy goes
             if not os.path.lexists(self.root / original):
                 os.renames(self.root / path, self.root / original)
             olds.setdefault(path, tracked.get(commit, path))
         in_submodules = []
-        for change, _ in harvest.unlandable:
+        for change, _ in changes.unlandable:
             if tracked.submodule_of(commit, change.path):
                 in_submodules.append(change)
             else:
@@ -204,8 +204,8 @@ class SoleUse:
     def collect(self) -> Changes:
         self._swept = True
         sweep = self._tree.sweep()
-        sweep.harvest.unlandable += [(Change(".git", "modified"), what) for what in sweep.meddling]
-        return sweep.harvest
+        sweep.changes.unlandable += [(Change(".git", "modified"), what) for what in sweep.git_state]
+        return sweep.changes
 
     def release(self) -> None:
         if not self._swept:
@@ -213,42 +213,42 @@ class SoleUse:
 
 
 @dataclass
-class _Leftover:
+class _SharedLeftover:
     """The user may have worked in the tree since, so the children's edits are saved but stay there."""
 
     label: str
     commit: str
-    harvest: Changes
+    changes: Changes
     marker: Path
 
     files: Path
 
     def collect(self) -> Changes:
-        return self.harvest
+        return self.changes
 
     def release(self) -> None:
         self.marker.unlink(missing_ok=True)
 
 
-def shared_leftovers(repo: Repository) -> list[_Leftover]:
+def shared_leftovers(repo: Repository) -> list[_SharedLeftover]:
     if not (found := load_json(marker := _marker(repo))):
         return []
     trace = Trace(repo)
     locks = clear_locks(repo, trace.commands())
     trace.clear()
-    commit, head, source = found["commit"], repo.lookup("HEAD"), Source(repo)
+    commit, head, source = found["commit"], repo.lookup("HEAD"), WorkspaceSource(repo)
     try:
         lent = diff_trees(repo.git, head, commit) if head and head == found["head"] else []
         touched = {path for path, _ in working_changes(repo, head).changes} | {entry.path for entry in lent}
-        harvest = source.collect(commit, repo.root, touched, None, foreign=source.user.ignored)
+        changes = source.collect(commit, repo.root, touched, None, foreign=source.user.ignored)
     finally:
         source.close()
-    edited = {entry.path for entry in harvest.entries}
+    edited = {entry.path for entry in changes.entries}
     write_files(repo, {entry.path: entry.old for entry in lent if entry.path not in edited})
-    harvest.notes += ["its wave's edits are still in your working tree", *map(_lock_note, locks)]
+    changes.notes += ["its wave's edits are still in your working tree", *map(_lock_note, locks)]
     if not found["labels"]:
         marker.unlink()
-    return [_Leftover(label, commit, harvest, marker, repo.root) for label in found["labels"]]
+    return [_SharedLeftover(label, commit, changes, marker, repo.root) for label in found["labels"]]
 
 
 def _lock_note(lock: Path) -> str:

@@ -12,16 +12,16 @@ from supervisor.git.entries import GITLINK
 from supervisor.git.ignored import UserFiles, list_user_files
 from supervisor.git.partial import fetch_files
 from supervisor.git.repository import Repository
-from supervisor.git.status import Comparison, unborn_git_dir
+from supervisor.git.status import StatusReader, unborn_git_dir
 from supervisor.git.throwaway import Throwaway
 from supervisor.git.tracked import Tracked
-from supervisor.workspaces.collecting import Harvester
+from supervisor.workspaces.collecting import ChangeCollector
 from supervisor.workspaces.places import workspaces_dir
 from supervisor.workspaces.private_files import PrivateFiles
 from supervisor.workspaces.protocol import Changes, Request
 
 
-class Source:
+class WorkspaceSource:
     """One for a run. Safe from any thread."""
 
     def __init__(self, repo: Repository) -> None:
@@ -70,21 +70,21 @@ class Source:
     ) -> Changes:
         """A touched path, and all below it, is as in `files`. The rest is as in the commit.
 
-        See `Harvester` for the other arguments.
+        See `ChangeCollector` for the other arguments.
         """
         try:
             with self._lock:
                 unborn = self._unborn = self._unborn or unborn_git_dir(self.repo, self.tracked)
             with tempfile.TemporaryDirectory(dir=workspaces_dir(self.repo), prefix="scratch-") as scratch:
-                comparison = Comparison(self.repo, self.tracked, commit, files, Path(scratch), unborn)
-                harvester = Harvester(
-                    comparison,
+                reader = StatusReader(self.repo, self.tracked, commit, files, Path(scratch), unborn)
+                collector = ChangeCollector(
+                    reader,
                     self.private if leased_ns or files == self.repo.root else None,
                     frozenset(touched),
                     frozenset(foreign),
                     git_dir,
                 )
-                return harvester.harvest(leased_ns)
+                return collector.collect(leased_ns)
         except OSError as error:
             raise SuperviseError(f"cannot read the changes in {files}: {error}") from error
 

@@ -39,7 +39,7 @@ def ask(conversation, kinds=EVERY, **call):
 )
 def test_only_writes_outside_the_scope_are_denied(conversation, call, denied):
     assert ask(conversation, **call) == ("reject_once" if denied else "allow_once")
-    assert list(conversation.denied) == denied and not conversation.doubt
+    assert list(conversation.denied) == denied and not conversation.retire_reason
 
 
 def test_a_request_that_only_names_a_call_is_judged_by_its_announcement(conversation):
@@ -52,5 +52,5 @@ def test_a_request_that_only_names_a_call_is_judged_by_its_announcement(conversa
 def test_no_answer_outlasts_its_task(conversation):
     lasting = ("allow_always", "reject_always")
     assert ask(conversation, lasting, kind="edit", locations=[{"path": "theirs/a"}]) is None
-    assert not conversation.doubt
-    assert ask(conversation, lasting, kind="execute") == "allow_always" and conversation.doubt
+    assert not conversation.retire_reason
+    assert ask(conversation, lasting, kind="execute") == "allow_always" and conversation.retire_reason

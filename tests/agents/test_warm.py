@@ -28,7 +28,7 @@ DAEMON = "env -i setsid sleep 600 >/dev/null 2>&1 & echo $! > $OUT/pid"
 
 
 @pytest.mark.slow
-def test_one_process_serves_tasks_apart_until_it_is_in_doubt(sandbox, model):
+def test_one_process_serves_tasks_apart_until_it_must_retire(sandbox, model):
     project = Project(sandbox, "auto")
     litter = f"write('.cache/litter'); write('pkg/b/stray'); sh('git branch mine; {DAEMON}')"
     late = "later(lambda: (wait_for('idle'), write('pkg/b/late'), note('written')))"

@@ -2,7 +2,7 @@ import os
 
 import pytest
 
-from supervisor.audit.audit import Request, audit
+from supervisor.audit.audit import AuditRequest, audit
 from supervisor.git.repository import Repository
 
 OWNERSHIP = """
@@ -32,7 +32,7 @@ def strays(sandbox, monkeypatch):
         monkeypatch.setenv(name, value)
 
     def run(cwd=sandbox.repo, **request):
-        findings = audit(Repository.find(cwd), Request(**request)).judgement.findings
+        findings = audit(Repository.find(cwd), AuditRequest(**request)).judgement.findings
         return sorted(f"{violation.change} {violation.path}" for violation, _ in findings)
 
     return run

@@ -59,12 +59,12 @@ class Rig:
         return self.log.read_text()
 
     def task(self, script, commit=None, **options):
-        """Returns the harvest, and leaves the output in `self.output`."""
+        """Returns the collected changes, and leaves the output in `self.output`."""
         workspace = self.lease(commit, **options)
         self.output = self.sh(workspace, script)
-        harvest = workspace.collect()
+        changes = workspace.collect()
         workspace.release()
-        return harvest
+        return changes
 
     def see(self, script, commit=None, **options):
         self.task(script, commit, **options)
@@ -80,10 +80,10 @@ class Rig:
         self.box.git("worktree", "remove", "--force", str(side))
         return (self.box.outside / "id").read_text().strip()
 
-    def content(self, harvest, path):
-        (entry,) = (entry for entry in harvest.entries if entry.path == path)
+    def content(self, changes, path):
+        (entry,) = (entry for entry in changes.entries if entry.path == path)
         return self.repo.git.run("cat-file", "blob", entry.new.id)
 
 
-def changes(harvest):
-    return dict(entry.change for entry in harvest.entries)
+def kinds(changes):
+    return dict(entry.change for entry in changes.entries)

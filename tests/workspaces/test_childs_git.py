@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.workspaces.rig import changes
+from tests.workspaces.rig import kinds
 
 UPSTREAM = "git clone -q --bare . $OUT/up; git -C $OUT/up config uploadpack.allowFilter true\n"
 
@@ -15,7 +15,7 @@ def test_the_users_branches_can_be_read_and_are_not_taken_for_the_childs(rig):
         "git branch -qu origin/main; git commit -q --allow-empty -m ahead"
     )
     before = rig.box.git("for-each-ref"), rig.box.git("-C", rig.box.outside / "up", "for-each-ref")
-    harvest = rig.task(
+    changes = rig.task(
         f"""
         git show {odd}:a/one.txt; git symbolic-ref refs/remotes/origin/HEAD
         git log --format=%s @{{upstream}}..
@@ -25,7 +25,7 @@ def test_the_users_branches_can_be_read_and_are_not_taken_for_the_childs(rig):
         """
     )
     assert rig.output.split("\n")[:3] == ["side", "refs/remotes/origin/main", "ahead"]
-    assert list(harvest.aside) == ["branch-odd--name"]
+    assert list(changes.aside) == ["branch-odd--name"]
     assert before == (rig.box.git("for-each-ref"), rig.box.git("-C", rig.box.outside / "up", "for-each-ref"))
 
 
@@ -35,8 +35,8 @@ def test_a_filter_finds_its_key_in_the_git_directory(rig):
     for key, value in (("clean", cipher), ("smudge", cipher), ("required", "true")):
         rig.box.git("config", f"filter.vault.{key}", value)
     rig.box.commit({".gitattributes": "secret filter=vault\n", "a/secret": "abc\n"})
-    harvest = rig.task("cat a/secret; echo def >> a/secret; git commit -qam secret; git show HEAD:a/secret")
-    assert (rig.output, rig.content(harvest, "a/secret")) == ("abc\nnop\nqrs\n", b"nop\nqrs\n")
+    changes = rig.task("cat a/secret; echo def >> a/secret; git commit -qam secret; git show HEAD:a/secret")
+    assert (rig.output, rig.content(changes, "a/secret")) == ("abc\nnop\nqrs\n", b"nop\nqrs\n")
 
 
 @pytest.mark.parametrize("clone", ["--filter=blob:none", "--filter=tree:0 --sparse"])
@@ -44,7 +44,7 @@ def test_a_partial_clone_fetches_its_history_and_cannot_push(rig, clone):
     rig.box.commit({"a/one.txt": "later\n"})
     rig.box.sh(UPSTREAM + f"git clone -q {clone} file://$OUT/up $OUT/partial")
     rig.root, tip = rig.box.outside / "partial", rig.box.git("rev-parse", "HEAD")
-    harvest = rig.task(
+    changes = rig.task(
         """
         cat b/three.txt; git show HEAD^:a/one.txt; git blame a/one.txt > /dev/null
         echo x >> a/one.txt; git commit -qam x; git push -q origin HEAD:main 2> /dev/null && exit 1
@@ -52,5 +52,5 @@ def test_a_partial_clone_fetches_its_history_and_cannot_push(rig, clone):
         """
     )
     assert rig.output.split() == ["three", "one"]
-    assert (changes(harvest), list(harvest.aside)) == ({"a/one.txt": "modified"}, ["stash"])
+    assert (kinds(changes), list(changes.aside)) == ({"a/one.txt": "modified"}, ["stash"])
     assert rig.box.git("-C", rig.box.outside / "up", "rev-parse", "main") == tip

@@ -9,7 +9,7 @@ import pytest
 from supervisor.errors import SuperviseError
 from supervisor.processes.launcher import Launcher
 from supervisor.workspaces.choose import open_workspaces, workspaces_dir
-from tests.workspaces.rig import Rig, changes
+from tests.workspaces.rig import Rig, kinds
 
 EDIT_AND_IMPORT = "echo 'print(\"edited\")' > src/lib.py; cd /; "
 
@@ -57,8 +57,8 @@ def test_links_lead_where_they_did_but_never_into_the_checkout(rig):
         "ln -s $PWD/a tracked; git add tracked; git commit -qm link; echo out > $OUT/file\n"
         "cd node_modules; ln -s $OLDPWD/a absolute; ln -s ../a relative; ln -s ../../outside/file out"
     )
-    harvest = rig.task("echo x > a/one.txt; cat tracked/one.txt node_modules/*/one.txt node_modules/out")
-    assert (rig.output.split(), changes(harvest)) == (["x", "x", "x", "out"], {"a/one.txt": "modified"})
+    changes = rig.task("echo x > a/one.txt; cat tracked/one.txt node_modules/*/one.txt node_modules/out")
+    assert (rig.output.split(), kinds(changes)) == (["x", "x", "x", "out"], {"a/one.txt": "modified"})
 
 
 def test_a_copy_is_used_again_and_mended_if_it_was_damaged(rig):

@@ -22,7 +22,7 @@ from supervisor.workspaces.overlay import (
 from supervisor.workspaces.overlay.slot import overlay_dir
 from supervisor.workspaces.places import all_places, workspaces_dir
 from tests.harness import PROJECT, wait_until
-from tests.workspaces.rig import Rig, changes
+from tests.workspaces.rig import Rig, kinds
 
 LIST = "find . -path ./.git -prune -o -name node_modules -prune -o ! -type d -print | sort"
 AS_USER = ["unshare", "-U", "--map-user=1000", "--map-group=1000"]
@@ -103,8 +103,8 @@ def test_git_can_move_a_directory_of_the_scope(rig, large):
     scope = [Pattern.parse("a")]
     assert not rig.task("cat a/.env; git status --porcelain; ls a", scope=scope).entries
     assert rig.output.split() == ["SECRET=1", *["node_modules"] * large, "one.txt", "sub"]
-    harvest = rig.task("git mv a/sub a/moved; cat a/moved/kept.log", scope=scope)
-    assert changes(harvest) == {"a/sub/two.txt": "deleted", "a/moved/two.txt": "added"}
+    changes = rig.task("git mv a/sub a/moved; cat a/moved/kept.log", scope=scope)
+    assert kinds(changes) == {"a/sub/two.txt": "deleted", "a/moved/two.txt": "added"}
 
 
 def test_one_slot_follows_any_series_of_commits(rig, monkeypatch):
@@ -146,7 +146,7 @@ def test_a_source_that_differs_from_what_setup_built_is_newer_than_the_build(rig
 def test_a_file_that_setup_made_gives_way_once_it_is_tracked(rig):
     setup = "d=gen; mkdir $d; echo made | tee $d/x > $d/y; echo ran >> $OUT/runs"
     rig.open(setup)
-    assert changes(rig.task("echo edit > gen/y; echo own > gen/z")) == {"gen/z": "added"}
+    assert kinds(rig.task("echo edit > gen/y; echo own > gen/z")) == {"gen/z": "added"}
     rig.box.commit({"gen/x": "tracked\n"})
     rig.open(setup)
     assert rig.see("cat gen/x gen/y $OUT/runs") == "tracked\nmade\nran\n"
@@ -172,11 +172,11 @@ def test_a_child_cannot_spoil_what_others_stand_on(rig):
     rig.box.git("worktree", "add", "-q", "--detach", str(linked := rig.box.folder / "a,b:c"))
     real, rig.root = rig.root / ".git", linked
     state = overlay_dir(workspaces_dir(rig.repo))
-    harvest = rig.task(
+    changes = rig.task(
         f"for d in {real} {real}/objects {state}/objects {state}/frozen; do touch $d/x && exit 1; done\n"
         "echo junk > .git/index; echo new > new.txt"
     )
-    assert changes(harvest) == {"new.txt": "added"}
+    assert kinds(changes) == {"new.txt": "added"}
     assert rig.see("git status --porcelain") == ""
 
 

@@ -8,23 +8,23 @@ from supervisor.errors import Interrupted, SuperviseError
 from supervisor.processes.protocol import Command, shell
 from supervisor.workspaces.choose import leftovers, remove_workspaces, workspaces_dir
 from supervisor.workspaces.protocol import SetupFailed
-from tests.workspaces.rig import FILES, changes
+from tests.workspaces.rig import FILES, kinds
 
 LISTING = "find . -name .git -prune -o -type d -print -o -exec cksum {} + | LC_ALL=C sort"
 
 
 def test_a_child_sees_the_commit_and_ignored_files_but_no_work_in_progress(rig):
     rig.box.sh("git tag v1; git remote add origin ../nowhere; echo mine > a/one.txt; echo mine > a/draft")
-    harvest = rig.task(
+    changes = rig.task(
         "cat a/one.txt a/.env node_modules/dep/index.js; test ! -e a/draft\n"
         "git status --porcelain; git remote; git describe --tags; git log --format=%an"
     )
     assert rig.output.split() == ["one", "SECRET=1", "dep", "v1", "Test"]
-    assert not harvest.entries
+    assert not changes.entries
 
 
 def test_every_kind_of_change_is_collected(rig):
-    harvest = rig.task(
+    changes = rig.task(
         """
         touch -r a/one.txt $OUT/time; echo eno > a/one.txt; touch -r $OUT/time a/one.txt
         mv a/sub a/moved; rm b/three.txt; mkdir b/three.txt; echo x > b/three.txt/x
@@ -34,19 +34,19 @@ line' "$(printf 'caf\\351')" .gitignore
         """
     )
     added = ["a/moved/two.txt", "b/three.txt/x", "run", "link", ":x", "[id]", "new\nline", "caf\udce9"]
-    assert changes(harvest) == dict.fromkeys(added, "added") | {
+    assert kinds(changes) == dict.fromkeys(added, "added") | {
         "a/one.txt": "modified",
         "a/sub/two.txt": "deleted",
         "b/three.txt": "deleted",
     }
-    modes = {entry.path: entry.new.mode for entry in harvest.entries if entry.new}
+    modes = {entry.path: entry.new.mode for entry in changes.entries if entry.new}
     assert (modes["run"], modes["link"]) == ("100755", "120000")
-    assert rig.content(harvest, "run") == b"\0\1"
+    assert rig.content(changes, "run") == b"\0\1"
 
 
 def test_a_directory_may_become_a_link_or_be_made_anew(rig):
-    harvest = rig.task("cp -R b $OUT/b; rm -r a/sub b; ln -s $OUT/b b; mkdir a/sub; echo x > a/sub/x")
-    assert changes(harvest) == {
+    changes = rig.task("cp -R b $OUT/b; rm -r a/sub b; ln -s $OUT/b b; mkdir a/sub; echo x > a/sub/x")
+    assert kinds(changes) == {
         "a/sub/two.txt": "deleted",
         "a/sub/x": "added",
         "b": "added",
@@ -62,48 +62,48 @@ def test_a_large_change_is_collected_whole(rig):
 
 def test_the_childs_git_hides_nothing_and_reaches_nothing(rig):
     before = rig.box.git("for-each-ref"), rig.box.read(".git/config")
-    harvest = rig.task(
+    changes = rig.task(
         """
         echo x > a/one.txt; git commit -qam x; git config status.showUntrackedFiles no
         git update-index --assume-unchanged b/three.txt; echo x > b/three.txt
         mkdir -p .git/info; echo hidden >> .git/info/exclude; touch hidden; git clean -qfdx node_modules
         """
     )
-    assert changes(harvest) == {"a/one.txt": "modified", "b/three.txt": "modified", "hidden": "added"}
-    assert not harvest.aside
+    assert kinds(changes) == {"a/one.txt": "modified", "b/three.txt": "modified", "hidden": "added"}
+    assert not changes.aside
     assert before == (rig.box.git("for-each-ref"), rig.box.read(".git/config"))
     assert rig.box.read("node_modules/dep/index.js") == "dep\n"
 
 
 def test_what_is_ignored_never_lands(rig):
-    harvest = rig.task(
+    changes = rig.task(
         """
         printf '!.env\\n!*.log\\n' > a/.gitignore; echo more >> a/.env; touch a/new.log b/new.log
         mkdir .cache; echo '*' > .cache/.gitignore; touch .cache/x node_modules/x
         """
     )
-    assert changes(harvest) == {"a/.gitignore": "added"}
-    assert changes(rig.task("rm .gitignore; touch b/new.log")) == {".gitignore": "deleted"}
+    assert kinds(changes) == {"a/.gitignore": "added"}
+    assert kinds(rig.task("rm .gitignore; touch b/new.log")) == {".gitignore": "deleted"}
 
 
 def test_stashes_and_side_branches_are_set_aside(rig):
-    harvest = rig.task(
+    changes = rig.task(
         """
         git switch -qc side/x; echo side > a/one.txt; git commit -qam side; git switch -q -
         echo first > a/one.txt; git stash -q; echo second > a/one.txt; git stash -q; git pack-refs --all
         """
     )
-    saved = {name: rig.box.git("show", f"{commit}:a/one.txt") for name, commit in harvest.aside.items()}
+    saved = {name: rig.box.git("show", f"{commit}:a/one.txt") for name, commit in changes.aside.items()}
     assert saved == {"stash": "second", "stash-1": "first", "branch-side-x": "side"}
-    assert not harvest.entries
-    assert len(harvest.notes) == 2
+    assert not changes.entries
+    assert len(changes.notes) == 2
 
 
 def test_a_nested_repository_gives_its_files_and_forbidden_names_are_named(rig):
-    harvest = rig.task("git init -q a/new; git init -q a/new/in; touch a/new/x a/new/in/y; touch a/git~1")
-    assert changes(harvest) == {"a/new/x": "added", "a/new/in/y": "added"}
-    assert "a/new" in harvest.notes[0]
-    assert [change.path for change, _ in harvest.unlandable] == ["a/git~1"]
+    changes = rig.task("git init -q a/new; git init -q a/new/in; touch a/new/x a/new/in/y; touch a/git~1")
+    assert kinds(changes) == {"a/new/x": "added", "a/new/in/y": "added"}
+    assert "a/new" in changes.notes[0]
+    assert [change.path for change, _ in changes.unlandable] == ["a/git~1"]
 
 
 def test_a_released_workspace_keeps_nothing(rig):
@@ -117,9 +117,9 @@ def test_workspaces_move_between_commits(rig):
         "rm -r a/sub b/three.txt; echo f > a/sub; mkdir -p b/three.txt; touch b/three.txt/x"
     )
     before = rig.see(LISTING)
-    harvest = rig.task("git status --porcelain; git rev-parse HEAD; cat a/sub; rm b/three.txt/x", later)
+    changes = rig.task("git status --porcelain; git rev-parse HEAD; cat a/sub; rm b/three.txt/x", later)
     assert rig.output.split() == [later, "f"]
-    assert changes(harvest) == {"b/three.txt/x": "deleted"}
+    assert kinds(changes) == {"b/three.txt/x": "deleted"}
     assert rig.see(f"git status --porcelain; {LISTING}") == before
 
 
@@ -140,7 +140,7 @@ def test_setup_is_not_the_childs_and_runs_again_only_for_new_manifests(rig):
     edited, upgraded = "echo x > a/one.txt", "echo 2 > package.json"
     rig.open(setup)
     edited, upgraded = rig.commit_aside(edited), rig.commit_aside(upgraded)
-    assert changes(rig.task("echo x > gen/made; touch gen/own")) == {"gen/own": "added"}
+    assert kinds(rig.task("echo x > gen/made; touch gen/own")) == {"gen/own": "added"}
     rig.open(setup)
     assert rig.see("test ! -e a/.env; cat gen/* b/three.txt", edited).split() == ["1", "three"]
     assert (rig.box.outside / "runs").read_text() == "\n"
@@ -169,7 +169,7 @@ def test_unreleased_work_outlives_the_run_and_cleaning(rig):
         workspace.start(Command(shell("true"), rig.log))
     with pytest.raises(Interrupted):
         rig.lease()
-    assert changes(workspace.collect()) == {"a/one.txt": "modified"}
+    assert kinds(workspace.collect()) == {"a/one.txt": "modified"}
     rig.box.commit({"b/three.txt": "3\n"})
     started = rig.base
     rig.open()
@@ -178,8 +178,8 @@ def test_unreleased_work_outlives_the_run_and_cleaning(rig):
     remove_workspaces(rig.repo)
     (left,) = leftovers(rig.repo)
     assert (left.label, left.commit) == ("run/task", started)
-    harvest = left.collect()
-    assert (len(harvest.entries), rig.content(harvest, "a/one.txt")) == (1, b"kept\n")
+    changes = left.collect()
+    assert (len(changes.entries), rig.content(changes, "a/one.txt")) == (1, b"kept\n")
     left.release()
     remove_workspaces(rig.repo)
     assert not list(workspaces_dir(rig.repo).iterdir())
@@ -189,18 +189,18 @@ def test_a_file_that_its_filter_refuses_is_kept_apart_from_the_rest(rig):
     rig.box.commit({"a/old.bin": "old\n", "a/.gitattributes": "*.bin filter=f\n"})
     rig.box.sh("git config filter.f.clean 'grep -v bad'; git config filter.f.smudge cat")
     rig.box.git("config", "filter.f.required", "true")
-    harvest = rig.task("cd a; echo bad | tee old.bin > new.bin; echo fine > good.bin; echo x > one.txt")
-    assert changes(harvest) == {"a/good.bin": "added", "a/one.txt": "modified"}
-    assert dict(change for change, _ in harvest.unlandable) == {"a/new.bin": "added", "a/old.bin": "modified"}
-    assert all("filter" in why for _, why in harvest.unlandable)
-    assert rig.box.git("show", f"{harvest.salvage}:a/new.bin") == "bad"
+    changes = rig.task("cd a; echo bad | tee old.bin > new.bin; echo fine > good.bin; echo x > one.txt")
+    assert kinds(changes) == {"a/good.bin": "added", "a/one.txt": "modified"}
+    assert dict(change for change, _ in changes.unlandable) == {"a/new.bin": "added", "a/old.bin": "modified"}
+    assert all("filter" in why for _, why in changes.unlandable)
+    assert rig.box.git("show", f"{changes.salvage}:a/new.bin") == "bad"
 
 
 def test_filters_apply_both_ways_and_a_failing_one_stops_the_run(rig):
     rig.box.sh("git config filter.f.clean 'tr A-Z a-z'; git config filter.f.smudge 'tr a-z A-Z'")
     rig.box.commit({".gitattributes": "*.up filter=f\n", "a/x.up": "LOUD\n"})
-    harvest = rig.task("cat a/x.up; echo MORE >> a/x.up")
-    assert (rig.output, rig.content(harvest, "a/x.up")) == ("LOUD\n", b"loud\nmore\n")
+    changes = rig.task("cat a/x.up; echo MORE >> a/x.up")
+    assert (rig.output, rig.content(changes, "a/x.up")) == ("LOUD\n", b"loud\nmore\n")
     rig.box.sh("git config filter.f.smudge false; git config filter.f.required true")
     with pytest.raises(SuperviseError, match="filter"):
         rig.open()
@@ -210,9 +210,9 @@ def test_line_endings_make_no_phantom_changes(rig):
     rig.box.commit({"a/dos.md": b"dos\r\n"})
     rig.box.sh("echo '*.md text' > .gitattributes; git add .gitattributes; git commit -qm text")
     rig.box.git("config", "core.autocrlf", "true")
-    harvest = rig.task("touch a/dos.md a/one.txt; wc -c < a/one.txt; printf 'x\\r\\n' >> b/three.txt")
-    assert (rig.output.strip(), changes(harvest)) == ("5", {"b/three.txt": "modified"})
-    assert rig.content(harvest, "b/three.txt") == b"three\nx\n"
+    changes = rig.task("touch a/dos.md a/one.txt; wc -c < a/one.txt; printf 'x\\r\\n' >> b/three.txt")
+    assert (rig.output.strip(), kinds(changes)) == ("5", {"b/three.txt": "modified"})
+    assert rig.content(changes, "b/three.txt") == b"three\nx\n"
 
 
 def test_submodules_are_readable_and_edits_to_them_cannot_land(rig):
@@ -223,12 +223,12 @@ def test_submodules_are_readable_and_edits_to_them_cannot_land(rig):
         echo mine > lib/x; echo built > lib/x.o
         """
     )
-    harvest = rig.task("cat lib/x lib/x.o; git status --porcelain; touch lib/x lib/y.o")
-    assert (rig.output.split(), harvest.entries, harvest.unlandable) == (["lib", "built"], [], [])
-    harvest = rig.task("echo x > lib/x; touch lib/new")
-    assert dict(change for change, _ in harvest.unlandable) == {"lib/x": "modified", "lib/new": "added"}
-    harvest = rig.task("rm -r lib")
-    assert (changes(harvest), harvest.unlandable) == ({"lib": "deleted"}, [])
+    changes = rig.task("cat lib/x lib/x.o; git status --porcelain; touch lib/x lib/y.o")
+    assert (rig.output.split(), changes.entries, changes.unlandable) == (["lib", "built"], [], [])
+    changes = rig.task("echo x > lib/x; touch lib/new")
+    assert dict(change for change, _ in changes.unlandable) == {"lib/x": "modified", "lib/new": "added"}
+    changes = rig.task("rm -r lib")
+    assert (kinds(changes), changes.unlandable) == ({"lib": "deleted"}, [])
 
 
 @pytest.mark.parametrize(
@@ -245,21 +245,21 @@ def test_submodules_are_readable_and_edits_to_them_cannot_land(rig):
 def test_unusual_checkouts(rig, script):
     rig.box.sh(script)
     rig.root = rig.box.outside / "other"
-    harvest = rig.task("git status --porcelain; git ls-files; git log > /dev/null; echo x >> b/three.txt")
+    changes = rig.task("git status --porcelain; git ls-files; git log > /dev/null; echo x >> b/three.txt")
     assert rig.output.split() == sorted(FILES)
-    assert (len(harvest.entries), rig.content(harvest, "b/three.txt")) == (1, b"three\nx\n")
+    assert (len(changes.entries), rig.content(changes, "b/three.txt")) == (1, b"three\nx\n")
 
 
 def test_a_write_to_the_checkout_is_judged_blocked_or_reported(rig):
-    harvest = rig.task(f"(echo x > {rig.root}/b/three.txt) || echo blocked")
+    changes = rig.task(f"(echo x > {rig.root}/b/three.txt) || echo blocked")
     if rig.box.read("b/three.txt") == "three\n":
-        assert "blocked" in rig.output or changes(harvest) == {"b/three.txt": "modified"}
+        assert "blocked" in rig.output or kinds(changes) == {"b/three.txt": "modified"}
     else:
         assert "b/three.txt" in rig.close()[0]
 
 
 def test_what_a_child_made_unreadable_is_collected(rig):
     before = rig.see(LISTING)
-    harvest = rig.task("mkdir a/shut; touch a/shut/x; echo x > a/one.txt; chmod 0 a/shut a/one.txt")
-    assert changes(harvest) == {"a/shut/x": "added", "a/one.txt": "modified"}
+    changes = rig.task("mkdir a/shut; touch a/shut/x; echo x > a/one.txt; chmod 0 a/shut a/one.txt")
+    assert kinds(changes) == {"a/shut/x": "added", "a/one.txt": "modified"}
     assert rig.see(LISTING) == before

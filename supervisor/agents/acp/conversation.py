@@ -23,7 +23,7 @@ class Conversation:
         self.said: str | None = None
         self.denied: dict[str, str] = {}
         #: Why the agent should get no further task.
-        self.doubt: str | None = None
+        self.retire_reason: str | None = None
         self.last_output = (time.time(), "")
         self._judge, self._write = judge, write
         self._message = ""
@@ -74,7 +74,7 @@ class Conversation:
         if f"{answer}_once" in offered:
             return offered[f"{answer}_once"]
         if not refusals and "allow_always" in offered:
-            self.doubt = "it took a permission that would outlast its task"
+            self.retire_reason = "it took a permission that would outlast its task"
             return offered["allow_always"]
         return None
 

@@ -36,7 +36,7 @@ class Worker:
         self, argv: Sequence[str], site: Site, env: Mapping[str, str], start: Callable[[Command], Process]
     ) -> None:
         #: Why it must get no further task.
-        self.doubt: str | None = None
+        self.retire_reason: str | None = None
         self.turns = 0
         self.exit: Exit | None = None
         self.error: SuperviseError | None = None
@@ -75,10 +75,12 @@ class Worker:
         return turn
 
     def freeze(self) -> None:
-        """Afterwards nothing of it runs: its spawn is dead, and it is paused or, if in doubt, dead too."""
-        if not self.doubt and not (self._resident and not self.exit and self._resident.freeze()):
-            self.doubt = "it ended by itself" if self.exit else "it, or what it started, would not stop"
-        if self.doubt:
+        """Afterwards nothing of it runs: its spawn is dead, and it is paused, or dead if it retires."""
+        if not self.retire_reason and not (self._resident and not self.exit and self._resident.freeze()):
+            self.retire_reason = (
+                "it ended by itself" if self.exit else "it, or what it started, would not stop"
+            )
+        if self.retire_reason:
             self._end()
         self._conversation = None
 
@@ -93,7 +95,7 @@ class Worker:
 
     def stop(self, why: str) -> None:
         """Returns at once; safe from any thread."""
-        self.doubt = self.doubt or why
+        self.retire_reason = self.retire_reason or why
         if self._process:
             self._process.stop()
 
@@ -131,10 +133,10 @@ class Worker:
             turn.ready = time.time()
             return await self._client.prompt(turn.conversation, prompt)
         except client.Broken as error:
-            self.doubt = self.doubt or "it broke off a task"
+            self.retire_reason = self.retire_reason or "it broke off a task"
             return self._conceal(str(error))
         except OSError:
-            self.doubt = self.doubt or "it ended by itself"
+            self.retire_reason = self.retire_reason or "it ended by itself"
             if self._complaint:
                 return self._complaint
             await asyncio.to_thread(self._listener.join, 5)
@@ -146,7 +148,7 @@ class Worker:
         if conversation and conversation.session == session:
             return conversation
         if acting:
-            self.doubt = self.doubt or "it went on working after its turn"
+            self.retire_reason = self.retire_reason or "it went on working after its turn"
         return None
 
     def _listen(self) -> None:
@@ -225,11 +227,11 @@ class Turn:
     def _finish(self) -> None:
         worker, conversation = self._worker, self.conversation
         patience = time.monotonic() + 2
-        while not worker.doubt and self.asking() and time.monotonic() < patience:
+        while not worker.retire_reason and self.asking() and time.monotonic() < patience:
             time.sleep(0.005)
-        worker.doubt = worker.doubt or conversation.doubt
+        worker.retire_reason = worker.retire_reason or conversation.retire_reason
         if conversation.unfinished or self.asking():
-            worker.doubt = worker.doubt or "it was still at work when its turn ended"
+            worker.retire_reason = worker.retire_reason or "it was still at work when its turn ended"
         memory = worker.rss_bytes()
         worker.freeze()
         self.tidy()

@@ -10,8 +10,8 @@ import typer
 from boundary.ownership import OWNERSHIP_FILE
 from boundary.verdict import explain
 from boundary.words import abridged, count
-from supervisor.audit.audit import Audit, Request, audit
-from supervisor.audit.judging import SUPERVISORS_RULES, Finding
+from supervisor.audit.audit import Audit, AuditRequest, audit
+from supervisor.audit.judging import SUPERVISORS_RULES, AuditViolation
 from supervisor.cli.render.audit_formats import annotations, sarif
 from supervisor.cli.render.output import print_json, say
 from supervisor.errors import SuperviseError
@@ -54,7 +54,7 @@ def command(
     """Judge the working tree, the index or a range of commits against the ownership."""
     if as_json and form:
         raise SuperviseError("--json and --format exclude each other", "choose one")
-    request = Request(base, head, staged, owner or (), paths or (), allow_reserved, revert)
+    request = AuditRequest(base, head, staged, owner or (), paths or (), allow_reserved, revert)
     result = audit(Repository.find(), request)
     findings = result.judgement.findings
     if as_json:
@@ -96,7 +96,7 @@ def _document(result: Audit) -> dict[str, object]:
     }
 
 
-def _describe(request: Request, result: Audit) -> None:
+def _describe(request: AuditRequest, result: Audit) -> None:
     judgement = result.judgement
     if result.commits is None:
         place = "the index" if request.staged else "the working tree"
@@ -126,7 +126,7 @@ def _describe(request: Request, result: Audit) -> None:
         say("  If the changes to the supervisor's paths are meant, add --allow-reserved.")
 
 
-def _list(findings: list[Finding]) -> None:
+def _list(findings: list[AuditViolation]) -> None:
     for batch, group in groupby(findings[:_LISTED], key=lambda finding: finding.batch):
         if batch is None:
             say("  ", ("the merge result", "yellow"))
@@ -138,7 +138,7 @@ def _list(findings: list[Finding]) -> None:
         say(f"    and {len(findings) - _LISTED:,} more, which --json lists")
 
 
-def _scope(request: Request, result: Audit) -> str:
+def _scope(request: AuditRequest, result: Audit) -> str:
     judgement = result.judgement
     if given := [*request.owners, *request.paths]:
         return abridged(given)

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from urllib.parse import quote
 
 from boundary.verdict import explain
-from supervisor.audit.judging import Finding
+from supervisor.audit.judging import AuditViolation
 from supervisor.cli.render.output import printable
 
 _RULES = {
@@ -17,7 +17,7 @@ _RULES = {
 }
 
 
-def annotations(findings: Sequence[Finding]) -> Iterator[str]:
+def annotations(findings: Sequence[AuditViolation]) -> Iterator[str]:
     """One workflow command for each finding."""
     for finding in findings:
         path = finding.violation.path
@@ -26,13 +26,13 @@ def annotations(findings: Sequence[Finding]) -> Iterator[str]:
         yield f"::error file={file},title=Out of scope::{message}"
 
 
-def sarif(findings: Sequence[Finding]) -> dict[str, object]:
+def sarif(findings: Sequence[AuditViolation]) -> dict[str, object]:
     rules = [{"id": rule, "shortDescription": {"text": text}} for rule, text in _RULES.items()]
     run = {"tool": {"driver": {"name": "supervise", "rules": rules}}, "results": list(map(_result, findings))}
     return {"$schema": "https://json.schemastore.org/sarif-2.1.0.json", "version": "2.1.0", "runs": [run]}
 
 
-def _result(finding: Finding) -> dict[str, object]:
+def _result(finding: AuditViolation) -> dict[str, object]:
     violation, batch = finding
     text = printable(f"{violation.path}: {_reason(finding)}")
     # In a message, brackets make a link and braces a placeholder.
@@ -51,7 +51,7 @@ def _result(finding: Finding) -> dict[str, object]:
     }
 
 
-def _reason(finding: Finding) -> str:
+def _reason(finding: AuditViolation) -> str:
     (_, change, owner, rule), batch = finding
     place = " by the merge result" if batch is None else f" in {batch.commit[:10]}" if batch.commit else ""
     return f"{change}{place} ({explain(rule, owner)})"

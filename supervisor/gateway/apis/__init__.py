@@ -1,4 +1,4 @@
 from supervisor.gateway.apis import anthropic, gemini, openai
-from supervisor.gateway.apis.protocol import Api
+from supervisor.gateway.apis.protocol import ModelApi
 
-APIS: dict[str, Api] = {"anthropic": anthropic, "openai": openai, "gemini": gemini}
+APIS: dict[str, ModelApi] = {"anthropic": anthropic, "openai": openai, "gemini": gemini}

@@ -3,7 +3,16 @@
 import re
 from typing import Any
 
-from supervisor.gateway.apis.protocol import Answer, Call, Complaint, Usage, count, dig, plain_call, text
+from supervisor.gateway.apis.protocol import (
+    Answer,
+    Call,
+    Complaint,
+    TokenCounts,
+    count,
+    dig,
+    plain_call,
+    text,
+)
 
 _COUNTS = ("input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens", "output_tokens")
 _STATUS = {
@@ -36,7 +45,7 @@ def read(message: Any, answer: Answer) -> None:
     if usage := dig(message, "usage"):
         # Counts are cumulative, and a later event may leave some out.
         pairs = zip((count(usage, name) for name in _COUNTS), answer.usage, strict=True)
-        answer.usage = Usage(*(old if new is None else new for new, old in pairs))
+        answer.usage = TokenCounts(*(old if new is None else new for new, old in pairs))
 
 
 def complaint(error: Any) -> Complaint:

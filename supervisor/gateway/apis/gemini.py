@@ -3,7 +3,7 @@
 import re
 from typing import Any
 
-from supervisor.gateway.apis.protocol import Answer, Call, Complaint, Usage, count, dig, items, text
+from supervisor.gateway.apis.protocol import Answer, Call, Complaint, TokenCounts, count, dig, items, text
 
 _PATH = re.compile(r"([^/]+):(generateContent|streamGenerateContent)$")
 
@@ -26,7 +26,7 @@ def read(message: Any, answer: Answer) -> None:
             count(usage, f"{name}TokenCount") or 0
             for name in ("prompt", "cachedContent", "toolUsePrompt", "candidates", "thoughts")
         )
-        answer.usage = Usage(max(prompt - cached, 0) + tools, cached, 0, said + thought)
+        answer.usage = TokenCounts(max(prompt - cached, 0) + tools, cached, 0, said + thought)
 
 
 def complaint(error: Any) -> Complaint:

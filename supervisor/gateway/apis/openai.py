@@ -9,7 +9,7 @@ from supervisor.gateway.apis.protocol import (
     Answer,
     Call,
     Complaint,
-    Usage,
+    TokenCounts,
     count,
     dig,
     items,
@@ -70,7 +70,7 @@ def read(message: Any, answer: Answer) -> None:
         if (total := count(usage, given)) is not None:
             cached = count(usage, f"{given}_details", "cached_tokens") or 0
             written = count(usage, f"{given}_details", "cache_write_tokens") or 0
-            answer.usage = Usage(max(total - cached - written, 0), cached, written, count(usage, made))
+            answer.usage = TokenCounts(max(total - cached - written, 0), cached, written, count(usage, made))
             break
 
 

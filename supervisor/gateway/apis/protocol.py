@@ -15,7 +15,7 @@ class Call(NamedTuple):
     metered_body: bytes | None = None
 
 
-class Usage(NamedTuple):
+class TokenCounts(NamedTuple):
     fresh: int | None = None
     cache_read: int | None = None
     cache_write: int | None = None
@@ -27,7 +27,7 @@ class Answer:
     """What a reply has shown so far."""
 
     model: str | None = None
-    usage: Usage = Usage()  # noqa: RUF009 (immutable)
+    usage: TokenCounts = TokenCounts()  # noqa: RUF009 (immutable)
     complete: bool = False
     #: The error object, if one came inside a 200.
     error: Any = None
@@ -44,7 +44,7 @@ class Complaint(NamedTuple):
     retry_after: float | None = None
 
 
-class Api(Protocol):
+class ModelApi(Protocol):
     def call(self, path: str, body: bytes) -> Call | None:
         """What a POST asks for; None if no model works on it."""
 

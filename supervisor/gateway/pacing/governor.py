@@ -7,7 +7,7 @@ from supervisor.gateway.pacing.flight import Flight
 from supervisor.gateway.pacing.headers import Reading
 from supervisor.gateway.pacing.quota import Quota
 from supervisor.gateway.pacing.rate import Rate
-from supervisor.gateway.pacing.slots import Slots
+from supervisor.gateway.pacing.slots import OpenRequestLimit
 
 _LIMITED, _OVERLOADED = 429, 529
 _OVERLOAD_PAUSE, _OVERLOADS_IN_A_ROW = 0.25, 3
@@ -17,7 +17,7 @@ class Governor:
     def __init__(self) -> None:
         self._ordered_until = 0.0
         self._quotas: dict[str, Quota] = {}
-        self._slots = Slots()
+        self._slots = OpenRequestLimit()
         self._rate = Rate()
         self._open: set[Flight] = set()
         self._count = 0

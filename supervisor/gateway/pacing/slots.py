@@ -7,7 +7,7 @@ from collections import deque
 _PATIENCE, _MOST_PATIENCE = 4, 32
 
 
-class Slots:
+class OpenRequestLimit:
     def __init__(self) -> None:
         self.limit = math.inf
         self._levels: deque[int] = deque(maxlen=16)

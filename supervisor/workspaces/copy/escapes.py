@@ -6,14 +6,14 @@ from supervisor.errors import SuperviseError
 from supervisor.git.ignored import edited_paths
 from supervisor.git.refs import list_refs
 from supervisor.git.tracked import parents
-from supervisor.workspaces.source import Source
+from supervisor.workspaces.source import WorkspaceSource
 from supervisor.workspaces.survey import Survey
 
 _SHOWN = 10
 
 
 class EscapeWatch:
-    def __init__(self, source: Source, file: Path) -> None:
+    def __init__(self, source: WorkspaceSource, file: Path) -> None:
         self._source = source
         self._head = source.repo.lookup("HEAD")
         self._git = self._git_state()

@@ -14,7 +14,7 @@ from supervisor.workspaces.scanner import Record, names
 
 
 @dataclass
-class Layer:
+class CopyLayer:
     """The files below `root` that `record` lists."""
 
     root: Path

@@ -5,15 +5,15 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from supervisor.git.repository import Repository
-from supervisor.workspaces.copy.slot import LEASE, Slot, files_of, slot_folders
+from supervisor.workspaces.copy.slot import LEASE, CopySlot, files_of, slot_folders
 from supervisor.workspaces.files import load_json, remove_tree
 from supervisor.workspaces.places import Place
 from supervisor.workspaces.protocol import Changes, Leftover
-from supervisor.workspaces.source import Source
+from supervisor.workspaces.source import WorkspaceSource
 
 
 @dataclass
-class _Leftover:
+class _CopyLeftover:
     repo: Repository
     folder: Path
     checkout: Path
@@ -25,8 +25,8 @@ class _Leftover:
         return files_of(self.folder, self.checkout)
 
     def collect(self) -> Changes:
-        with contextlib.closing(Source(self.repo)) as source:
-            return Slot(source, self.folder, self.checkout).collect(self.commit)
+        with contextlib.closing(WorkspaceSource(self.repo)) as source:
+            return CopySlot(source, self.folder, self.checkout).collect(self.commit)
 
     def release(self) -> None:
         (self.folder / LEASE).unlink(missing_ok=True)
@@ -35,7 +35,7 @@ class _Leftover:
 def copy_leftovers(repo: Repository, place: Place) -> list[Leftover]:
     leases = ((folder, load_json(folder / LEASE)) for folder in slot_folders(place.folder / "copy"))
     return [
-        _Leftover(repo, folder, place.root, lease["label"], lease["commit"])
+        _CopyLeftover(repo, folder, place.root, lease["label"], lease["commit"])
         for folder, lease in leases
         if lease
     ]

@@ -19,13 +19,13 @@ from supervisor.workspaces import scanner
 from supervisor.workspaces.copy.cloning import Cloner
 from supervisor.workspaces.copy.environment import Environment
 from supervisor.workspaces.copy.escapes import EscapeWatch
-from supervisor.workspaces.copy.layers import Layer
-from supervisor.workspaces.copy.slot import LEASE, Lending, Slot, slot_folders
+from supervisor.workspaces.copy.layers import CopyLayer
+from supervisor.workspaces.copy.slot import LEASE, CopySlot, Lending, slot_folders
 from supervisor.workspaces.files import save_json
 from supervisor.workspaces.places import VARIABLE, guard, scratch_dir, workspaces_dir
 from supervisor.workspaces.protocol import Changes, Request
 from supervisor.workspaces.setup import private_setup
-from supervisor.workspaces.source import Source
+from supervisor.workspaces.source import WorkspaceSource
 from supervisor.workspaces.survey import Survey
 
 _LARGE = 2 * 10**9
@@ -41,14 +41,14 @@ class CopyWorkspaces:
     def __init__(self, repo: Repository, setup: str | None, timeout: float | None = None) -> None:
         self._repo = repo
         self._folder = workspaces_dir(repo) / "copy"
-        self._source = Source(repo)
+        self._source = WorkspaceSource(repo)
         self._setup = private_setup(self._source, setup, timeout)
         self._launcher = Launcher(clean_environment(), str(repo.common_dir), private=True)
         self._confinement: Confinement | None = None
         self._watch: EscapeWatch | None = None
         self._stopping = threading.Event()
         self._lock = threading.Lock()
-        self._slots: dict[Path, Slot] = {}
+        self._slots: dict[Path, CopySlot] = {}
         self._busy: set[Path] = set()
 
     @property
@@ -62,7 +62,7 @@ class CopyWorkspaces:
             source.fetch(base)
             lent = Survey(repo.root, self._folder / "lent.survey")
             lent.record_only(source.user.ignored)
-            layer = Layer(repo.root, scanner.load(str(lent.file)), Cloner(), self._checkpoint)
+            layer = CopyLayer(repo.root, scanner.load(str(lent.file)), Cloner(), self._checkpoint)
             self._lending = Lending(source.user.ignored, layer, lent.file)
             tops = frozenset(source.user.ignored)
             self._environment = Environment(
@@ -134,18 +134,18 @@ class CopyWorkspaces:
     def _key(self, request: Request) -> str | None:
         return self._setup.key(request) if self._setup else None
 
-    def _take(self, request: Request, key: str | None) -> Slot:
+    def _take(self, request: Request, key: str | None) -> CopySlot:
         """The free slot that needs the least work, or else a new one."""
 
         def usable(folder: Path) -> bool:
             if folder in self._busy or (folder / LEASE).exists():
                 return False
             if folder not in self._slots:
-                self._slots[folder] = Slot(self._source, folder)
+                self._slots[folder] = CopySlot(self._source, folder)
             # The check would throw away a result of `setup` that children can use again.
             return not (key and request.fresh and self._slots[folder].contents.setup_is_kept)
 
-        def fitness(slot: Slot) -> tuple[bool, ...]:
+        def fitness(slot: CopySlot) -> tuple[bool, ...]:
             held = slot.contents
             same_use = held.setup_is_kept != request.fresh
             return held.setup_key == key, tuple(held.withheld) == request.withheld, same_use, slot.in_step
@@ -158,11 +158,11 @@ class CopyWorkspaces:
             self._busy.add(slot.folder)
             return slot
 
-    def _give_back(self, slot: Slot) -> None:
+    def _give_back(self, slot: CopySlot) -> None:
         with self._lock:
             self._busy.discard(slot.folder)
 
-    def _start(self, slot: Slot, command: Command) -> Process:
+    def _start(self, slot: CopySlot, command: Command) -> Process:
         self._checkpoint()
         slot.expect_writes()
         command = replace(command, env=self._environment.variables(slot.root, command.env, command.argv))
@@ -171,7 +171,7 @@ class CopyWorkspaces:
             confinement = replace(confinement, mounts=guard(self._scratch, slot.folder))
         return self._launcher.start(command, slot.root, confinement)
 
-    def _run_setup(self, slot: Slot, key: str, log: Path) -> None:
+    def _run_setup(self, slot: CopySlot, key: str, log: Path) -> None:
         assert self._setup
         try:
             self._setup.run(key, lambda command: self._start(slot, command), log)
@@ -181,7 +181,11 @@ class CopyWorkspaces:
 
 class CopyWorkspace:
     def __init__(
-        self, slot: Slot, commit: str, start: Callable[[Slot, Command], Process], done: Callable[[Slot], None]
+        self,
+        slot: CopySlot,
+        commit: str,
+        start: Callable[[CopySlot, Command], Process],
+        done: Callable[[CopySlot], None],
     ) -> None:
         self.root = slot.root
         self._slot, self._commit, self._start, self._done = slot, commit, start, done

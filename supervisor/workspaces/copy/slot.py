@@ -18,11 +18,11 @@ from supervisor.git.entries import GITLINK
 from supervisor.git.export import Export
 from supervisor.git.tracked import join, parents, within
 from supervisor.workspaces import scanner
-from supervisor.workspaces.copy.layers import Layer
+from supervisor.workspaces.copy.layers import CopyLayer
 from supervisor.workspaces.copy.repair import Repair
 from supervisor.workspaces.files import load_json, remove_tree, save_json, written_ns
 from supervisor.workspaces.protocol import Changes, Request, WorkspaceGone
-from supervisor.workspaces.source import Source
+from supervisor.workspaces.source import WorkspaceSource
 from supervisor.workspaces.survey import Survey
 from supervisor.workspaces.touched import open_up
 
@@ -53,7 +53,7 @@ class Lending:
     """The user's ignored files at the start of this run."""
 
     paths: list[str]
-    layer: Layer
+    layer: CopyLayer
     file: Path
     #: Those of `paths` that this workspace is to lack.
     withheld: tuple[str, ...] = ()
@@ -68,8 +68,8 @@ def files_of(slot: Path, checkout: Path) -> Path:
     return slot / "files" / (checkout.name or "root")
 
 
-class Slot:
-    def __init__(self, source: Source, folder: Path, checkout: Path | None = None) -> None:
+class CopySlot:
+    def __init__(self, source: WorkspaceSource, folder: Path, checkout: Path | None = None) -> None:
         """`checkout` is the one that it was made from, if not the source's."""
         self.source, self.folder = source, folder
         self.root = files_of(folder, checkout or source.repo.root)

@@ -9,12 +9,12 @@ from pathlib import Path
 from supervisor.errors import SuperviseError
 from supervisor.git.export import Export
 from supervisor.workspaces.files import remove_tree
-from supervisor.workspaces.source import Source
+from supervisor.workspaces.source import WorkspaceSource
 from supervisor.workspaces.survey import Survey
 
 
 class Frozen:
-    def __init__(self, source: Source, directory: Path) -> None:
+    def __init__(self, source: WorkspaceSource, directory: Path) -> None:
         self.export = Export(source.repo, source.tracked, directory)
         self._survey = Survey(directory, directory.with_name(f"{directory.name}.survey"))
         self._lock = threading.Lock()

@@ -6,14 +6,14 @@ from pathlib import Path
 from supervisor.git.repository import Repository
 from supervisor.workspaces.files import remove_tree
 from supervisor.workspaces.overlay.setups import SetupLayer, discard
-from supervisor.workspaces.overlay.slot import Claim, Slot, overlay_dir, try_lock
+from supervisor.workspaces.overlay.slot import OverlaySlot, WorkLabel, overlay_dir, try_lock
 from supervisor.workspaces.places import Place
 from supervisor.workspaces.protocol import Changes, Leftover
-from supervisor.workspaces.source import Source
+from supervisor.workspaces.source import WorkspaceSource
 
 
-class _Leftover:
-    def __init__(self, source: Source, slot: Slot, claim: Claim) -> None:
+class _OverlayLeftover:
+    def __init__(self, source: WorkspaceSource, slot: OverlaySlot, claim: WorkLabel) -> None:
         self._source, self._slot, self._setup = source, slot, claim.setup
         self.label, self.commit = claim.label, claim.commit
         self.files = slot.upper
@@ -34,18 +34,18 @@ def overlay_leftovers(repo: Repository, place: Place) -> list[Leftover]:
     """The workspaces of a live run are not among them."""
     source = None
     found: list[Leftover] = []
-    for slot in Slot.all_in(overlay_dir(place.folder)):
+    for slot in OverlaySlot.all_in(overlay_dir(place.folder)):
         if (claim := slot.read_claim()) and (lock := try_lock(slot.folder)) is not None:
             os.close(lock)
-            source = source or Source(repo)
-            found.append(_Leftover(source, slot, claim))
+            source = source or WorkspaceSource(repo)
+            found.append(_OverlayLeftover(source, slot, claim))
     return found
 
 
 def sweep_slots(state: Path) -> set[str | None]:
     """Removes the slots that hold no work, and returns the setup keys of the rest. Hold the state's lock."""
     needed = set()
-    for slot in Slot.all_in(state):
+    for slot in OverlaySlot.all_in(state):
         if claim := slot.read_claim():
             needed.add(claim.setup)
         else:

@@ -14,7 +14,7 @@ from supervisor.workspaces.overlay.layers import survey, walk
 from supervisor.workspaces.overlay.setups import SetupLayer
 from supervisor.workspaces.products import checks_itself, is_installed
 from supervisor.workspaces.protocol import Changes, WorkspaceGone
-from supervisor.workspaces.source import Source
+from supervisor.workspaces.source import WorkspaceSource
 from supervisor.workspaces.touched import open_up
 
 
@@ -34,7 +34,7 @@ def try_lock(folder: Path) -> int | None:
     return descriptor
 
 
-class Claim(NamedTuple):
+class WorkLabel(NamedTuple):
     """Marks an upper layer as work worth saving."""
 
     label: str
@@ -43,7 +43,7 @@ class Claim(NamedTuple):
     setup: str | None
 
 
-class Slot:
+class OverlaySlot:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self.upper = folder / "upper"
@@ -51,14 +51,14 @@ class Slot:
         self._claim = folder / "claim.json"
 
     @classmethod
-    def all_in(cls, state: Path) -> "list[Slot]":
+    def all_in(cls, state: Path) -> "list[OverlaySlot]":
         return [cls(folder) for folder in sorted(state.glob("slots/*"))]
 
-    def read_claim(self) -> Claim | None:
+    def read_claim(self) -> WorkLabel | None:
         fields = load_json(self._claim)
-        return Claim(**fields) if fields else None
+        return WorkLabel(**fields) if fields else None
 
-    def write_claim(self, claim: Claim) -> None:
+    def write_claim(self, claim: WorkLabel) -> None:
         save_json(self._claim, claim._asdict())
 
     def wipe(self) -> None:
@@ -70,7 +70,7 @@ class Slot:
         self.wipe()
         remove_tree(self.folder)
 
-    def collect(self, source: Source, commit: str, setup: SetupLayer | None) -> Changes:
+    def collect(self, source: WorkspaceSource, commit: str, setup: SetupLayer | None) -> Changes:
         foreign = set(source.user.ignored)
 
         def skip(path: str) -> bool:
@@ -101,7 +101,7 @@ class Slot:
         )
 
     def _lift_rules(
-        self, touched: list[str], lent: set[str], source: Source, setup: SetupLayer | None
+        self, touched: list[str], lent: set[str], source: WorkspaceSource, setup: SetupLayer | None
     ) -> None:
         """Copies up each untracked .gitignore that applies, as in a .venv: git reads no other layer."""
         for rules in {f"{folder}/.gitignore" for path in touched for folder in parents(path)}:

@@ -23,11 +23,11 @@ from supervisor.workspaces.overlay.mask import Mask
 from supervisor.workspaces.overlay.probe import overlay_obstacle, unmapped_complaint
 from supervisor.workspaces.overlay.seeds import seed
 from supervisor.workspaces.overlay.setups import SetupLayer, SetupLayers, discard
-from supervisor.workspaces.overlay.slot import Claim, Slot, overlay_dir, try_lock
+from supervisor.workspaces.overlay.slot import OverlaySlot, WorkLabel, overlay_dir, try_lock
 from supervisor.workspaces.places import guard, scratch_dir, workspaces_dir
 from supervisor.workspaces.protocol import Changes, Request, SetupFailed, Workspace
 from supervisor.workspaces.setup import private_setup
-from supervisor.workspaces.source import Source
+from supervisor.workspaces.source import WorkspaceSource
 from supervisor.workspaces.toolchains import overlay_variables
 
 
@@ -44,7 +44,7 @@ def _disk_errors(state: Path) -> Iterator[None]:
 class _Ground:
     """What all workspaces of a run stand on."""
 
-    source: Source
+    source: WorkspaceSource
     launcher: Launcher
     state: Path
     scratch: Path
@@ -52,10 +52,10 @@ class _Ground:
     mask: Mask
     #: The directories above the user's ignored files.
     lenders: set[str]
-    idle: list[tuple[Slot, Delta]]
+    idle: list[tuple[OverlaySlot, Delta]]
 
     def confinement(
-        self, slot: Slot, setup: SetupLayer | None, delta: Delta, withheld: tuple[str, ...]
+        self, slot: OverlaySlot, setup: SetupLayer | None, delta: Delta, withheld: tuple[str, ...]
     ) -> Confinement:
         repo = self.source.repo
         self.mask.refresh()
@@ -75,7 +75,9 @@ class _Ground:
 
 
 class _Overlay:
-    def __init__(self, ground: _Ground, slot: Slot, delta: Delta, request: Request, setup: SetupLayer | None):
+    def __init__(
+        self, ground: _Ground, slot: OverlaySlot, delta: Delta, request: Request, setup: SetupLayer | None
+    ):
         self.root = ground.source.repo.root
         self.slot = slot
         self._ground, self._delta, self._request, self._setup = ground, delta, request, setup
@@ -116,7 +118,7 @@ class OverlayWorkspaces:
     name = "overlay"
 
     def __init__(self, repo: Repository, setup: str | None, timeout: float | None = None) -> None:
-        self._source = Source(repo)
+        self._source = WorkspaceSource(repo)
         self._setup = private_setup(self._source, setup, timeout)
         self._state = overlay_dir(workspaces_dir(repo))
         self._launcher = Launcher(clean_environment() | overlay_variables(repo), str(repo.common_dir))
@@ -216,7 +218,7 @@ class OverlayWorkspaces:
         try:
             slot, delta = ground.idle.pop()
         except IndexError:
-            slot = Slot(Path(tempfile.mkdtemp(dir=self._state / "slots", prefix="")))
+            slot = OverlaySlot(Path(tempfile.mkdtemp(dir=self._state / "slots", prefix="")))
             self._lock(slot.folder)
             delta = Delta(ground.frozen.export, slot.folder / "delta", ground.lenders)
         workspace = _Overlay(ground, slot, delta, request, setup)
@@ -229,7 +231,7 @@ class OverlayWorkspaces:
             if request.scope:
                 seed(slot.upper, request.scope, self._source.tracked, commit, delta, ground.mask, setup)
             if request.label is not None:
-                slot.write_claim(Claim(request.label, commit, setup.folder.name if setup else None))
+                slot.write_claim(WorkLabel(request.label, commit, setup.folder.name if setup else None))
         except BaseException:
             workspace.release()
             raise

@@ -11,7 +11,7 @@ from itertools import dropwhile, pairwise
 from pathlib import Path
 from typing import TypeVar
 
-from supervisor.git.state import GitState, LogEntry
+from supervisor.git.git_state.snapshot import GitState, LogEntry
 from supervisor.git.trace import GitCommand
 
 _Key = TypeVar("_Key", str, Path)

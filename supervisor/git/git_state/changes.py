@@ -5,16 +5,16 @@ import time
 from pathlib import Path
 
 from boundary.words import abridged
-from supervisor.git.attribution import attribute
 from supervisor.git.command import Git, GitError, join_z
+from supervisor.git.git_state.attribution import attribute
+from supervisor.git.git_state.snapshot import GitState, LogEntry, read_log
 from supervisor.git.repository import Repository
-from supervisor.git.state import GitState, LogEntry, read_log
 from supervisor.git.trace import GitCommand
 
 _LOCK_PATIENCE = 3.0
 
 
-class Meddling:
+class GitStateChanges:
     """What was done since `before`. Only what can be pinned on the wave is ever changed."""
 
     def __init__(self, repo: Repository, before: GitState, commands: list[GitCommand]) -> None:
