@@ -1,0 +1,129 @@
+"""`land`, `review` and `status` in a second terminal, while another command holds the repository."""
+
+import subprocess
+
+import pytest
+
+from tests.run.looking import await_states, queue, report
+from tests.run.project import EDIT_A, EDIT_B, EDIT_C, Outcome, await_signal, signal, task
+
+STRAY = "echo stray >> README.md"
+WITHOUT_STRAY = ("--drop", "README.md")
+
+
+def lingering(name, *steps):
+    """Its child raises a flag of its name, and runs until the flag `go`."""
+    return task(name, signal(name), await_signal("go"), *steps)
+
+
+@pytest.mark.slow
+def test_work_joins_the_live_runs_tip_and_is_delivered_with_it(any_project):
+    project = any_project
+    old = project.run(task("a", EDIT_A, STRAY), task("b", EDIT_B, review=True), expect=1).json["run"]
+    live = project.launch(task("own", "touch own", STRAY, paths="own"), lingering("c", EDIT_C))
+    new = await_states(project, live, own="rejected", c="running").json["run"]
+
+    landed = Outcome(project.supervise("land", "a", *WITHOUT_STRAY, "--json"))
+    assert (landed.json["run"], landed["a"]["state"], landed["a"]["delivered"]) == (old, "landed", False)
+    project.supervise("review", "approve", "b")
+    project.supervise("land", "own", *WITHOUT_STRAY)
+    earlier, meanwhile = report(project, old), report(project, new)
+    assert project.landed_tasks(meanwhile.json["head"]) == ["a", "b", "own"] and project.changed() == []
+    for each in (earlier["a"], earlier["b"], meanwhile["own"]):
+        assert (each["state"], each["delivered"]) == ("landed", False)
+
+    project.raise_flag("go")
+    outcome = project.outcome(live)
+    assert outcome.states == {"own": "landed", "c": "landed"}
+    assert project.landed_tasks() == ["a", "b", "own", "c"] and project.read("README.md") == "readme\n"
+    assert [each["delivered"] for each in report(project, old).json["tasks"] + outcome.json["tasks"]] == [
+        True
+    ] * 4
+
+
+@pytest.mark.slow
+def test_work_for_another_branch_is_delivered_at_once(any_project):
+    project = any_project
+    project.run(task("a", EDIT_A, STRAY), expect=1)
+    live = project.launch(lingering("c", EDIT_C))
+    project.wait_for("c")
+    landed = Outcome(project.supervise("land", "a", *WITHOUT_STRAY, "--branch", "other", "--json"))
+    assert landed["a"]["delivered"] is True and project.landed_tasks("other") == ["a"]
+
+    project.raise_flag("go")
+    project.outcome(live)
+    assert (project.landed_tasks(), project.landed_tasks("other")) == (["c"], ["a"])
+
+
+def land_into_a_running_childs_scope(project):
+    """Returns the live run and the `land` that waits for it."""
+    project.run(task("a", EDIT_A, STRAY), expect=1)
+    live = project.launch(lingering("a2", "touch pkg/a/new"))
+    project.wait_for("a2")
+    land = project.start("land", "a", *WITHOUT_STRAY)
+    with pytest.raises(subprocess.TimeoutExpired):
+        land.wait(2.5)
+        pytest.fail(f"it did not wait: {project.finish(land, None).text}")
+    return live, land
+
+
+@pytest.mark.slow
+def test_a_landing_waits_for_a_child_whose_scope_has_its_path(any_project):
+    project = any_project
+    live, land = land_into_a_running_childs_scope(project)
+    project.raise_flag("go")
+    project.finish(land)
+    project.outcome(live)
+    assert project.landed_tasks() == ["a2", "a"]
+
+
+@pytest.mark.slow
+def test_a_waiting_landing_finishes_by_itself_if_the_run_is_killed(any_project):
+    project = any_project
+    live, land = land_into_a_running_childs_scope(project)
+    live.kill()
+    project.finish(land)
+    assert project.landed_tasks() == ["a"] and project.changed() == ["pkg/a/a.txt"]
+
+
+@pytest.mark.slow
+def test_approvals_at_the_same_moment_all_land(any_project):
+    project = any_project
+    project.configure(check="sleep 1")  # so that one finds the other at work
+    project.run(task("a", EDIT_A), task("b", EDIT_B), defaults={"review": True})
+    project.run(task("c", EDIT_C, review=True))
+    for approval in [project.start("review", "approve", name) for name in "abc"]:
+        project.finish(approval)
+    assert sorted(project.landed_tasks()) == ["a", "b", "c"] and queue(project) == []
+
+
+@pytest.mark.slow
+def test_status_says_what_each_task_waits_for_and_what_is_delivered(any_project):
+    project = any_project
+    live = project.launch(
+        task("done", "touch done", paths="done"),
+        task("beta", EDIT_B, review=True),
+        lingering("alpha", EDIT_A),
+        task("for-need", "touch need", paths="need", needs="alpha"),
+        task("for-scope", EDIT_A, owner="a"),
+        task("for-slot", EDIT_C, owner="c"),
+        jobs=1,
+    )
+    now = await_states(project, live, done="landed", beta="held", alpha="running")
+    waits = {each["id"]: each["waits_for"] for each in now.json["tasks"]}
+    assert waits["done"] == waits["alpha"] == []
+    assert [wait["task"] for wait in waits["beta"]] == [None]
+    for name in ("for-need", "for-scope"):
+        assert "alpha" in [wait["task"] for wait in waits[name]]
+    assert waits["for-slot"]
+    assert all(wait.keys() == {"task", "why"} and wait["why"] for each in waits.values() for wait in each)
+    assert all(each["delivered"] is False for each in now.json["tasks"])
+
+    lines = project.supervise("status").out.splitlines()
+    for name in ("for-need", "for-scope", "for-slot"):
+        assert any(name in line and "waits" in line for line in lines), lines
+
+    project.raise_flag("go")
+    for each in project.outcome(live).json["tasks"]:
+        is_held = each["id"] == "beta"
+        assert each["delivered"] is (not is_held) and len(each["waits_for"]) == is_held
