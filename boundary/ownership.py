@@ -2,12 +2,13 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import combinations
+from functools import cached_property
 from typing import Literal
 
 import msgspec
 
 from boundary.durations import Duration
+from boundary.overlaps import KeyIndex, marks, probes
 from boundary.patterns import Pattern
 from boundary.territory import OWNERSHIP_FILE as OWNERSHIP_FILE
 from boundary.territory import TASKS_FILE as TASKS_FILE
@@ -65,6 +66,23 @@ class Ownership(Territory):
             self._dependencies[name] = frozenset(seen - {name})
         return self._dependencies[name]
 
+    @cached_property
+    def _by_place(self) -> KeyIndex[Claim]:
+        index = KeyIndex[Claim]()
+        for claim in self._every_claim():
+            index.add(claim, marks([claim.pattern]))
+        return index
+
+    def _every_claim(self) -> Iterator[Claim]:
+        return (
+            Claim(name, pattern) for name, paths in self.paths.items() for pattern in dict.fromkeys(paths)
+        )
+
+    def covered_by(self, pattern: Pattern) -> set[str]:
+        """The owners of which `pattern` covers a whole entry of `paths`."""
+        within = self._by_place.find(probes([pattern], above=False))
+        return {claim.owner for claim in within if pattern.covers(claim.pattern)}
+
     def could_own(self, name: str, pattern: Pattern) -> bool:
         """Whether some match of `pattern` could belong to the owner. In doubt, yes."""
         owner = self.owners[name]
@@ -83,12 +101,16 @@ class Ownership(Territory):
     def ties(self) -> Iterator[tuple[Claim, Claim]]:
         """Pairs of claims of equal rank that could meet on a path."""
         peers: dict[str, list[Claim]] = {}
-        for name, owner in self.owners.items():
-            for pattern in owner.paths:
-                peers.setdefault(pattern.text[: pattern.rank], []).append(Claim(name, pattern))
-        for group in peers.values():
-            for a, b in combinations(group, 2):
-                excepted = self.owners[a.owner].excepted + self.owners[b.owner].excepted
-                settled = any(e.covers(a.pattern) or e.covers(b.pattern) for e in excepted)
-                if a.owner != b.owner and not settled and a.pattern.overlaps(b.pattern):
-                    yield a, b
+        for claim in self._every_claim():
+            peers.setdefault(claim.pattern.text[: claim.pattern.rank], []).append(claim)
+        for group in (group for group in peers.values() if len(group) > 1):
+            later = KeyIndex[Claim]()
+            for claim in reversed(group):
+                later.add(claim, marks([claim.pattern]))
+            for a in group:
+                later.remove(a, marks([a.pattern]))
+                for b in later.find(probes([a.pattern])):
+                    excepted = self.owners[a.owner].excepted + self.owners[b.owner].excepted
+                    settled = any(e.covers(a.pattern) or e.covers(b.pattern) for e in excepted)
+                    if a.owner != b.owner and not settled and a.pattern.overlaps(b.pattern):
+                        yield a, b

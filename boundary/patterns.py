@@ -51,6 +51,10 @@ class Pattern:
         self.rank = len(head.rstrip("/"))
         #: The deepest literal path that holds every match; '' for the root.
         self.anchor = head.rpartition("/")[0] if wildcard else head
+        #: For the likes of '*.py', what follows the last dot; otherwise ''.
+        self.extension = (
+            self.text.rpartition(".")[2] if wildcard and _FILE_GLOB.fullmatch(segments[-1]) else ""
+        )
 
     @classmethod
     def parse(cls, text: str) -> "Pattern":
@@ -103,8 +107,7 @@ class Pattern:
         if self.is_literal and other.is_literal:
             return self.matches(other.anchor) or other.matches(self.anchor)
         # '**/*.py' and '**/*.js' share only the likes of 'a.py/b.js', which nobody means.
-        files = all(p.segments and _FILE_GLOB.fullmatch(p.segments[-1]) for p in (self, other))
-        below = () if files else ("**",)
+        below = () if self.extension and other.extension else ("**",)
         return _intersect(self.segments + below, other.segments + below, "**")
 
 

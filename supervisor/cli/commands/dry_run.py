@@ -79,7 +79,8 @@ def _entries(
             yield ["  ", (name, "bold"), "  ", (scope, "dim")]
         reasons: dict[str, str] = {}
         for other, why in (wait for _, waits in group for wait in waits):
-            reasons.setdefault(shown_as[other], why)
+            if other:
+                reasons.setdefault(shown_as[other], why)
         for other, why in list(reasons.items())[:_REASONS_SHOWN]:
             yield [f"      items take turns: {why}" if other == name else f"      waits for {other}: {why}"]
         if len(reasons) > _REASONS_SHOWN:

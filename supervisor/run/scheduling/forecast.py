@@ -1,15 +1,15 @@
 """What would wait for what, if every task succeeded and took equally long."""
 
+import heapq
 from collections.abc import Mapping
-from itertools import islice
+from itertools import groupby, islice
 from typing import Literal, NamedTuple
 
+from boundary.overlaps import KeyIndex
 from boundary.ownership import Ownership
 from supervisor.config.spec import PoolSpec
 from supervisor.config.tasks import Task
-from supervisor.run.scheduling.schedule import Schedule, Wait
-
-_MOST_REASONS = 10
+from supervisor.run.scheduling.schedule import MOST_WAITS, Schedule, Wait
 
 
 class Forecast(NamedTuple):
@@ -25,18 +25,27 @@ def forecast(
 ) -> list[Forecast]:
     """In starting order, with job slots to spare. The latest of the tasks waited for comes first."""
     schedule = Schedule(tasks, ownership, pools, dependencies)
-    earlier: list[str] = []
+    earlier = KeyIndex[str]()
     result = []
-    latest_in_pool: dict[str | None, str] = {}
+    latest, latest_in_pool = None, dict[str | None, str]()
+    listed, awaited = None, list[str]()
     while wave := schedule.start(len(tasks)):
         for task in wave:
-            waits = list(islice(schedule.reasons(task.id, earlier), _MOST_REASONS))
-            if earlier and not waits:
+            if listed != (task.needs, task.after):  # the items of a map share theirs
+                listed = task.needs, task.after
+                known = earlier.serial.keys() & {*task.needs, *task.after}
+                awaited = heapq.nlargest(MOST_WAITS, known, key=earlier.serial.__getitem__)
+            near = earlier.find(schedule.footprint(task.id).probes(task.irreversible))
+            both = heapq.merge(awaited, near, key=earlier.serial.__getitem__, reverse=True)
+            waits = list(islice(schedule.reasons(task.id, (name for name, _ in groupby(both))), MOST_WAITS))
+            if latest and not waits:
                 ahead = latest_in_pool.get(task.pool) if task.pool else None
                 why = f"pool {task.pool} is full" if ahead else "a task that comes first is waiting"
-                waits = [Wait(ahead or earlier[0], why)]
+                waits = [Wait(ahead or latest, why)]
             result.append(Forecast(task, waits))
             schedule.settle(task.id, succeeded=True)
+        latest = wave[0].id
         latest_in_pool |= {task.pool: task.id for task in wave}
-        earlier[:0] = (task.id for task in wave)
+        for task in reversed(wave):
+            earlier.add(task.id, schedule.footprint(task.id).marks(task.irreversible))
     return result

@@ -1,12 +1,14 @@
 """How pools share the job slots. Pure: no process, no clock."""
 
+import sys
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
-from functools import cache, partial
-from graphlib import TopologicalSorter
+from collections.abc import Iterable, Mapping
 
 from supervisor.config.spec import PoolSpec
 from supervisor.config.tasks import Task
+from supervisor.run.scheduling.backlog import Backlog
+
+_NO_POOL = PoolSpec(size=0, max_size=sys.maxsize)
 
 
 class Pools:
@@ -15,102 +17,86 @@ class Pools:
     The tasks in no pool go by the name None. They are sure of nothing and may borrow any idle slot.
     """
 
-    def __init__(self, specs: Mapping[str, PoolSpec], tasks: Sequence[Task]) -> None:
-        used = dict.fromkeys(task.pool for task in tasks)
-        self._specs = {pool: specs[pool] for pool in used if pool is not None}
-        self._all: dict[str | None, PoolSpec] = {None: PoolSpec(size=0, max_size=len(tasks))}
-        self._all.update(self._specs.items())
-        self._used = list(used)
-        self._pool_of = {task.id: task.pool for task in tasks}
+    def __init__(self, specs: Mapping[str, PoolSpec], backlog: Backlog, tasks: Iterable[Task]) -> None:
+        self._specs = specs
+        self._backlog = backlog
+        #: The tasks of each pool in use. Of pools with equal claims, the one used first goes first.
+        self.members = dict.fromkeys((task.pool for task in tasks), 0)
         self._running: Counter[str | None] = Counter()
-        # Sets of tasks are bit masks, since they are compared for each waiting task at each event.
-        self._bit = {task.id: 1 << index for index, task in enumerate(tasks)}
-        self._waiting = dict.fromkeys(self._all, 0)
-        self._set_aside = 0
-        self._under_way: set[str] = set()
-        self._behind = dict.fromkeys(self._bit, 0)
-        for task in tasks:
-            self.queued(task.id)
-        if self._specs:
-            awaited = {task.id: {*task.needs, *task.after} & self._bit.keys() for task in tasks}
-            for name in reversed(list(TopologicalSorter(awaited).static_order())):
-                for other in awaited[name]:
-                    self._behind[other] |= self._behind[name] | self._bit[name]
+        #: The tasks that took a slot, and are neither settled nor pending again.
+        self.under_way: set[str] = set()
+
+    def _spec(self, pool: str | None) -> PoolSpec:
+        return _NO_POOL if pool is None else self._specs[pool]
 
     def priority(self, pool: str | None) -> int:
-        return self._all[pool].priority
+        return self._spec(pool).priority
 
-    def queued(self, name: str) -> None:
-        self._under_way.discard(name)
-        self._waiting[self._pool_of[name]] |= self._bit[name]
+    def took_slot(self, task: Task) -> None:
+        self._running[task.pool] += 1
+        self.under_way.add(task.id)
 
-    def dequeued(self, name: str) -> None:
-        self._waiting[self._pool_of[name]] &= ~self._bit[name]
-
-    def set_aside(self, name: str) -> None:
-        """No slot is kept for this task any more, nor for those that wait for it."""
-        self._set_aside |= self._bit[name] | self._behind[name]
-
-    def took_slot(self, name: str) -> None:
-        self._running[self._pool_of[name]] += 1
-        self._under_way.add(name)
-
-    def settled(self, name: str) -> None:
-        self._under_way.discard(name)
-
-    def freed_slot(self, name: str) -> None:
-        self._running[self._pool_of[name]] -= 1
+    def freed_slot(self, task: Task) -> None:
+        self._running[task.pool] -= 1
 
     def is_full(self, pool: str | None) -> bool:
-        spec = self._all[pool]
+        spec = self._spec(pool)
         return self._running[pool] >= (spec.max_size or spec.size)
+
+    def _short(self, pool: str | None) -> int:
+        """How far the pool is below its size. Negative if it borrows."""
+        return self._spec(pool).size - self._running[pool]
 
     def contenders(self) -> list[str | None]:
         """Who gets the next slot: pools below their size before borrowers, then priority, then least use."""
 
         def claim(pool: str | None) -> tuple[bool, int, float]:
-            size, running = self._all[pool].size, self._running[pool]
+            size, running = self._spec(pool).size, self._running[pool]
             borrows = running >= size
             return borrows, -self.priority(pool), running - size if borrows else running / size
 
-        return sorted((pool for pool in self._used if self._work(pool) and not self.is_full(pool)), key=claim)
+        return sorted((pool for pool in self.members if not self.is_full(pool)), key=claim)
 
-    def offer(self, idle: int) -> Callable[[str], bool]:
-        """Tells whether one of the idle slots is a task's to take. Good until something changes."""
-        answer = cache(partial(self._has_slot, idle))
-        return lambda name: answer(self._pool_of[name], self._behind[name])
-
-    def _has_slot(self, idle: int, pool: str | None, behind: int) -> bool:
-        if idle <= 0 or self.is_full(pool):
-            return False
-        claims = [self.priority(pool)] if self._running[pool] < self._all[pool].size else []
+    def refusal(self, task: Task, idle: int) -> str | None:
+        """Why none of the idle slots is the task's to take, if so."""
+        if self.is_full(task.pool):
+            return f"pool {task.pool} is full"
+        if idle <= 0:
+            return "no job slot is free"
+        wanting = self._wanting()
+        behind = self._backlog.behind(task.id) if wanting else 0
+        claims = [self.priority(task.pool)] if self._short(task.pool) > 0 else []
         if claims:  # borrowed slots come back, so a pool need not give way for them
-            idle += sum(max(0, self._running[other] - spec.size) for other, spec in self._all.items())
-        if behind:
-            claims += (spec.priority for other, spec in self._specs.items() if self._lends(other, behind))
-        for other, spec in self._specs.items():
-            short = spec.size - self._running[other]
-            if short > 0 and (not claims or spec.priority > max(claims)):
+            idle += sum(max(0, -self._short(pool)) for pool in self.members)
+        claims += (
+            self.priority(pool) for pool, work in wanting.items() if work & behind and self._lends(work)
+        )
+        for pool, work in wanting.items():
+            if not claims or self.priority(pool) > max(claims):
                 # Nothing is kept for tasks that wait for this one: the slot is back before they need it.
-                idle -= min(short, (self._work(other) & ~behind).bit_count())
-        return idle > 0
+                idle -= min(self._short(pool), (work & ~behind).bit_count())
+                if idle <= 0:
+                    return f"the free job slots are kept for pool {pool}"
+        return None
 
-    def _lends(self, pool: str, behind: int) -> bool:
+    def _wanting(self) -> dict[str | None, int]:
+        """The work of each pool that has some, and is below its size."""
+        return {pool: work for pool in self.members if self._short(pool) > 0 and (work := self._work(pool))}
+
+    def _lends(self, work: int) -> bool:
         """A pool whose tasks wait for others gives one of those its claim, lest they queue behind a flood."""
-        work = self._work(pool)
-        if not work & behind or self._running[pool] >= self._specs[pool].size:
-            return False
-        return not any(work & self._behind[name] for name in self._under_way)
+        return not any(work & self._backlog.behind(name) for name in self.under_way)
 
     def need(self) -> int:
         """The fewest job slots with which every pool has its due and the other tasks have one."""
-        need = int(bool(self._work(None)))
-        for pool, spec in self._specs.items():
+        need = 0
+        for pool in self.members:
+            spec = self._spec(pool)
             # A pool that refuses to wait cannot wait for the slots to grow either.
             refuses = spec.queue_timeout is not None and not spec.queue_timeout
             due = (spec.max_size or spec.size) if refuses else spec.size
-            need += min(due, self._work(pool).bit_count())
+            need += min(1 if pool is None else due, self._work(pool).bit_count())
         return need
 
     def _work(self, pool: str | None) -> int:
-        return self._waiting[pool] & ~self._set_aside
+        return self.members[pool] & self._backlog.pending & ~self._backlog.stalled()

@@ -1,27 +1,41 @@
 """Which task starts next. Pure: no process, no clock."""
 
 import bisect
-import math
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from functools import partial
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
+from functools import cache, partial
+from itertools import chain, islice
 from typing import Literal, NamedTuple
 
+from boundary.overlaps import KeyIndex
 from boundary.ownership import Ownership
+from boundary.verdict import Scope
 from supervisor.config.spec import PoolSpec
 from supervisor.config.tasks import Task
-from supervisor.run.scheduling.footprint import Footprint
+from supervisor.run.scheduling.backlog import Backlog
+from supervisor.run.scheduling.footprint import Clash, Footprint
 from supervisor.run.scheduling.pools import Pools
+
+MOST_WAITS = 10
+_ALONE = "an irreversible task runs alone"
 
 
 class Wait(NamedTuple):
-    task: str
+    #: None where no one task is the cause.
+    task: str | None
     why: str
+
+
+class Skipped(NamedTuple):
+    task: str
+    need: str
 
 
 class Schedule:
     """A task takes its scope and its slots together, frees the slots first, and the scope when settled.
 
     Whenever no scope is held, the first task whose `needs` are met starts, so there is no deadlock.
+    Sets of tasks that are integers are the backlog's bit masks.
     """
 
     def __init__(
@@ -32,31 +46,43 @@ class Schedule:
         dependencies: Literal["wait", "ignore"] = "wait",
     ) -> None:
         self.tasks = {task.id: task for task in tasks}
-        self.pools = Pools(pools or {}, tasks)
-        scopes = {task.scope for task in tasks}
-        by_scope = {scope: Footprint(scope, ownership, dependencies == "wait") for scope in scopes}
-        self._footprints = {task.id: by_scope[task.scope] for task in tasks}
-        self._maps = {task.id: task.item.map for task in tasks if task.item}
-        self._priority = {task.id: self.pools.priority(task.pool) for task in tasks}
-        self._lowest = min(self._priority.values(), default=0)
-        self._pending = sorted(_dependencies_first(self._footprints), key=lambda name: -self._priority[name])
-        self._rank = {name: rank for rank, name in enumerate(self._pending)}
-        self._unmet = {task.id: {*task.needs, *task.after} & self.tasks.keys() for task in tasks}
-        self._waiters: dict[str, list[str]] = {task.id: [] for task in tasks}
-        for name, unmet in self._unmet.items():
-            for other in unmet:
-                self._waiters[other].append(name)
-        self._holders: set[str] = set()
-        self._alone = {task.id for task in tasks if task.irreversible}
+        self.running: set[str] = set()
         #: Holders that wait for a person, and so may never move on.
         self.resting: set[str] = set()
-        self._blocked_by: dict[str, str] = {}
-        self._set_aside: set[str] = set()
-        self.running: set[str] = set()
+        self._backlog = Backlog()
+        self.pools = Pools(pools or {}, self._backlog, tasks)
+        self._measure = partial(Footprint, ownership=ownership, dependencies=dependencies == "wait")
+        self._footprint_of = cache(self._measure)
+        self._footprints = {task.id: self._footprint_of(task.scope) for task in tasks}
+        self._pending: list[str] = []
+        self._by_priority: defaultdict[int, int] = defaultdict(int)
+        self._by_owner: defaultdict[str, int] = defaultdict(int)
+        self._holders: dict[str, Footprint] = {}
+        self._held = KeyIndex[str]()
+        # A task that a holder was found to block is not looked at again until that holder lets go.
+        self._blocked = 0
+        self._blocked_by: defaultdict[str, int] = defaultdict(int)
+        self._by_cause: defaultdict[Hashable, int] = defaultdict(int)
+        for name in _dependencies_first(self._footprints):
+            self.add(self.tasks[name])
 
     @property
     def pending(self) -> Sequence[str]:
         return self._pending
+
+    def add(self, task: Task) -> None:
+        """Makes a new or earlier task pending, last of its priority. Tasks that list it wait for it again."""
+        name = task.id
+        self._withdraw(name)
+        self.tasks[name] = task
+        self._footprints[name] = self._footprint_of(task.scope)
+        self._backlog.enter(task)
+        bit = self._backlog.bit(name)
+        self.pools.members[task.pool] = self.pools.members.get(task.pool, 0) | bit
+        self._by_priority[self.pools.priority(task.pool)] |= bit
+        for owner in self._footprints[name].owners:
+            self._by_owner[owner] |= bit
+        self.retry(name)
 
     def start(self, jobs: int, admit: Callable[[Task], bool] = lambda task: True) -> list[Task]:
         """Takes as many tasks as may start now. `admit` has the last word on each."""
@@ -67,120 +93,193 @@ class Schedule:
                 break
             self.hold(task.id)
             self.running.add(task.id)
-            self.pools.took_slot(task.id)
+            self.pools.took_slot(task)
             started.append(task)
         return started
 
-    def _candidates(self, jobs: int) -> Iterator[Task]:
-        has_slot = self.pools.offer(jobs - len(self.running))
+    def hold(self, name: str, scope: Scope | None = None) -> None:
+        """Gives a task its scope, or else the given one, but no slot, as when its work was done earlier."""
+        footprint = self.footprint(name) if scope is None else self._measure(scope)
+        self._dequeue(name)
+        self._release(name)
+        self._backlog.unsettle(name)
+        self._holders[name] = footprint
+        self._held.add(name, footprint.marks(self._is_alone(name)))
 
-        def may_start(pool: str | None, name: str) -> bool:
-            return self.tasks[name].pool == pool and has_slot(name)
+    def set_aside(self, name: str) -> None:
+        """The task stays pending until it is added or held, and nothing is kept for it."""
+        self._backlog.set_aside(name, True)
 
-        for pool in self.pools.contenders():
-            yield from self._startable(partial(may_start, pool), self.pools.priority(pool))
-        if self._holders <= self.resting:  # nothing would ever free a slot, so none is kept
-            yield from self._startable(lambda name: True)
+    def free_slot(self, name: str) -> None:
+        if name in self.running:
+            self.running.remove(name)
+            self.pools.freed_slot(self.tasks[name])
+
+    def retry(self, name: str) -> None:
+        """Makes a task pending again, in the place that it had."""
+        self._withdraw(name)
+        self._backlog.unsettle(name)
+        self._backlog.pending |= self._backlog.bit(name)
+        bisect.insort(self._pending, name, key=self._rank)
+
+    def settle(self, name: str, succeeded: bool) -> list[Skipped]:
+        """Returns the tasks that can now never start, each with the need that failed."""
+        skipped: list[Skipped] = []
+        self._withdraw(name)
+        frontier = [name]
+        for settled in frontier:
+            needy = self._backlog.settle(settled)
+            for waiter in self._backlog.names(0 if succeeded else needy & self._backlog.pending):
+                self._withdraw(waiter)
+                skipped.append(Skipped(waiter, settled))
+                frontier.append(waiter)
+        return skipped
+
+    def is_ready(self, name: str) -> bool:
+        """Whether all of the task's `needs` and `after` are settled."""
+        return next(self._backlog.unmet(name), None) is None
+
+    def footprint(self, name: str) -> Footprint:
+        return self._holders.get(name) or self._footprints[name]
+
+    def blockers(self, name: str) -> Iterator[Wait]:
+        """The other holders that clash with the task. Read it before the schedule changes."""
+        return (Wait(holder, clash.why) for holder, clash in self._clashes(name))
+
+    def waits(self, name: str, jobs: int) -> list[Wait]:
+        """Why a pending task does not start. Empty if `start` would take it, were it the next one offered."""
+        unmet = self.reasons(name, self._backlog.unmet(name))
+        of_tasks = chain(unmet, self.blockers(name), self._gives_way_to(name))
+        first: dict[str | None, Wait] = {}
+        for wait in islice(of_tasks, 2 * MOST_WAITS):  # a task may be named twice
+            first.setdefault(wait.task, wait)
+        waits = [Wait(None, "it is set aside")] if self._backlog.is_aside(name) else []
+        waits += first.values()
+        idle = jobs - len(self.running)
+        if (why := self.pools.refusal(self.tasks[name], idle)) and (idle <= 0 or self._keeps_slots()):
+            waits.append(Wait(None, why))
+        return waits[:MOST_WAITS]
+
+    def all_waits(self, jobs: int) -> dict[str, list[Wait]]:
+        return {name: self.waits(name, jobs) for name in self._pending}
+
+    def reasons(self, name: str, earlier: Iterable[str]) -> Iterator[Wait]:
+        """Which of `earlier` the task has to wait for."""
+        for other in earlier:
+            if why := self._backlog.listed(name, other):
+                yield Wait(other, why)
+            elif clash := self._clash(name, other):
+                yield Wait(other, clash.why)
 
     def short_of_slots(self, jobs: int, among: Callable[[str], bool]) -> Iterator[Task]:
         """The tasks that lack nothing but a slot, of their pool or of the run."""
-        has_slot = self.pools.offer(jobs - len(self.running))
-        return self._startable(lambda name: among(name) and not has_slot(name))
+        idle = jobs - len(self.running)
+        return self._startable(
+            self._backlog.pending, lambda task: among(task.id) and bool(self.pools.refusal(task, idle))
+        )
 
     def short_of_jobs(self, jobs: int) -> Iterator[Task]:
         """The tasks that more job slots would let start."""
         return self.short_of_slots(jobs, lambda name: not self.pools.is_full(self.tasks[name].pool))
 
-    def _startable(self, wanted: Callable[[str], bool], down_to: float = -math.inf) -> Iterator[Task]:
+    def _candidates(self, jobs: int) -> Iterator[Task]:
+        idle = jobs - len(self.running)
+        for pool in self.pools.contenders():
+            yield from self._startable(
+                self.pools.members[pool], lambda task: not self.pools.refusal(task, idle)
+            )
+        if not self._keeps_slots():
+            yield from self._startable(self._backlog.pending, lambda task: True)
+
+    def _keeps_slots(self) -> bool:
+        """No slot is kept for a pool if nothing would ever free another."""
+        return not self._holders.keys() <= self.resting
+
+    def _startable(self, among: int, wanted: Callable[[Task], bool]) -> Iterator[Task]:
         """The wanted tasks whose scope is free, and that would not get in the way of one that comes first."""
-        passed_over: dict[frozenset[str], Footprint] = {}
-        # The first in line of each pool. Lesser tasks keep off its scope, or they could hold it forever.
-        urgent: dict[str | None, str] = {}
-        for name in self._pending:
-            if self._unmet[name] or name in self._set_aside:
-                continue
-            footprint, priority = self._footprints[name], self._priority[name]
-            if priority < down_to:
-                return
-            if wanted(name) and not (
-                self._is_blocked(name)
-                or any(map(footprint.follows, passed_over.values()))
-                or any(self._priority[one] > priority and self._clash(name, one) for one in urgent.values())
-            ):
-                yield self.tasks[name]
-                continue
-            passed_over[footprint.owners] = footprint
-            if priority > self._lowest:
-                urgent.setdefault(self.tasks[name].pool, name)
+        offered = 0
+        for priority in sorted(self._by_priority, reverse=True):
+            left = among & self._by_priority[priority] & self._backlog.ready
+            while left := left & ~self._blocked:
+                name = next(self._backlog.names(left))
+                left &= left - 1
+                if not wanted(self.tasks[name]):
+                    continue
+                if blocked := self._blocked_with(name):
+                    left &= ~blocked
+                elif not any(self._gives_way_to(name, offered)):
+                    offered |= self._backlog.bit(name)
+                    yield self.tasks[name]
 
-    def _is_blocked(self, name: str) -> bool:
-        if self._blocked_by.get(name) in self._holders:
-            return True
-        for holder in self._holders:
-            if self._clash(holder, name):
-                self._blocked_by[name] = holder
-                return True
-        return False
+    def _blocked_with(self, name: str) -> int:
+        """If a holder blocks the task: it, and the tasks that were ever blocked for the same cause."""
+        for holder, clash in self._clashes(name):
+            cause = clash.cause, self._map(name)
+            self._by_cause[cause] |= self._backlog.bit(name)
+            if clash.why != _ALONE:  # which ends unannounced, when the holder comes to rest
+                self._blocked_by[holder] |= self._by_cause[cause]
+                self._blocked |= self._by_cause[cause]
+            return self._by_cause[cause]
+        return 0
 
-    def _clash(self, name: str, other: str) -> str | None:
-        if name in self._alone or other in self._alone:
-            return "an irreversible task runs alone"
-        if name in self._maps and self._maps[name] == self._maps.get(other):
+    def _gives_way_to(self, name: str, offered: int = 0) -> Iterator[Wait]:
+        """The ready tasks ahead that go first. Those that were `offered` a start have had their turn."""
+        backlog, footprint = self._backlog, self._footprints[name]
+        priority, ready = self.pools.priority(self.tasks[name].pool), backlog.ready & ~offered
+        ahead = self._by_priority[priority] & (backlog.bit(name) - 1)
+        for pool, members in self.pools.members.items():
+            if self.pools.priority(pool) > priority:
+                ahead |= members
+                # Lesser tasks keep off the scope of a pool's first in line, or they could hold it forever.
+                for first in islice(backlog.names(members & ready), 1):
+                    if clash := self._clash(name, first):
+                        yield Wait(first, f"it has a higher priority, and {clash.why}")
+        for owner in sorted(footprint.upstream):
+            for other in backlog.names(self._by_owner.get(owner, 0) & ahead & ready):
+                if footprint.follows(self._footprints[other]):
+                    yield Wait(other, f"it comes first, and has the dependency {owner}")
+
+    def _clashes(self, name: str) -> Iterator[tuple[str, Clash]]:
+        for holder in self._held.find(self.footprint(name).probes(self._is_alone(name))):
+            if holder != name and (clash := self._clash(name, holder)):
+                yield holder, clash
+
+    def _clash(self, name: str, other: str) -> Clash | None:
+        rests = other in self.resting and other in self._holders
+        if not rests and (self._is_alone(name) or self._is_alone(other)):
+            return Clash(_ALONE, ("irreversible", self._is_alone(name)))
+        if self._map(name) and self._map(name) == self._map(other):
             return None
-        return self._footprints[name].clash(self._footprints[other])
+        return self.footprint(name).clash(self.footprint(other))
 
-    def hold(self, name: str) -> None:
-        """Gives a task its scope but no slot, as when its work was done earlier."""
+    def _is_alone(self, name: str) -> bool:
+        return name in self.tasks and self.tasks[name].irreversible
+
+    def _map(self, name: str) -> str | None:
+        item = self.tasks[name].item if name in self.tasks else None
+        return item.map if item else None
+
+    def _rank(self, name: str) -> tuple[int, int]:
+        return -self.pools.priority(self.tasks[name].pool), self._backlog.position[name]
+
+    def _withdraw(self, name: str) -> None:
+        """Takes from the task whatever it has: its slot, its scope or its place in line."""
+        self.free_slot(name)
+        self.pools.under_way.discard(name)
+        self.resting.discard(name)
+        self._release(name)
         self._dequeue(name)
-        self._holders.add(name)
+
+    def _release(self, name: str) -> None:
+        if name in self._holders:
+            self._held.remove(name, self._holders.pop(name).marks(self._is_alone(name)))
+            self._blocked &= ~self._blocked_by.pop(name, 0)
 
     def _dequeue(self, name: str) -> None:
-        self._pending.remove(name)
-        self.pools.dequeued(name)
-
-    def set_aside(self, name: str) -> None:
-        """The task stays pending for the rest of the run, and nothing is kept for it."""
-        self._set_aside.add(name)
-        self.pools.set_aside(name)
-
-    def free_slot(self, name: str) -> None:
-        if name in self.running:
-            self.running.remove(name)
-            self.pools.freed_slot(name)
-
-    def retry(self, name: str) -> None:
-        self.free_slot(name)
-        self._holders.remove(name)
-        self.pools.queued(name)
-        bisect.insort(self._pending, name, key=self._rank.__getitem__)
-
-    def settle(self, name: str, succeeded: bool) -> list[Wait]:
-        """Returns the tasks that can now never start, each with the need that failed."""
-        skipped: list[Wait] = []
-        self.free_slot(name)
-        self.pools.settled(name)
-        if name in self._holders:
-            self._holders.remove(name)
-        elif name in self._pending:
-            self._dequeue(name)
-        frontier = [name]
-        for settled in frontier:
-            for waiter in self._waiters[settled]:
-                self._unmet[waiter].discard(settled)
-                if not succeeded and settled in self.tasks[waiter].needs and waiter in self._pending:
-                    self._dequeue(waiter)
-                    skipped.append(Wait(waiter, settled))
-                    frontier.append(waiter)
-        return skipped
-
-    def reasons(self, name: str, earlier: Sequence[str]) -> Iterator[Wait]:
-        """Which of `earlier` the task has to wait for."""
-        task = self.tasks[name]
-        for other in earlier:
-            if other in task.needs or other in task.after:
-                yield Wait(other, "listed in 'needs'" if other in task.needs else "listed in 'after'")
-            elif why := self._clash(name, other):
-                yield Wait(other, why)
+        self._backlog.set_aside(name, False)
+        if bit := self._backlog.pending & self._backlog.bit(name):
+            self._backlog.pending ^= bit
+            del self._pending[bisect.bisect_left(self._pending, self._rank(name), key=self._rank)]
 
 
 def _dependencies_first(footprints: dict[str, Footprint]) -> list[str]:
@@ -188,14 +287,21 @@ def _dependencies_first(footprints: dict[str, Footprint]) -> list[str]:
     first: dict[frozenset[str], tuple[int, Footprint]] = {}
     for index, footprint in enumerate(footprints.values()):
         first.setdefault(footprint.owners, (index, footprint))
-    wanted_at = {
-        owners: min((index for index, other in first.values() if other.follows(own)), default=len(footprints))
-        for owners, (_, own) in first.items()
-    }
+    users = defaultdict(list)
+    for index, footprint in first.values():
+        for owner in footprint.upstream:
+            users[owner].append((index, footprint))
+
+    @cache
+    def wanted_at(owners: frozenset[str]) -> int:
+        own, never = first[owners][1], len(footprints)
+        followers = ((index for index, other in users[owner] if other.follows(own)) for owner in owners)
+        return min((next(indexes, never) for indexes in followers), default=never)
+
     keys = {
         name: (
-            min(index, wanted_at[own.owners]),
-            wanted_at[own.owners] > index,
+            min(index, wanted_at(own.owners)),
+            wanted_at(own.owners) > index,
             len(own.upstream | own.owners),
         )
         for index, (name, own) in enumerate(footprints.items())
