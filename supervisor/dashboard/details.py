@@ -3,7 +3,7 @@
 from boundary.problems import Problem
 from supervisor.dashboard.overview import Document, violations
 from supervisor.errors import SuperviseError
-from supervisor.git.entries import patch
+from supervisor.git.entries import patch_head
 from supervisor.git.repository import Repository
 from supervisor.journal.logs import tail
 from supervisor.journal.queue import Waiting, waiting
@@ -59,7 +59,7 @@ def saved_diff(repo: Repository, journal: Journal, run: str, name: str, number: 
     commit = repo.lookup(attempt.saved) if attempt.saved else None
     if commit is None:
         raise SuperviseError(f"no work of this attempt of {name} is saved")
-    return _diff(patch(repo.git, attempt.base, commit))
+    return _diff(patch_head(repo.git, attempt.base, commit, _MOST_DIFF_CHARACTERS))
 
 
 def held(journal: Journal, run: str, name: str, subject: str) -> Waiting:
@@ -74,7 +74,7 @@ def held_diff(repo: Repository, journal: Journal, run: str, name: str, subject: 
     entry = held(journal, run, name, subject)
     if entry.hold.commit is None or entry.task.last is None:
         raise SuperviseError(f"{name} has not started, so it has no diff")
-    return _diff(patch(repo.git, entry.task.last.base, entry.hold.commit))
+    return _diff(patch_head(repo.git, entry.task.last.base, entry.hold.commit, _MOST_DIFF_CHARACTERS))
 
 
 def _diff(text: str) -> Document:

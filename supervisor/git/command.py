@@ -2,14 +2,12 @@
 
 import os
 import subprocess
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Generator, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from supervisor.errors import SuperviseError
 from supervisor.processes.plain import Completed, run_plain
-
-Runner = Callable[[Sequence[str], Path, Mapping[str, str], bytes, float | None], Completed]
 
 # A hook that calls us sets these, and they would aim git at the wrong repository.
 _INHERITED = frozenset(
@@ -45,10 +43,11 @@ _PRIVATE_SETTINGS = (
     "core.safecrlf=false",
     "submodule.recurse=false",
 )
+_CHUNK_BYTES = 1 << 16
 
 
 class GitError(SuperviseError):
-    pass
+    """git failed, or could not give the answer that was asked for."""
 
 
 def clean_environment() -> dict[str, str]:
@@ -77,7 +76,6 @@ class Git:
     cwd: Path
     settings: tuple[str, ...] = _SETTINGS
     environment: Mapping[str, str] = field(default_factory=lambda: clean_environment() | _VARIABLES)
-    runner: Runner = run_plain
 
     def using(self, *settings: str, **variables: str) -> "Git":
         environment = {**self.environment, **variables}
@@ -101,7 +99,7 @@ class Git:
 
     def attempt(self, *args: str, stdin: bytes = b"", timeout: float | None = None) -> Completed:
         try:
-            return self.runner(self._argv(args), self.cwd, self.environment, stdin, timeout)
+            return run_plain(self._argv(args), self.cwd, self.environment, stdin, timeout)
         except FileNotFoundError as error:
             if error.filename != "git":
                 raise
@@ -120,16 +118,37 @@ class Git:
         """The output of a command that was given `-z`."""
         return split_z(self.run(*args, stdin=stdin, ok=ok))
 
+    def stream(self, *args: str) -> Generator[bytes, None, None]:
+        """The command's output in chunks, as it comes. Closing the generator ends the command."""
+        import tempfile  # here, since the hook loads this module and has no use for it
+
+        # Complaints go to a file: git would stall on a second pipe that nobody reads.
+        with tempfile.TemporaryFile() as complaints:
+            with self._start(args, subprocess.DEVNULL, complaints.fileno()) as process:
+                assert process.stdout
+                try:
+                    while chunk := process.stdout.read(_CHUNK_BYTES):
+                        yield chunk
+                except BaseException:
+                    process.kill()
+                    raise
+            if process.returncode != 0:
+                complaints.seek(0)
+                result = Completed(process.returncode, b"", complaints.read())
+                raise GitError(f"git {args[0]} failed: {result.complaint}")
+
     def serve(self, *args: str) -> "subprocess.Popen[bytes]":
         """Starts a command that answers request after request, and ends when its input closes."""
-        pipe = subprocess.PIPE
+        return self._start(args, subprocess.PIPE, subprocess.PIPE)
+
+    def _start(self, args: Sequence[str], stdin: int, stderr: int) -> "subprocess.Popen[bytes]":
         return subprocess.Popen(
             self._argv(args),
             cwd=self.cwd,
             env=self.environment,
-            stdin=pipe,
-            stdout=pipe,
-            stderr=pipe,
+            stdin=stdin,
+            stdout=subprocess.PIPE,
+            stderr=stderr,
             start_new_session=True,
         )
 

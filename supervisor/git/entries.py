@@ -1,7 +1,11 @@
 """Changed paths with their old and new content, as git's raw diffs give them."""
 
+import codecs
+import contextlib
 import hashlib
 import os
+import sys
+from collections.abc import Generator
 from pathlib import Path
 from typing import NamedTuple
 
@@ -11,6 +15,14 @@ from supervisor.git.command import Git, split_z
 GITLINK = "160000"
 #: The flags without which a diff hides one side of a rename, or a submodule's change.
 RAW_DIFF = ("--raw", "-z", "--no-abbrev", "--no-renames", "--ignore-submodules=none")
+_PATCH = (
+    "--patch",
+    "--stat=100",
+    "--find-renames",
+    "--no-ext-diff",
+    "--no-textconv",
+    "--ignore-submodules=none",
+)
 
 
 class Blob(NamedTuple):
@@ -49,17 +61,22 @@ def diff_trees(git: Git, old: str, new: str) -> list[Entry]:
     return [] if old == new else parse_raw(git.run("diff-tree", "-r", *RAW_DIFF, old, new, "--"))
 
 
-def patch(git: Git, old: str, new: str) -> str:
-    """For people to read. No diff program of the repository's is run."""
-    flags = (
-        "--patch",
-        "--stat=100",
-        "--find-renames",
-        "--no-ext-diff",
-        "--no-textconv",
-        "--ignore-submodules=none",
-    )
-    return git.using("core.quotePath=false").text("diff-tree", "-r", *flags, old, new, "--")
+def patch(git: Git, old: str, new: str, most: int | None = None) -> Generator[str, None, None]:
+    """A diff for people to read, in pieces that may end anywhere in a line, up to `most` characters in all.
+
+    No diff program of the repository's is run. Closing the generator ends git.
+    """
+    chunks = git.using("core.quotePath=false").stream("diff-tree", "-r", *_PATCH, old, new, "--")
+    with contextlib.closing(chunks):
+        for piece in codecs.iterdecode(chunks, sys.getfilesystemencoding(), "surrogateescape"):
+            yield piece[:most]
+            if most is not None and (most := most - len(piece)) <= 0:
+                return
+
+
+def patch_head(git: Git, old: str, new: str, most: int) -> str:
+    """The diff's first `most` characters, and one more if it goes on, without a last line break."""
+    return "".join(patch(git, old, new, most + 2)).removesuffix("\n")[: most + 1]
 
 
 def raw_blob_id(algorithm: str, file: Path) -> str:

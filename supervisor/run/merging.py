@@ -5,12 +5,13 @@ from functools import partial
 from boundary.weave import NOBODY, Weave, adds_markers
 from boundary.words import abridged
 from supervisor.git.commits import stamped_commits
-from supervisor.git.entries import Blob, Entry, patch
+from supervisor.git.entries import Blob, Entry, patch_head
 from supervisor.git.merging import REGULAR, merge_entry
 from supervisor.git.trees import Conflict, apply, file_at
 from supervisor.journal.queue import REJECTED
 from supervisor.journal.records import AttemptRecord
 from supervisor.run.context import Context
+from supervisor.run.prompt import LONGEST_DIFF
 from supervisor.run.results import Fate, Result
 
 #: How often conflicts send one task back before they count against its `retries`.
@@ -95,7 +96,7 @@ def diff_to_redo(context: Context, attempt: AttemptRecord | None) -> str:
         return ""
     reviewed = (attempt.reason or "").startswith(REJECTED)
     saved = (reviewed or _conflicted(attempt)) and context.repo.lookup(attempt.saved)
-    return patch(context.repo.git, attempt.base, saved) if saved else ""
+    return patch_head(context.repo.git, attempt.base, saved, LONGEST_DIFF) if saved else ""
 
 
 def _conflicted(attempt: AttemptRecord) -> bool:

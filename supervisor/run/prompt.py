@@ -10,7 +10,7 @@ from supervisor.config.tasks import Item, Task
 from supervisor.journal.records import AttemptRecord
 
 _LONGEST_LIST = 40
-_LONGEST_DIFF = 30_000  # characters
+LONGEST_DIFF = 30_000  # characters
 _RULES = """\
 You may read anything. If you add, change or delete even one file outside your scope, all of your work is \
 rejected. If the task cannot be done within the scope, change nothing and say why.
@@ -90,7 +90,7 @@ def _feedback(previous: AttemptRecord, output: Sequence[str]) -> str:
 
 
 def _saved_work(diff: str) -> str:
-    lines = diff[:_LONGEST_DIFF].split("\n") + ["(the rest is left out)"] * (len(diff) > _LONGEST_DIFF)
+    lines = diff[:LONGEST_DIFF].split("\n") + ["(the rest is left out)"] * (len(diff) > LONGEST_DIFF)
     lead = "This was its diff. Redo it on today's files, with that put right, and keep others' work:\n"
     return lead + "\n".join(f"    {line}" for line in lines)
 

@@ -27,16 +27,18 @@ def uses_colour(stream: TextIO) -> bool:
     return is_terminal(stream) and not os.environ.get("NO_COLOR")
 
 
+def painted(span: Span, colour: bool) -> str:
+    """The span as it is to be written: printable, and in its style if there is to be colour."""
+    text, style = (span, "") if isinstance(span, str) else span
+    text = printable(text)
+    return f"\x1b[{_CODES[style]}m{text}\x1b[0m" if colour and style else text
+
+
 def say(*spans: Span, stream: TextIO | None = None) -> None:
     """Prints one line."""
     stream = stream or sys.stdout
     colour = uses_colour(stream)
-    pieces = []
-    for span in spans:
-        text, style = (span, "") if isinstance(span, str) else span
-        text = printable(text)
-        pieces.append(f"\x1b[{_CODES[style]}m{text}\x1b[0m" if colour and style else text)
-    print("".join(pieces), file=stream, flush=True)
+    print("".join(painted(span, colour) for span in spans), file=stream, flush=True)
 
 
 def warn(message: str) -> None:
