@@ -10,7 +10,8 @@ from boundary.verdict import Change, Scope
 from supervisor.audit.judging import CONFIG_FILES, Batch, Judgement, judge_batches
 from supervisor.audit.policy import Policy, load_policy
 from supervisor.errors import SuperviseError
-from supervisor.git.history import list_files, read_range, resolve_end
+from supervisor.git.history import read_range, resolve_end
+from supervisor.git.listing import tree_entries
 from supervisor.git.repository import Repository
 from supervisor.git.worktree import staged_changes, working_changes
 
@@ -106,5 +107,5 @@ def _unmatched(
     repo: Repository, patterns: list[Pattern], start: str | None, changed: set[str]
 ) -> Iterator[Pattern]:
     idle = [pattern for pattern in patterns if not any(map(pattern.matches, changed))]
-    files = list_files(repo, start) if idle and start else []
+    files = list(tree_entries(repo.git, start)) if idle and start else []
     return (pattern for pattern in idle if not any(map(pattern.matches, files)))

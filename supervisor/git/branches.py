@@ -1,6 +1,5 @@
 """Moving the user's branches: only ever forward, and never over their uncommitted work."""
 
-import contextlib
 import os
 import re
 import stat
@@ -11,6 +10,7 @@ from supervisor.git.command import Git, GitError, join_z
 from supervisor.git.entries import GITLINK, Blob, Entry, diff_trees
 from supervisor.git.git_state.snapshot import worktrees
 from supervisor.git.preflight import in_progress, operation_in_progress
+from supervisor.git.removal import remove_files
 from supervisor.git.repository import Repository
 from supervisor.git.tracked import parents, within
 
@@ -114,12 +114,8 @@ def _identity(repo: Repository, path: str) -> tuple[int, int, int] | None:
 
 def _take_back(repo: Repository, written: list[Entry]) -> None:
     """git writes only over files without uncommitted work, so their old content is the commit's."""
-    for path, was, _ in written:  # first, to make room on the disk
-        if not was and _identity(repo, path):
-            os.unlink(repo.root / path)
-            with contextlib.suppress(OSError):
-                for folder in parents(path):
-                    os.rmdir(repo.root / folder)
+    # First, to make room on the disk.
+    remove_files(repo.root, (path for path, was, _ in written if not was and _identity(repo, path)))
     if written:
         nothing = Blob("0", "0" * (64 if repo.object_format == "sha256" else 40))
         rows = (f"{' '.join(entry.old or nothing)}\t{entry.path}" for entry in written)

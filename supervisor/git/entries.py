@@ -12,7 +12,7 @@ from typing import NamedTuple
 from boundary.verdict import Change
 from supervisor.git.command import Git, split_z
 
-GITLINK = "160000"
+TREE, GITLINK = "40000", "160000"
 #: The flags without which a diff hides one side of a rename, or a submodule's change.
 RAW_DIFF = ("--raw", "-z", "--no-abbrev", "--no-renames", "--ignore-submodules=none")
 _PATCH = (

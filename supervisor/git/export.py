@@ -4,7 +4,6 @@ import contextlib
 import os
 import re
 import shutil
-import stat
 import tempfile
 import time
 from collections.abc import Iterable
@@ -15,8 +14,9 @@ from supervisor.git.command import GitError, join_z
 from supervisor.git.entries import GITLINK, Blob, Entry
 from supervisor.git.ignored import edited_paths
 from supervisor.git.indexfile import Index, is_whole, record
+from supervisor.git.removal import remove_files
 from supervisor.git.repository import Repository
-from supervisor.git.tracked import Tracked, parents
+from supervisor.git.tracked import Tracked
 
 #: Our indexes hold times and sizes only, so that they suit any copy or mount of the files.
 LOOSE_STAT = ("core.checkStat=minimal", "core.trustctime=false")
@@ -35,7 +35,7 @@ class Export:
         with contextlib.suppress(OSError):
             commit, _, settings = self._stamp.read_text().partition(" ")
             intact = directory.is_dir() and settings == tracked.conversions
-            if intact and is_whole(repo.object_format, self._index_file) and tracked.read(commit) is not None:
+            if intact and is_whole(repo.object_format, self._index_file) and tracked.find(commit):
                 self.commit = commit
 
     def update(self, commit: str) -> list[Entry]:
@@ -46,10 +46,16 @@ class Export:
         self._stamp.unlink(missing_ok=True)
         self.commit = None
         if old is None:
-            _remove(self.directory)
+            _clear(self.directory)
             self.directory.mkdir(parents=True)
             self._index = Index(self.repo.object_format)
-        self._remove(commit, [entry.path for entry in entries if entry.old and entry.old != entry.new])
+        stale = {path: was for path, was, now in entries if was and was != now}
+        remove_files(
+            self.directory,
+            stale,
+            folders=(path for path, was in stale.items() if was.mode == GITLINK),
+            keep=lambda folder: bool(self.tracked.get(commit, folder)),
+        )
         self._write(commit, {entry.path: entry.new for entry in entries if entry.new}, self.directory)
         self._save(self._patched(commit, entries, self.directory))
         self._stamp.write_text(f"{commit} {self.tracked.conversions}")
@@ -133,17 +139,6 @@ class Export:
                 records[path] = record(path, new, os.lstat(f"{files}/{path}") if files else None)
         return self._index.patched(records)
 
-    def _remove(self, commit: str, paths: list[str]) -> None:
-        for path in paths:
-            with contextlib.suppress(FileNotFoundError, NotADirectoryError):
-                if not stat.S_ISDIR(os.lstat(self.directory / path).st_mode):
-                    os.unlink(self.directory / path)
-        folders = {folder for path in paths for folder in (path, *parents(path))}
-        for folder in sorted(folders, reverse=True):
-            if not self.tracked.get(commit, folder):
-                with contextlib.suppress(OSError):  # it holds files that are not ours
-                    os.rmdir(self.directory / folder)
-
     def _write(self, commit: str, blobs: dict[str, Blob], directory: Path) -> None:
         files = [path for path, blob in blobs.items() if blob.mode != GITLINK]
         if files:
@@ -166,7 +161,7 @@ class Export:
             self._fill_pointers(files, directory)
         for path in blobs.keys() - files:
             if not (directory / path).is_dir():
-                _remove(directory / path)
+                _clear(directory / path)
                 (directory / path).mkdir(parents=True)
 
     def _fill_pointers(self, files: list[str], directory: Path) -> None:
@@ -184,7 +179,7 @@ class Export:
                     shutil.copyfile(content, file)
 
 
-def _remove(path: Path) -> None:
+def _clear(path: Path) -> None:
     if path.is_dir() and not path.is_symlink():
         shutil.rmtree(path)
     else:

@@ -1,10 +1,9 @@
 """What a range of commits changes: commit by commit, and as a merge into its base."""
 
-import re
 import shlex
 import tempfile
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -12,6 +11,7 @@ from boundary.verdict import Change
 from supervisor.errors import SuperviseError
 from supervisor.git.command import Git, GitError, split_z
 from supervisor.git.entries import RAW_DIFF, Entry, diff_trees, parse_entry
+from supervisor.git.reader import ObjectReader
 from supervisor.git.repository import Repository
 from supervisor.git.trailers import TRAILERS_FORMAT, Stamp, parse_stamp
 
@@ -59,15 +59,11 @@ def read_file(repo: Repository, commit: str, path: str) -> bytes | None:
     """None if the commit has nothing at `path`. A link is followed within the commit."""
     if not repo.git.run("ls-tree", "-z", commit, "--", path):
         return None
-    answer = repo.git.run("cat-file", "--batch", "--follow-symlinks", stdin=f"{commit}:{path}\n".encode())
-    header, _, content = answer.partition(b"\n")
-    if not re.fullmatch(rb"[0-9a-f]+ blob \d+", header):
+    with closing(ObjectReader(repo.git, follow_links=True)) as reader:
+        found = reader.find(f"{commit}:{path}")
+    if not found or found.kind != "blob":
         raise SuperviseError(f"{path} in commit {commit[:10]} is not a file", "commit it as a plain file")
-    return content[:-1]
-
-
-def list_files(repo: Repository, commit: str) -> list[str]:
-    return repo.git.paths("ls-tree", "-r", "-z", "--name-only", commit)
+    return found.content
 
 
 def read_range(repo: Repository, base: str, head: str) -> Range:

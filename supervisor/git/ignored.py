@@ -4,7 +4,8 @@ import tempfile
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from supervisor.git.command import join_z
+from supervisor.git.ignore_rules import check_ignore
+from supervisor.git.listing import tree_entries
 from supervisor.git.repository import Repository
 from supervisor.git.tracked import checked_out_submodules, join, parents
 
@@ -41,13 +42,12 @@ def list_user_files(repo: Repository) -> UserFiles:
 
 
 def ignored_among(repo: Repository, paths: list[str]) -> list[str]:
-    git = repo.git.using(GIT_LITERAL_PATHSPECS="0")
-    asked = join_z(f"./{path}" for path in paths)  # './' keeps ':x' a file name
-    return [path[2:] for path in git.paths("check-ignore", "-z", "--stdin", stdin=asked, ok=(0, 1))]
+    ignored = check_ignore(repo.git, paths)
+    return [path for path in paths if path in ignored]
 
 
 def untracked_among(repo: Repository, paths: list[str]) -> list[str]:
-    tracked = set(repo.git.paths("ls-tree", "-r", "-z", "--name-only", "HEAD")) if paths else set()
+    tracked = tree_entries(repo.git, "HEAD") if paths else {}
     return [path for path in paths if path not in tracked]
 
 
@@ -63,10 +63,9 @@ def _not_ignored_at_head(repo: Repository, files: list[str], edited: set[str]) -
                 continue
             Path(scratch, name).parent.mkdir(parents=True, exist_ok=True)
             Path(scratch, name).write_bytes(content)
-        git = repo.over(Path(scratch), Path(scratch, ".git")).using(GIT_LITERAL_PATHSPECS="0")
-        asked = join_z(f"./{path}" for path in files)  # './' keeps ':x' a file name
-        ignored = set(git.paths("check-ignore", "--no-index", "-z", "--stdin", stdin=asked, ok=(0, 1)))
-    return [path for path in files if f"./{path}" not in ignored]
+        git = repo.over(Path(scratch), Path(scratch, ".git"))
+        ignored = check_ignore(git, files, even_if_tracked=True)
+    return [path for path in files if path not in ignored]
 
 
 def edited_paths(repo: Repository, commit: str) -> list[str]:

@@ -1,8 +1,5 @@
 """Writing files into the user's checkout without touching its index. What they replace must be saved."""
 
-import contextlib
-import os
-import stat
 import tempfile
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
@@ -11,15 +8,14 @@ from pathlib import Path
 from boundary.verdict import Change
 from supervisor.git.command import join_z
 from supervisor.git.entries import GITLINK, Blob
+from supervisor.git.removal import remove_files
 from supervisor.git.repository import Repository
 from supervisor.git.tracked import parents
 
 
 def write_files(repo: Repository, files: Mapping[str, Blob | None]) -> None:
     """None removes a file. Submodules are left as they are."""
-    for path in files:
-        if files[path] is None:
-            _remove(repo.root, path)
+    remove_files(repo.root, (path for path, blob in files.items() if blob is None))
     blobs = {path: blob for path, blob in files.items() if blob and blob.mode != GITLINK}
     if blobs:
         with tempfile.TemporaryDirectory(prefix="supervise-") as scratch:
@@ -34,18 +30,9 @@ def write_files(repo: Repository, files: Mapping[str, Blob | None]) -> None:
 def undo_in_submodules(repo: Repository, changes: Iterable[Change]) -> None:
     for path, change in changes:
         if change == "added":
-            _remove(repo.root, path)
+            remove_files(repo.root, [path])
         else:
             folder = next(above for above in parents(path) if (repo.root / above).is_dir())
             replace(repo.git, cwd=repo.root / folder).attempt(
                 "checkout", "HEAD", "--", path[len(folder) + 1 :]
             )
-
-
-def _remove(root: Path, path: str) -> None:
-    with contextlib.suppress(FileNotFoundError, NotADirectoryError):
-        if not stat.S_ISDIR(os.lstat(root / path).st_mode):  # systems differ on unlink's error for one
-            os.unlink(root / path)
-    with contextlib.suppress(OSError):  # up to the first that holds something else
-        for folder in parents(path):
-            os.rmdir(root / folder)

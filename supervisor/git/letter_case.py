@@ -5,21 +5,19 @@ from collections.abc import Iterable
 from supervisor.config.spelling import caseless
 from supervisor.git.objects import Objects
 from supervisor.git.tracked import join, parents
-from supervisor.git.trees import entry_at
 
 
 def new_twins(objects: Objects, before: str, after: str, added: Iterable[str]) -> list[tuple[str, str]]:
     """The pairs of such paths that the tree `after` has because of the `added` files. Directories count."""
     fresh: dict[str, set[str]] = {}
     for path in {place for file in added for place in (file, *parents(file))}:
-        if not entry_at(objects, before, path):
+        if not objects.get(before, path):
             folder, _, name = path.rpartition("/")
             fresh.setdefault(folder, set()).add(name)
     pairs = []
     for folder, names in sorted(fresh.items()):
-        holder = entry_at(objects, after, folder) if folder else None
         first: dict[str, str] = {}
-        for name in objects.listing(holder.id if holder else after):
+        for name in objects.inside(objects.get(after, folder)):
             if (other := first.setdefault(caseless(name), name)) != name and names & {name, other}:
                 pairs.append((join(folder, other), join(folder, name)))
     return pairs

@@ -3,37 +3,30 @@
 import itertools
 import os
 import tempfile
-from functools import lru_cache
 
-from supervisor.git.batch import TREE as TREE
-from supervisor.git.batch import BatchProcess, CatFile, format_tree, parse_tree
-from supervisor.git.command import Git, GitError
+from supervisor.git.batch import BatchProcess
+from supervisor.git.command import Git
+from supervisor.git.entries import TREE as TREE
 from supervisor.git.entries import Blob
+from supervisor.git.reader import ObjectReader
 from supervisor.git.tracked import quoted
+from supervisor.git.tree_format import format_tree
 
 #: With --literally, git keeps a descriptor open for each object. macOS allows 256.
 _TREES_PER_PROCESS = 100
 
 
-class Objects:
-    """Safe from any thread."""
+class Objects(ObjectReader):
+    """The real repository's objects, to read and to add to. Safe from any thread."""
 
     def __init__(self, git: Git) -> None:
+        super().__init__(git)
         self.git = git
-        self._reader = CatFile(git)
         # Not mktree, which opens every entry's object: a directory that gains a file per task grew slow.
         self._writer = BatchProcess(
             git.using(GIT_FLUSH="1"), "hash-object", "-w", "-t", "tree", "--literally", "--stdin-paths"
         )
         self._written = itertools.count(1)
-        #: A tree's entries by name. Shared between callers, so never to be changed.
-        self.listing = lru_cache(maxsize=64)(self._listing)
-
-    def read(self, name: str) -> bytes:
-        data = self._reader.read(name)
-        if data is None:
-            raise GitError(f"git cannot read the object {name}", "run `git fsck`")
-        return data
 
     def message_of(self, commit: str) -> str:
         return self.read(commit).partition(b"\n\n")[2].decode(errors="replace")
@@ -41,8 +34,9 @@ class Objects:
     def tree_of(self, commit: str) -> str:
         return self.read(commit)[len("tree ") :][: len(commit)].decode()
 
-    def _listing(self, tree: str) -> dict[str, Blob]:
-        return parse_tree(self.read(tree), len(tree) // 2)
+    def listing(self, tree: str) -> dict[str, Blob]:
+        """A tree's entries by name. Shared between callers, so never to be changed."""
+        return self.inside(Blob(TREE, tree))
 
     def write_tree(self, listing: dict[str, Blob]) -> str:
         if next(self._written) % _TREES_PER_PROCESS == 0:
@@ -57,5 +51,5 @@ class Objects:
         return self.git.text("hash-object", "-w", "--no-filters", "--stdin", stdin=data)
 
     def close(self) -> None:
-        self._reader.close()
+        super().close()
         self._writer.close()

@@ -13,8 +13,11 @@ from supervisor.errors import SuperviseError
 from supervisor.git.command import Git, GitError, join_z
 from supervisor.git.entries import GITLINK, Blob
 from supervisor.git.history import IDENTITY
+from supervisor.git.ignore_rules import check_ignore
+from supervisor.git.listing import tree_entries
 from supervisor.git.preflight import operation_in_progress
 from supervisor.git.refs import ROOT, set_ref
+from supervisor.git.removal import remove_files
 from supervisor.git.repository import Repository
 from supervisor.git.worktree import working_changes
 
@@ -27,7 +30,7 @@ def revert_all(repo: Repository, keep: Collection[str]) -> str:
     if operation_in_progress(repo) or repo.git.run("ls-files", "--unmerged"):
         raise _refusal("a merge, rebase or the like is in progress", "finish it or abort it first")
     work = working_changes(repo, head)
-    committed = _entries(repo.git, head)
+    committed = tree_entries(repo.git, head)
     paths = {change.path for change in work.changes} - work.untracked.intersection(keep)
     with tempfile.TemporaryDirectory(prefix="supervise-") as name:
         folder = Path(name)
@@ -38,7 +41,7 @@ def revert_all(repo: Repository, keep: Collection[str]) -> str:
         if (repo.git_dir / "index").exists():
             shutil.copy2(repo.git_dir / "index", folder / "index")
         index = git.text("write-tree")
-        staged = _entries(git, index)
+        staged = tree_entries(git, index)
         modes = {path: _mode(repo.root, path) for path in sorted(paths)}
         for path, mode in modes.items():
             _require_savable(repo.root, path, mode, committed.get(path), staged.get(path), paths)
@@ -64,11 +67,6 @@ def _refusal(reason: str, hint: str) -> SuperviseError:
     return SuperviseError(f"nothing was reverted: {reason}", hint)
 
 
-def _entries(git: Git, tree: str) -> dict[str, Blob]:
-    records = (record.split("\t", 1) for record in git.paths("ls-tree", "-r", "-z", tree))
-    return {path: Blob(*header.split()[::2]) for header, path in records}
-
-
 def _ignored_at(
     repo: Repository, head: str, committed: Iterable[str], paths: Iterable[str], folder: Path
 ) -> set[str]:
@@ -78,10 +76,7 @@ def _ignored_at(
     git.run("read-tree", head)
     rules = (path for path in committed if PurePosixPath(path).name == ".gitignore")
     git.run("checkout-index", "-z", "--stdin", stdin=join_z(rules))
-    git = git.using(GIT_LITERAL_PATHSPECS="0")  # check-ignore refuses it; './' does the same
-    asked = join_z(f"./{path}" for path in paths)
-    found = git.paths("check-ignore", "--no-index", "-z", "--stdin", stdin=asked, ok=(0, 1))
-    return {path.removeprefix("./") for path in found}
+    return check_ignore(git, paths, even_if_tracked=True)
 
 
 def _obstacle(root: Path, path: str) -> str | None:
@@ -149,7 +144,7 @@ def _tree(git: Git, start: str, entries: Mapping[str, Blob | None]) -> str:
     git.run("read-tree", start)
     _enter(git, entries)
     tree = git.text("write-tree")
-    held = _entries(git, tree)
+    held = tree_entries(git, tree)
     for path, blob in entries.items():
         if held.get(path) != blob:  # git skips names such as `.GIT` without failing
             raise _refusal(f"git cannot hold the name {path}", "rename it, then revert again")
@@ -164,11 +159,6 @@ def _commit(git: Git, tree: str, parents: list[str], message: str) -> str:
 def _undo(repo: Repository, wanted: dict[str, Blob | None], saved: Iterable[str]) -> None:
     _enter(repo.git, wanted)  # first, so that a locked index stops us before any file goes
     here = Path.cwd()
-    for path in saved:
-        (repo.root / path).unlink(missing_ok=True)
-        with suppress(OSError):  # not empty
-            for parent in PurePosixPath(path).parents[:-1]:
-                if repo.root / parent != here:
-                    (repo.root / parent).rmdir()
+    remove_files(repo.root, saved, keep=lambda folder: repo.root / folder == here)
     restored = join_z(path for path, blob in wanted.items() if blob)
     repo.git.run("checkout-index", "--force", "--index", "-z", "--stdin", stdin=restored)

@@ -7,7 +7,6 @@ from contextlib import closing
 from pathlib import Path
 from urllib.parse import quote
 
-from supervisor.git.command import GitError
 from supervisor.git.commits import make_commit
 from supervisor.git.entries import GITLINK, Blob, Entry
 from supervisor.git.objects import Objects
@@ -51,9 +50,7 @@ def salvage(
 def _copied(objects: Objects, tracked: Tracked, blob: Blob) -> Blob:
     if blob.mode == GITLINK:
         return blob
-    if (content := tracked.read(blob.id)) is None:
-        raise GitError(f"git cannot read {blob.id}", "check the submodules with `git fsck`")
-    return Blob(blob.mode, objects.write_blob(content))
+    return Blob(blob.mode, objects.write_blob(tracked.read(blob.id)))
 
 
 def _stored(objects: Objects, file: Path) -> Blob:

@@ -15,6 +15,7 @@ from pathlib import Path
 from boundary.patterns import canonical
 from supervisor.git.command import Git, GitError, join_z, split_z
 from supervisor.git.entries import GITLINK, Blob, Entry, raw_blob_id
+from supervisor.git.ignore_rules import check_ignore
 from supervisor.git.indexfile import Index, record
 from supervisor.git.repository import Repository
 from supervisor.git.tracked import Tracked, parents, quoted, within
@@ -163,12 +164,8 @@ class StatusReader:
         """By the rules in `work_tree`, or where it has none, the commit's."""
         if not paths:
             return set()
-        git = self._git({}, paths).using(
-            GIT_WORK_TREE=str(work_tree), GIT_LITERAL_PATHSPECS="0", **self.tracked.with_submodules
-        )
-        asked = join_z(f"./{path}" for path in paths)  # './' keeps ':x' a file name
-        found = replace(git, cwd=work_tree).paths("check-ignore", "-z", "--stdin", stdin=asked, ok=(0, 1))
-        return {path.removeprefix("./") for path in found}
+        git = self._git({}, paths).using(GIT_WORK_TREE=str(work_tree), **self.tracked.with_submodules)
+        return check_ignore(replace(git, cwd=work_tree), paths)
 
     def _store(
         self, paths: list[str], old: dict[str, Blob], gone: set[str], refused: dict[str, str]

@@ -6,15 +6,12 @@ import os
 from collections.abc import Container, Iterator
 from pathlib import Path
 
-from supervisor.git.batch import TREE as TREE
-from supervisor.git.batch import CatFile, parse_tree
-from supervisor.git.command import Git, GitError
-from supervisor.git.entries import GITLINK, Blob, Entry
+from supervisor.git.command import Git
+from supervisor.git.entries import GITLINK, TREE, Blob, Entry
+from supervisor.git.reader import ObjectReader
 from supervisor.git.repository import Repository
 
 _FOLDERS = (TREE, GITLINK)
-#: Each commit of a map has its own version of one large directory, so a count of trees is no bound.
-_MOST_CACHED_ENTRIES = 200_000
 
 
 def join(folder: str, name: str) -> str:
@@ -59,8 +56,13 @@ def _submodule_stores(repo: Repository) -> list[str]:
     return [store for store in stores if os.path.isdir(store)]
 
 
-class Tracked:
-    """Safe from any thread. A submodule whose commit is not on this machine is empty."""
+class Tracked(ObjectReader):
+    """The files of commits, with those of their submodules. Safe from any thread.
+
+    A submodule whose commit is not on this machine is empty.
+    """
+
+    folder_modes = _FOLDERS
 
     def __init__(self, repo: Repository) -> None:
         self._attributes = repo.common_dir / "info" / "attributes"
@@ -68,10 +70,7 @@ class Tracked:
         #: Variables with which git reads the submodules' objects too. Not for writing: it would skip them.
         self.with_submodules = {"GIT_ALTERNATE_OBJECT_DIRECTORIES": stores} if stores else {}
         self._git = repo.git.using(GIT_NO_LAZY_FETCH="1", **self.with_submodules)
-        self._id_bytes = 32 if repo.object_format == "sha256" else 20
-        self._reader = CatFile(self._git)
-        self.inside = functools.lru_cache(maxsize=4096)(self._inside)
-        self._cached_entries = 0
+        super().__init__(self._git, cached_trees=4096)
 
     @functools.cached_property
     def config(self) -> dict[str, str]:
@@ -91,12 +90,6 @@ class Tracked:
         settings = sorted(item for item in self.config.items() if item[0].startswith(prefixes))
         attributes = self._attributes.read_bytes() if self._attributes.is_file() else b""
         return hashlib.sha256(ascii((settings, attributes, self._stores)).encode()).hexdigest()
-
-    def get(self, commit: str, path: str) -> Blob | None:
-        found: Blob | None = Blob(TREE, commit)
-        for name in path.split("/") if path else ():
-            found = self.inside(found).get(name)
-        return found
 
     def children(self, commit: str, path: str = "") -> dict[str, Blob]:
         return self.inside(self.get(commit, path))
@@ -136,27 +129,6 @@ class Tracked:
 
     def diff(self, old: str | None, new: str) -> list[Entry]:
         return list(self._diff("", Blob(TREE, old) if old else None, Blob(TREE, new)))
-
-    def read(self, name: str) -> bytes | None:
-        return self._reader.read(name)
-
-    def close(self) -> None:
-        self._reader.close()
-
-    def _inside(self, folder: Blob | None) -> dict[str, Blob]:
-        if folder is None or folder.mode not in _FOLDERS:
-            return {}
-        body = self.read(f"{folder.id}^{{tree}}")
-        if body is None and folder.mode == TREE:
-            raise GitError(f"git cannot read {folder.id}", "check the repository with `git fsck`")
-        items = parse_tree(body or b"", self._id_bytes)
-        if items.keys() & {".", "..", ".git"} or "/" in "".join(items):
-            raise GitError(f"the tree {folder.id} holds a name that git forbids", "see `git fsck`")
-        self._cached_entries += len(items)
-        if self._cached_entries > _MOST_CACHED_ENTRIES:
-            self.inside.cache_clear()
-            self._cached_entries = len(items)
-        return items
 
     def _walk(self, path: str, blob: Blob | None) -> Iterator[tuple[str, Blob]]:
         pending = [(path, blob)] if blob else []

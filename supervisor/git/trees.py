@@ -43,14 +43,12 @@ def apply(objects: Objects, tree: str, entries: Iterable[Entry], resolve: Resolv
 
 
 def entry_at(objects: Objects, tree: str, path: str) -> Blob | None:
-    """A directory counts too."""
-    found: Blob | None = Blob(TREE, tree)
-    for name in path.split("/"):
-        found = objects.listing(found.id).get(name) if found and found.mode == TREE else None
-    return found
+    """The file, link, submodule or directory at `path`, if any."""
+    return objects.get(tree, path)
 
 
 def file_at(objects: Objects, tree: str, path: str) -> Blob | None:
+    """As `entry_at`, but None for a directory."""
     found = entry_at(objects, tree, path)
     return found if found and found.mode != TREE else None
 

@@ -71,7 +71,10 @@ def _allowed(held: str | None, ownership: Territory) -> str:
 def _is_ignored(checkout: Checkout, path: str) -> bool:
     from pathlib import Path
 
-    from supervisor.git.command import Git
+    from supervisor.git.command import Git, GitError
+    from supervisor.git.ignore_rules import check_ignore
 
-    git = Git(Path(checkout.root)).using(GIT_LITERAL_PATHSPECS="0")
-    return git.attempt("check-ignore", "--quiet", "--", f"./{path}").status == 0
+    try:
+        return bool(check_ignore(Git(Path(checkout.root)), [path]))
+    except GitError:  # as for a path inside a submodule, which is then judged like any other
+        return False

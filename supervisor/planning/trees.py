@@ -9,7 +9,9 @@ from functools import cache
 
 from boundary.text import MAX_BYTES
 from boundary.tree import Tree, parent, resolve
-from supervisor.git.listing import blob_reader, commit_files, index_links, sparse_files, working_files
+from supervisor.git.entries import GITLINK
+from supervisor.git.listing import index_links, sparse_files, tree_entries, working_files
+from supervisor.git.reader import ObjectReader
 from supervisor.git.repository import Repository
 
 _LINK = "120000"
@@ -62,20 +64,20 @@ def working_tree(repo: Repository) -> Tree:
 
 @contextlib.contextmanager
 def commit_tree(repo: Repository, commit: str) -> Iterator[Tree]:
-    files = commit_files(repo.git, commit)
-    with blob_reader(repo.git) as read_blob:
+    files = {path: blob for path, blob in tree_entries(repo.git, commit).items() if blob.mode != GITLINK}
+    with contextlib.closing(ObjectReader(repo.git)) as reader:
 
         def read(path: str) -> bytes | None:
             for _ in range(_MAX_LINKS):
                 if path not in files:
                     break
-                content = read_blob(files[path].id)
+                content = reader.read(files[path].id)
                 if files[path].mode != _LINK:
                     return content
                 path = resolve(parent(path), os.fsdecode(content)) or ""
             return None
 
         def links() -> dict[str, str]:
-            return {p: os.fsdecode(read_blob(blob.id)) for p, blob in files.items() if blob.mode == _LINK}
+            return {p: os.fsdecode(reader.read(blob.id)) for p, blob in files.items() if blob.mode == _LINK}
 
         yield Tree(files, read, links)

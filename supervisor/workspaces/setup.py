@@ -7,8 +7,8 @@ from collections.abc import Callable
 from functools import cached_property
 from pathlib import Path
 
-from supervisor.git.entries import GITLINK, Blob
-from supervisor.git.tracked import TREE, Tracked
+from supervisor.git.entries import GITLINK, TREE, Blob
+from supervisor.git.tracked import Tracked
 from supervisor.processes.protocol import Command, Process, shell
 from supervisor.workspaces.protocol import Request, SetupFailed
 from supervisor.workspaces.source import WorkspaceSource

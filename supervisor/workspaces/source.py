@@ -52,7 +52,7 @@ class WorkspaceSource:
             f"the submodule {path} is empty in workspaces, because its commit is not on this machine; "
             "`git submodule update --init --recursive` fetches it"
             for path, blob in self.tracked.under(base)
-            if blob.mode == GITLINK and self.tracked.read(blob.id) is None
+            if blob.mode == GITLINK and not self.tracked.find(blob.id)
         ]
 
     def write_git_dir(self, git_dir: Path, request: Request, objects: Path | None = None) -> None:

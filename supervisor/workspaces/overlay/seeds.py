@@ -10,8 +10,8 @@ from itertools import islice
 from pathlib import Path
 
 from boundary.patterns import Pattern
-from supervisor.git.entries import GITLINK
-from supervisor.git.tracked import TREE, Tracked, join, parents, within
+from supervisor.git.entries import GITLINK, TREE
+from supervisor.git.tracked import Tracked, join, parents, within
 from supervisor.workspaces.overlay.delta import Delta
 from supervisor.workspaces.overlay.layers import copy_entry, make_opaque
 from supervisor.workspaces.overlay.mask import Mask

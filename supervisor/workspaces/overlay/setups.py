@@ -56,7 +56,7 @@ class SetupLayers:
         with self._locks.setdefault(key, threading.Lock()):
             if key not in self._layers:
                 layer = SetupLayer.load(self._folder / key)
-                if not layer or self._tracked.read(layer.commit) is None or layer.survey.damage() != []:
+                if not layer or not self._tracked.find(layer.commit) or layer.survey.damage() != []:
                     layer = self.make(key, commit, run)
                     layer.survey.record()
                 os.utime(layer.folder)
