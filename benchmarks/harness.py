@@ -1,16 +1,17 @@
 """What suites share: a sealed place to work, timing, and rows to report."""
 
+import contextlib
 import os
 import statistics
 import subprocess
 import sys
 import tempfile
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
-from tests.harness import sealed_environment
+from tests.harness import SUPERVISE, sealed_environment
 
 # A small process of its own, because a child's peak memory starts at its parent's.
 _STOPWATCH = """
@@ -39,9 +40,17 @@ class Sample(NamedTuple):
     cpu: float
     peak_bytes: int
     out: str
+    err: str = ""
 
     def __str__(self) -> str:
         return f"{self.seconds:.3g} s"
+
+
+class Cost(NamedTuple):
+    """Something that `supervise` used, so that less is better."""
+
+    amount: float
+    unit: str
 
 
 @dataclass(frozen=True)
@@ -54,6 +63,8 @@ class Row:
     shape: str
     at_least: float | None = None
     at_most: float | None = None
+    #: What is compared with another copy of `supervise`.
+    costs: tuple[Cost, ...] = ()
 
     @property
     def met(self) -> bool:
@@ -72,12 +83,28 @@ class Row:
 HEADING = "| Work | `supervise` | Peer | Result | Target |\n|---|---|---|---|---|"
 
 
+def _times(sample: Sample) -> tuple[Cost, ...]:
+    return Cost(sample.seconds, "s"), Cost(sample.cpu, "s of CPU")
+
+
 def faster(work: str, ours: Sample, peer: Sample, at_least: float | None = None) -> Row:
-    return Row(work, str(ours), str(peer), peer.seconds / ours.seconds, "{:.1f}x as fast", at_least=at_least)
+    ratio = peer.seconds / ours.seconds
+    return Row(work, str(ours), str(peer), ratio, "{:.1f}x as fast", at_least=at_least, costs=_times(ours))
 
 
 def within(work: str, ours: Sample, peer: Sample, at_most: float | None = None) -> Row:
-    return Row(work, str(ours), str(peer), ours.seconds / peer.seconds, "{:.2f}x the time", at_most=at_most)
+    ratio = ours.seconds / peer.seconds
+    return Row(work, str(ours), str(peer), ratio, "{:.2f}x the time", at_most=at_most, costs=_times(ours))
+
+
+def cpu_within(work: str, ours: Sample, peer: Sample, at_most: float | None = None) -> Row:
+    cells, costs = (f"{ours.cpu:.3g} s", f"{peer.cpu:.3g} s"), (Cost(ours.cpu, "s of CPU"),)
+    return Row(work, *cells, ours.cpu / peer.cpu, "{:.2f}x the CPU time", at_most=at_most, costs=costs)
+
+
+def peak_memory(work: str, ours: Sample, at_most: float) -> Row:
+    size = ours.peak_bytes / 1e6
+    return Row(work, "", "", size, "{:.0f} MB", at_most=at_most, costs=(Cost(size, "MB"),))
 
 
 def side_by_side(*sides: Callable[[], Sample], rounds: int = 5) -> list[Sample]:
@@ -87,12 +114,13 @@ def side_by_side(*sides: Callable[[], Sample], rounds: int = 5) -> list[Sample]:
 
 
 class Bench:
-    """A suite's own directory and HOME. `supervise` is on PATH."""
+    """A suite's own directory and HOME. The `supervise` to measure is first on PATH."""
 
-    def __init__(self, folder: Path) -> None:
-        self.folder = folder
+    def __init__(self, folder: Path, supervise: Path) -> None:
+        self.folder, self.supervise = folder, supervise
         self.home = folder / "home"
         self.env = sealed_environment(self.home)
+        self.env["PATH"] = os.pathsep.join([str(supervise.parent), os.environ["PATH"]])
 
     def time(self, argv: Sequence[object], cwd: Path, stdin: bytes = b"", expect: int = 0) -> Sample:
         words = list(map(str, argv))
@@ -103,10 +131,16 @@ class Bench:
             require(done.returncode == 0, f"cannot run {words[0]}\n{err}")
             code, seconds, cpu, peak = map(float, report.read().split())
         require(code == expect, f"`{' '.join(words)}` exited {code:.0f}\n{out[-2000:]}{err[-2000:]}")
-        return Sample(seconds, cpu, int(peak) * (1 if sys.platform == "darwin" else 1024), out)
+        return Sample(seconds, cpu, int(peak) * (1 if sys.platform == "darwin" else 1024), out, err)
 
     def git(self, cwd: Path, *args: object, stdin: bytes = b"") -> str:
         return self.time(["git", *args], cwd, stdin).out.rstrip("\n")
 
     def disk_bytes(self, path: Path) -> int:
         return int(self.time(["du", "-sk", path], self.folder).out.split()[0]) * 1024
+
+
+@contextlib.contextmanager
+def temporary_bench(supervise: Path = SUPERVISE) -> Iterator[Bench]:
+    with tempfile.TemporaryDirectory(prefix="supervise-bench-") as folder:
+        yield Bench(Path(folder).resolve(), supervise)

@@ -2,15 +2,18 @@
 
 import json
 import sys
-import sysconfig
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
 from benchmarks.harness import Bench, Row, Sample, require, side_by_side, within
-from tests.harness import PROJECT, SUPERVISE
 
 OWNERS = 50
+#: Prints where a Python finds `supervisor`, and where its dependencies.
+_PLACES = """
+import os, supervisor, sysconfig
+print(os.path.dirname(supervisor.__path__[0]), sysconfig.get_path("purelib"), sep="\\n")
+"""
 
 
 def _plain_python(bench: Bench) -> Path:
@@ -18,7 +21,8 @@ def _plain_python(bench: Bench) -> Path:
     folder = bench.folder / "venv"
     bench.time([sys.executable, "-m", "venv", "--without-pip", folder], bench.folder)
     packages = next(folder.glob("lib/*/site-packages"))
-    (packages / "project.pth").write_text(f"{PROJECT}\n{sysconfig.get_path('purelib')}\n")
+    places = bench.time([bench.supervise.with_name("python"), "-c", _PLACES], bench.folder).out
+    (packages / "project.pth").write_text(places)
     return folder / "bin/python"
 
 
@@ -30,7 +34,7 @@ def measure(bench: Bench) -> Iterator[Row]:
 
     def call(agent: str, tool: str, given: dict[str, str], denied: bool, name: str = "PreToolUse") -> Sample:
         event = {"hook_event_name": name, "agent_id": agent, "tool_name": tool, "tool_input": given}
-        sample = bench.time([python, SUPERVISE, "hook", "claude"], root, json.dumps(event).encode())
+        sample = bench.time([python, bench.supervise, "hook", "claude"], root, json.dumps(event).encode())
         require(("owned by" in sample.out) if denied else not sample.out, f"the hook said {sample.out!r}")
         return sample
 

@@ -4,6 +4,7 @@ import json
 import shutil
 import time
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -103,6 +104,7 @@ def measure(bench: Bench) -> Iterator[Row]:
         ("`plan --json`, against pnpm", full, pnpm, 1),
     ):
         yield within(work, ours, peer, at_most)
-        yield within("The same, in CPU time", _cpu(ours), _cpu(peer))
+        yield replace(within("The same, in CPU time", _cpu(ours), _cpu(peer)), costs=())
     yield within("`plan --json` on 2,000 packages, against 200", full, tenth, 12)
-    yield within("Judging 100,000 paths for 2,000 owners, against `git status`", verdict, status, 5)
+    judging = within("Judging 100,000 paths for 2,000 owners, against `git status`", verdict, status, 5)
+    yield replace(judging, costs=())  # it runs in this process, whichever `supervise` is measured

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor, wait
 from pathlib import Path
 
-from benchmarks.harness import Bench, Row, Sample, faster, require, side_by_side, within
+from benchmarks.harness import Bench, Cost, Row, Sample, faster, peak_memory, require, side_by_side, within
 from benchmarks.monorepo import PACKAGES, generate, source_file
 
 Task = dict[str, object]
@@ -21,13 +21,15 @@ def _edit(package: str, first: str = ":", then: str = ":") -> Task:
 class Runs:
     """Every run starts where the last one landed, and must add exactly the expected lines."""
 
-    def __init__(self, bench: Bench, root: Path) -> None:
+    def __init__(self, bench: Bench, root: Path, open_files: int | None = None) -> None:
         self.bench, self.root = bench, root
+        # The hard limit too, or `supervise` would raise its own.
+        self._prefix = ["sh", "-c", f'ulimit -n {open_files} && exec "$@"', "sh"] if open_files else []
 
     def landing(self, argv: list[object], files: list[str], expect: int = 0) -> Sample:
         bench, root = self.bench, self.root
         base = bench.git(root, "rev-parse", "HEAD")
-        sample = bench.time(argv, root, expect=expect)
+        sample = bench.time([*self._prefix, *argv], root, expect=expect)
         changed = bench.git(root, "diff", "--numstat", base, "HEAD").splitlines()
         require(
             sorted(changed) == sorted(f"1\t0\t{file}" for file in files), f"{argv[0]} landed {changed[:20]}"
@@ -49,6 +51,11 @@ class Runs:
 
     def edits(self, kind: str) -> Sample:
         return self.supervise(list(map(_edit, PACKAGES[:16])), list(map(source_file, PACKAGES[:16])), kind)
+
+    def trivial(self, count: int) -> Sample:
+        files = [source_file(PACKAGES[number % 100], number // 100) for number in range(count)]
+        tasks: list[Task] = [{"id": f"t{n}", "paths": [f], "run": f"{EDIT} {f}"} for n, f in enumerate(files)]
+        return self.supervise(tasks, files)
 
     def worktrees(self, count: int = 16) -> Sample:
         files = list(map(source_file, PACKAGES[:count]))
@@ -101,7 +108,8 @@ def disk(runs: Runs) -> Iterator[Row]:
     peer = bench.disk_bytes(tree) + bench.disk_bytes(runs.root / "node_modules")
     bench.git(runs.root, "worktree", "remove", tree)
     sizes = f"{extra / 1e6:.2f} MB", f"{peer / 1e6:.0f} MB"
-    yield Row("Disk per extra `overlay` child", *sizes, extra / peer, "{:.2%}", at_most=0.02)
+    costs = (Cost(extra / 1e6, "MB"),)
+    yield Row("Disk per extra `overlay` child", *sizes, extra / peer, "{:.2%}", at_most=0.02, costs=costs)
 
 
 def sleepers(runs: Runs) -> Iterator[Row]:
@@ -124,18 +132,14 @@ def one_breaks(runs: Runs) -> Iterator[Row]:
         return len(tally.read_text())
 
     worst = max(checks(PACKAGES[position]) for position in (0, 5, 10, 15))
-    yield Row("16 results together, one breaks the check", "", "", worst, "{:.0f} checks", at_most=10)
+    work = "16 results together, one breaks the check"
+    yield Row(work, "", "", worst, "{:.0f} checks", at_most=10, costs=(Cost(worst, "checks"),))
 
 
 def many(runs: Runs) -> Iterator[Row]:
-    def trivial(count: int) -> Sample:
-        files = [source_file(PACKAGES[number % 100], number // 100) for number in range(count)]
-        tasks: list[Task] = [{"id": f"t{n}", "paths": [f], "run": f"{EDIT} {f}"} for n, f in enumerate(files)]
-        return runs.supervise(tasks, files)
-
-    before, thousand, after = trivial(100), trivial(1000), trivial(100)
+    before, thousand, after = map(runs.trivial, (100, 1000, 100))
     yield within("1,000 trivial tasks, against 100", thousand, min(before, after), at_most=12)
-    yield Row("Peak memory with 1,000 tasks", "", "", thousand.peak_bytes / 1e6, "{:.0f} MB", at_most=200)
+    yield peak_memory("Peak memory with 1,000 tasks", thousand, at_most=200)
 
 
 def fixed_cost(bench: Bench) -> Iterator[Row]:
