@@ -1,6 +1,5 @@
 """What each child and the whole run have used, and when that must stop them."""
 
-import contextlib
 import threading
 import time
 from collections.abc import Callable, Sequence
@@ -51,10 +50,15 @@ class Budget:
         self.limit = limit or BudgetSpec()
         self.tokens = sum(traffic.tokens or 0 for traffic in spent)
         self.usd = sum(traffic.cost_usd or 0.0 for traffic in spent)
+        #: The error that kept a request from being charged. From then on, what was spent is unknown.
+        self.fault: str | None = None
 
     @property
     def exhausted(self) -> str | None:
+        """Why this budget allows no more, once that is so."""
         usd, tokens = self.limit.usd, self.limit.tokens
+        if self.fault and (usd, tokens) != (None, None):
+            return f"the {self.holder}'s budget cannot be kept: a request could not be charged ({self.fault})"
         if tokens is not None and self.tokens >= tokens:
             return f"the {self.holder} spent its budget of {tokens:,} tokens"
         if usd is not None and self.usd >= usd:
@@ -112,7 +116,7 @@ class Books:
         self.budget = budget
         self.accounts: dict[str, Account] = {}
         self.rate_limited = 0
-        self._record = record
+        self.record = record
 
     def charge(self, account: Account, request: RequestRecord, billable: bool) -> None:
         """`billable`: a model began to answer, so there should be usage."""
@@ -129,9 +133,9 @@ class Books:
                 reason = "the provider reports no usage, so the budget cannot be kept; use a timeout instead"
                 account.stop(Halt("budget", reason))
             return
+        request.cost_usd = prices.estimate(request)  # first, so that if it fails nothing is half counted
         tokens = sum(filter(None, counts))
         traffic.tokens = (traffic.tokens or 0) + tokens
-        request.cost_usd = prices.estimate(request)
         if request.cost_usd is not None:
             traffic.cost_usd = (traffic.cost_usd or 0.0) + request.cost_usd
         else:
@@ -142,12 +146,18 @@ class Books:
         for budget in account.budgets:
             budget.tokens += tokens
             budget.usd += request.cost_usd or 0.0
+        self._enforce()
+
+    def write_off(self, account: Account, fault: str) -> None:
+        """Notes a request that could not be charged: its usage is unknown, and its budgets allow no more."""
+        account.traffic.unmetered += 1
+        for budget in account.budgets:
+            budget.fault = fault
+        account.enforce()
+        self._enforce()
+
+    def _enforce(self) -> None:
         # A child that has asked nothing of a model is left to finish.
         for other in list(self.accounts.values()):
             if other.used:
                 other.enforce()
-
-    def file(self, request: RequestRecord) -> None:
-        # A failing journal stops the run at its own next write; the totals here must outlive that.
-        with contextlib.suppress(Exception):
-            self._record(request)

@@ -78,9 +78,11 @@ class Gateway:
         accounts = list(self._books.accounts.values())
         return Pressure(self._books.rate_limited, sum(account.held.running for account in accounts))
 
-    def close(self) -> None:
+    def close(self) -> list[str]:
+        """Returns warnings for the user, about requests that could not be charged or recorded."""
         self._keep.close()
         self._thread.join()
+        return self._server.warnings() if self._server else []
 
     def _serve(self) -> None:
         with self._listener, self._ended:

@@ -59,7 +59,11 @@ class GatewayServer:
         else:
             self._ended.wait()
         if account.traffic.requests:
-            self._usage_writer.wait_until_filed()
+            self._usage_writer.wait_until_recorded()
+
+    def warnings(self) -> list[str]:
+        """The errors in counting usage. Call once `run` has returned."""
+        return self._usage_writer.warnings()
 
     async def _serve(self, listener: socket.socket, ended: socket.socket) -> None:
         self._links = [Link(upstream, self._environ) for upstream in self._upstreams]

@@ -142,7 +142,7 @@ class Session:
         finally:
             warnings = workers.close()
             if gateway:
-                gateway.close()
+                warnings += gateway.close()
             shutil.rmtree(scratch, ignore_errors=True)
             for warning in warnings + workspaces.close():
                 ledger.note(warning)

@@ -27,10 +27,12 @@ def until(condition):
 
 
 class Rig:
-    def __init__(self, provider, mode="pace", environ=None, budget=None, run_budget=None, spent=()):
+    def __init__(
+        self, provider, mode="pace", environ=None, budget=None, run_budget=None, spent=(), record=None
+    ):
         self.provider, self.records, self.halted = provider, [], threading.Event()
         environ = provider.variables | (environ or {})
-        self.gateway = Gateway(mode, environ, self.records.append, run_budget, spent)
+        self.gateway = Gateway(mode, environ, record or self.records.append, run_budget, spent)
         self.lane = self.gateway.open_lane("a", 1, budget, [], self.halted.set)
 
     def another(self, task="b", budget=None, spent=()):

@@ -54,3 +54,51 @@ def test_answers_without_usage_cannot_outrun_a_budget(rig):
     rig = rig(then=stream({"type": "message_stop"}), budget=BudgetSpec(tokens=1000))
     assert loop(rig.lane) == 1
     assert "reports no usage" in rig.lane.halt.reason
+
+
+@pytest.fixture
+def first_charge_fails(monkeypatch):
+    """Later requests succeed, which must not hide the error."""
+    errors = [ArithmeticError("bad price list")]
+
+    def estimate(request):
+        if errors:
+            raise errors.pop()
+        return 0.001
+
+    monkeypatch.setattr("supervisor.gateway.prices.estimate", estimate)
+
+
+@pytest.mark.parametrize("limit", [BudgetSpec(tokens=10**6), BudgetSpec(usd=100)])
+def test_a_budget_that_could_not_be_charged_allows_no_more(rig, first_charge_fails, limit):
+    rig = rig(run_budget=limit)
+    assert loop(rig.lane) == 1 and loop(rig.another()) == 0
+    assert rig.halted.wait(20)
+    assert rig.lane.halt.reason == rig.gateway.exhausted
+    assert "cannot be kept" in rig.gateway.exhausted and "bad price list" in rig.gateway.exhausted
+
+
+def test_a_failed_charge_spares_those_under_other_budgets(rig, first_charge_fails):
+    rig = rig(budget=BudgetSpec(tokens=10**6))
+    assert loop(rig.lane) == 1
+    assert (ask(url(rig.another())).status, rig.gateway.exhausted) == (200, None)
+
+
+def test_without_a_budget_a_failed_charge_is_unmetered_and_told(rig, first_charge_fails):
+    rig = rig()
+    assert [rig.ask().status, rig.ask().status] == [200, 200]
+    traffic = rig.lane.close()
+    assert (traffic.tokens, traffic.unmetered, len(rig.records)) == (TOKENS, 1, 2)
+    (warning,) = rig.gateway.close()
+    assert warning.startswith("1 model request could not be charged") and "bad price list" in warning
+
+
+def test_a_failing_journal_is_told_and_the_budget_still_counts(rig):
+    def record(request):
+        raise OSError("disk full")
+
+    rig = rig(budget=BudgetSpec(tokens=2 * TOKENS), record=record)
+    assert loop(rig.lane) == 2
+    assert rig.gateway.close() == [
+        "2 model requests could not be written to the journal (OSError: disk full)"
+    ]
