@@ -6,7 +6,8 @@ from dataclasses import replace
 from pathlib import Path
 
 from boundary.verdict import Change
-from supervisor.git.command import join_z
+from boundary.words import abridged
+from supervisor.git.command import GitError, join_z
 from supervisor.git.entries import GITLINK, Blob
 from supervisor.git.removal import remove_files
 from supervisor.git.repository import Repository
@@ -24,15 +25,21 @@ def write_files(repo: Repository, files: Mapping[str, Blob | None]) -> None:
             git.run("update-index", "-z", "--index-info", stdin=join_z(rows))
             git.run("checkout-index", "--force", "--all")
         # Else git would take the rewritten files for edits, and refuse to fast-forward over them.
+        # If this fails, the files are right all the same, and that refusal is reported.
         repo.git.attempt("update-index", "-q", "--refresh")
 
 
 def undo_in_submodules(repo: Repository, changes: Iterable[Change]) -> None:
+    """Gives each path the content at its submodule's HEAD. Does all that it can before it raises."""
+    failed = []
     for path, change in changes:
         if change == "added":
             remove_files(repo.root, [path])
-        else:
-            folder = next(above for above in parents(path) if (repo.root / above).is_dir())
-            replace(repo.git, cwd=repo.root / folder).attempt(
-                "checkout", "HEAD", "--", path[len(folder) + 1 :]
-            )
+            continue
+        folder = next((above for above in parents(path) if (repo.root / above).is_dir()), "")
+        git = replace(repo.git, cwd=repo.root / folder)
+        result = git.attempt("checkout", "HEAD", "--", path.removeprefix(folder).removeprefix("/"))
+        if result.status != 0:
+            failed.append(f"{path} ({result.complaint.splitlines()[0]})")
+    if failed:
+        raise GitError(f"git cannot restore {abridged(failed, 3)}")

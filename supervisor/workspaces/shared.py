@@ -1,9 +1,10 @@
 """The user's own working tree as the one workspace. It serves a wave of children, or a check, at a time."""
 
+import contextlib
 import itertools
 import os
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -40,7 +41,7 @@ class Sweep:
     """What was found in the tree, saved, and undone."""
 
     changes: Changes
-    #: What was done to `.git`.
+    #: What was done to the state of `.git`, in a few words for each thing.
     git_state: list[str]
     saved: str | None
 
@@ -127,13 +128,15 @@ class SharedTree:
             aside = git_state.at_risk(workspaces_dir(repo) / "scratch-index")
             for name, id in aside.items():
                 set_ref(repo.git, f"{ref}-{ref_safe(name)}", id)
-            git_state.undo()
+            with _undoing("what was done to .git", f"{ref}*" if aside else None):
+                git_state.undo()
         lent = self._from_head()
         changes = self._save(commit, ref, [entry.path for entry in lent])
         changes.aside = aside
-        self._undo(changes, lent)
+        self._undo(changes, lent, ref)
         if any(entry.path.endswith(".gitignore") for entry in (*changes.entries, *lent)):
-            self._undo(self._save(before.head or commit, f"{ref}-ignored", []), [])  # what its rules hid
+            hidden = self._save(before.head or commit, f"{ref}-ignored", [])  # by the rules just undone
+            self._undo(hidden, [], ref)
         self._held = None
         _marker(repo).unlink(missing_ok=True)
         self._trace.clear()
@@ -150,7 +153,13 @@ class SharedTree:
             set_ref(self.repo.git, f"{ref}-unlandable", changes.salvage)
         return changes
 
-    def _undo(self, changes: Changes, lent: list[Entry]) -> None:
+    def _undo(self, changes: Changes, lent: list[Entry], ref: str) -> None:
+        with _undoing(
+            "the edits in your working tree", f"{ref}*" if changes.entries or changes.salvage else None
+        ):
+            self._restore_files(changes, lent)
+
+    def _restore_files(self, changes: Changes, lent: list[Entry]) -> None:
         assert self._held
         tracked, commit = self._source.tracked, self._held[1].head or self._held[0]
         olds = {entry.path: entry.old for entry in (*changes.entries, *lent)}
@@ -165,13 +174,21 @@ class SharedTree:
             else:
                 olds |= {change.path: None} | dict(tracked.under(commit, change.path))
         write_files(self.repo, {path: old for path, old in olds.items() if path not in self._config})
-        undo_in_submodules(self.repo, in_submodules)
         for name, content in self._config.items():
             if content is None:
                 (self.root / name).unlink(missing_ok=True)
             elif content != _read(self.root / name):
                 (self.root / name).parent.mkdir(parents=True, exist_ok=True)
                 (self.root / name).write_bytes(content)
+        if in_submodules:
+            undo_in_submodules(self.repo, in_submodules)
+            # git succeeds, and restores nothing, if a child has committed in the submodule.
+            paths = [change.path for change in in_submodules]
+            if left := self._source.collect(commit, self.root, paths, None, foreign=self._foreign).unlandable:
+                edited = abridged([change.path for change, _ in left])
+                raise SuperviseError(
+                    f"a submodule is not at its recorded commit, which leaves {edited} changed"
+                )
 
     def _from_head(self) -> list[Entry]:
         assert self._held
@@ -249,6 +266,18 @@ def shared_leftovers(repo: Repository) -> list[_SharedLeftover]:
     if not found["labels"]:
         marker.unlink()
     return [_SharedLeftover(label, commit, changes, marker, repo.root) for label in found["labels"]]
+
+
+@contextlib.contextmanager
+def _undoing(what: str, refs: str | None) -> Iterator[None]:
+    """Words a failed undo. It ends the run, since the next wave would start from a child's leavings."""
+    try:
+        yield
+    except (SuperviseError, OSError) as error:
+        reason = error.message if isinstance(error, SuperviseError) else error
+        saved = f" (saved as {refs})" if refs else ""
+        hint = "see `git status`, and put your checkout right by hand"
+        raise SuperviseError(f"could not undo {what}{saved}: {reason}", hint) from error
 
 
 def _lock_note(lock: Path) -> str:

@@ -220,3 +220,27 @@ def test_ctrl_c_saves_and_resets_and_a_kill_leaves_the_edits(shared):
     assert "git stash -u" in shared.run(flags=["--resume"], expect=2).text
     saved = shared.supervise("report", "--json").json["tasks"][0]["saved"]
     assert saved.endswith("/2") and shared.at(saved, "pkg/a/a.txt") + "\n" == shared.read("pkg/a/a.txt")
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("then", "words"),
+    [
+        ("true", None),
+        ("git commit -qam mine", "not at its recorded commit"),
+        ("touch $(git rev-parse --git-path index.lock)", "git cannot restore pkg/a/lib/x"),
+    ],
+)
+def test_an_edit_in_a_submodule_is_undone_or_said_to_be_left(shared, then, words):
+    shared.sh(
+        """
+        git init -q "$OUT/lib"; (cd "$OUT/lib"; echo lib > x; git add .; git commit -qm x)
+        git -c protocol.file.allow=always submodule -q add "$OUT/lib" pkg/a/lib; git commit -qm lib
+        """
+    )
+    outcome = shared.run(task("a", EDIT_A, "cd pkg/a/lib", "echo edit >> x", then), expect=None)
+    assert outcome.status != 0 and shared.read("pkg/a/a.txt") == "a\n"
+    assert shared.read("pkg/a/lib/x") == ("lib\nedit\n" if words else "lib\n")
+    assert ("could not undo" in outcome.text) == bool(words) and (words or "") in outcome.text
+    saved = shared.git("for-each-ref", "--format=%(refname)", "refs/supervise/*/sweeps/*-unlandable")
+    assert shared.at(saved, "pkg/a/lib/x") == "lib\nedit"

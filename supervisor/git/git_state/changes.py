@@ -67,7 +67,7 @@ class GitStateChanges:
         self._restore_files()
         self._restore_settings()
         if after.operation and not before.operation:
-            git.attempt(after.operation, "--quit")
+            git.run(after.operation, "--quit")
         for name in sorted(self._pinned.refs, key=before.refs.__contains__):  # deletions make room
             change = (name, before.refs[name]) if name in before.refs else ("-d", name)
             # With the value that was judged, git refuses if somebody has moved the ref since.
