@@ -63,7 +63,7 @@ def transcript() -> "AiderTranscript":
 
 
 class AiderTranscript:
-    """A line of token counts closes each reply, and clears the errors before it."""
+    """A reader of aider's prose. A line of token counts closes each reply, and clears earlier errors."""
 
     def __init__(self) -> None:
         self._replied = self._fenced = False

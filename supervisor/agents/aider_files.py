@@ -16,7 +16,7 @@ _MOST_NAMES = 1000
 
 
 def choose(paths: Iterable[str], prompt: str) -> tuple[list[str], list[str]]:
-    """Those that fit in the chat, the ones that the prompt names first; and the rest."""
+    """The files that fit in the chat, those that the prompt names first; and the rest."""
     sizes = {
         path: os.path.getsize(path) for path in paths if os.path.isfile(path) and not os.path.islink(path)
     }

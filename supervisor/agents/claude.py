@@ -17,7 +17,10 @@ _SUB_AGENT_TOOLS = ("Agent", "Task", "Workflow")
 
 
 def launch(options: Options, site: Site) -> Launch:
-    """Tools are allowed by name: the flags that skip permissions are refused for root."""
+    """The command that starts Claude Code on a task.
+
+    Tools are allowed by name: the flags that skip permissions are refused for root.
+    """
     rules = DEFAULT_TOOLS if options.tools is None else options.tools
     # A rule may narrow its tool, as 'Bash(npm test:*)' does.
     names = dict.fromkeys(rule.partition("(")[0] for rule in rules)

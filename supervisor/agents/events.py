@@ -10,7 +10,7 @@ _LINE_WIDTH = 200
 
 
 class EventTranscript:
-    """Only a run that says it has finished, with no error, counts as success."""
+    """A reader of JSON events. Only a run that says it has finished, with no error, counts as success."""
 
     def __init__(self) -> None:
         self.finished = False
@@ -43,7 +43,7 @@ class EventTranscript:
 
 
 def dig(value: object, *keys: str) -> Any:
-    """None unless every step is there."""
+    """The value at a path of keys in nested JSON, or None unless every step is there."""
     for key in keys:
         value = value.get(key) if isinstance(value, dict) else None
     return value

@@ -74,7 +74,10 @@ def _chosen_login(root: Path, home: Path) -> object:
 
 
 def _home_with_login(home: Path, mirror: Path) -> Path:
-    """With a base URL and no login in its settings, it refuses to start; no flag or variable names one."""
+    """A mirror of the user's home whose settings name a login.
+
+    With a base URL and no login there, Gemini CLI refuses to start; no flag or variable names one.
+    """
     (mirror / ".gemini").mkdir(parents=True)
     for path in (home / ".env", home / ".agents", *(home / ".gemini").glob("*")):
         if path.name != "settings.json" and path.exists():

@@ -48,7 +48,7 @@ def serve(argv: Sequence[str], site: Site) -> Launch:
 
 
 def stamps(root: Path) -> Iterator[tuple[str, bytes, bytes]]:
-    """It adds '$schema' to a project's file that lacks it. Each such file, as it is and as it would be."""
+    """The project's files to which opencode would add '$schema': each as it is, and as it would be."""
     for name in _PROJECT_FILES:
         config = parse_json(read_text(root / name))
         if config is not None and "$schema" not in config and (root / name).is_file():
@@ -84,7 +84,7 @@ def _configured(argv: Sequence[str], options: Options, site: Site, extra: dict[s
 
 
 def _unstamping(argv: list[str], site: Site) -> list[str]:
-    """A stamp, if it is the file's only edit, is undone."""
+    """The command, wrapped so that an added '$schema' is undone if it is the file's only edit."""
     undo = []
     for number, (name, plain, stamped) in enumerate(stamps(site.root)):
         before, after = site.scratch / f"before-{number}", site.scratch / f"after-{number}"
@@ -95,7 +95,7 @@ def _unstamping(argv: list[str], site: Site) -> list[str]:
 
 
 def _configs(root: Path) -> list[dict[str, Any] | None]:
-    """The inline one comes first."""
+    """All the configurations that opencode may read, the inline one first."""
     folders = [folder("XDG_CONFIG_HOME", ".config") / "opencode", folder("OPENCODE_CONFIG_DIR", ".opencode")]
     folders += [Path("/etc/opencode"), root, root / ".opencode"]
     files = [place / name for place in folders for name in ("opencode.json", "opencode.jsonc")]
@@ -114,7 +114,10 @@ def transcript() -> "OpencodeTranscript":
 
 
 class OpencodeTranscript(EventTranscript):
-    """There is no closing event: it has finished if its last step asked for no tool."""
+    """A reader of opencode's events.
+
+    There is no closing event: it has finished if its last step asked for no tool.
+    """
 
     def take(self, event: dict[str, Any]) -> None:
         kind = event.get("type")

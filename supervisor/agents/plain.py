@@ -6,7 +6,7 @@ from supervisor.agents.protocol import Outcome
 
 
 def describe_status(status: int) -> str | None:
-    """None for success."""
+    """An exit status in words, or None for success."""
     if status >= 0:
         return f"exited with status {status}" if status else None
     names = {member.value: member.name for member in signal.Signals}

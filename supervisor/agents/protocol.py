@@ -32,7 +32,7 @@ class Site:
 
 @dataclass(frozen=True)
 class Launch:
-    """The prompt comes on standard input."""
+    """How to start an agent's program. The prompt comes on standard input."""
 
     argv: Sequence[str]
     env: Mapping[str, str] = field(default_factory=dict)
@@ -54,7 +54,7 @@ class Transcript(Protocol):
 
 
 class Preset(Protocol):
-    """A module of this package."""
+    """What each module of this package provides for its agent program."""
 
     #: The program that must be on PATH, and how to get it.
     PROGRAM: str

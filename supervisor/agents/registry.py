@@ -65,7 +65,10 @@ def prepare(task: Task, site: Site) -> tuple[Launch, Transcript]:
 
 
 def concealer(values: Iterable[str]) -> Callable[[str], str]:
-    """Agents print their URL in errors. Its token goes before a line is cut short, so no part of it stays."""
+    """A function that hides the gateway's token in a line of output.
+
+    Agents print their URL in errors. Its token goes before a line is cut short, so no part of it stays.
+    """
     paths = (urlsplit(value).path for value in values if value.startswith("http://"))
     tokens = {part for path in paths for part in path.split("/") if len(part) >= 16}
 

@@ -44,7 +44,10 @@ def read_text(path: Path) -> str:
 
 
 def parse_json(text: str) -> dict[str, Any] | None:
-    """Comments and trailing commas are allowed. None if it makes no sense, which is no ground to route."""
+    """A settings file's JSON, in which comments and trailing commas are allowed.
+
+    None if it makes no sense, which is no ground to route.
+    """
     for noise in (_COMMENT, _LAST_COMMA):
         text = noise.sub(lambda match: match[1] or "", text)
     try:
@@ -55,6 +58,6 @@ def parse_json(text: str) -> dict[str, Any] | None:
 
 
 def mentioned(expression: str, files: Iterable[Path]) -> bool:
-    """Whether any of these .env or YAML files has it, outside a comment."""
+    """Whether any of these .env or YAML files matches the expression, outside a comment."""
     setting = re.compile(rf"^[^#\n]*(?:{expression})", re.IGNORECASE | re.MULTILINE)
     return any(setting.search(read_text(file)) for file in files)

@@ -80,7 +80,10 @@ def _judged(repo: Repository, request: AuditRequest) -> Audit:
 def _given_scope(
     repo: Repository, request: AuditRequest, policy: Policy, start: str | None, changed: set[str]
 ) -> Scope | None:
-    """Raises InvalidInput with every mistake in `--owner` and `--paths`."""
+    """The scope that `--owner` and `--paths` give, if any.
+
+    Raises InvalidInput with every mistake in them.
+    """
     if not request.owners and not request.paths:
         return None
     known = policy.ownership.owners

@@ -25,6 +25,8 @@ class Batch(NamedTuple):
 
 
 class AuditViolation(NamedTuple):
+    """A violation, with the commit or the uncommitted work in which it was found."""
+
     violation: Violation
     #: None if only the merge result has the change.
     batch: Batch | None
@@ -47,7 +49,10 @@ def judge_batches(
     ownership: Ownership,
     allow_reserved: bool,
 ) -> Judgement:
-    """`given` overrides every trailer. `merged` is a range's merge result."""
+    """Judges each batch by its own scope, or by `given`, which overrides every trailer.
+
+    `merged` is a range's merge result.
+    """
 
     def violations(changes: Iterable[Change], scope: Scope) -> list[Violation]:
         found = judge(changes, scope, ownership, CONFIG_FILES).violations
@@ -81,7 +86,10 @@ def _busiest_owner(changes: Iterable[Change], ownership: Ownership) -> str | Non
 
 
 def _without_reserved(scope: Scope) -> Scope:
-    """Anyone can write a trailer, so an exclusive one opens no reserved path."""
+    """A trailer's scope, less its right to reserved paths.
+
+    Anyone can write a trailer, so an exclusive one opens no reserved path.
+    """
     return Scope(paths=(Pattern.parse("."),)) if scope.exclusive else scope
 
 

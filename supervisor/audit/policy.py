@@ -16,7 +16,10 @@ class Policy(NamedTuple):
 
 
 def load_policy(repo: Repository, commit: str | None, name: str, is_range: bool) -> Policy:
-    """The file in `commit`, which the user calls `name`; else the uncommitted file; else a proposal."""
+    """The ownership to judge by.
+
+    It is the file in `commit`, which the user calls `name`; else the uncommitted file; else a proposal.
+    """
     if commit and (data := read_file(repo, commit, OWNERSHIP_FILE)) is not None:
         return Policy(parse_ownership(data, f"{name}:{OWNERSHIP_FILE}"), "committed")
     path = repo.root / OWNERSHIP_FILE

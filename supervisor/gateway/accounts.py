@@ -110,7 +110,7 @@ class Account:
 
 
 class Books:
-    """The open accounts, by their lanes' secrets. Charging and filing are slow, and done by one thread."""
+    """The open accounts, by their lanes' secrets. One thread charges them, since pricing is slow."""
 
     def __init__(self, budget: Budget, record: Callable[[RequestRecord], None]) -> None:
         self.budget = budget
@@ -119,7 +119,10 @@ class Books:
         self.record = record
 
     def charge(self, account: Account, request: RequestRecord, billable: bool) -> None:
-        """`billable`: a model began to answer, so there should be usage."""
+        """Adds a request's tokens and cost to its account and budgets, and halts whoever is over one.
+
+        `billable`: a model began to answer, so there should be usage.
+        """
         traffic = account.traffic
         counts = (
             request.input_tokens,

@@ -8,7 +8,7 @@ OPEN_SECONDS = 30.0
 
 
 class Breaker:
-    """Opens when one request fails TRIES times while nothing else succeeds.
+    """A circuit breaker, which opens when one request fails TRIES times while nothing else succeeds.
 
     Failures are not summed over requests: they come back sooner than answers do,
     so a burst of requests to a flaky provider begins with a row of them.

@@ -29,6 +29,8 @@ _WATCH_SECONDS = 0.25
 
 
 class Exchange:
+    """One request of a child's, through all its tries."""
+
     def __init__(
         self, link: Link, inbound: Inbound, account: Account, usage_writer: UsageWriter, paces: bool
     ) -> None:
@@ -134,7 +136,10 @@ class Exchange:
 
     @contextlib.contextmanager
     def _counted_as_held(self) -> Iterator[None]:
-        """Counts only if the block really waits, which is when the loop gets to run `begin`."""
+        """Counts the block's time as held.
+
+        Counts only if the block really waits, which is when the loop gets to run `begin`.
+        """
         since: float | None = None
 
         def begin() -> None:

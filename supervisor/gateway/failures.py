@@ -49,7 +49,7 @@ class Scrubber:
         return value if self.name(value) and not self._echoes(value) else None
 
     def message(self, value: str) -> str:
-        """Its opening, up to the first word that is quoted, odd, or possibly from the request."""
+        """The opening of a provider's message, up to a word that is quoted, odd, or from the request."""
         words = value[:160].split()
         for index, word in enumerate(words):
             bare = word.strip("().,:;!?")
@@ -99,7 +99,10 @@ def of_reply(
 
 
 def of_connection(host: str, error: Exception) -> RequestFailure:
-    """The exception's own text is not used: it may hold a URL with a key or a proxy's password."""
+    """The failure that a connection error stands for.
+
+    The exception's own text is not used: it may hold a URL with a key or a proxy's password.
+    """
     if isinstance(error, aiohttp.ClientConnectorCertificateError):
         cause = getattr(error.certificate_error, "verify_message", "unknown issuer")
         return RequestFailure(

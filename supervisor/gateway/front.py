@@ -27,6 +27,8 @@ class Pressure(NamedTuple):
 
 
 class Gateway:
+    """One run's proxy for model traffic, which serves in a thread of its own."""
+
     def __init__(
         self,
         mode: Literal["pace", "record"],
@@ -66,7 +68,9 @@ class Gateway:
         on_halt: Callable[[], None],
         shared: Sequence[Budget] = (),
     ) -> "Lane":
-        """`spent` is the task's earlier attempts, and `shared` are budgets that it has with other tasks.
+        """Opens a URL for one attempt, whose requests are charged to its task.
+
+        `spent` is the task's earlier attempts, and `shared` are budgets that it has with other tasks.
 
         `on_halt` is called once at most, and must not block.
         """
@@ -120,7 +124,7 @@ class Lane:
 
     @property
     def halt(self) -> Halt | None:
-        """Set when the child must be stopped. Its further requests are refused."""
+        """Why the child must be stopped, once it must. Its further requests are refused."""
         return self._account.halt
 
     @property
@@ -150,7 +154,7 @@ class Lane:
         on_halt: Callable[[], None],
         shared: Sequence[Budget] = (),
     ) -> "Lane":
-        """The same URL, charged to another task."""
+        """Closes this lane, and opens one with the same URL that is charged to another task."""
         self.close()
         return Lane(
             self._gateway, self._secret, task, attempt, [Budget("task", budget, spent), *shared], on_halt

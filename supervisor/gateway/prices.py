@@ -6,7 +6,10 @@ _PROVIDERS = {"anthropic": "anthropic", "openai": "openai", "gemini": "google"}
 
 
 def estimate(request: RequestRecord) -> float | None:
-    """Dollars, or None for a model with no known price. The first call is slow: it loads the prices."""
+    """A request's cost in dollars, or None for a model with no known price.
+
+    The first call is slow: it loads the prices.
+    """
     if not request.model:
         return None
     import genai_prices

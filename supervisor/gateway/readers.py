@@ -32,7 +32,7 @@ class JsonReply:
         self._kept = bytearray()
 
     def feed(self, chunk: bytes) -> bytes:
-        """Returns what the child is to get."""
+        """Reads a chunk of the reply, and returns what the child is to get."""
         if self._api and len(self._kept) < LONGEST:
             self._kept += chunk
         else:
@@ -51,7 +51,7 @@ class JsonReply:
 
 
 class Events:
-    """Server-sent events."""
+    """A reply that comes as server-sent events."""
 
     def __init__(self, api: ModelApi, hide_usage: bool) -> None:
         self.answer = Answer()

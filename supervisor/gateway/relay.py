@@ -43,7 +43,7 @@ class Relay:
         self._stream = web.StreamResponse()
 
     async def run(self) -> web.StreamResponse:
-        """Returns the response, already sent if `begun`."""
+        """Makes the try, and returns the response, which is already sent if `begun`."""
         inbound, request = self._inbound, self._inbound.request
         try:
             body = self._metered or inbound.body
@@ -84,7 +84,7 @@ class Relay:
         )
 
     async def _pass_on(self, reply: aiohttp.ClientResponse) -> web.Response | None:
-        """Returns a response only if it failed before any of it was sent."""
+        """Streams the reply to the child. Returns a response only if it failed before any was sent."""
         call, api = self._inbound.call, self._link.api
         events = call and reply.content_type == "text/event-stream"
         reader = Events(api, bool(self._metered)) if events else JsonReply(api if call else None)
@@ -136,7 +136,7 @@ class Relay:
             raise Abandoned from error
 
     def note_inner_failure(self) -> None:
-        """For a child that hangs up on seeing an error event."""
+        """Takes an error event in the stream for the try's failure, as a child may hang up on seeing one."""
         self.failure = self.failure or self._inner_failure()
 
     def _inner_failure(self) -> RequestFailure | None:

@@ -47,7 +47,7 @@ class GatewayServer:
             self._ended.set()
 
     def drain(self, account: Account) -> None:
-        """From another thread: cancels the account's requests, and waits for their records."""
+        """Cancels the account's requests, and waits for their records. Call it from another thread."""
         with self._lock:
             done = (
                 None if self._ending else asyncio.run_coroutine_threadsafe(self._cancel(account), self._loop)

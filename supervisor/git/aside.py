@@ -58,7 +58,7 @@ def rescue_aside(repo: Repository, git_dir: Path, start: str) -> tuple[dict[str,
 
 
 def force_added(repo: Repository, git_dir: Path, start: str) -> set[str]:
-    """The new files in the child's index. None are known if it broke that."""
+    """The files that the child added to its index, or none if it broke that index."""
     flags = ("--cached", "--name-only", "-z", "--no-renames", "--diff-filter=A")
     return set(
         split_z(repo.git.with_index(git_dir / "index").attempt("diff-index", *flags, start, "--").stdout)

@@ -20,7 +20,7 @@ class BatchProcess:
 
     @contextlib.contextmanager
     def ask(self, request: bytes) -> Iterator[tuple[list[str], IO[bytes]]]:
-        """The words of the answer's first line, and the stream that holds the rest."""
+        """Sends a request. Gives the words of the answer's first line, and the stream that holds the rest."""
         with self._lock:
             process = self._process = self._process or self._git.serve(*self._args)
             assert process.stdin and process.stdout

@@ -76,7 +76,10 @@ def fast_forward(repo: Repository, branch: str, old: str, new: str) -> str | Non
 
 
 def _merge(repo: Repository, old: str, new: str, entries: list[Entry]) -> str | None:
-    """git's complaint, if it failed. A full disk, a filter or a locked ref stops git with files written."""
+    """Fast-forwards the checkout, and returns git's complaint if that failed.
+
+    A full disk, a filter or a locked ref stops git with files written, and those are taken back.
+    """
     git = repo.git.using("submodule.recurse=false", GIT_REFLOG_ACTION="supervise", LC_ALL="C")
     before = [_identity(repo, entry.path) for entry in entries]
     result = git.attempt("merge", *_FLAGS, new)
@@ -113,7 +116,10 @@ def _identity(repo: Repository, path: str) -> tuple[int, int, int] | None:
 
 
 def _take_back(repo: Repository, written: list[Entry]) -> None:
-    """git writes only over files without uncommitted work, so their old content is the commit's."""
+    """Puts back the files that a failed merge has written.
+
+    git writes only over files without uncommitted work, so their old content is the commit's.
+    """
     # First, to make room on the disk.
     remove_files(repo.root, (path for path, was, _ in written if not was and _identity(repo, path)))
     if written:
@@ -125,7 +131,7 @@ def _take_back(repo: Repository, written: list[Entry]) -> None:
 
 
 def _deleted_by_user(repo: Repository, entries: list[Entry]) -> list[str]:
-    """git would quietly bring these back."""
+    """The incoming files that the user has deleted, which git would quietly bring back."""
     incoming = (entry for entry in entries if entry.old and entry.new)
     absent = {entry.path for entry in incoming if not os.path.lexists(repo.root / entry.path)}
     if not absent:
@@ -135,7 +141,10 @@ def _deleted_by_user(repo: Repository, entries: list[Entry]) -> list[str]:
 
 
 def _replaced_submodules(repo: Repository, entries: list[Entry]) -> list[str]:
-    """To put a file in its place, git would remove a submodule's directory with all the user's work in it."""
+    """The checked-out submodules that an incoming file would replace.
+
+    To put a file in its place, git would remove a submodule's directory with all the user's work in it.
+    """
     files = {entry.path for entry in entries if entry.new and entry.new.mode != GITLINK}
     taken = files | {above for path in files for above in parents(path)}
     submodules = (entry.path for entry in entries if entry.old and entry.old.mode == GITLINK)

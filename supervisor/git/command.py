@@ -82,12 +82,15 @@ class Git:
         return replace(self, settings=self.settings + settings, environment=environment)
 
     def without_hooks(self) -> "Git":
-        """Also those that the configuration defines."""
+        """This git with the hooks that the configuration defines turned off too."""
         keys = self.paths("config", "-z", "--name-only", "--get-regexp", r"^hook\.", ok=(0, 1))
         return self.configured(hooks_off(keys))
 
     def configured(self, settings: Mapping[str, str]) -> "Git":
-        """For keys that hold a name of the user's, which `-c` would split at an equals sign."""
+        """This git with more settings, passed as variables.
+
+        It is for keys that hold a name of the user's, which `-c` would split at an equals sign.
+        """
         first = int(self.environment.get("GIT_CONFIG_COUNT") or 0)
         variables: dict[str, str] = {}
         for number, (key, value) in enumerate(settings.items(), first):

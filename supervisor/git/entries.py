@@ -33,6 +33,8 @@ class Blob(NamedTuple):
 
 
 class Entry(NamedTuple):
+    """One changed path, with what it held before and after."""
+
     path: str
     old: Blob | None
     new: Blob | None
@@ -57,7 +59,7 @@ def parse_raw(output: bytes) -> list[Entry]:
 
 
 def diff_trees(git: Git, old: str, new: str) -> list[Entry]:
-    """`old` and `new` are ids of trees or commits."""
+    """The paths that differ between two trees or commits, given by their ids."""
     return [] if old == new else parse_raw(git.run("diff-tree", "-r", *RAW_DIFF, old, new, "--"))
 
 

@@ -24,7 +24,10 @@ _LFS_POINTER = re.compile(rb"version https://git-lfs\.github\.com/spec/v1\noid s
 
 
 class Export:
-    """Files that it did not write are left alone, unless they are in the way."""
+    """A directory that is kept in step with a commit.
+
+    Files that it did not write are left alone, unless they are in the way.
+    """
 
     def __init__(self, repo: Repository, tracked: Tracked, directory: Path) -> None:
         self.repo, self.tracked, self.directory = repo, tracked, directory
@@ -39,7 +42,7 @@ class Export:
                 self.commit = commit
 
     def update(self, commit: str) -> list[Entry]:
-        """Returns what was written or removed."""
+        """Brings the directory to `commit`, and returns what was written or removed."""
         if commit == self.commit:
             return []
         entries, old = self._diff(self.commit, commit), self.commit
@@ -76,7 +79,7 @@ class Export:
         return entries
 
     def write_index(self, commit: str, target: Path, delta: Path | None = None) -> None:
-        """An index of `commit` with which git need not read the files."""
+        """Writes an index of `commit`, with which git need not read the files."""
         if commit != self.commit:
             self._patched(commit, self._diff(self.commit, commit), delta).write(target)
             return
@@ -121,7 +124,7 @@ class Export:
         self._index = index
 
     def _diff(self, old: str | None, new: str) -> list[Entry]:
-        """Also the files that new attributes may convert differently."""
+        """The entries to write or remove, with the files that new attributes may convert differently."""
         entries = {entry.path: entry for entry in self.tracked.diff(old, new)}
         for path in list(entries) if old else ():
             folder, _, name = path.rpartition("/")
@@ -165,7 +168,7 @@ class Export:
                 (directory / path).mkdir(parents=True)
 
     def _fill_pointers(self, files: list[str], directory: Path) -> None:
-        """LFS was told to download nothing. What is on this machine already is filled in here."""
+        """Replaces LFS pointers by the content that is on this machine. Nothing is downloaded."""
         store = self.repo.common_dir / "lfs" / "objects"
         if "filter.lfs.clean" not in self.tracked.config or not store.is_dir():
             return

@@ -56,7 +56,7 @@ def resolve_end(repo: Repository, revision: str) -> str:
 
 
 def read_file(repo: Repository, commit: str, path: str) -> bytes | None:
-    """None if the commit has nothing at `path`. A link is followed within the commit."""
+    """A file's content in a commit, or None if nothing is there. A link is followed within the commit."""
     if not repo.git.run("ls-tree", "-z", commit, "--", path):
         return None
     with closing(ObjectReader(repo.git, follow_links=True)) as reader:
@@ -67,7 +67,10 @@ def read_file(repo: Repository, commit: str, path: str) -> bytes | None:
 
 
 def read_range(repo: Repository, base: str, head: str) -> Range:
-    """`base` and `head` are ids. Only merges of three or more parents cost processes of their own."""
+    """The commits between two ids, and what merging them would change.
+
+    Only merges of three or more parents cost processes of their own.
+    """
     with scratch_objects(repo) as git:
         shallow = _is_shallow(repo)
         fork = git.text("merge-base", base, head, ok=(0, 1))
@@ -131,7 +134,10 @@ def _own_changes(git: Git, commits: list[str]) -> dict[str, list[Change]]:
 
 
 def _merge_changes(git: Git, merges: list[list[str]]) -> dict[str, list[Change]]:
-    """Each merge is given as its id, its tree and its parents."""
+    """How each merge differs from the automatic merge of its parents.
+
+    Each merge is given as its id, its tree and its parents.
+    """
     if not merges:
         return {}
     automatic = _automatic_merges(git, [ids[2:] for ids in merges])

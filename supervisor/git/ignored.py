@@ -12,6 +12,8 @@ from supervisor.git.tracked import checked_out_submodules, join, parents
 
 @dataclass
 class UserFiles:
+    """The ignored and the untracked files of the user's checkout."""
+
     #: Topmost ignored files and directories. These are lent to workspaces.
     ignored: list[str] = field(default_factory=list)
     #: Work in progress, which no child may see.
@@ -52,7 +54,7 @@ def untracked_among(repo: Repository, paths: list[str]) -> list[str]:
 
 
 def _not_ignored_at_head(repo: Repository, files: list[str], edited: set[str]) -> list[str]:
-    """Goes by the checkout's rules, with the `edited` files of rules as they were committed."""
+    """Those of `files` that would not be ignored if the `edited` rule files were as committed."""
     with tempfile.TemporaryDirectory(prefix="supervise-") as scratch:
         for name in {join(up, ".gitignore") for path in files for up in ("", *parents(path))}:
             if name in edited:

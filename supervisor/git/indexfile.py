@@ -20,7 +20,10 @@ _LOW = 0xFFFFFFFF
 
 
 def record(path: str, blob: Blob, stat: os.stat_result | None = None, *, absent: bool = False) -> bytes:
-    """Without `stat`, git compares content. For an `absent` file it reads the blob instead."""
+    """One path's entry in an index file.
+
+    Without `stat`, git compares content. For an `absent` file it reads the blob instead.
+    """
     name, mode = os.fsencode(path), int(blob.mode, 8)
     if stat:
         seconds, fraction = divmod(stat.st_mtime_ns, 10**9)
@@ -40,7 +43,7 @@ def is_whole(algorithm: str, file: Path) -> bool:
 
 
 class Index:
-    """Immutable. `algorithm` is the repository's object format."""
+    """The immutable content of an index file. `algorithm` is the repository's object format."""
 
     def __init__(self, algorithm: str, data: bytes = b"DIRC\0\0\0\2\0\0\0\0") -> None:
         self._algorithm, self._data = algorithm, data
@@ -48,12 +51,12 @@ class Index:
 
     @classmethod
     def build(cls, algorithm: str, records: Mapping[str, bytes], version: int = 2) -> "Index":
-        """Records of absent files need version 3."""
+        """An index of these records. Records of absent files need version 3."""
         body = b"".join(records[path] for path in sorted(records, key=os.fsencode))
         return cls(algorithm, struct.pack(">4s2I", b"DIRC", version, len(records)) + body)
 
     def patched(self, records: Mapping[str, bytes | None]) -> "Index":
-        """None removes a path."""
+        """A copy of this index with these records put in. None removes a path."""
         offsets, data = self._offsets, self._data
         total = count = len(offsets) - 1
         parts, done = [], 0
@@ -75,7 +78,7 @@ class Index:
             yield os.fsdecode(self._name(at)), blob
 
     def write(self, path: Path) -> None:
-        """By renaming, so that hard links to the old file keep their content."""
+        """Writes the file by renaming, so that hard links to the old one keep their content."""
         draft = path.with_name(path.name + ".new")
         with draft.open("wb") as file:
             file.write(self._data)

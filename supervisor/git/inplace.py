@@ -15,7 +15,7 @@ from supervisor.git.tracked import parents
 
 
 def write_files(repo: Repository, files: Mapping[str, Blob | None]) -> None:
-    """None removes a file. Submodules are left as they are."""
+    """Writes blobs into the checkout. None removes a file, and submodules are left as they are."""
     remove_files(repo.root, (path for path, blob in files.items() if blob is None))
     blobs = {path: blob for path, blob in files.items() if blob and blob.mode != GITLINK}
     if blobs:

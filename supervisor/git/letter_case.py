@@ -8,7 +8,10 @@ from supervisor.git.tracked import join, parents
 
 
 def new_twins(objects: Objects, before: str, after: str, added: Iterable[str]) -> list[tuple[str, str]]:
-    """The pairs of such paths that the tree `after` has because of the `added` files. Directories count."""
+    """The pairs of paths that differ only by case or accent, and that the `added` files bring into `after`.
+
+    Directories count.
+    """
     fresh: dict[str, set[str]] = {}
     for path in {place for file in added for place in (file, *parents(file))}:
         if not objects.get(before, path):

@@ -17,7 +17,9 @@ _READER = re.compile(r"\S*git (cat-file|fsmonitor--daemon) ")
 
 
 def clear_locks(repo: Repository, commands: list[GitCommand]) -> list[Path]:
-    """Call once `commands` have all ended. Gives the locks that may be theirs but had to stay.
+    """Removes the locks that these commands left, and returns those that may be theirs but had to stay.
+
+    Call it once the commands have all ended.
 
     A lock does not name its holder. It goes only if it is younger than a git that was killed, has lain
     untouched for a while, and no git is at work in the repository.

@@ -10,7 +10,7 @@ REGULAR = {"100644", "100755"}
 
 
 def merge_entry(objects: Objects, entry: Entry, ours: Blob) -> Blob | None:
-    """As git merges. None if the two sides conflict."""
+    """The file that git's three-way merge gives, or None if the two sides conflict."""
     _, base, theirs = entry
     if not base or not theirs or not {base.mode, ours.mode, theirs.mode} <= REGULAR:
         return None

@@ -5,7 +5,7 @@ from supervisor.git.refs import ROOT, delete_refs, set_ref
 
 
 class Pins:
-    """Those of a run that is killed go with its other refs."""
+    """The refs that pin one run's commits. If the run is killed, they go with its other refs."""
 
     def __init__(self, git: Git, run: str) -> None:
         self._git, self._prefix = git, f"{ROOT}/{run}/pins"

@@ -68,7 +68,10 @@ def require_identity(repo: Repository) -> None:
 
 
 def require_filters(repo: Repository) -> None:
-    """Checking files out tries only half of a filter. The other half is needed to save a child's work."""
+    """Raises unless the repository's filters can store a file.
+
+    Checking files out tries only half of a filter. The other half is needed to save a child's work.
+    """
     required = ("config", "-z", "--type=bool", "--get-regexp", r"^filter\..*\.required$")
     settings = dict(item.split("\n", 1) for item in repo.git.paths(*required, ok=(0, 1)))
     for key, value in settings.items():
@@ -85,7 +88,10 @@ def require_filters(repo: Repository) -> None:
 
 
 def signs_commits(repo: Repository, head: str) -> bool:
-    """Signs one commit for a trial, so that a broken set-up shows before any work is paid for."""
+    """Whether commits are to be signed.
+
+    One is signed for a trial, so that a broken set-up shows before any work is paid for.
+    """
     if not repo.flag("commit.gpgSign"):
         return False
     make_commit(repo.git, f"{head}^{{tree}}", head, "Try signing\n", sign=True)

@@ -10,6 +10,8 @@ from supervisor.git.command import Git
 
 @dataclass(frozen=True)
 class Repository:
+    """The user's checkout: where it and its `.git` lie, and a git that is aimed at it."""
+
     root: Path
     git_dir: Path
     common_dir: Path  # differs from git_dir in a linked worktree
@@ -51,7 +53,10 @@ class Repository:
         return answer if answer.isalnum() else None  # git also answers for 'a..b' and '^a'
 
     def lookup_given(self, revision: str) -> str | None:
-        """A branch, local or remote, wins over a tag of the same name, which could hide its changes."""
+        """The id of the commit that a user's word names, if any.
+
+        A branch, local or remote, wins over a tag of the same name, which could hide its changes.
+        """
         names = [f"refs/heads/{revision}", f"refs/remotes/{revision}"] if revision != "HEAD" else []
         return next(filter(None, map(self.lookup, [*names, revision])), None)
 

@@ -23,7 +23,10 @@ from supervisor.git.worktree import working_changes
 
 
 def revert_all(repo: Repository, keep: Collection[str]) -> str:
-    """Gives the ref. Ignored files stay, and so do those in `keep` that are untracked."""
+    """Saves all uncommitted work, undoes it, and returns the ref that holds it.
+
+    Ignored files stay, and so do those in `keep` that are untracked.
+    """
     head = repo.lookup("HEAD")
     if head is None:
         raise _refusal("there is no commit to go back to", "make the first commit")
@@ -70,7 +73,10 @@ def _refusal(reason: str, hint: str) -> SuperviseError:
 def _ignored_at(
     repo: Repository, head: str, committed: Iterable[str], paths: Iterable[str], folder: Path
 ) -> set[str]:
-    """Work that edits a .gitignore must not cost the user the files that it used to hide."""
+    """Those of `paths` that the committed rules ignore.
+
+    Work that edits a .gitignore must not cost the user the files that it used to hide.
+    """
     (folder / "rules").mkdir()
     git = repo.over(folder / "rules", folder / "rules-index")
     git.run("read-tree", head)
@@ -89,7 +95,7 @@ def _obstacle(root: Path, path: str) -> str | None:
 
 
 def _mode(root: Path, path: str) -> int:
-    """0 if nothing is there. What lies beyond a link is not the checkout's."""
+    """The mode of what is at `path`, or 0 if nothing is. What lies beyond a link is not the checkout's."""
     with suppress(FileNotFoundError):
         return 0 if _obstacle(root, path) else os.lstat(root / path).st_mode
     return 0
@@ -117,7 +123,7 @@ def _require_savable(
 
 
 def _store(repo: Repository, git: Git, modes: dict[str, int], staged: dict[str, Blob]) -> dict[str, Blob]:
-    """The bytes as they are: a clean filter may drop some, such as a notebook's output."""
+    """Stores the files byte for byte: a clean filter may drop some, such as a notebook's output."""
     plain = [path for path, mode in modes.items() if stat.S_ISREG(mode)]
     quoted = "".join('"' + "".join(f"\\{byte:03o}" for byte in os.fsencode(path)) + '"\n' for path in plain)
     ids = git.text("hash-object", "-w", "--no-filters", "--stdin-paths", stdin=quoted.encode()).split()

@@ -32,6 +32,8 @@ _BATCH_PATHS, _BATCH_CHARACTERS = 500, 50_000
 
 @dataclass
 class Status:
+    """What differs between a workspace's files and its commit."""
+
     #: Their new content is in the real repository. Paths inside submodules are among them.
     entries: list[Entry] = field(default_factory=list)
     #: Files that git will not store, for their names or their content, with why.
@@ -46,6 +48,8 @@ class Status:
 
 @dataclass(frozen=True)
 class StatusReader:
+    """Compares the touched paths of one workspace with its commit, and stores what changed."""
+
     repo: Repository
     tracked: Tracked
     commit: str
@@ -64,7 +68,7 @@ class StatusReader:
         unreadable: Mapping[str, str],
         private: Callable[[Collection[str], Collection[str]], dict[str, str]],
     ) -> Status:
-        """A touched path stands for all below it. New files within `foreign` are left out.
+        """What differs at or below the touched paths. New files within `foreign` are left out.
 
         `private` is given the files to store and those that are gone, and picks out what must not be stored.
         """
@@ -148,7 +152,10 @@ class StatusReader:
                 yield path
 
     def _not_ignored(self, added: list[str], touched: list[str]) -> list[str]:
-        """Status went by the workspace's rules. If they may have changed, the commit's apply as well."""
+        """Those of the added paths that the commit's rules do not ignore either.
+
+        Status went by the workspace's rules. If they may have changed, the commit's apply as well.
+        """
         rules = self.tracked.beside(self.commit, added, ".gitignore")
         candidates = {f"{up}/.gitignore" for path in added for up in parents(path)} | {".gitignore"}
         tops = set(touched)
@@ -161,7 +168,7 @@ class StatusReader:
         return [path for path in added if path not in ignored]
 
     def _ignored(self, paths: list[str], work_tree: Path) -> set[str]:
-        """By the rules in `work_tree`, or where it has none, the commit's."""
+        """Those of `paths` that the rules in `work_tree` ignore, or where it has none, the commit's."""
         if not paths:
             return set()
         git = self._git({}, paths).using(GIT_WORK_TREE=str(work_tree), **self.tracked.with_submodules)
@@ -170,7 +177,10 @@ class StatusReader:
     def _store(
         self, paths: list[str], old: dict[str, Blob], gone: set[str], refused: dict[str, str]
     ) -> dict[str, Blob]:
-        """One file fails the whole command, so the files are halved until it stands alone."""
+        """Stores the files, and notes in `refused` those that git will not take.
+
+        One file fails the whole command, so the files are halved until it stands alone.
+        """
         if not paths:
             return {}
         git = self._git({path: old[path] for path in paths if path in old}, paths, gone)
@@ -190,7 +200,10 @@ class StatusReader:
         return {}
 
     def _without_phantom(self, path: str, old: dict[str, Blob], new: Blob) -> Entry | None:
-        """A blob with CRLF under a `text` attribute differs from itself once git has converted it."""
+        """The path's entry, or None if only git's conversion makes it differ.
+
+        A blob with CRLF under a `text` attribute differs from itself once git has converted it.
+        """
         was = old.get(path)
         is_suspect = was and was.id != new.id and self._is(path, stat.S_ISREG)
         if was and is_suspect and raw_blob_id(self.repo.object_format, self.files / path) == was.id:
@@ -198,7 +211,7 @@ class StatusReader:
         return Entry(path, was, new) if was != new else None
 
     def _git(self, listed: dict[str, Blob], near: list[str], gone: Container[str] = ()) -> Git:
-        """With an index of `listed`, and of the commit's rules for the paths `near`."""
+        """A git whose index holds `listed`, and the commit's rule files for the paths `near`."""
         rules = self.tracked.beside(self.commit, near, *_RULES)
         records = {path: record(path, blob, absent=True) for path, blob in rules.items() if path not in gone}
         records |= {path: record(path, blob) for path, blob in listed.items()}
@@ -208,7 +221,7 @@ class StatusReader:
         )
 
     def _is(self, path: str, kind: Callable[[int], bool]) -> bool:
-        """False also if the way there leads through a link."""
+        """Whether `path` is of this kind, and the way there leads through no link."""
         try:
             found = kind(os.lstat(f"{self.files}/{path}").st_mode)
         except OSError as error:
@@ -221,7 +234,10 @@ class StatusReader:
         return not ignores_case or all(map(self._is_spelled_so, (path, *parents(path))))
 
     def _is_spelled_so(self, path: str) -> bool:
-        """Or a disk that ignores case would hide that readme.md was renamed to README.md."""
+        """Whether the disk spells the path's last name exactly so.
+
+        A disk that ignores case would otherwise hide that readme.md was renamed to README.md.
+        """
         folder, _, name = path.rpartition("/")
         if folder not in self._names:
             self._names[folder] = set(map(canonical, os.listdir(self.files / folder)))

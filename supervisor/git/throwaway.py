@@ -42,7 +42,7 @@ _LARGEST_KEYS = 1 << 20
 
 
 class Throwaway:
-    """Asks git once, then writes any number of repositories as plain files."""
+    """The maker of children's repositories. It asks git once, then writes any number as plain files."""
 
     def __init__(self, repo: Repository, tracked: Tracked) -> None:
         self._repo = repo
@@ -61,7 +61,10 @@ class Throwaway:
     def write(
         self, git_dir: Path, commit: str, branch: str | None, stacked_on: str | None, objects: Path | None
     ) -> None:
-        """`objects` is the real object store, as the child sees it. The index is the caller's to add."""
+        """Writes a child's `.git`, with HEAD at `commit`.
+
+        `objects` is the real object store, as the child sees it. The index is the caller's to add.
+        """
         store = objects or self._repo.common_dir / "objects"
         branch = branch or self._branch
         head = CANDIDATE if stacked_on else branch

@@ -43,7 +43,7 @@ class Trace:
         self._file.unlink(missing_ok=True)
 
     def commands(self) -> list[GitCommand]:
-        """Those that ran in this checkout."""
+        """The traced git commands that ran in this checkout."""
         found: dict[str, GitCommand] = {}
         with contextlib.suppress(FileNotFoundError), self._file.open("rb") as lines:
             for line in lines:

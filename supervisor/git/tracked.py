@@ -19,7 +19,7 @@ def join(folder: str, name: str) -> str:
 
 
 def parents(path: str) -> Iterator[str]:
-    """Innermost first, without the root."""
+    """The directories above `path`, innermost first, without the root."""
     while path := path.rpartition("/")[0]:
         yield path
 
@@ -29,7 +29,7 @@ def within(path: str, roots: Container[str]) -> bool:
 
 
 def quoted(text: str) -> str:
-    """As git reads a value in a config file, or a path in a list of alternates."""
+    """`text` quoted for a config file, or for a list of alternates."""
     return '"' + text.replace("\\", "\\\\").replace('"', '\\"').replace("\n", "\\n") + '"'
 
 
@@ -85,7 +85,7 @@ class Tracked(ObjectReader):
 
     @functools.cached_property
     def conversions(self) -> str:
-        """Changes with whatever, outside a commit, decides the bytes of its checked-out files."""
+        """A digest of whatever, outside a commit, decides the bytes of its checked-out files."""
         prefixes = ("filter.", "core.autocrlf", "core.eol", "core.symlinks", "core.attributesfile")
         settings = sorted(item for item in self.config.items() if item[0].startswith(prefixes))
         attributes = self._attributes.read_bytes() if self._attributes.is_file() else b""
@@ -99,7 +99,7 @@ class Tracked(ObjectReader):
         return (item for item in self._walk(path, self.get(commit, path)) if item[1].mode != TREE)
 
     def directories(self, commit: str, path: str = "") -> Iterator[str]:
-        """Those at or below `path`, parents first, without the root."""
+        """The directories at or below `path`, parents first, without the root."""
         walk = self._walk(path, self.get(commit, path))
         return (found for found, blob in walk if found and blob.mode in _FOLDERS)
 

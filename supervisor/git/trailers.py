@@ -20,7 +20,7 @@ class Stamp(NamedTuple):
 
 
 def format_stamp(run: str, task: str | None, scope: Scope) -> str:
-    """Without a task, the stamp is that of the run's `regenerate` commit."""
+    """The trailers of a task's commit, or without a task, of the run's `regenerate` commit."""
     lines = [("Run", run), ("Task", _quoted(task)) if task else ("Regenerated", "true")]
     lines += [("Owner", owner) for owner in scope.owners]
     # './' keeps a leading space, which git would trim.
@@ -45,7 +45,7 @@ def parse_stamp(lines: Iterable[str]) -> Stamp:
 
 
 def _quoted(task: str) -> str:
-    """An item's id holds a file's name, which could add a line of its own."""
+    """A task's id as a trailer's value. An item's id holds a file's name, which could add a line."""
     return task if task.isprintable() and task == task.strip().lstrip('"') else json.dumps(task)
 
 

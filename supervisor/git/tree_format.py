@@ -18,7 +18,7 @@ def format_tree(listing: dict[str, Blob]) -> bytes:
 
 @functools.lru_cache(maxsize=8192)
 def _row(entry: tuple[str, Blob]) -> tuple[bytes, bytes]:
-    """With its key in git's order, where a directory's name ends in a slash."""
+    """An entry's key in git's order, where a directory's name ends in a slash, and its bytes."""
     name, (mode, digest) = os.fsencode(entry[0]), entry[1]
     return name + b"/" * (mode == TREE), b"%s %s\0%s" % (mode.encode(), name, bytes.fromhex(digest))
 
@@ -31,7 +31,7 @@ def _entry(row: tuple[bytes, bytes, bytes]) -> tuple[str, Blob]:
 
 @functools.cache
 def _mode(written: bytes) -> str:
-    """Old trees hold modes such as 100664 and 040000."""
+    """A mode in its usual spelling. Old trees hold such as 100664 and 040000."""
     mode = int(written, 8)
     if mode >> 12 == 0o10:
         return "100755" if mode & 0o100 else "100644"

@@ -73,7 +73,10 @@ def _index_copy(repo: Repository) -> Iterator[Git]:
 
 
 def _baseline(repo: Repository, git: Git, head: str | None) -> str:
-    """During a merge, what the other side brings is not a change of this checkout's."""
+    """The tree that uncommitted work is compared with.
+
+    During a merge, what the other side brings is not a change of this checkout's.
+    """
     if head is None:
         return git.text("hash-object", "-t", "tree", "--stdin")
     merging = repo.git_dir / "MERGE_HEAD"  # always a file; git's commands give only its first line

@@ -26,7 +26,10 @@ class Claims:
         return mine[1] if mine else None
 
     def take(self, root: str, owner: str) -> str | None:
-        """The owner held afterwards: an earlier claim stands. None if another sub-agent has `owner`."""
+        """Claims `owner`, and returns the owner that is held afterwards.
+
+        An earlier claim stands. None if another sub-agent has `owner`.
+        """
         with open(self._lock_path(), "w") as lock:
             fcntl.flock(lock, fcntl.LOCK_EX)
             table = self._read()

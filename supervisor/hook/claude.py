@@ -13,7 +13,7 @@ _SHELLS = ("Bash", "Monitor")
 
 
 def answer(data: bytes, project: str) -> str:
-    """What to print. Whatever fails while a sub-agent's write is judged denies that write."""
+    """The hook's output for one event. Whatever fails while a write is judged denies that write."""
     event = json.loads(data)
     if not isinstance(event, dict) or "hook_event_name" not in event:
         raise ValueError("the input is not a Claude Code hook event")

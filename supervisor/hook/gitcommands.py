@@ -37,7 +37,7 @@ _SHELLS = _set("sh bash zsh dash ksh")
 
 
 def judge_command(script: str) -> str | None:
-    """The reason for a denial."""
+    """Why a sub-agent may not run this script, or None if it may."""
     if (found := writing_git(script)) is None:
         return None
     return (
@@ -52,7 +52,7 @@ def writing_git(script: str) -> str | None:
 
 
 def _words(command: Command) -> list[str]:
-    """A here-document or here-string comes last, as a word that starts with '<<'."""
+    """A command's words. A here-document or here-string comes last, as one that starts with '<<'."""
     return [word.text for word in command.words] + [f"<<{word.text}" for word in command.inputs]
 
 

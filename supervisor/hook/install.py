@@ -17,7 +17,7 @@ _OURS = re.compile(r"\bsupervise\b.* hook claude\b")
 
 
 def install(root: Path) -> list[str]:
-    """The events that lacked the hook. With none, the file is not touched."""
+    """Adds the hook, and returns the events that lacked it. With none, the file is not touched."""
     path = Path(os.path.realpath(root / SETTINGS))
     try:
         text = path.read_bytes().decode() if path.exists() else ""
@@ -61,7 +61,7 @@ def _expect(value: Any, kind: type, what: str) -> Any:
 
 
 def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    """Writing the file back would drop all but one value of a repeated key."""
+    """A JSON object, refused if a key is repeated: writing it back would drop all but one value."""
     if len(found := dict(pairs)) < len(pairs):
         raise ValueError("an object repeats a key")
     return found

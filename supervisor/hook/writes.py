@@ -14,7 +14,7 @@ _HAND_OVER = "Describe the change in your final message, so that the main conver
 
 
 def judge_write(path: str, project: Checkout, claims: Claims) -> str | None:
-    """The reason for a denial. A write that passes claims its owner."""
+    """Why a sub-agent may not write this path, or None. A write that passes claims its owner."""
     # A program may fold '..' before following links or after, so both readings must pass.
     for target in dict.fromkeys(map(os.path.realpath, (os.path.normpath(path), path))):
         if reason := _judge_target(respelled(target, project.root), project, claims):

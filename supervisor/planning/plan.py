@@ -53,7 +53,10 @@ def _scanner(tree: Tree, graph: Graph, imports: bool) -> "Scanner":
 def make_plan(
     repo: Repository, imports: bool = True, split: Sequence[str] = (), codeowners: bool = False
 ) -> Plan:
-    """`split` are directories from the root. Splitting reads their imports whatever `imports` says."""
+    """Proposes the owners of the working tree.
+
+    `split` are directories from the root. Splitting reads their imports whatever `imports` says.
+    """
     with ThreadPoolExecutor(1) as pool:  # git walks the disk again while the manifests are parsed
         ignored = pool.submit(ignored_directories, repo.git)
         tree = working_tree(repo)

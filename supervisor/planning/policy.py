@@ -9,7 +9,7 @@ from supervisor.git.repository import Repository
 
 
 def proposed_ownership(repo: Repository, commit: str | None = None) -> Ownership:
-    """Planned in memory from the working tree, or from `commit`.
+    """The ownership that `plan` would propose for the working tree, or for `commit`.
 
     It has no check, setup or regenerate command: nobody agreed to run those.
     """

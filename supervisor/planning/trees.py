@@ -39,7 +39,7 @@ def working_tree(repo: Repository) -> Tree:
             os.close(descriptor)
 
     def read_source(path: str) -> bytes | None:
-        """Most files fit one read, which saves asking for their size."""
+        """A source file's first bytes. Most files fit one read, which saves asking for their size."""
         try:
             descriptor = os.open(f"{root}/{path}", os.O_RDONLY | os.O_NONBLOCK | os.O_NOFOLLOW)
             try:

@@ -22,7 +22,7 @@ _FROM_CODEOWNERS = "# Taken from CODEOWNERS. Keep it in step with `supervise pla
 
 
 def create(repo: Repository, plan: Plan) -> tuple[Commands, list[str]]:
-    """Returns the commands that it proposed, and which of their programs are not installed."""
+    """Writes ownership.yaml. Returns the commands that it proposed, and their missing programs."""
     spec = plan.proposal.spec
     commands, programs = propose_commands(plan.tree, plan.graph, [pattern.text for pattern in spec.discard])
     path, content = repo.root / OWNERSHIP_FILE, render_ownership(replace(spec, **commands._asdict())).encode()

@@ -40,7 +40,10 @@ def die_with_parent() -> None:
 
 
 def unshare_pids() -> None:
-    """The next child is process 1 of a new namespace, and may mount until it executes a program."""
+    """Gives this process's children a new namespace of process ids.
+
+    The next child is process 1 of a new namespace, and may mount until it executes a program.
+    """
     user, group = os.geteuid(), os.getegid()
     if user == 0:
         _call("unshare", "creating a PID namespace", _NEW_PIDS)
@@ -93,7 +96,10 @@ def landlock_version() -> int:
 
 
 def forbid_writes(directories: list[str]) -> None:
-    """Landlock can only allow, so this allows all that lies beside the way down to each directory."""
+    """Forbids this process and its children to write below these directories.
+
+    Landlock can only allow, so this allows all that lies beside the way down to each directory.
+    """
     on_files = _WRITE_FILE | (_TRUNCATE if landlock_version() >= 3 else 0)
     every = on_files | _CHANGE_DIRECTORY
     rules = _call("syscall", "starting Landlock", _CREATE_RULESET, struct.pack("Q", every), 8, 0)

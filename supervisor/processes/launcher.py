@@ -34,14 +34,16 @@ def _plain(mount: Overlay | Bind) -> tuple[object, ...]:
 
 
 def _import_path() -> list[str]:
-    """The fork server starts without site-packages."""
+    """Where the fork server must look for modules, since it starts without site-packages."""
     spec = importlib.util.find_spec("psutil")
     assert spec and spec.origin
     return [str(WARDEN.parents[2]), str(Path(spec.origin).parents[1])]
 
 
 class Launcher:
-    """Safe from any thread. `marker` is the name by which `survivors.reap` finds its commands later.
+    """The starter of commands, each under a warden of its own.
+
+    Safe from any thread. `marker` is the name by which `survivors.reap` finds its commands later.
 
     `private` says that each command has its directory to itself, so that a daemon found there is its own.
     """
@@ -78,7 +80,10 @@ class Launcher:
     def runner(
         self, confinement: Confinement | None
     ) -> Callable[[Sequence[str], Path, Mapping[str, str], bytes, float | None], Completed]:
-        """Like `run_plain`, but confined. It still works after `interrupt`, so that work can be saved."""
+        """A function like `run_plain` whose commands are confined.
+
+        It still works after `interrupt`, so that work can be saved.
+        """
         return partial(self._run, confinement)
 
     def namespace_obstacle(self) -> str | None:
@@ -112,7 +117,7 @@ class Launcher:
                     tree.stop()
 
     def close(self) -> None:
-        """Returns when every process that it started is dead."""
+        """Ends every process that it started, and returns when they are dead."""
         with self._lock:
             self._interrupted = True
             for tree in self._trees:

@@ -23,7 +23,7 @@ _MOST_LISTINGS = 5
 
 
 def environment_of(process: psutil.Process) -> Mapping[str, str]:
-    """Empty where the system will not tell."""
+    """A process's variables, or none where the system will not tell."""
     with contextlib.suppress(*_GONE):
         if not (system.is_portable() and system.macos_hides_environment(process.exe())):
             return process.environ()
@@ -31,7 +31,7 @@ def environment_of(process: psutil.Process) -> Mapping[str, str]:
 
 
 def is_running(process: psutil.Process) -> bool:
-    """False for a zombie, and once its id has gone to another process."""
+    """Whether a process lives: it is no zombie, and its id has not gone to another."""
     try:
         return process.is_running() and process.status() not in (psutil.STATUS_ZOMBIE, psutil.STATUS_DEAD)
     except _GONE:
@@ -78,16 +78,16 @@ class Lineage:
 
     @property
     def members(self) -> list[psutil.Process]:
-        """Those that ran at the last look, parents first."""
+        """The processes that ran at the last look, parents first."""
         return [process for process in self._sessions if process not in self._wardens]
 
     def add_warden(self, warden: psutil.Process) -> None:
-        """What lies below it belongs, though it is no member itself."""
+        """Counts all that lies below this warden as members, though it is none itself."""
         self._wardens.add(warden)
         self._sessions[warden] = warden.pid
 
     def begin(self, folder: str | None) -> None:
-        """For a warden, which leads a session, before it starts its command in `folder`."""
+        """Starts following from the calling warden, before it starts its command in `folder`."""
         self.add_warden(psutil.Process())
         self._folders = [os.path.realpath(folder)] if folder else []
         self._listed = set(psutil.pids())
@@ -124,7 +124,7 @@ class Lineage:
             self._take_in(rest, {process.pid for process in strays})
 
     def save(self, record: str) -> None:
-        """A full disk costs the record, not the command."""
+        """Writes the members to a file. A full disk costs the record, not the command."""
         rows = [[p.pid, hash(p), session, p in self._wardens] for p, session in self._sessions.items()]
         text = json.dumps({"processes": rows, "folders": self._folders})
         if text != self._saved:
@@ -186,7 +186,7 @@ class Lineage:
 
 
 def _session_of(process: psutil.Process) -> int:
-    """Its own id if the system will not tell, as macOS will not of a zombie."""
+    """A process's session, or its own id if the system will not tell, as macOS will not of a zombie."""
     try:
         return os.getsid(process.pid)
     except OSError:

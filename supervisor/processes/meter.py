@@ -10,6 +10,8 @@ _CGROUP = Path("/sys/fs/cgroup")
 
 
 class MachineLoad(NamedTuple):
+    """One reading of what the run, and the whole machine, are using."""
+
     processes: int
     rss_bytes: int
     #: Cores in use since the last reading, by the tree and by everything.

@@ -22,7 +22,10 @@ class Completed(NamedTuple):
 def run_plain(
     argv: Sequence[str], cwd: Path, env: Mapping[str, str], stdin: bytes = b"", timeout: float | None = None
 ) -> Completed:
-    """Raises TimeoutError, with the program's whole group ended, when the time is up."""
+    """Runs a program to its end, and returns its status and output.
+
+    Raises TimeoutError, with the program's whole group ended, when the time is up.
+    """
     pipe = subprocess.PIPE
     # A session of its own: Ctrl-C must not cut git off while it saves work or updates the checkout.
     with subprocess.Popen(

@@ -57,7 +57,10 @@ class Resident:
 
 
 def _warden_above(process: psutil.Process) -> psutil.Process | None:
-    """An orphan's parent may be an init, whose other children are none of ours."""
+    """The process's parent, if that is a warden.
+
+    An orphan's parent may be an init, whose other children are none of ours.
+    """
     with contextlib.suppress(psutil.Error):
         if (parent := process.parent()) and str(WARDEN) in parent.cmdline():
             return parent

@@ -70,7 +70,10 @@ def _run(order: "dict[str, Any]", control: socket.socket, streams: list[int]) ->
 
 
 def _confine(order: "dict[str, Any]") -> None:
-    """With namespaces, returns in their init, while the calling process stays outside until that ends."""
+    """Applies the order's namespaces, mounts and Landlock rules.
+
+    With namespaces, returns in their init, while the calling process stays outside until that ends.
+    """
     if order["namespaces"]:
         kernel.unshare_pids()
         if init := os.fork():

@@ -31,7 +31,7 @@ def _descendants() -> dict[int, int]:
 
 
 class Watch:
-    """For a warden that adopts orphans, so that every process of the command stays below it."""
+    """The watch of a warden that adopts orphans, so that every process of the command stays below it."""
 
     leader: int
 

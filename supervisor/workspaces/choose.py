@@ -50,7 +50,7 @@ def open_workspaces(
 def leftovers(
     repo: Repository, is_ours: Callable[[Leftover, Place], bool] = lambda *_: False
 ) -> list[Leftover]:
-    """Those of every checkout of this repository, once what their run left running has been ended.
+    """The unreleased workspaces of all this repository's checkouts, with their processes ended.
 
     `is_ours` is asked about those made for a `.git` at another path, which may be this one's old path.
     """
@@ -67,7 +67,10 @@ def leftovers(
 
 
 def remove_workspaces(repo: Repository) -> int:
-    """Those of this checkout, and of any that is gone. Returns how many of its own stay, as leftovers."""
+    """Removes the workspaces of this checkout, and of any that is gone.
+
+    Returns how many of its own stay, as leftovers.
+    """
     kept = 0
     for place in list(all_places(repo)):
         if place.root != repo.root and place.root.exists():

@@ -20,6 +20,8 @@ from supervisor.workspaces.touched import look_through
 
 @dataclass(frozen=True)
 class ChangeCollector:
+    """Turns what was touched in one workspace into `Changes`."""
+
     reader: StatusReader
     #: None where no child was at work: what `regenerate` writes may equal any file.
     private: PrivateFiles | None
@@ -30,7 +32,10 @@ class ChangeCollector:
     git_dir: Path | None
 
     def collect(self, leased_ns: int | None) -> Changes:
-        """Ignored source is looked for only with `leased_ns`, the time at which a child got the workspace."""
+        """The workspace's changes, with all their content stored.
+
+        Ignored source is looked for only with `leased_ns`, the time at which a child got the workspace.
+        """
         reader = self.reader
         if self.git_dir and not os.access(self.git_dir / "HEAD", os.R_OK):
             look_through(reader.files, [".git"])  # which gives us back the right to read it
@@ -64,7 +69,7 @@ class ChangeCollector:
         }
 
     def _rescue_aside(self, changes: Changes, git_dir: Path) -> None:
-        """Whatever the child did to its repository, its files are saved."""
+        """Saves the child's stashes and side branches. A broken repository costs only a note."""
         changes.aside, lost = rescue_aside(self.reader.repo, git_dir, self.reader.commit)
         changes.notes += (f"Its {name} could not be saved: {why}" for name, why in lost.items())
 

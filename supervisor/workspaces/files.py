@@ -41,7 +41,7 @@ def written_ns(path: Path) -> int | None:
 
 
 def load_json(path: Path) -> Any:
-    """None if the file is missing or was cut short."""
+    """A JSON file's value, or None if the file is missing or was cut short."""
     with contextlib.suppress(FileNotFoundError, NotADirectoryError, ValueError):
         return json.loads(path.read_text())
     return None

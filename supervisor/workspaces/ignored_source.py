@@ -29,7 +29,10 @@ class Selection(NamedTuple):
 def select(
     root: Path, ignored: Iterable[str], forced: Container[str], lands: Callable[[str], bool]
 ) -> Selection:
-    """`forced` are those that the child added to git anyway. `lands` knows the result's directories."""
+    """Picks the ignored new files that look like source, up to a bound.
+
+    `forced` are those that the child added to git anyway. `lands` knows the result's directories.
+    """
     groups: dict[str, list[str]] = {}
     for path in sorted(ignored):
         hidden = [path, *(above for above in parents(path) if not lands(above))]
@@ -37,7 +40,7 @@ def select(
             groups.setdefault(hidden[-1], []).append(path)
 
     def rank(files: Collection[str]) -> tuple[bool, int]:
-        """A few files are more likely written by hand than many."""
+        """A group's place in the order of saving. A few files are more likely source than many."""
         return not any(path in forced for path in files), len(files)
 
     places = sorted(groups, key=lambda place: rank(groups[place]))
@@ -56,7 +59,7 @@ def _is_litter(path: str) -> bool:
 
 
 def _is_text(file: Path) -> bool:
-    """An empty file is a stamp, unless it marks a Python package."""
+    """Whether a file holds text. An empty one is a stamp, unless it marks a Python package."""
     with file.open("rb") as content:
         start = content.read(8000)
     return b"\0" not in start if start else file.suffix == ".py"

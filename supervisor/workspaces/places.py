@@ -25,7 +25,7 @@ class Place(NamedTuple):
 
 
 def workspaces_dir(repo: Repository) -> Path:
-    """Private to the user, since it holds copies of files such as .env."""
+    """The folder of this checkout's workspaces. It is private, since it holds copies of such as .env."""
     faults = []
     for home in _homes():
         folder = home / _name(repo)
@@ -44,20 +44,20 @@ def workspaces_dir(repo: Repository) -> Path:
 
 
 def scratch_dir(repo: Repository) -> Path:
-    """For files that children read and write outside their workspaces, such as prompts."""
+    """The folder for files that children read and write outside their workspaces, such as prompts."""
     (folder := workspaces_dir(repo) / "scratch").mkdir(exist_ok=True)
     return folder
 
 
 def record_owner(repo: Repository) -> None:
-    """By this its work is found again, should the checkout move or go."""
+    """Notes whose the folder is, so that its work is found again should the checkout move or go."""
     file, owner = workspaces_dir(repo) / _OWNER, [str(repo.root), str(repo.common_dir)]
     if load_json(file) != owner:
         save_json(file, owner)
 
 
 def all_places(repo: Repository) -> Iterator[Place]:
-    """Of every checkout of this user's."""
+    """The folders of workspaces of every checkout of this user's."""
     for home in _homes():
         for folder in sorted(home.glob("*")) if os.access(home, os.R_OK | os.X_OK) else ():
             with contextlib.suppress(OSError):  # it may be another user's
@@ -78,7 +78,10 @@ def _name(repo: Repository) -> str:
 
 
 def _homes() -> list[Path]:
-    """Best first. A cache is second best for unsaved work, since people and children clear it."""
+    """The folders in which workspaces may be kept, best first.
+
+    A cache is second best for unsaved work, since people and children clear it.
+    """
     states = [*_given("XDG_STATE_HOME"), Path(os.path.expanduser("~/.local/state"))]
     caches = [*_given("XDG_CACHE_HOME"), Path(os.path.expanduser("~/.cache"))]
     # A cache on another disk was put there on purpose: the home may be small, or on the network.

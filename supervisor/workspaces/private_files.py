@@ -21,14 +21,17 @@ _SETTINGS_BYTES = 1 << 16
 
 
 class PrivateFiles:
-    """One for a run. Dependencies, caches and build output are not private: a child may make the same."""
+    """The user's ignored files, as one run knows them.
+
+    Dependencies, caches and build output are not private: a child may make the same.
+    """
 
     def __init__(self, repo: Repository, tracked: Tracked, ignored: Sequence[str]) -> None:
         self._repo, self._tracked = repo, tracked
         self._ignored = [path for path in ignored if path not in repo.lent]
 
     def look(self) -> None:
-        """Notes where they are now. Otherwise that waits for the first question."""
+        """Notes where the private files are now. Otherwise that waits for the first question."""
         self._by_size  # noqa: B018
 
     def among(
@@ -59,7 +62,7 @@ class PrivateFiles:
         return (files == self._repo.root or within(path, touched)) and not os.path.lexists(files / path)
 
     def went_along(self, path: str, original: str, commit: str, added: Container[str]) -> bool:
-        """Whether it is a copy only because its directory was copied."""
+        """Whether `path` is a copy of a private file only because its directory was copied."""
         old, new = os.path.dirname(original), os.path.dirname(path)
         while old and os.path.basename(original) == os.path.basename(path):
             if any(
@@ -101,7 +104,7 @@ class PrivateFiles:
         return found
 
     def _files(self) -> Iterator[tuple[str, os.stat_result]]:
-        """Shallowest first, so that a large directory of data does not crowd out a file of keys."""
+        """The private files, shallowest first, so that a large directory of data does not crowd out keys."""
         root = self._repo.root
 
         def exists(path: str) -> bool:

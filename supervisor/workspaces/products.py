@@ -37,7 +37,10 @@ def checks_itself(root: Path, path: str) -> bool:
 
 
 def looks_built(root: Path, path: str, is_source: Callable[[str], bool]) -> bool:
-    """For an ignored path. A directory above it counts unless it holds tracked files, as `lib` often does."""
+    """Whether an ignored path looks like build output.
+
+    A directory above it counts unless it holds tracked files, as `lib` often does.
+    """
     if _lies_in_installed(root, path):
         return False
     places = (path, *(above for above in parents(path) if not is_source(above)))
@@ -83,7 +86,7 @@ def _has(root: Path, path: str, marks: Iterable[str]) -> bool:
 
 
 def _changed_since(folder: Path, time_ns: int) -> bool:
-    """A build changes some directory near the top."""
+    """Whether a directory near the top of `folder` has changed since then, as a build makes one."""
     try:
         return any(path.lstat().st_ctime_ns > time_ns for path in (*folder.glob("*"), *folder.glob("*/*")))
     except OSError:

@@ -17,7 +17,7 @@ class SetupFailed(SuperviseError):
 
 
 class WorkspaceGone(SuperviseError):
-    """Something removed its files, so there is nothing to save."""
+    """Something removed a workspace's files, so there is nothing to save."""
 
     def __init__(self, files: Path) -> None:
         super().__init__(f"its workspace was removed, with any work in it ({files})")
@@ -25,6 +25,8 @@ class WorkspaceGone(SuperviseError):
 
 @dataclass(frozen=True)
 class Request:
+    """What a workspace is asked to hold."""
+
     commit: str
     #: Where the output of `setup` goes, should it have to run.
     log: Path
@@ -68,19 +70,22 @@ class Changes:
 
 
 class Workspace(Protocol):
-    """Used by one thread at a time."""
+    """A place that holds one commit, in which commands run. Used by one thread at a time."""
 
     #: The root as its commands see it.
     root: Path
 
     def start(self, command: Command) -> Process:
-        """Starts at the root. Commands may follow one another, and see each other's files."""
+        """Starts a command at the root. Commands may follow one another, and see each other's files."""
 
     def collect(self) -> Changes:
-        """Call at quiescence. Raises, and deletes nothing, if the answer is in any doubt."""
+        """How the workspace differs from its commit. Call it with nothing running.
+
+        Raises, and deletes nothing, if the answer is in any doubt.
+        """
 
     def release(self) -> None:
-        """The work is saved or unwanted, so the workspace may be wiped and used again."""
+        """Gives the workspace up to be wiped and used again, once its work is saved or unwanted."""
 
 
 class Workspaces(Protocol):

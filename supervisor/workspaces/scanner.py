@@ -29,7 +29,7 @@ def load(file: str) -> Record:
 
 
 def differences(old: Record, new: Record) -> list[str]:
-    """Topmost paths: what lies below a new or removed directory is not listed."""
+    """The topmost paths at which two records differ. Nothing below a new or removed directory is listed."""
     found, pending = [], [""]
     while pending:
         path = pending.pop()
@@ -85,7 +85,7 @@ def _scan(path: str, known: Folder | None = None, only: set[str] | None = None) 
 
 
 def _walk(old: Record, stale: set[str] | None = None, only: dict[str, set[str]] | None = None) -> Record:
-    """With `stale`, a known directory is read again only if it is among them."""
+    """Records the tree. With `stale`, a known directory is read again only if it is among them."""
     record, pending = {}, [""]
     while pending:
         path = pending.pop()

@@ -40,7 +40,7 @@ class Setup:
         self._hung: dict[str, SetupFailed] = {}
 
     def key(self, request: Request) -> str:
-        """Equal for two requests if one's result may serve the other."""
+        """A digest that is equal for two requests if one's result may serve the other."""
         if request.fresh:  # it may generate code from any file, so nothing that it made earlier will do
             return os.urandom(12).hex()
         tracked, commit = self._source.tracked, request.setup_for or request.commit
@@ -71,13 +71,13 @@ class Setup:
 
 
 def private_setup(source: WorkspaceSource, command: str | None, timeout: float | None) -> Setup | None:
-    """For a workspace that is not the checkout, and so may need more than the user's command."""
+    """The setup for a workspace that is not the checkout, which may need more than the user's command."""
     whole = with_lent_environments(source.repo, command)
     return Setup(source, whole, timeout, command) if whole else None
 
 
 def _manifests(tracked: Tracked, folder: Blob, known: dict[Blob, str]) -> str:
-    """Empty for a directory without any, so that a new one does not call for setup."""
+    """A digest of the manifests below a folder. Empty if it has none, so a new one calls for no setup."""
     if folder not in known:
         found = []
         for name, blob in tracked.inside(folder).items():
@@ -91,7 +91,10 @@ def _manifests(tracked: Tracked, folder: Blob, known: dict[Blob, str]) -> str:
 
 
 def _lent_fingerprint(source: WorkspaceSource) -> str:
-    """Notices an install without reading every file: it changes a directory near the top."""
+    """A value that changes when the user installs dependencies.
+
+    It reads few files, since an install changes a directory near the top.
+    """
     seen: list[tuple[str, int, int]] = []
     for path in source.user.ignored:
         name = path.rpartition("/")[2]

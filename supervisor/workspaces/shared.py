@@ -47,7 +47,10 @@ class Sweep:
 
 
 class SharedTree:
-    """At rest the tree equals HEAD. Used by one thread at a time, but for `start` and `interrupt`."""
+    """The user's working tree, lent to children and checks.
+
+    At rest the tree equals HEAD. Used by one thread at a time, but for `start` and `interrupt`.
+    """
 
     def __init__(
         self, repo: Repository, objects: Objects, run: str, spec: OwnershipSpec, config_files: Sequence[str]
@@ -116,7 +119,7 @@ class SharedTree:
         return set(list_user_files(self.repo).ignored)
 
     def sweep(self) -> Sweep:
-        """Call with nothing running. Saves every change under a ref, and only then undoes it."""
+        """Saves every change under a ref, and only then undoes it. Call it with nothing running."""
         if not self._held:
             return Sweep(Changes(), [], None)
         repo, (commit, before) = self.repo, self._held
@@ -231,7 +234,10 @@ class SoleUse:
 
 @dataclass
 class _SharedLeftover:
-    """The user may have worked in the tree since, so the children's edits are saved but stay there."""
+    """The edits of a wave whose run was killed.
+
+    The user may have worked in the tree since, so the children's edits are saved but stay there.
+    """
 
     label: str
     commit: str
@@ -270,7 +276,10 @@ def shared_leftovers(repo: Repository) -> list[_SharedLeftover]:
 
 @contextlib.contextmanager
 def _undoing(what: str, refs: str | None) -> Iterator[None]:
-    """Words a failed undo. It ends the run, since the next wave would start from a child's leavings."""
+    """Turns a failure of the block into an error that says what was not undone.
+
+    The next wave must not start from what a child left.
+    """
     try:
         yield
     except (SuperviseError, OSError) as error:

@@ -22,7 +22,7 @@ from supervisor.workspaces.protocol import Changes, Request
 
 
 class WorkspaceSource:
-    """One for a run. Safe from any thread."""
+    """The commits and ignored files that one run's workspaces are made from. Safe from any thread."""
 
     def __init__(self, repo: Repository) -> None:
         self.repo = repo
@@ -33,13 +33,16 @@ class WorkspaceSource:
 
     @property
     def user(self) -> UserFiles:
-        """As they were when first asked for."""
+        """The user's ignored and untracked files, as they were when first asked for."""
         with self._lock:
             self._user = self._user or list_user_files(self.repo)
             return self._user
 
     def fetch(self, base: str) -> None:
-        """Call before the first workspace. Later commits only add what children wrote."""
+        """Fetches the files of `base` that a partial clone lacks.
+
+        Call before the first workspace. Later commits only add what children wrote.
+        """
         fetch_files(self.repo.git, self.tracked.config, base)
 
     def warnings(self, base: str) -> list[str]:
@@ -68,7 +71,9 @@ class WorkspaceSource:
         foreign: Iterable[str] = (),
         leased_ns: int | None = None,
     ) -> Changes:
-        """A touched path, and all below it, is as in `files`. The rest is as in the commit.
+        """How `files` differ from the commit.
+
+        A touched path, and all below it, is as in `files`. The rest is as in the commit.
 
         See `ChangeCollector` for the other arguments.
         """

@@ -35,7 +35,10 @@ class TimeLimit:
         return self.configured or max(_HOUR, allowed)
 
     def wait(self, process: Process) -> int:
-        """The exit status. Raises TimedOut, with the command stopped, whatever it then exits with."""
+        """Waits for the command, and returns its exit status.
+
+        Raises TimedOut, with the command stopped, whatever it then exits with.
+        """
         started, seconds = time.monotonic(), self.seconds
         ended = process.wait(seconds) or process.wait(_LAST_LOOK)
         if not ended:

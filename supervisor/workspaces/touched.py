@@ -43,7 +43,10 @@ def look_through(root: Path, touched: Iterable[str]) -> Found:
 
 
 def open_up(place: str) -> int:
-    """Its mode. If a child took away our right to read it, which git does not record, that is given back."""
+    """Makes a path readable, and returns its mode.
+
+    A child may have taken that right away, which git does not record.
+    """
     mode = os.lstat(place).st_mode
     wanted = os.R_OK | os.X_OK if stat.S_ISDIR(mode) else os.R_OK
     if not stat.S_ISLNK(mode) and not os.access(place, wanted):

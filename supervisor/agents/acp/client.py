@@ -28,7 +28,10 @@ class Broken(Exception):
 
 
 class Client:
-    """`find` gives the conversation under way that has this session, if there is one."""
+    """Our end of the connection to one agent.
+
+    `find` gives the conversation under way that has this session, if there is one.
+    """
 
     def __init__(self, wire: Wire, find: Callable[[str, bool], Conversation | None]) -> None:
         self._find = find
@@ -48,7 +51,7 @@ class Client:
         conversation.session = answer.session_id
 
     async def prompt(self, conversation: Conversation, text: str) -> str | None:
-        """Why the turn failed, if it did."""
+        """Gives the agent a turn, and returns why it failed, if it did."""
         block = schema.TextContentBlock(type="text", text=text)
         answer = await _ask(self._agent.prompt(session_id=conversation.session or "", prompt=[block]))
         reason = str(answer.stop_reason)

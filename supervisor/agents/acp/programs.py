@@ -16,7 +16,7 @@ def launch(argv: Sequence[str], site: Site) -> Launch:
 
 
 def tidier(argv: Sequence[str], root: Path) -> Callable[[], None]:
-    """Call before a task. The result undoes edits that are the program's own, and no part of the work."""
+    """A function that undoes the program's own edits, which are no part of the work. Ask before a task."""
     stamps = list(opencode.stamps(root)) if Path(argv[0]).name == opencode.PROGRAM else []
 
     def tidy() -> None:

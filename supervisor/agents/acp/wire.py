@@ -8,7 +8,10 @@ from typing import Any
 
 
 class Wire:
-    """Made before the process, which reads `path` as its input. All but `hand` belongs to the loop."""
+    """The channel of messages to and from one agent process.
+
+    It is made before the process, which reads `path` as its input. All but `hand` belongs to the loop.
+    """
 
     def __init__(self, path: Path, loop: asyncio.AbstractEventLoop) -> None:
         os.mkfifo(path, 0o600)
@@ -21,7 +24,7 @@ class Wire:
         self._inbox: asyncio.Queue[dict[str, Any] | None] = asyncio.Queue()
 
     def hand(self, message: dict[str, Any] | None) -> None:
-        """None is the end of the stream."""
+        """Passes on a message from the agent. None is the end of the stream."""
         self._has_ended = self._has_ended or message is None
         self._loop.call_soon_threadsafe(self._inbox.put_nowait, message)
 

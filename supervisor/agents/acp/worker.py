@@ -30,7 +30,7 @@ if TYPE_CHECKING:
 
 
 class Worker:
-    """Used by one thread at a time. Its first turn starts the process."""
+    """A warm agent process, which its first turn starts. Used by one thread at a time."""
 
     def __init__(
         self, argv: Sequence[str], site: Site, env: Mapping[str, str], start: Callable[[Command], Process]
@@ -75,7 +75,7 @@ class Worker:
         return turn
 
     def freeze(self) -> None:
-        """Afterwards nothing of it runs: its spawn is dead, and it is paused, or dead if it retires."""
+        """Kills what the agent spawned and pauses it, or ends it if it is to retire."""
         if not self.retire_reason and not (self._resident and not self.exit and self._resident.freeze()):
             self.retire_reason = (
                 "it ended by itself" if self.exit else "it, or what it started, would not stop"
@@ -94,13 +94,13 @@ class Worker:
         return self._resident.rss_bytes() if self._resident else None
 
     def stop(self, why: str) -> None:
-        """Returns at once; safe from any thread."""
+        """Tells the process to end, and retires the worker. Returns at once; safe from any thread."""
         self.retire_reason = self.retire_reason or why
         if self._process:
             self._process.stop()
 
     def close(self) -> None:
-        """Returns when all of it is dead."""
+        """Ends the worker, and returns when all of it is dead."""
         if self._loop.is_closed():
             return
         self._end()
@@ -180,7 +180,7 @@ class Worker:
 
 
 class Turn:
-    """To the run, this is the child's process and its transcript."""
+    """One task on a worker. To the run, this is the child's process and its transcript."""
 
     answer: "Future[str | None]"
     tidy: Callable[[], None]

@@ -1,3 +1,5 @@
+"""The model APIs that the gateway understands, one module each."""
+
 from supervisor.gateway.apis import anthropic, gemini, openai
 from supervisor.gateway.apis.protocol import ModelApi
 

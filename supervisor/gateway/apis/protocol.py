@@ -16,6 +16,8 @@ class Call(NamedTuple):
 
 
 class TokenCounts(NamedTuple):
+    """The tokens that one reply reports, by kind."""
+
     fresh: int | None = None
     cache_read: int | None = None
     cache_write: int | None = None
@@ -49,7 +51,7 @@ class ModelApi(Protocol):
         """What a POST asks for; None if no model works on it."""
 
     def read(self, message: Any, answer: Answer) -> None:
-        """Takes in a whole reply, or one event of a stream."""
+        """Adds to `answer` what a whole reply, or one event of a stream, shows."""
 
     def complaint(self, error: Any) -> Complaint: ...
 
@@ -60,7 +62,7 @@ class _Head(msgspec.Struct):
 
 
 def plain_call(body: bytes) -> Call:
-    """For APIs that name the model in the body. The rest of the body is skipped, not built."""
+    """The call in a body that names its model. The rest of the body is skipped, not built."""
     try:
         head = msgspec.json.decode(body, type=_Head)
     except (ValueError, RecursionError):

@@ -28,7 +28,7 @@ class Governor:
         return max(self._ordered_until, self._rate.next_at)
 
     def ready_at(self, tokens: int) -> float:
-        """Infinite while an open request must end first."""
+        """When a request of this size may go. Infinite while an open request must end first."""
         if len(self._open) >= self._slots.limit:
             return math.inf
         announced = (quota.ready_at(tokens) for quota in self._quotas.values())

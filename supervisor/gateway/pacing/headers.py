@@ -32,7 +32,7 @@ class Reading(NamedTuple):
 
 
 def read_limits(headers: Mapping[str, str], wall_time: float) -> list[Reading]:
-    """Quotas that are incomplete or make no sense are left out."""
+    """The quotas that the headers announce, less those that are incomplete or make no sense."""
     readings = []
     for name, pattern in _NAMES.items():
         try:

@@ -13,7 +13,7 @@ from supervisor.gateway.pacing.turns import Turns
 
 
 class Ticket:
-    """Leave to send one try."""
+    """The permission to send one try."""
 
     def __init__(self, governor: Governor, flight: Flight, changed: Callable[[], None]) -> None:
         self._governor, self._flight, self._changed = governor, flight, changed
@@ -21,13 +21,16 @@ class Ticket:
     def answered(
         self, status: int | None, headers: Mapping[str, str], retry_after: float | None = None
     ) -> None:
-        """`status` is None for a connection error. Header names are lower case."""
+        """Tells the pacer how the provider answered.
+
+        `status` is None for a connection error. Header names are lower case.
+        """
         readings = read_limits(headers, time.time())
         self._governor.answered(self._flight, time.monotonic(), status, readings, retry_after)
         self._changed()
 
     def finished(self, tokens: int | None) -> None:
-        """Must be called when the exchange is over, however it ended."""
+        """Tells the pacer that the try is over. It must be called however the try ended."""
         self._governor.finished(self._flight, tokens)
         self._changed()
 
@@ -54,7 +57,7 @@ class Pacer:
         return max(0.0, self._governor.cool_until - time.monotonic())
 
     async def acquire(self, lane: Hashable, tokens: int, retry: bool = False) -> Ticket:
-        """Returns without yielding while there is no sign of a limit."""
+        """Waits for a ticket. Returns without yielding while there is no sign of a limit."""
         held = _Held(tokens, asyncio.get_running_loop().create_future())
         self._turns.add(lane, held, retry)
         self._release()

@@ -54,7 +54,7 @@ class Quota:
         self._spent += cost
 
     def settle(self, flight: Flight, tokens: int) -> None:
-        """Matters only until a reading covers the request."""
+        """Replaces a request's estimated tokens by its real ones, unless a reading covers it already."""
         if self._counts_input and flight in self._since:
             cost = min(tokens, self._reading.limit)
             self._spent += cost - self._since[flight]

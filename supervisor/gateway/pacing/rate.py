@@ -88,7 +88,10 @@ class Rate:
         self._due = flight.sent + self._gap - min(self._ordered, self._gap * _SAMPLE)
 
     def _stop_slide(self, passed: int) -> None:
-        """A real limit is found in a step or two. If estimates keep falling, slowing down is not helping."""
+        """Takes back a slowing down that does not help.
+
+        A real limit is found in a step or two. If estimates keep falling, slowing down is not helping.
+        """
         if self._slide and passed < self._slide[-1][0] + _SAMPLE:
             return
         if self._slide and self._gap < self._slide[-1][1] * _STEP:
@@ -99,7 +102,7 @@ class Rate:
             self._slide.clear()
 
     def void(self, flight: Flight) -> None:
-        """The try was refused, for whatever cause."""
+        """Stops counting a try that was refused, for whatever cause."""
         self._passed -= 1
         if self._probe and flight is self._probe[0]:
             self._probe = None

@@ -8,6 +8,8 @@ _PATIENCE, _MOST_PATIENCE = 4, 32
 
 
 class OpenRequestLimit:
+    """An estimate of how many requests the provider lets us have open at once."""
+
     def __init__(self) -> None:
         self.limit = math.inf
         self._levels: deque[int] = deque(maxlen=16)
@@ -16,7 +18,7 @@ class OpenRequestLimit:
         self._trying = False
 
     def accepted(self, level: int) -> None:
-        """`level`: how many were open, this one included."""
+        """Notes an accepted request. `level` is how many were open, this one included."""
         self._levels.append(level)
         if level < self.limit:
             return
@@ -28,7 +30,10 @@ class OpenRequestLimit:
             self.limit, self._credit = self.limit + 1, 0
 
     def explains(self, others: int) -> bool:
-        """A refusal with no more open than were lately accepted has some other cause."""
+        """Whether this limit explains a refusal, in which case it is lowered.
+
+        A refusal with no more open than were lately accepted has some other cause.
+        """
         if others < max(self._levels, default=1) and not (self._trying and others + 1 == self.limit):
             # So may the one that set the limit have had.
             self._patience = 1

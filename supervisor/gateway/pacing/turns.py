@@ -8,7 +8,7 @@ T = TypeVar("T")
 
 
 class Turns(Generic[T]):
-    """Lanes take turns, so one with many requests cannot starve the rest."""
+    """A queue in which lanes take turns, so that one with many requests cannot starve the rest."""
 
     def __init__(self) -> None:
         self._lanes: dict[Hashable, deque[T]] = {}
@@ -18,7 +18,7 @@ class Turns(Generic[T]):
         return sum(map(len, list(self._lanes.values())))
 
     def add(self, lane: Hashable, item: T, retry: bool = False) -> None:
-        """A retry has waited its turn already, so it goes first."""
+        """Queues a lane's request. A retry has waited its turn already, so it goes first."""
         items = self._lanes.setdefault(lane, deque())
         if retry:
             items.appendleft(item)

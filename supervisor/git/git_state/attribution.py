@@ -26,7 +26,7 @@ _MAKES_A_BRANCH = re.compile(r"-[a-z]*[bBcC]|--(orphan|create|force-create)")
 
 @dataclass(frozen=True)
 class Attribution:
-    """The wave's changes, and the others."""
+    """The changes to `.git`, sorted into the wave's and the others."""
 
     refs: list[str]
     stashes_added: list[LogEntry]

@@ -15,7 +15,7 @@ _LOCK_PATIENCE = 3.0
 
 
 class GitStateChanges:
-    """What was done since `before`. Only what can be pinned on the wave is ever changed."""
+    """The changes to `.git` since a snapshot. Only those that can be pinned on the wave are undone."""
 
     def __init__(self, repo: Repository, before: GitState, commands: list[GitCommand]) -> None:
         self._repo, self._before, self._after = repo, before, GitState.of(repo)
@@ -24,7 +24,7 @@ class GitStateChanges:
         self.unexplained = self._pinned.unexplained
 
     def describe(self) -> list[str]:
-        """A few words for each thing."""
+        """What the wave did, in a few words for each thing."""
         before, after, pinned = self._before, self._after, self._pinned
         moved = [name.split("/", 2)[-1] for name in pinned.refs]
         edited = ["config"] * bool(pinned.settings) + [file.name for file in pinned.files]
@@ -62,7 +62,7 @@ class GitStateChanges:
         return {name: id for id, name in distinct.items()}
 
     def undo(self) -> None:
-        """Leaves the working tree's files as they are."""
+        """Puts `.git` back as it was. The working tree's files are left as they are."""
         git, before, after = self._repo.git, self._before, self._after
         self._restore_files()
         self._restore_settings()
@@ -117,7 +117,7 @@ class GitStateChanges:
                 self._drop_stash(entry)
 
     def _drop_stash(self, entry: LogEntry) -> None:
-        """Its oldest copy. The list is read anew, since the user may be adding to it."""
+        """Drops a stash entry's oldest copy. The list is read anew, since the user may be adding to it."""
         if places := [place for place, each in enumerate(self._stash()) if each == entry]:
             self._repo.git.run("stash", "drop", "--quiet", f"stash@{{{places[-1]}}}")
 
@@ -132,7 +132,10 @@ def _commit_of(git: Git, files: dict[str, bytes]) -> str:
 
 
 def _restore_index(index: Path, content: bytes, written: int) -> None:
-    """The slow part comes before the lock is taken, so that a full disk or a kill does not leave that."""
+    """Puts the index back as it was, under git's lock.
+
+    The slow part comes before the lock is taken, so that a full disk or a kill does not leave that.
+    """
     ready, lock = index.with_name("supervise-shared.index"), index.with_name("index.lock")
     try:
         ready.write_bytes(content)

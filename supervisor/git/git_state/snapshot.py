@@ -27,6 +27,8 @@ class Worktree(NamedTuple):
 
 @dataclass(frozen=True)
 class GitState:
+    """A snapshot of the refs, index, stash, settings and hooks of a checkout."""
+
     # This checkout's own.
     branch: str | None
     head: str | None

@@ -26,7 +26,10 @@ class Cloner:
         self.duplicated = 0
 
     def copy(self, source: str, target: str, found: os.stat_result) -> None:
-        """`found` is the stat of `source`, a regular file. Keeps mode and times; `target` must be new."""
+        """Copies a regular file to a new one, with its mode and times.
+
+        `found` is the stat of `source`.
+        """
         share = found.st_dev not in self._cannot_share
         clonefile = _clonefile()
         if share and clonefile and clonefile(os.fsencode(source), os.fsencode(target), _CLONE_NOFOLLOW) == 0:

@@ -19,7 +19,10 @@ _MAPPING = re.compile(r"^MAPPING\b[^=\n]*= *(\{.*\})$", re.MULTILINE)
 
 
 class Environment:
-    """`copied` says whether a path of the checkout is in workspaces too."""
+    """The variables that keep a command in its copy.
+
+    `copied` says whether a path of the checkout is in workspaces too.
+    """
 
     def __init__(self, repo: Repository, copied: Callable[[str], bool]) -> None:
         self._repo, self._copied = repo, copied
@@ -68,7 +71,10 @@ class Environment:
                 yield from self._mapped_roots(file, text)
 
     def _mapped_roots(self, file: Path, text: str) -> Iterator[str]:
-        """setuptools' finder comes after PYTHONPATH. Other import hooks come before it."""
+        """The directories of the checkout that an editable install's import hook leads to.
+
+        setuptools' finder comes after PYTHONPATH. Other import hooks come before it.
+        """
         mapping: dict[str, str] = {}
         with contextlib.suppress(ValueError, SyntaxError):
             mapping = ast.literal_eval(match[1]) if (match := _MAPPING.search(text)) else {}
@@ -85,7 +91,7 @@ class Environment:
 
 
 def _named_sites(argv: Sequence[str]) -> Iterator[Path]:
-    """Those of the environments that a command names, as in `. ~/venvs/shop/bin/activate`."""
+    """The site-packages of environments that a command names, as in `. ~/venvs/shop/bin/activate`."""
     for word in _PROGRAM.findall(re.sub("[\"']", "", " ".join(argv))):
         prefix = os.path.expanduser(os.path.expandvars(word))
         if os.path.isabs(prefix) and any(
@@ -96,7 +102,7 @@ def _named_sites(argv: Sequence[str]) -> Iterator[Path]:
 
 
 def _site_directories(environment: Mapping[str, str]) -> Iterator[Path]:
-    """Those of the Pythons that a command is likely to start."""
+    """The site-packages of the Pythons that a command is likely to start."""
     prefixes = [Path(os.path.expanduser("~/.local"))]
     prefixes += [Path(value) for name in ("VIRTUAL_ENV", "CONDA_PREFIX") if (value := environment.get(name))]
     for program in ("python", "python3", "pytest"):

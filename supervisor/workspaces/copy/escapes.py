@@ -38,7 +38,7 @@ class EscapeWatch:
         ]
 
     def _landed(self) -> set[str]:
-        """What our own commits account for. Any other commit may be a child's."""
+        """The paths that our own commits changed. Any other commit may be a child's."""
         repo, head = self._source.repo, self._source.repo.lookup("HEAD")
         if head is None or head == self._head:
             return set()

@@ -57,7 +57,10 @@ class CopyLayer:
             pending += [path for name in names(folders) if (path := join(folder, name)) not in hidden]
 
     def _is_worktree(self, folder: str) -> bool:
-        """Through the copy of a linked worktree, a child would reach the real repository."""
+        """Whether the folder is a linked worktree, which must not be copied.
+
+        Through the copy of a linked worktree, a child would reach the real repository.
+        """
         with contextlib.suppress(OSError):
             return self.repair is not None and b"/worktrees/" in (self.root / folder / ".git").read_bytes()
         return False

@@ -42,7 +42,7 @@ def copy_leftovers(repo: Repository, place: Place) -> list[Leftover]:
 
 
 def remove_copies(place: Place) -> None:
-    """All but leftovers."""
+    """Removes every copy that is not a leftover."""
     for path in (place.folder / "copy").glob("*"):
         if not (path / LEASE).exists():
             # First the mark that it is sound, in case we are killed half-way.

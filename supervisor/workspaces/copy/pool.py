@@ -91,7 +91,10 @@ class CopyWorkspaces:
         return warnings
 
     def lease(self, request: Request, again: "CopyWorkspace | None" = None) -> "CopyWorkspace":
-        """`again` was vacated, and is reset in place. If that fails, it is still the caller's to release."""
+        """A workspace for the request, in a free slot or in that of `again`.
+
+        `again` was vacated, and is reset in place. If that fails, it is still the caller's to release.
+        """
         self._checkpoint()
         key, lending = self._key(request), replace(self._lending, withheld=request.withheld)
         slot = again._slot if again else self._take(request, key)
@@ -199,7 +202,10 @@ class CopyWorkspace:
         return self._slot.collect(self._commit)
 
     def vacate(self) -> None:
-        """Call after `collect`. The work is saved, but the slot stays with whatever still runs in it."""
+        """Ends the lease, but leaves the slot to whatever still runs in it.
+
+        Call it after `collect`, once the work is saved.
+        """
         self._left = self._slot.traces()
         self._slot.expect_writes()
         self._slot.lease_file.unlink(missing_ok=True)

@@ -21,7 +21,7 @@ _LARGEST = 32 << 20
 
 
 def mention_of(root: Path) -> re.Pattern[bytes]:
-    """The checkout's path as a whole, and not as part of a longer one."""
+    """A pattern for the checkout's path as a whole, and not as part of a longer one."""
     before = rb"(?:(?<![\w./-])|(?<=file://)|(?<=\s-[IL]))"
     spellings = {str(root), *_aliases(root)}
     either = b"|".join(re.escape(os.fsencode(text)) for text in sorted(spellings, key=len, reverse=True))
@@ -29,7 +29,7 @@ def mention_of(root: Path) -> re.Pattern[bytes]:
 
 
 def _aliases(root: Path) -> list[str]:
-    """Tools record the path that the shell gave them, which may lead through a link."""
+    """The checkout's other spellings. Tools record the shell's path, which may lead through a link."""
     here = Path(os.environ.get("PWD", "/"))
     short = Path(str(root).removeprefix("/private"))  # on macOS, /tmp and /var lead there
     return [str(p) for p in (short, here, *here.parents) if p.is_absolute() and p.resolve() == root]
@@ -71,7 +71,7 @@ class Repair:
         return None if repaired == text else repaired
 
     def _location(self, path: str, relative: bytes) -> bytes:
-        """Yarn finds its global cache by a path that starts at the project."""
+        """The path from the workspace to Yarn's global cache, given the one from the checkout."""
         target = self.link(path, os.fsdecode(relative))
         start = (self._workspace / path).parent
         return os.fsencode(os.path.relpath(target, start)) + b"/" if os.path.isabs(target) else relative

@@ -64,11 +64,13 @@ def slot_folders(folder: Path) -> list[Path]:
 
 
 def files_of(slot: Path, checkout: Path) -> Path:
-    """Under the checkout's own name, from which tools derive a project's."""
+    """Where a slot's files lie: under the checkout's own name, from which tools derive a project's."""
     return slot / "files" / (checkout.name or "root")
 
 
 class CopySlot:
+    """The directory of one private copy, which is reset for task after task."""
+
     def __init__(self, source: WorkspaceSource, folder: Path, checkout: Path | None = None) -> None:
         """`checkout` is the one that it was made from, if not the source's."""
         self.source, self.folder = source, folder
@@ -87,7 +89,7 @@ class CopySlot:
         self._touched: list[str] | None = None
 
     def reset(self, commit: str, lending: Lending, setup_key: str | None) -> None:
-        """Keeps the result of setup only if it has this key."""
+        """Makes the slot hold `commit` afresh. The result of setup stays only if it has this key."""
         stale = self._stale()
         self._sound.unlink(missing_ok=True)
         if stale is None:
@@ -105,7 +107,9 @@ class CopySlot:
         self._sound.touch()
 
     def set_up(self, key: str, request: Request, run: Callable[[], None], lending: Lending) -> None:
-        """Call after `reset`. Reverts what `run` did to tracked files, and keeps a copy of the rest.
+        """Runs `setup` in a slot that was just reset.
+
+        It reverts what `run` did to tracked files, and keeps a copy of the rest.
 
         A fresh workspace's result serves only once, so it is not copied.
         """
@@ -177,7 +181,7 @@ class CopySlot:
         return Export(self.source.repo, self.source.tracked, self.root)
 
     def _stale(self) -> list[str] | None:
-        """None if there is no telling."""
+        """The paths that changed since the last reset, or None if there is no telling."""
         if not self._sound.exists() or self._export.commit is None or self.root.is_symlink():
             return None
         try:
@@ -222,7 +226,7 @@ class CopySlot:
         replace(lending.layer, repair=self._repair).fill(self.root, [""], frozenset(lending.withheld))
 
     def _restore(self, commit: str, stale: list[str], lending: Lending) -> list[str]:
-        """Moves to `commit` as well. Returns the paths that it changed."""
+        """Replaces the stale paths and moves to `commit`. Returns the paths that it changed."""
         stale = _topmost(stale)
         for path in stale:
             if _reachable(self.root, path):
@@ -261,5 +265,5 @@ def _topmost(paths: Iterable[str]) -> list[str]:
 
 
 def _reachable(root: Path, path: str) -> bool:
-    """Removing a path that leads through a link would remove someone else's file."""
+    """Whether the way to `path` has no link, through which someone else's file would be removed."""
     return not any(os.path.islink(root / parent) for parent in parents(path))

@@ -103,7 +103,7 @@ class Delta:
         return folder in self._lenders or bool(self._setup and folder in self._setup.holders)
 
     def _outrank(self, setup: SetupLayer, commit: str) -> None:
-        """What changed since `setup` ran must lie above its files, and be newer than what it built."""
+        """Puts what changed since `setup` ran above its files, and makes it newer than what it built."""
         for path, _, new in self._tracked.diff(setup.commit, commit):
             if not new or new.mode == GITLINK:
                 continue

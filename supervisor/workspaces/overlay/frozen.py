@@ -20,7 +20,7 @@ class Frozen:
         self._lock = threading.Lock()
 
     def update(self, commit: str) -> None:
-        """Call with nothing mounted."""
+        """Brings the files to `commit`. Call it with nothing mounted."""
         export = self.export
         if not export.commit or not self._restore():
             export.commit = None
@@ -31,7 +31,7 @@ class Frozen:
             self._survey.amend(changed)
 
     def mend(self) -> None:
-        """Safe from any thread."""
+        """Writes afresh the files that something has damaged. Safe from any thread."""
         with self._lock:
             if not self._restore():
                 raise SuperviseError(
@@ -39,7 +39,7 @@ class Frozen:
                 )
 
     def _restore(self) -> bool:
-        """False if there is no telling what is damaged."""
+        """Writes damaged files afresh. Returns False if there is no telling which they are."""
         export, damaged = self.export, self._survey.damage()
         if damaged:
             assert export.commit

@@ -74,7 +74,7 @@ def walk(root: Path, path: str) -> Iterator[tuple[str, os.stat_result]]:
 
 
 def copy_entry(source: str, target: str, status: os.stat_result) -> None:
-    """A file or link with its mode and times, or an empty directory."""
+    """Copies a file or link with its mode and times. A directory is made empty."""
     if stat.S_ISDIR(status.st_mode):
         os.makedirs(target, exist_ok=True)
         return

@@ -31,7 +31,7 @@ class _OverlayLeftover:
 
 
 def overlay_leftovers(repo: Repository, place: Place) -> list[Leftover]:
-    """The workspaces of a live run are not among them."""
+    """The overlay workspaces that were never released, but for those of a live run."""
     source = None
     found: list[Leftover] = []
     for slot in OverlaySlot.all_in(overlay_dir(place.folder)):

@@ -50,7 +50,7 @@ class Mask:
             self._watcher.start()
 
     def layers(self, withheld: tuple[str, ...] = ()) -> list[Path]:
-        """Topmost first. They lend every ignored entry but those that are `withheld`."""
+        """The layers, topmost first, that lend every ignored entry but those that are `withheld`."""
         veil = [self._veil(withheld)] if withheld else []
         return [*veil, self.directory, *([self._checkout] if self.shown else [])]
 

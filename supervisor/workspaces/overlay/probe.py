@@ -39,7 +39,10 @@ def overlay_obstacle(repo: Repository, launcher: Launcher | None = None) -> str 
 
 
 def is_unmapped(status: os.stat_result) -> bool:
-    """A user namespace knows one user and one group, and cannot copy up a file of any other."""
+    """Whether a file belongs to a user or group that a workspace does not know.
+
+    A user namespace knows one user and one group, and cannot copy up a file of any other.
+    """
     return os.geteuid() != 0 and (status.st_uid, status.st_gid) != (os.geteuid(), os.getegid())
 
 
@@ -93,7 +96,10 @@ def _inner_mount(root: Path) -> str | None:
 
 
 def _unmapped_file(root: Path) -> str | None:
-    """Looks at the top of the checkout only, where the likes of a container's node_modules begin."""
+    """A file of the checkout that a workspace could not change, if one is found.
+
+    Looks at the top of the checkout only, where the likes of a container's node_modules begin.
+    """
     pending, seen = deque([str(root)] if os.geteuid() != 0 else []), 0
     while pending and seen < _SAMPLE:
         with contextlib.suppress(OSError), os.scandir(pending.popleft()) as entries:

@@ -44,7 +44,7 @@ class SetupLayer:
 
 
 class SetupLayers:
-    """Safe from any thread."""
+    """The store of what `setup` made, by key. Safe from any thread."""
 
     def __init__(self, folder: Path, tracked: Tracked) -> None:
         self._folder, self._tracked = folder, tracked
@@ -52,7 +52,10 @@ class SetupLayers:
         self._layers: dict[str, SetupLayer] = {}
 
     def get(self, key: str, commit: str, run: Callable[[Path], None]) -> SetupLayer:
-        """If there is none yet, `run` must run `setup` and move its upper layer to the path it is given."""
+        """The layer with this key, made if need be.
+
+        If there is none yet, `run` must run `setup` and move its upper layer to the path it is given.
+        """
         with self._locks.setdefault(key, threading.Lock()):
             if key not in self._layers:
                 layer = SetupLayer.load(self._folder / key)

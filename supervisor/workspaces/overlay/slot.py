@@ -19,7 +19,7 @@ from supervisor.workspaces.touched import open_up
 
 
 def overlay_dir(folder: Path) -> Path:
-    """`folder` holds the workspaces of one checkout."""
+    """Where overlays are kept within `folder`, which holds the workspaces of one checkout."""
     return folder / "overlay"
 
 
@@ -44,6 +44,8 @@ class WorkLabel(NamedTuple):
 
 
 class OverlaySlot:
+    """The directories of one overlay workspace, which hold what its commands wrote."""
+
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self.upper = folder / "upper"
@@ -112,7 +114,10 @@ class OverlaySlot:
                 shutil.copy2(found, self.upper / rules)
 
     def _remade(self, top: str, setup: SetupLayer) -> list[str]:
-        """File by file, since a child may add one of its own to a directory that `setup` made."""
+        """The files below `top` that replace ones which `setup` made.
+
+        It goes file by file, since a child may add one of its own to such a directory.
+        """
         files = (path for path, status in walk(self.upper, top) if not stat.S_ISDIR(status.st_mode))
         return [path for path in files if _is_content(f"{setup.files}/{path}")]
 

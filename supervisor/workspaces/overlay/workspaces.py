@@ -42,7 +42,7 @@ def _disk_errors(state: Path) -> Iterator[None]:
 
 @dataclass
 class _Ground:
-    """What all workspaces of a run stand on."""
+    """The layers and services that all workspaces of a run share."""
 
     source: WorkspaceSource
     launcher: Launcher
@@ -106,7 +106,7 @@ class _Overlay:
             self._ground.idle.append((self.slot, self._delta))
 
     def _quiesce(self) -> None:
-        """An upper layer bears one mount at a time."""
+        """Ends the running command, since an upper layer bears one mount at a time."""
         if self._process:
             self._process.stop()
             with contextlib.suppress(SuperviseError):  # whoever waited for it has been told
@@ -132,7 +132,7 @@ class OverlayWorkspaces:
         return self._source.user.ignored
 
     def obstacle(self) -> str | None:
-        """Tried with the run's own launcher, which is slow to start."""
+        """Why overlays cannot work here, if so. It tries the run's own launcher, which is slow to start."""
         return overlay_obstacle(self._source.repo, self._launcher)
 
     def prepare(self, base: str) -> list[str]:

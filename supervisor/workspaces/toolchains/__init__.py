@@ -49,7 +49,7 @@ class CopyToolchains:
 
 
 class _Toolchains:
-    """What holds for both kinds of workspace."""
+    """The tools' settings that hold for both kinds of workspace."""
 
     def __init__(self, projects: Projects) -> None:
         self._pnpm, self._yarn = pnpm_variables(projects), Yarn(projects)
@@ -69,7 +69,10 @@ def _scratch(root: Path) -> Path:
 
 
 def _cargo_builds_outside(projects: Projects) -> bool:
-    """Cargo goes by paths and times, so there it would take another workspace's build for this one's."""
+    """Whether Cargo's build directory lies outside the checkout.
+
+    Cargo goes by paths and times, so there it would take another workspace's build for this one's.
+    """
     if not projects.holding("Cargo.toml"):
         return False
     home = Path(os.environ.get("CARGO_HOME") or os.path.expanduser("~/.cargo"))

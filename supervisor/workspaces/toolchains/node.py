@@ -30,7 +30,10 @@ class Yarn:
         return {"YARN_NM_MODE": "hardlinks-local"} if self._setting("nmMode") == "hardlinks-global" else {}
 
     def lending_steps(self) -> list[str]:
-        """That linker cannot be told to copy. It gets a folder of its own, with the user's downloads."""
+        """Shell commands that give Yarn a global folder of its own, with the user's downloads.
+
+        They are for its pnpm linker, which cannot be told to copy.
+        """
         if not self._pnpm_linker:
             return []
         data = os.environ.get("XDG_DATA_HOME")
@@ -61,7 +64,7 @@ def pnpm_variables(projects: Projects) -> dict[str, str]:
 
 
 def _pnpm_store(folders: list[Path]) -> Path:
-    """The one that the checkout was installed from, or else the one that it would be."""
+    """The pnpm store that the checkout was installed from, or else the one that it would be."""
     for folder in folders:
         if recorded := _STORE.search(read_text(folder / "node_modules/.modules.yaml")):
             return Path(_LAYOUT_VERSION.sub("", recorded[1]))

@@ -42,7 +42,7 @@ class Projects:
 
 
 def read_text(path: Path) -> str:
-    """Empty if it cannot be read: the tool will say what is wrong with its own file."""
+    """A file's text, or none if it cannot be read: the tool will say what is wrong with its own file."""
     try:
         return os.fsdecode(path.read_bytes())
     except OSError:

@@ -56,7 +56,7 @@ def _find(program: str) -> str | None:
 
 
 def _ask(folder: Path, program: str, *args: str) -> str:
-    """Empty if the program is missing or fails, so that nothing is trusted."""
+    """A program's output. Empty if it is missing or fails, so that nothing is trusted."""
     if not (found := _find(program)):
         return ""
     try:
@@ -71,7 +71,10 @@ def _mise_files(folder: Path) -> list[Path]:
 
 
 def _trusted_by_mise(folders: list[Path]) -> Iterator[Path]:
-    """Files, and not their folder: in the variable, a folder would trust every project below it."""
+    """The configuration files that mise trusts.
+
+    Not their folders: in the variable, a folder would trust every project below it.
+    """
     for folder in filter(_mise_files, folders):
         for line in _ask(folder, "mise", "trust", "--show").split("\n"):
             if line.endswith(": trusted"):
