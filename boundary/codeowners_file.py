@@ -5,13 +5,17 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
-from boundary.patterns import lineage, with_stars
+from pathspec.patterns.gitignore.basic import GitIgnoreBasicPattern
+
+from boundary.patterns import lineage
 from boundary.problems import BadValue, InvalidInput, Problem
 from boundary.text import decode
 from boundary.tree import Tree
 
 PLACES = (".github/CODEOWNERS", "CODEOWNERS", "docs/CODEOWNERS")
 _MAX_BYTES = 3 * 2**20
+#: In one name. pathspec's expressions take time exponential in this.
+_MAX_STARS = 5
 _LINE = re.compile(r"((?:\\.|\S)+)([^#]*)")
 _HANDLE = re.compile(r"@[\w-]+(/[\w.-]+)?|[\w.%+'-]+@[\w-]+(\.[\w-]+)+", re.ASCII)
 #: An escaped character, a run of stars, or any other character.
@@ -35,22 +39,13 @@ class Rule:
 
     @cached_property
     def _expression(self) -> re.Pattern[str]:
-        parts = ("(?:[^/]+/)*" if s == "**" else _segment_expression(s) + "/" for s in self.segments)
-        end = r"\Z" if self.files_only else r"(?!\Z)" if self.directories_only else ""
-        return re.compile("".join(parts) + end)
+        # From the segments and not the text, as pathspec takes `a/**/` for `a/`.
+        line = "/" + "/".join(self.segments) + "/" * self.directories_only if self.segments else "*"
+        expression, _ = GitIgnoreBasicPattern.pattern_to_regex(line)
+        return re.compile(expression or "(?!)", re.DOTALL)
 
     def matches(self, path: str) -> bool:
-        return self._expression.match(path + "/") is not None
-
-
-def _segment_expression(segment: str) -> str:
-    pieces = [""]
-    for token in TOKEN.findall(segment):
-        if token[0] == "*":
-            pieces.append("")
-        else:
-            pieces[-1] += "[^/]" if token == "?" else re.escape(token[-1])
-    return with_stars(pieces)
+        return self._expression.search(path) is not None
 
 
 class Codeowners:
@@ -87,9 +82,12 @@ def _rule(line: int, text: str, handles: list[str]) -> Rule:
         raise BadValue("GitHub has no '[ ]' ranges; write \\[ and \\] for brackets in a name")
     if "\\" in tokens or "\\/" in tokens:
         raise BadValue("a backslash ends a name")
+    if any(sum(t[0] == "*" for t in TOKEN.findall(name)) > _MAX_STARS for name in text.split("/")):
+        raise BadValue(f"more than {_MAX_STARS} '*' in one name are too slow to match")
     if wrong := next((handle for handle in handles if not _HANDLE.fullmatch(handle)), None):
         raise BadValue(f"'{wrong}' is no @user, @org/team or email address")
     segments = text.removeprefix("/").removesuffix("/").split("/")
+    segments = [s if s == "**" else re.sub(r"(\\.)|(\*)+", r"\1\2", s) for s in segments]  # a**b is a*b
     directories_only = text.endswith("/")
     if "/" not in text.removesuffix("/"):
         segments.insert(0, "**")

@@ -2,14 +2,11 @@
 
 import re
 from collections.abc import Iterable
-from fnmatch import fnmatchcase
 from itertools import takewhile
 
 from boundary.tree import below, resolve
 
-_BRACES = re.compile(r"\{([^{},]*,[^{}]*+)\}")
-_EXTGLOB = re.compile(r"[@+]\(([^(){},]*)\)")
-_MAGIC = re.compile(r"[*?\[]")
+_MAGIC = re.compile(r"[*?\[{(]")
 _MAX_ALTERNATIVES = 1024
 
 
@@ -36,42 +33,26 @@ def select(directories: list[str], root: str, globs: Iterable[str], hidden: bool
             if set(rest) <= {"**"}:
                 known = known or set(directories)
                 into.update(known & {start})
-            for directory in below(directories, start) if rest else ():
-                tail = directory[len(start) :].lstrip("/")
-                if rest == ["*"] and tail[0] != ".":  # by far the most common glob
-                    if "/" not in tail:
-                        into.add(directory)
-                elif _matches(rest, tail.split("/"), hidden or negated):
-                    into.add(directory)
+            if rest:
+                into.update(_matching(below(directories, start), start, "/".join(rest), hidden or negated))
     return sorted(chosen - refused)
 
 
 def _alternatives(glob: str) -> list[str]:
-    done: list[str] = []
-    pending = [_EXTGLOB.sub(lambda m: f"{{{m[1].replace('|', ',')}}}" if "|" in m[1] else m[1], glob)]
-    while pending and len(done) + len(pending) <= _MAX_ALTERNATIVES:
-        glob = pending.pop()
-        if braces := _BRACES.search(glob):
-            pending += [glob[: braces.start()] + word + glob[braces.end() :] for word in braces[1].split(",")]
-        else:
-            done.append(glob)
-    return done
+    if "{" not in glob:
+        return [glob]
+    import bracex
+
+    try:
+        return bracex.expand(glob, keep_escapes=True, limit=_MAX_ALTERNATIVES)
+    except (bracex.ExpansionLimitException, RecursionError):
+        return []
 
 
-def _matches(globs: list[str], names: list[str], hidden: bool) -> bool:
-    reached = {0}  # how many names the globs so far can consume
-    for glob in globs:
-        if glob == "**":
-            for index in range(min(reached), len(names)):
-                if index in reached and (hidden or not names[index].startswith(".")):
-                    reached.add(index + 1)
-            continue
-        dots = hidden or glob.startswith(".")
-        reached = {
-            index + 1
-            for index in reached
-            if index < len(names) and (dots or names[index][0] != ".") and fnmatchcase(names[index], glob)
-        }
-        if not reached:
-            return False
-    return len(names) in reached
+def _matching(directories: Iterable[str], start: str, glob: str, hidden: bool) -> Iterable[str]:
+    from wcmatch.glob import DOTGLOB, EXTGLOB, FORCEUNIX, GLOBSTAR
+    from wcmatch.glob import compile as compile_glob
+
+    matcher = compile_glob(glob, flags=GLOBSTAR | EXTGLOB | FORCEUNIX | (DOTGLOB if hidden else 0))
+    # With a slash at its end, a directory is matched by `a/**` as well as what it holds.
+    return (path for path in directories if matcher.match(path[len(start) :].lstrip("/") + "/"))

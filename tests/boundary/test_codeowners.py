@@ -31,6 +31,9 @@ def adopted(text, files):
         ("apps/", ["apps/a", "x/apps/a/b"], ["x/apps"]),
         ("**/logs", ["logs/a", "x/y/logs/a", "x/logs"], ["blogs/a"]),
         ("a/**/b", ["a/b", "a/x/y/b/c"], ["x/a/b"]),
+        ("a/**/", ["a/x/y"], ["a/x"]),
+        ("*/", ["a/x"], ["a"]),
+        ("a*******b", ["ab", "x\ny/a-b"], ["a/b"]),
         ("a/**", ["a/x/y"], ["a"]),
         (r"/my\ app/\[id\]", ["my app/[id]/a"], ["my app/i/a"]),
         (r"a\*", ["a*"], ["ab"]),
@@ -54,6 +57,12 @@ def test_what_is_not_taken_over_is_named_by_line():
     )
     assert [note.line for note in found.notes] == [2, 3, 4, 5, 6, 7, 9]
     assert [ownership.owner_of(path) for path in ("x", "d/e/f", "d/g")] == ["a", "c", "d"]
+
+
+def test_a_line_that_could_take_minutes_to_match_is_skipped_by_name():
+    source = Codeowners("CODEOWNERS", f"{'*a' * 5} @acme/a\n{'*a' * 6} @acme/b")
+    assert [rule.line for rule in source.rules] == [1]
+    assert "more than 5 '*'" in source.skipped[0].message
 
 
 def test_a_file_that_ends_with_another_owner_is_a_warning():

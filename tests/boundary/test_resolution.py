@@ -92,6 +92,7 @@ def test_the_first_warning_names_the_cause(files, cause):
 
 def test_an_extended_glob():
     assert select(["a/x", "b/x", "c/x"], "", ["@(a|b)/*"]) == ["a/x", "b/x"]
+    assert select(["p/a", "p/b", "p1", "p3"], "", ["p/!(a)", "p{1..2}"]) == ["p/b", "p1"]
 
 
 MODULES = {"a/go.mod": "module a\nrequire b v1.0.0\nrequire top v1.0.0", "b/go.mod": "module b"}
