@@ -55,6 +55,15 @@ class Ownership(Territory):
         """Every owner's claim on `path` that no `except` withdraws, strongest first."""
         return [Claim(name, pattern) for pattern, name in self._standing(path)]
 
+    def exceptions(self, path: str) -> dict[str, Pattern]:
+        """The owners that claim `path` but withdraw the claim, each with the `except` that does."""
+        return {
+            name: excepted
+            for _, name in self._claims.matching(path)
+            for excepted in reversed(self.owners[name].excepted)
+            if excepted.matches(path)
+        }
+
     def dependencies(self, name: str) -> frozenset[str]:
         """The other owners that `name` depends on, directly or not."""
         if name not in self._dependencies:

@@ -1,15 +1,18 @@
 """Reading and checking `ownership.yaml`."""
 
 import re
+from itertools import islice
 
 import msgspec
 
 from boundary.ownership import OWNERSHIP_FILE, Ownership, OwnershipSpec
-from boundary.problems import InvalidInput, Problem, suggest
+from boundary.problems import InvalidInput, Problem
 from boundary.schema import Document
 
 # Names appear in `--task a,b:prompt` and in commit trailers.
 _BAD_NAME = re.compile(r"\A\Z|\A\s|\s\Z|[,:\x00-\x1f\x7f]")
+# A thousand owners of one path make half a million pairs.
+_MOST_TIES = 100
 
 
 def parse_ownership(data: bytes, file: str = OWNERSHIP_FILE) -> Ownership:
@@ -37,12 +40,11 @@ def read_ownership(data: bytes, file: str, problems: list[Problem]) -> Ownership
             document.complain(at, f"owner '{name}' has no paths", "add 'paths: [some/directory]'")
         for index, other in enumerate(owner.depends_on):
             if other not in spec.owners:
-                where = (*at, "depends_on", index)
-                document.complain(where, f"unknown owner '{other}'", suggest(other, spec.owners))
+                document.unknown((*at, "depends_on", index), "owner", other, spec.owners)
         known = tuple(other for other in owner.depends_on if other in spec.owners)
         spec.owners[name] = msgspec.structs.replace(owner, depends_on=known)
     ownership = Ownership(spec)
-    for first, second in ownership.ties():
+    for first, second in islice(ownership.ties(), _MOST_TIES):
         document.complain(
             ("owners", second.owner, "paths", spec.owners[second.owner].paths.index(second.pattern)),
             f"owners overlap: '{second.pattern}' of '{second.owner}' ties with '{first.pattern}' of "

@@ -13,6 +13,7 @@ T = TypeVar("T")
 _WILDCARD = re.compile(r"[*?]")
 _PLAIN = re.compile(r"[\w@][\w.@-]*(?:/[\w@][\w.@-]*)*", re.ASCII)
 _FILE_GLOB = re.compile(r".*\*.*\.\w+")
+_EXTENSION = re.compile(r"\.(\w+)")
 _REFUSALS = (
     (r"\A\s*\Z", "is empty", "write '.' for the whole repository"),
     (r"[\x00-\x1f\x7f]", "holds a control character", "write one pattern per list entry"),
@@ -46,7 +47,7 @@ class Pattern:
         self.text = "/".join(segments) or "."
         wildcard = _WILDCARD.search(self.text)
         self.is_literal = wildcard is None
-        head = self.text[: wildcard.start()] if wildcard else "/".join(segments)
+        self._head = head = self.text[: wildcard.start()] if wildcard else "/".join(segments)
         #: The length of the literal prefix, by which owners' claims rank.
         self.rank = len(head.rstrip("/"))
         #: The deepest literal path that holds every match; '' for the root.
@@ -104,6 +105,8 @@ class Pattern:
 
     def overlaps(self, other: "Pattern") -> bool:
         """Whether some path could match both."""
+        if not (self._head.startswith(other._head) or other._head.startswith(self._head)):
+            return False
         if self.is_literal and other.is_literal:
             return self.matches(other.anchor) or other.matches(self.anchor)
         # '**/*.py' and '**/*.js' share only the likes of 'a.py/b.js', which nobody means.
@@ -142,25 +145,32 @@ def _intersect(a: Sequence[str], b: Sequence[str], star: str) -> bool:
 
 
 class PatternIndex(Generic[T]):
-    """Patterns bucketed by anchor, so that a look-up costs a path's depth, not the number of patterns."""
+    """Patterns by anchor and extension: a look-up costs a path's depth, not the number of patterns."""
 
     def __init__(self, entries: Iterable[tuple[Pattern, T]]) -> None:
-        self._buckets: dict[str, list[tuple[Pattern, T]]] = {}
-        for pattern, value in entries:
-            self._buckets.setdefault(pattern.anchor, []).append((pattern, value))
+        self._entries = list(entries)
+        self._buckets: dict[str, dict[str, list[int]]] = {}
+        for number, (pattern, _) in enumerate(self._entries):
+            self._buckets.setdefault(pattern.anchor, {}).setdefault(pattern.extension, []).append(number)
+        self._extensions = frozenset(pattern.extension for pattern, _ in self._entries) - {""}
         #: The candidates, and whether all are literal and so match whatever the directory holds.
-        self._by_directory: dict[str, tuple[Sequence[tuple[Pattern, T]], bool]] = {}
+        self._known: dict[object, tuple[Sequence[tuple[Pattern, T]], bool]] = {}
 
     def matching(self, path: str) -> Sequence[tuple[Pattern, T]]:
         """The entries whose pattern matches `path`, longest literal prefix first."""
         if not path.isascii():
             path = canonical(path)
         directory = path if path in self._buckets else path.rpartition("/")[0]
-        known = self._by_directory.get(directory)
+        extensions = self._extensions and self._extensions.intersection(_EXTENSION.findall(path))
+        key = (directory, extensions) if extensions else directory
+        known = self._known.get(key)
         if known is None:
-            found = [entry for above in lineage(directory) for entry in self._buckets.get(above, ())]
+            found = []
+            for bucket in filter(None, map(self._buckets.get, lineage(directory))):
+                numbers = (number for extension in ("", *extensions) for number in bucket.get(extension, ()))
+                found += [self._entries[number] for number in sorted(numbers)]
             found.sort(key=lambda entry: -entry[0].rank)
-            known = self._by_directory[directory] = tuple(found), all(p.is_literal for p, _ in found)
+            known = self._known[key] = tuple(found), all(p.is_literal for p, _ in found)
         candidates, literal = known
         return candidates if literal else [e for e in candidates if e[0].is_literal or e[0].matches(path)]
 

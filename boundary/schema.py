@@ -2,6 +2,7 @@
 
 import types
 import typing
+from collections.abc import Collection
 from functools import cache
 from typing import Any, Literal, TypeVar
 
@@ -29,6 +30,8 @@ _SYNONYMS = {
     "test": "check",
     "install": "setup",
 }
+#: How many names one file's hints may be sought among, in all. Each costs some microseconds.
+_HINT_EFFORT = 50_000
 _fields = cache(msgspec.structs.fields)
 
 
@@ -39,6 +42,7 @@ class Document:
         self.file = file
         self.problems = problems
         self._root = parse_yaml(decode(data, file), file, problems)
+        self._hint_effort = 0
 
     def read(self, kind: type[T]) -> T:
         """The file as `kind`, whose fields all have defaults.
@@ -69,6 +73,12 @@ class Document:
 
     def complain(self, keys: tuple[str | int, ...], message: str, hint: str | None = None) -> None:
         self.problems.append(Problem(self.file, self.line(*keys), message, hint))
+
+    def unknown(self, keys: tuple[str | int, ...], kind: str, name: str, known: Collection[str]) -> None:
+        """Complains of a name that is not known. Of thousands, only the first get a suggestion."""
+        hint = suggest(name, known) if self._hint_effort < _HINT_EFFORT else "check its spelling"
+        self._hint_effort += len(known)
+        self.complain(keys, f"unknown {kind} '{name}'", hint)
 
     def _wrong(self, node: Node, message: str, hint: str | None) -> Any:
         self.problems.append(Problem(self.file, node.key_line or node.line, message, hint))

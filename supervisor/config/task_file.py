@@ -4,7 +4,7 @@ import graphlib
 import re
 from dataclasses import replace
 
-from boundary.problems import Problem, suggest
+from boundary.problems import Problem
 from boundary.schema import Document
 from boundary.verdict import Scope
 from supervisor.config.limits import Keys, check_limits, check_pool, map_limits, own_budget
@@ -15,6 +15,8 @@ from supervisor.config.tasks import Task, Workload
 
 # An id is one line of a commit's trailers, and '/' separates it from what belongs to it.
 _BAD_ID = re.compile(r"\A\s|\s\Z|[/\x00-\x1f\x7f]")
+# Each takes a pass over all tasks to find.
+_MOST_CYCLES = 20
 
 
 def read_tasks(data: bytes, file: str, around: Surroundings, problems: list[Problem]) -> Workload:
@@ -107,7 +109,7 @@ class _Reader:
 
     def _check_pool_name(self, at: Keys, name: str | None) -> None:
         if name is not None and name not in self._spec.pools:
-            self._complain((*at, "pool"), f"unknown pool '{name}'", suggest(name, self._spec.pools))
+            self._document.unknown((*at, "pool"), "pool", name, self._spec.pools)
 
     def _check_agent(self, name: str, agent: AgentSpec) -> None:
         at = ("agents", name)
@@ -116,8 +118,7 @@ class _Reader:
                 at, f"agent '{name}' needs exactly one of 'preset', 'command' and 'acp'", "keep one"
             )
         elif agent.preset is not None and agent.preset not in self._around.presets:
-            hint = suggest(agent.preset, self._around.presets)
-            self._complain((*at, "preset"), f"unknown preset '{agent.preset}'", hint)
+            self._document.unknown((*at, "preset"), "preset", agent.preset, self._around.presets)
         elif (agent.command or agent.acp) and (agent.model is not None or agent.tools is not None):
             self._complain(
                 at, "'model' and 'tools' go with a preset only", "pass them as flags of the program"
@@ -132,9 +133,7 @@ class _Reader:
         for key, names in (("needs", spec.needs), ("after", spec.after)):
             for index, name in enumerate(names):
                 if name not in self._positions:
-                    self._complain(
-                        (*at, key, index), f"unknown task '{name}'", suggest(name, self._positions)
-                    )
+                    self._document.unknown((*at, key, index), "task", name, self._positions)
         return Task(
             id=spec.id,
             scope=self._scope(at, spec),
@@ -166,8 +165,7 @@ class _Reader:
         if ownership := self._around.ownership:
             for index, name in enumerate(spec.owner):
                 if name not in ownership.owners:
-                    hint = suggest(name, ownership.owners)
-                    self._complain((*at, "owner", index), f"unknown owner '{name}'", hint)
+                    self._document.unknown((*at, "owner", index), "owner", name, ownership.owners)
         for index, pattern in enumerate(spec.paths):
             if why := self._around.unusable(pattern):
                 self._warnings.append(
@@ -203,9 +201,7 @@ class _Reader:
             return self._spec.agents[name]
         if name in self._around.presets:
             return AgentSpec(preset=name)
-        self._complain(
-            at, f"unknown agent '{name}'", suggest(name, [*self._spec.agents, *self._around.presets])
-        )
+        self._document.unknown(at, "agent", name, [*self._spec.agents, *self._around.presets])
         return None
 
     def _startable(self, at: Keys, agent: AgentSpec) -> AgentSpec:
@@ -215,7 +211,7 @@ class _Reader:
 
     def _check_order(self, tasks: tuple[Task, ...]) -> None:
         waits = {task.id: {*task.needs, *task.after} for task in tasks}
-        while True:
+        for _ in range(_MOST_CYCLES):
             try:
                 graphlib.TopologicalSorter(waits).prepare()
                 return

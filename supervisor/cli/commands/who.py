@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from boundary.ownership import OWNERSHIP_FILE, TASKS_FILE, Ownership
-from boundary.patterns import Pattern, PatternSet
+from boundary.patterns import PatternSet
 from boundary.verdict import Change, Scope, judge
 from boundary.words import abridged
 from supervisor.cli.render.output import say
@@ -56,8 +56,7 @@ def _explain(path: str, ownership: Ownership) -> tuple[str, list[str]]:
         return "reserved for the supervisor", [reason]
     withdrawn = [
         f"{name} leaves it out with except '{excepted}'"
-        for name, other in ownership.owners.items()
-        if (excepted := _first(path, other.excepted)) and _first(path, other.paths)
+        for name, excepted in ownership.exceptions(path).items()
     ]
     if owner is None:
         return "has no owner", [
@@ -71,9 +70,5 @@ def _explain(path: str, ownership: Ownership) -> tuple[str, list[str]]:
     return f"owned by {owner}", [reason, *withdrawn]
 
 
-def _first(path: str, patterns: PatternSet | tuple[Pattern, ...]) -> Pattern | None:
-    return next((pattern for pattern in patterns if pattern.matches(path)), None)
-
-
 def _listed(path: str, patterns: PatternSet) -> str:
-    return f"matches '{_first(path, patterns)}'"
+    return f"matches '{next(pattern for pattern in patterns if pattern.matches(path))}'"

@@ -27,6 +27,8 @@ class Backlog:
         self._names: list[str] = []
         self.position: dict[str, int] = {}
         self.pending = self._unready = self._aside = 0
+        #: The tasks that another lists.
+        self.awaited = 0
         self._unsettled: set[str] = set()
         self._group: dict[str, _Group] = {}
         self._last_group = _Group()
@@ -57,10 +59,13 @@ class Backlog:
             self._last_group = _Group((task.needs, task.after), keys, unmet)
             for name in keys:
                 self._waiters[name].append(self._last_group)
+                self.awaited |= self.bit(name)
         group = self._group[task.id] = self._last_group
         group.members |= self.bit(task.id)
         if group.unmet:
             self._unready |= self.bit(task.id)
+        if task.id in self._waiters:
+            self.awaited |= self.bit(task.id)
         if group.keys or task.id in self._waiters:
             self._behind = self._stalled = None
 

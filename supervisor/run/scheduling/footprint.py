@@ -45,6 +45,10 @@ class Footprint:
         yield from probes((*self._paths, *self._owned()), "listed")
         yield from probes(self._paths, "owned")
 
+    def foreseen_causes(self) -> Iterator[Hashable]:
+        """The causes that `clash` gives if another has one of the owners that this depends on."""
+        return (("uses", name, False) for name in self.upstream)
+
     def _owned(self) -> Iterator[Pattern]:
         return (path for name in self._scope.owners for path in self._ownership.paths[name])
 

@@ -57,15 +57,15 @@ class Pools:
 
         return sorted((pool for pool in self.members if not self.is_full(pool)), key=claim)
 
-    def refusal(self, task: Task, idle: int) -> str | None:
-        """Why none of the idle slots is the task's to take, if so."""
-        if self.is_full(task.pool):
-            return f"pool {task.pool} is full"
+    def refusal(self, idle: int, own: str | None, name: str | None = None) -> str | None:
+        """Why a task of the pool `own` gets no idle slot, if so. Without a name, one that none waits for."""
+        if self.is_full(own):
+            return f"pool {own} is full"
         if idle <= 0:
             return "no job slot is free"
         wanting = self._wanting()
-        behind = self._backlog.behind(task.id) if wanting else 0
-        claims = [self.priority(task.pool)] if self._short(task.pool) > 0 else []
+        behind = self._backlog.behind(name) if name and wanting else 0
+        claims = [self.priority(own)] if self._short(own) > 0 else []
         if claims:  # borrowed slots come back, so a pool need not give way for them
             idle += sum(max(0, -self._short(pool)) for pool in self.members)
         claims += (

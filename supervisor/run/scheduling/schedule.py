@@ -82,6 +82,8 @@ class Schedule:
         self._by_priority[self.pools.priority(task.pool)] |= bit
         for owner in self._footprints[name].owners:
             self._by_owner[owner] |= bit
+        for cause in self._footprints[name].foreseen_causes():
+            self._by_cause[cause, self._map(name)] |= bit
         self.retry(name)
 
     def start(self, jobs: int, admit: Callable[[Task], bool] = lambda task: True) -> list[Task]:
@@ -156,7 +158,9 @@ class Schedule:
         waits = [Wait(None, "it is set aside")] if self._backlog.is_aside(name) else []
         waits += first.values()
         idle = jobs - len(self.running)
-        if (why := self.pools.refusal(self.tasks[name], idle)) and (idle <= 0 or self._keeps_slots()):
+        if (why := self.pools.refusal(idle, self.tasks[name].pool, name)) and (
+            idle <= 0 or self._keeps_slots()
+        ):
             waits.append(Wait(None, why))
         return waits[:MOST_WAITS]
 
@@ -175,7 +179,8 @@ class Schedule:
         """The tasks that lack nothing but a slot, of their pool or of the run."""
         idle = jobs - len(self.running)
         return self._startable(
-            self._backlog.pending, lambda task: among(task.id) and bool(self.pools.refusal(task, idle))
+            self._backlog.pending,
+            lambda task: among(task.id) and bool(self.pools.refusal(idle, task.pool, task.id)),
         )
 
     def short_of_jobs(self, jobs: int) -> Iterator[Task]:
@@ -185,9 +190,10 @@ class Schedule:
     def _candidates(self, jobs: int) -> Iterator[Task]:
         idle = jobs - len(self.running)
         for pool in self.pools.contenders():
-            yield from self._startable(
-                self.pools.members[pool], lambda task: not self.pools.refusal(task, idle)
-            )
+            among = self.pools.members[pool]
+            if self.pools.refusal(idle, pool):  # only a task that others wait for may fare better
+                among &= self._backlog.awaited
+            yield from self._startable(among, lambda task: not self.pools.refusal(idle, task.pool, task.id))
         if not self._keeps_slots():
             yield from self._startable(self._backlog.pending, lambda task: True)
 
