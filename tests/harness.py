@@ -8,8 +8,10 @@ import sys
 import textwrap
 import time
 from pathlib import Path
+from unittest import mock
 
 import pytest
+from pytest_git import GitRepo
 
 from supervisor.processes.system import PORTABLE, is_portable
 
@@ -42,6 +44,16 @@ def sealed_environment(home):
     }
 
 
+def _empty_repository(path, environment):
+    """A new repository at `path`, made with no settings but those of `environment`."""
+    # pytest-git reads only this process's variables, and picks the folder's name itself.
+    with mock.patch.dict(os.environ, environment | {"WORKSPACE": str(path.parent)}, clear=True):
+        made = GitRepo()
+    made.delete = False  # it stays with the test's other files, to be looked at after a failure
+    made.workspace.chmod(0o755)  # as a user's checkout is, and a temporary folder is not
+    return made.workspace.rename(path)
+
+
 def wait_until(condition, seconds=60):
     deadline = time.monotonic() + seconds
     while not condition():
@@ -64,14 +76,12 @@ class Sandbox:
 
     def __init__(self, folder):
         self.folder = folder
-        self.repo = folder / "repo"
         self.outside = folder / "outside"
-        self.repo.mkdir()
         self.outside.mkdir()
         self.env = sealed_environment(folder / "home") | {"OUT": str(self.outside)}
         self.prefix = []  # words to put before the command, such as `unshare`
         self._started = []
-        self.git("init", "-q")
+        self.repo = _empty_repository(folder / "repo", self.env)
 
     def git(self, *args, cwd=None, check=True):
         done = subprocess.run(["git", *args], cwd=cwd or self.repo, env=self.env, capture_output=True)
