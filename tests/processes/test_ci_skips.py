@@ -34,7 +34,7 @@ def test_as_a_user(): pytest.skip("only root can do this")
 def test_skips_fail_in_ci(tmp_path, variables, summary):
     (tmp_path / "test_it.py").write_text(TESTS)
     env = {"PATH": os.environ["PATH"], "PYTHONPATH": str(PROJECT), **variables}
-    argv = [sys.executable, "-m", "pytest", "-q", "-p", "tests.conftest"]
+    argv = [sys.executable, "-m", "pytest", "-q", "-p", "tests.conftest", "-W", "ignore::DeprecationWarning"]
     done = subprocess.run(argv, cwd=tmp_path, env=env, capture_output=True, text=True)
     assert done.stdout.splitlines()[-1].startswith(summary), done.stdout
     assert done.returncode == bool(variables)
