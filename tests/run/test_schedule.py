@@ -3,6 +3,8 @@
 import random
 from dataclasses import replace
 
+import pytest
+
 from boundary.ownership import Owner, Ownership, OwnershipSpec
 from boundary.patterns import Pattern
 from boundary.verdict import Scope
@@ -109,6 +111,7 @@ def test_each_kind_of_wait_is_named():
     assert schedule.waits("aside", 3) == []
 
 
+@pytest.mark.slow
 def test_after_any_calls_a_task_waits_exactly_if_it_does_not_start():
     for seed in range(150):
         chance = random.Random(seed)
