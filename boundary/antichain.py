@@ -4,7 +4,9 @@ from collections.abc import Sequence
 
 
 def largest_antichain(below: Sequence[int], left_out: int = 0) -> list[int]:
-    """`below[i]` is all that lies below item i, directly or not. Of equal sets, this gives the lowest.
+    """The largest set of items of which none lies below another.
+
+    `below[i]` is all that lies below item i, directly or not. Of equal sets, this gives the lowest.
 
     By Dilworth's and Kőnig's theorems: match as many items as possible with one below them, and
     take those that the last, failed search reached from above but not from below.

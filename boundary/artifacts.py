@@ -16,7 +16,10 @@ class Artifact(NamedTuple):
 
 
 def find_artifacts(tree: Tree, graph: Graph, proposal: Proposal, ignored: Iterable[str]) -> list[Artifact]:
-    """`ignored` are the directories on disk that git ignores. One that holds source is no artifact."""
+    """The build directories, each with the owners that share it.
+
+    `ignored` are the directories on disk that git ignores. One that holds source is no artifact.
+    """
     owner_at = proposal.owner_at
     present = {path for path in ignored if path.rpartition("/")[2] != "__pycache__"}
     within = {place: [owner, *proposal.parts.get(place, ())] for place, owner in owner_at.items()}

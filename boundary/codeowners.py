@@ -23,7 +23,7 @@ Teams = Mapping[str, set[tuple[str, ...]]]
 
 
 def adopt(tree: Tree, graph: Graph, base: OwnershipSpec, scan: Scanner) -> tuple[Proposal, Translation]:
-    """`base` gives all but the owners."""
+    """A proposal with the owners of CODEOWNERS, and with all its other keys from `base`."""
     found = Translation(read_codeowners(tree), tree)
     if not found.owners:
         hint = "leave out --codeowners to take the owners from the manifests"
@@ -69,7 +69,7 @@ def _mismatches(
 
 
 def _holders(ownership: Ownership, tree: Tree, graph: Graph) -> dict[str, list[str]]:
-    """The owners of each package's source, the largest share first. Owning its README makes no user."""
+    """The owners of each package's source, the largest share first. Owning only its README does not count."""
     suffixes: dict[str, tuple[str, ...]] = {}
     for package in graph.packages:
         suffixes[package.path] = (
@@ -142,7 +142,7 @@ def find_codeowners_drift(
 
 
 def _teams(found: Translation, known_as: Mapping[str, str]) -> Teams:
-    """An owner that the user merged from several stands for each of them."""
+    """The teams that each owner stands for: several, if the user merged their owners into one."""
     teams: dict[str, set[tuple[str, ...]]] = {}
     for name, alias in known_as.items():
         teams.setdefault(alias, set()).add(found.handles[name])
@@ -150,7 +150,10 @@ def _teams(found: Translation, known_as: Mapping[str, str]) -> Teams:
 
 
 def _agrees(found: Translation, path: str, owner: str | None, teams: Teams) -> bool:
-    """An owner that stands for no team is the user's own, and may hold what CODEOWNERS leaves free."""
+    """Whether the path's owner stands for the team that CODEOWNERS names.
+
+    An owner that stands for no team is the user's own, and may hold what CODEOWNERS leaves free.
+    """
     if path == OWNERSHIP_FILE:  # no task may change it, and writing it must not be drift
         return True
     rule = found.deciding.get(path)

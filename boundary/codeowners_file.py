@@ -34,7 +34,7 @@ class Rule:
 
     @property
     def files_only(self) -> bool:
-        """Unlike in .gitignore, `docs/*` does not reach into the directories that it matches."""
+        """Whether the rule stops at one level: unlike in .gitignore, `docs/*` leaves out `docs/a/b`."""
         return self.segments[-1:] == ("*",) and not self.directories_only
 
     @cached_property
@@ -100,7 +100,7 @@ def _rule(line: int, text: str, handles: list[str]) -> Rule:
 
 
 def read_codeowners(tree: Tree) -> Codeowners:
-    """The first that exists of the places where GitHub looks."""
+    """Reads the CODEOWNERS file from the first of the places where GitHub looks."""
     for file in PLACES:
         if file in tree and (data := tree.read(file)) is not None:
             if len(data) >= _MAX_BYTES:

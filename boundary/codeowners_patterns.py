@@ -1,4 +1,4 @@
-"""From CODEOWNERS, where the last match wins, to owners, where the longest prefix does."""
+"""Translates CODEOWNERS, where the last match wins, into owners, where the longest prefix does."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -111,7 +111,7 @@ class Translation:
         return (piece for piece in near if self._overlap(piece.pattern, pattern))
 
     def _group(self) -> dict[tuple[str, ...], list[_Group]]:
-        """From the last line up, so that a piece only ever joins those that win over it."""
+        """Each team's groups. Built from the last line up, so a piece only joins those that win over it."""
         teams: dict[tuple[str, ...], list[_Group]] = {}
         dropped: set[_Piece] = set()
         for piece in reversed(self._pieces):
@@ -143,7 +143,10 @@ class Translation:
         return True
 
     def _takes(self, excepted: Pattern, piece: _Piece) -> bool:
-        """Judged by today's files: an unanchored pattern could meet any other, and would split every team."""
+        """Whether the `except` would take files away from the piece.
+
+        Judged by today's files: an unanchored pattern could meet any other, and would split every team.
+        """
         return self._overlap(excepted, piece.pattern) and (
             excepted.covers(piece.pattern) or any(map(excepted.matches, self._won.get(piece.rule.line, ())))
         )
@@ -184,7 +187,10 @@ def _segment(segment: str) -> str:
 
 
 def _short_names(handles: set[str]) -> dict[str, str]:
-    """`@acme/api` is `api`, or `acme-api` if another handle would be `api` too."""
+    """A short owner's name for each handle.
+
+    `@acme/api` is `api`, or `acme-api` if another handle would be `api` too.
+    """
     rivals: dict[str, list[str]] = {}
     for handle in handles:
         rivals.setdefault(handle.lstrip("@").partition("@")[0].rpartition("/")[2], []).append(handle)

@@ -30,7 +30,10 @@ class Package:
 
 
 class Discovery:
-    """Goes down from the root, so that a workspace claims its members before they are judged alone."""
+    """The packages and workspaces that are found in a tree.
+
+    Goes down from the root, so that a workspace claims its members before they are judged alone.
+    """
 
     def __init__(self, sources: Sources) -> None:
         self.readers: dict[str, Reader] = {}

@@ -78,7 +78,10 @@ def add_upkeep(
     tree: Tree,
     uses: Iterable[tuple[str, str, str]],
 ) -> None:
-    """What drifts wherever the owners came from. `uses` gives a user, what it uses, and the evidence."""
+    """Adds the drift that does not depend on where the owners came from.
+
+    `uses` gives an owner, the owner that it uses, and the evidence.
+    """
     for name, used, evidence in uses:
         if name not in drift.owners:
             if used not in current.owners[name].depends_on:
@@ -102,7 +105,10 @@ def add_upkeep(
 
 
 def _decided(current: Ownership, home: Pattern, homes: set[Pattern]) -> bool:
-    """Whether the user has placed it. The pattern of a package round it says nothing of what came later."""
+    """Whether the user has given this package's directory a place in the file.
+
+    The pattern of an enclosing package does not count: it may be older than this package.
+    """
     if home.anchor in current.reserved or home.anchor in current.merge:
         return True
     if any(home in owner.excepted for owner in current.owners.values()):

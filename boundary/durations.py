@@ -10,7 +10,7 @@ _PART = re.compile(rf"({NUMBER}) ?(ms|s|m|h|d) ?")
 
 
 class Duration(float):
-    """Seconds."""
+    """A length of time, in seconds."""
 
     @classmethod
     def parse(cls, text: str) -> "Duration":

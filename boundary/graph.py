@@ -15,7 +15,7 @@ _STRICT = ("cargo", "go")
 
 
 class Edge(NamedTuple):
-    """The package in the directory `source` uses the one in `target`."""
+    """A dependency: the package in the directory `source` uses the one in `target`."""
 
     source: str
     target: str
@@ -37,7 +37,7 @@ class Graph:
 
 
 def _is_missing(tree: Tree, directory: str) -> bool:
-    """A submodule or a symlink is listed as a file."""
+    """Whether git lists nothing at the directory, not even a submodule or symlink that could hold it."""
     return (
         bool(directory)
         and not tree.has_directory(directory)

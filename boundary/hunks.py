@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 
 class Hunk(NamedTuple):
-    """`old[start:end]` became `new[first:last]`."""
+    """One difference between two lists of lines: `old[start:end]` became `new[first:last]`."""
 
     start: int
     end: int
@@ -24,7 +24,10 @@ class Hunk(NamedTuple):
 
 
 def hunks(old: Sequence[Hashable], new: Sequence[Hashable]) -> list[Hunk]:
-    """An insertion that could be read at several places is in one piece, and at the last of them."""
+    """The hunks that turn the old lines into the new.
+
+    An insertion that could be read at several places is in one piece, and at the last of them.
+    """
     found: list[Hunk] = []
     for hunk in _differences(old, new):
         while found and hunk.inserts and hunk.start - room_above(new, hunk) <= found[-1].end:
@@ -68,7 +71,10 @@ def _differences(old: Sequence[Hashable], new: Sequence[Hashable]) -> Iterator[H
 
 
 def _anchors(old: Sequence[Hashable], new: Sequence[Hashable]) -> list[tuple[int, int]]:
-    """The most lines, in order, that each side has just once. Boilerplate must not outvote them."""
+    """The longest sequence of lines that each side has just once, and in the same order.
+
+    Repeated lines are left out, so that boilerplate does not decide how the sides line up.
+    """
     in_old, in_new = Counter(old), Counter(new)
     places = {line: index for index, line in enumerate(old) if in_old[line] == in_new[line] == 1}
     pairs = [(places[line], index) for index, line in enumerate(new) if line in places]

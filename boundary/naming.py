@@ -26,7 +26,7 @@ def _words(directory: str) -> list[str]:
 def name_owners(
     directories: Iterable[str], root_package: str | None, in_use: Iterable[str] = ()
 ) -> dict[str, str]:
-    """A directory's last name, with as many of those above it as it takes to tell it apart."""
+    """Names each owner after its directory, with as many of those above it as make the name unique."""
     directories = list(directories)
     words = {directory: _words(directory) for directory in directories if directory}
     length = {}

@@ -23,7 +23,10 @@ _ENCODINGS = (
 
 
 def add_to(data: bytes, drift: Drift) -> bytes | None:
-    """None if the file's shape leaves no safe place, as when the list to extend is shared by an alias."""
+    """The file's bytes, with what the drift adds inserted.
+
+    None if the file's shape leaves no safe place, as when the list to extend is shared by an alias.
+    """
     mark, encoding = next(pair for pair in _ENCODINGS if data.startswith(pair[0]))
     try:
         editor = _Editor(data[len(mark) :].decode(encoding))
@@ -116,7 +119,7 @@ class _Editor:
             self._insertions.append((node.end_mark.index - 1, text))
 
     def _add_lines(self, node: yaml.Node, lines: list[str]) -> None:
-        """After the line on which the node ends, so a comment there stays where it is."""
+        """Inserts lines after the one on which the node ends, so a comment there stays where it is."""
         found = re.compile(r"[\r\n]|\Z").search(self._text, self._end(node))
         assert found
         self._insertions.append((found.start(), "".join(self._newline + line for line in lines)))

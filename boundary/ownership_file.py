@@ -16,7 +16,7 @@ _MOST_TIES = 100
 
 
 def parse_ownership(data: bytes, file: str = OWNERSHIP_FILE) -> Ownership:
-    """Raises InvalidInput with every mistake in the file."""
+    """The ownership that the file describes. Raises InvalidInput with every mistake in it."""
     problems: list[Problem] = []
     ownership = read_ownership(data, file, problems)
     if problems:
@@ -25,7 +25,7 @@ def parse_ownership(data: bytes, file: str = OWNERSHIP_FILE) -> Ownership:
 
 
 def read_ownership(data: bytes, file: str, problems: list[Problem]) -> Ownership:
-    """What can be made of the file, with its mistakes added to `problems`."""
+    """The ownership, as far as the file is valid. Its mistakes are added to `problems`."""
     document = Document(data, file, problems)
     spec = document.read(OwnershipSpec)
     if not document.has("owners"):

@@ -40,7 +40,7 @@ def lineage(path: str) -> Iterator[str]:
 
 
 class Pattern:
-    """A path and all below it. `*` and `?` stay within one directory; `**` crosses them."""
+    """A path or glob, and all below it. `*` and `?` stay in one directory; `**` crosses them."""
 
     def __init__(self, segments: Sequence[str]) -> None:
         self.segments = tuple(segments)
@@ -98,7 +98,7 @@ class Pattern:
         return self._expression.match(path + "/") is not None
 
     def covers(self, other: "Pattern") -> bool:
-        """True only if every match of `other` is surely a match of this pattern."""
+        """Whether every match of `other` is surely a match of this pattern. In doubt, no."""
         if self.segments == other.segments[: len(self.segments)]:
             return True
         return self.matches(other.anchor) if other.anchor else self.text == "*"

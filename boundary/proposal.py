@@ -1,4 +1,4 @@
-"""From a graph of packages to owners that are disjoint."""
+"""Proposes disjoint owners from a graph of packages."""
 
 from dataclasses import dataclass, field
 
@@ -24,7 +24,7 @@ class Proposal:
 
 
 def propose(tree: Tree, graph: Graph) -> Proposal:
-    """One owner per directory that holds a package. The longest prefix wins, so nesting needs no care."""
+    """Proposes one owner for each directory that holds a package. Of nested ones, the longest prefix wins."""
     directories = {package.path for package in graph.packages if package.path}
     if root_needs_owner(tree, graph):
         directories.add("")
@@ -54,7 +54,10 @@ def propose(tree: Tree, graph: Graph) -> Proposal:
 
 
 def settle_ties(owners: dict[str, Owner]) -> None:
-    """A '?' for a character that patterns cannot spell cuts the prefix short, so nesting can tie."""
+    """Adds an `except` to the outer of two nested owners wherever they tie.
+
+    A '?' for a character that patterns cannot spell cuts the prefix short, so nesting can tie.
+    """
     for tie in list(Ownership(OwnershipSpec(owners=owners)).ties()):
         outer, inner = sorted(tie, key=lambda claim: (len(claim.pattern.segments), claim.pattern.text))
         owners[outer.owner] = replace(

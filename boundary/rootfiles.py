@@ -20,7 +20,7 @@ _TOOLING = frozenset({"scripts", "script", "tools", "tool", "docs", "doc", "conf
 
 
 def lock_files(graph: Graph) -> list[str]:
-    """Those at the root, or shared by several packages. A lone package's lock file is its own."""
+    """The lock files at the root, or shared by several packages. A lone package's lock file is its own."""
     shared = (group for group in graph.groups if not group.root or group.members != [group.root])
     return sorted({file for group in shared for file in group.lock_files})
 

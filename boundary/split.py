@@ -1,4 +1,4 @@
-"""Owners inside one package, from its directories and their imports."""
+"""Divides one package into several owners, by its directories and their imports."""
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
@@ -64,7 +64,7 @@ def _reach(starts: Iterable[str], uses: dict[str, set[str]]) -> set[str]:
 
 
 def _layers(units: set[str], uses: dict[str, set[str]]) -> dict[str, str]:
-    """Parts for the loose files that units import.
+    """Groups into parts the loose files that units import.
 
     Left with the entry points, which import the units, they would close a cycle through every owner.
     Files that reach the same units can share a part without closing one.
@@ -169,7 +169,10 @@ def _names(labels: dict[str, str], taken: Iterable[str]) -> dict[str, str]:
 
 
 def _connect(proposal: Proposal, graph: Graph, inside: dict[tuple[str, str], tuple[str, int]]) -> None:
-    """An edge between packages does not say which part it means, so it counts for all of them."""
+    """Gives the parts their dependencies.
+
+    An edge between packages does not say which part it means, so it counts for all of them.
+    """
     evidence = proposal.evidence
     evidence |= {pair: place for pair, place in inside.items() if pair[0] != pair[1]}
 

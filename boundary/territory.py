@@ -1,4 +1,4 @@
-"""Who owns a path. Apart from the file's schema, which is too slow to import on every call of the hook."""
+"""Who owns a path. Kept apart from the file's schema, which is too slow to import for each hook call."""
 
 from collections.abc import Iterable, Mapping, Sequence
 

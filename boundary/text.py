@@ -20,7 +20,7 @@ def encoding_of(data: bytes) -> str:
 
 
 def decode(data: bytes, file: str) -> str:
-    """Text without a byte-order mark, with LF line ends. Never guesses a legacy encoding."""
+    """The file's text, without a byte-order mark and with LF line ends. Never guesses a legacy encoding."""
     if len(data) > MAX_BYTES:
         message = f"the file is larger than the limit of {MAX_BYTES // 2**20} MiB"
         raise InvalidInput([Problem(file, None, message, "check that this is the file you mean")])

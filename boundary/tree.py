@@ -7,7 +7,7 @@ from functools import cached_property
 
 
 def join(directory: str, name: str) -> str:
-    """Directories are spelled without a trailing slash, and the root as ''."""
+    """The path of `name` in a directory, which has no trailing slash and is '' for the root."""
     return f"{directory}/{name}" if directory else name
 
 
@@ -31,7 +31,10 @@ def below(ordered: list[str], directory: str) -> list[str]:
 
 
 class Tree:
-    """`read` gives a file's bytes, or None if it is gone, and may raise OSError."""
+    """The paths of a working tree or a commit, and a way to read them.
+
+    `read` gives a file's bytes, or None if it is gone, and may raise OSError.
+    """
 
     def __init__(
         self,

@@ -29,7 +29,9 @@ def is_test(package: str, file: str) -> bool:
 
 
 def find_units(sources: list[str], directory: str) -> list[str]:
-    """Subdirectories with source. One that only holds others, or most of the code, gives way to its own.
+    """The subdirectories with source that could each have an owner.
+
+    One that only holds others, or most of the code, is replaced by its own subdirectories.
 
     If that leaves fewer than two, each module is a unit as well. `sources` is sorted and has no tests.
     """
@@ -81,7 +83,7 @@ class Subjects:
         return not self._units.isdisjoint(lineage(path))
 
     def of(self, test: str) -> str | None:
-        """A source file or a directory; None for a helper, or where two would fit equally."""
+        """The source file or directory that a test is about; None for a helper, or if two fit equally."""
         stem = _TEST_MARK.sub("", _stem(test))
         inside = [name for name in parent(test)[len(self._package) :].split("/") if name]
         beside = [name for name in parent(test).split("/") if name and name not in _TEST_DIRECTORIES]

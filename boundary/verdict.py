@@ -26,7 +26,7 @@ class Scope:
     exclusive: bool = False
 
     def within(self, ownership: Territory) -> "Scope":
-        """Less the owners that are gone."""
+        """This scope without the owners that no longer exist."""
         owners = tuple(name for name in self.owners if name in ownership.paths)
         return Scope(owners, self.paths, self.protect, self.exclusive)
 
@@ -56,7 +56,7 @@ def judge(
     ownership: Territory,
     config_files: Iterable[str] = (OWNERSHIP_FILE,),
 ) -> Verdict:
-    """For each change, the first rule that applies decides."""
+    """Finds the changes that lie outside the scope. For each, the first rule that applies decides."""
     verdict = Verdict()
     config, owners = frozenset(config_files), frozenset(scope.owners)
     paths, protect = PatternSet(scope.paths), PatternSet(scope.protect)

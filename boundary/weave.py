@@ -98,7 +98,7 @@ def _between_blocks(old: list[Line], texts: list[bytes], insertion: Hunk, floor:
 
 
 class _Edit(NamedTuple):
-    """`lines` take the place of the base's lines from `start` to `end`."""
+    """One change to the base: `lines` take the place of its lines from `start` to `end`."""
 
     start: int
     end: int
@@ -158,7 +158,10 @@ def _edits(lines: list[Line], changes: list[Hunk]) -> list[_Edit]:
 
 
 def _fused(edit: _Edit) -> _Edit:
-    """As one task's block: a diff of the text alone may not start and end where the tasks' blocks do."""
+    """The edit, with all its lines counted as one task's block.
+
+    A diff of the text alone may not start and end where the tasks' blocks do.
+    """
     return edit._replace(lines=[line._replace(rank=edit.lines[0].rank) for line in edit.lines])
 
 
@@ -195,5 +198,8 @@ def _ending(*versions: bytes) -> bytes:
 
 
 def _split(data: bytes, ending: bytes) -> list[bytes]:
-    """A last line gets the ending that it lacks, so that adding a line after it does not change it."""
+    """The lines of a file, with their endings.
+
+    A last line gets the ending that it lacks, so that adding a line after it does not change it.
+    """
     return _LINE.findall(data + ending if _is_open(data) else data)

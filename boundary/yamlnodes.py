@@ -22,7 +22,7 @@ _PASTED_SPACE = re.compile(r"^ *(?:-|(?:- )?[\w-]+:)?[\xa0\u2000-\u200b\u202f\u3
 
 @dataclass(slots=True)
 class Node:
-    """`line` counts from 1. For a mapping's value, `key_line` is the line of its key."""
+    """One YAML value. `line` counts from 1. For a mapping's value, `key_line` is the line of its key."""
 
     value: "str | list[Node] | dict[str, Node] | None"
     line: int
@@ -31,7 +31,10 @@ class Node:
 
 
 def parse_yaml(text: str, file: str, problems: list[Problem]) -> Node:
-    """Adds duplicate keys and tags to `problems`. Raises InvalidInput if there is no tree to give."""
+    """Parses the text into a tree of nodes.
+
+    Adds duplicate keys and tags to `problems`. Raises InvalidInput if there is no tree to give.
+    """
     try:
         return _Builder(text, file, problems).document()
     except yaml.MarkedYAMLError as error:

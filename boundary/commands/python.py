@@ -58,7 +58,7 @@ def _tool(group: Group) -> str | None:
 
 
 def _installed_from_above(graph: Graph, group: Group) -> bool:
-    """Whether it is a path dependency of a project around it, whose tests take in its own."""
+    """Whether the group is a path dependency of an enclosing project, whose tests include the group's."""
     around = {
         other.root
         for other in graph.groups
@@ -102,7 +102,7 @@ def _option_for_pytest(manifest: Source, tool: str) -> list[str]:
 
 
 def _names_pytest(requirements: Any) -> bool:
-    """Takes a list of requirements, or Poetry's table of them."""
+    """Whether pytest is in a list of requirements, or in Poetry's table of them."""
     return isinstance(requirements, list | dict) and any(
         isinstance(text, str) and _PYTEST.match(text) for text in requirements
     )

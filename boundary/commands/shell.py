@@ -1,4 +1,4 @@
-"""The three commands, and the pieces that every ecosystem builds them from."""
+"""The `setup`, `regenerate` and `check` commands, and the pieces that every ecosystem builds them from."""
 
 import shlex
 from typing import NamedTuple

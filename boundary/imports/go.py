@@ -27,7 +27,7 @@ class Scanner:
         self._known: dict[tuple[str, bytes], str | None] = {}
 
     def inert(self, data: bytes) -> Iterator[tuple[int, int]]:
-        """Nothing: an import path is itself a string, so `mentions` has to tell them apart."""
+        """Gives no spans: an import path is itself a string, so `mentions` has to tell them apart."""
         return iter(())
 
     def mentions(self, package: str, file: str, data: bytes) -> Iterator[tuple[int, str]]:
@@ -49,7 +49,10 @@ class Scanner:
                 position = start + 1
 
     def _find(self, package: str, path: str) -> str | None:
-        """A Go package is a directory. One file stands for it: what lies below is not part of it."""
+        """The file that stands for the Go package at an import path, if it is in the repository.
+
+        A Go package is a directory, but what lies below that is not part of it.
+        """
         layout = self._layout
         own = layout.packages.get((package, "go"))
         name = next((above for above in lineage(path) if above in self._modules), "")

@@ -9,7 +9,7 @@ from boundary.tree import Tree, below
 
 
 class Layout:
-    """The root counts as a package even without a manifest."""
+    """The packages of a tree, as scanners look them up. The root counts as one even without a manifest."""
 
     def __init__(self, tree: Tree, graph: Graph, outward: bool) -> None:
         self.tree = tree
@@ -42,7 +42,7 @@ class Layout:
         return path
 
     def files_of(self, package: str) -> list[str]:
-        """Its own files, without those of the packages inside it."""
+        """The package's own files, without those of the packages inside it."""
         paths = below(self.tree.paths, package)
         if package not in self.inner:
             return paths
@@ -53,7 +53,7 @@ class Layout:
         return own + paths[start:]
 
     def read(self, path: str) -> bytes:
-        """Empty for a file that is gone or unreadable."""
+        """The file's bytes, which are empty if it is gone or unreadable."""
         try:
             return (self.tree.read(path) or b"").removeprefix(b"\xef\xbb\xbf") if path in self.files else b""
         except OSError:

@@ -7,7 +7,10 @@ _MARK = re.compile(rb"/\*|\*/")
 
 
 def inert_spans(tokens: re.Pattern[bytes], data: bytes) -> Iterator[tuple[int, int]]:
-    """`tokens` matches each string and line comment whole, and only the `/*` of a block comment."""
+    """Where each comment and string starts and ends.
+
+    `tokens` matches each string and line comment whole, and only the `/*` of a block comment.
+    """
     position = 0
     while token := tokens.search(data, position):
         position, depth = token.end(), int(token[0] == b"/*")

@@ -103,7 +103,7 @@ class Scanner:
 
     @cached_property
     def _exported(self) -> dict[str, dict[str, str]]:
-        """From a module, spelled with slashes, to the packages that install it and their files."""
+        """Maps each module, spelled with slashes, to the packages that install it and their files."""
         modules: dict[str, dict[str, str]] = {}
         for package in self._layout.graph.packages:
             if package.ecosystem != "python":

@@ -66,7 +66,7 @@ class Scanner:
 
 
 def _paths(data: bytes, position: int) -> Iterator[list[str]]:
-    """Unfolds `::a::{b, c::d}`."""
+    """Each path in a `use` tree, as its names: `::a::{b, c::d}` holds two."""
     path: list[str] = []
     groups: list[list[str]] = []
     last = b"crate"

@@ -29,7 +29,7 @@ _NOT_GO_SOURCE = re.compile(r"(?:\A|/)(?:testdata|vendor|node_modules|[._][^/]*)
 
 
 class Reference(NamedTuple):
-    """`file` uses `target`, which is a file or a directory."""
+    """One use that `file` makes of `target`, which is a file or a directory."""
 
     file: str
     line: int
@@ -37,7 +37,7 @@ class Reference(NamedTuple):
 
 
 class Scanner(Protocol):
-    """Made from the `Layout`.
+    """Finds the imports of one language. Its constructor takes the `Layout`.
 
     It may also have `may_reach(package, directory, data, wanted)`, which is given many files of a
     directory at once, and says False only if none of them can refer to a wanted target elsewhere.
@@ -51,12 +51,15 @@ class Scanner(Protocol):
 
 
 def holds_source(package: str, directory: str, language: str) -> bool:
-    """False for the fixtures, templates and vendored code inside a package."""
+    """Whether a directory holds the package's source, and not fixtures, templates or vendored code."""
     return not (_NOT_GO_SOURCE if language == "go" else _NOT_SOURCE).search(directory[len(package) :])
 
 
 def scan(layout: Layout, package: str, wanted: Callable[[str], bool]) -> Iterator[Reference]:
-    """`wanted` is asked about each target just before it would be given, so its answer may change."""
+    """The references from the package's files to the wanted targets.
+
+    `wanted` is asked about each target just before it would be given, so its answer may change.
+    """
     links = layout.tree.links
     places: dict[tuple[str, str], list[str]] = {}
     for file in layout.files_of(package):

@@ -15,7 +15,7 @@ _MAX_EXTENDS = 16
 
 
 def load_json(layout: Layout, file: str) -> dict[str, Any]:
-    """Allows comments and trailing commas. Empty if the file is missing or broken."""
+    """Reads JSON with comments and trailing commas. The result is empty if the file is missing or broken."""
     source = text(layout.read(file))
     for attempt in range(2 if source else 0):
         try:
@@ -37,7 +37,10 @@ def _strings(value: Any) -> Iterator[str]:
 
 
 def substitute(table: Any, specifier: str) -> list[str]:
-    """What a table of aliases makes of it. An exact key wins, then the longest prefix before a `*`."""
+    """The paths that a table of aliases gives for the specifier.
+
+    An exact key wins, then the longest prefix before a `*`.
+    """
     if not isinstance(table, dict):
         return []
     if specifier in table:

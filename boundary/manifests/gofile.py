@@ -16,7 +16,7 @@ class Directive(NamedTuple):
 
 
 def parse_go(text: str, file: str) -> tuple[Any, Locator]:
-    """Gives {verb: [Directive]}, with blocks unfolded."""
+    """Parses go.mod or go.work into {verb: [Directive]}, with blocks unfolded."""
     directives: dict[str, list[Directive]] = {}
     block: Directive | None = None
 

@@ -30,7 +30,7 @@ def parse_json(text: str, file: str) -> tuple[Any, Locator]:
 
 
 def parse_jsonc(text: str, file: str) -> tuple[Any, Locator]:
-    """JSON with comments and trailing commas."""
+    """Parses JSON that may have comments and trailing commas."""
     try:
         return parse_json(text, file)
     except InvalidInput:

@@ -28,10 +28,16 @@ class Group:
 
 
 class Reader(Protocol):
-    """Made from the `Sources` and the sorted directories that hold the ecosystem's manifest."""
+    """Reads the manifests of one ecosystem.
+
+    Its constructor takes the `Sources`, and the sorted directories that hold such a manifest.
+    """
 
     def is_package(self, directory: str) -> bool:
-        """False for a manifest that only lists members or configures tools. A broken one counts."""
+        """Whether the directory's manifest declares a package.
+
+        One that only lists members or configures tools does not. A broken one does.
+        """
 
     def name(self, directory: str) -> str | None:
         """The name by which others depend on the package."""

@@ -29,7 +29,7 @@ class Reader:
         return self._sources.load(join(directory, name), parse_yaml_file, name == _OVERRIDES)
 
     def _deciding(self, directory: str, key: str) -> Source:
-        """A key in pubspec_overrides.yaml replaces the whole of that key in pubspec.yaml."""
+        """The file that decides `key`: pubspec_overrides.yaml if it has the key, else pubspec.yaml."""
         overrides = self._file(directory, _OVERRIDES)
         return overrides if key in overrides.data else self._file(directory)
 

@@ -39,7 +39,7 @@ def _local(directory: str, path: Any) -> str | None:
 
 
 def _tables(spec: Any) -> list[dict[str, Any]]:
-    """A source may be a list of alternatives, each with a marker."""
+    """The tables of a dependency's source, which may be a list of alternatives, each with a marker."""
     return [option for option in (spec if isinstance(spec, list) else [spec]) if isinstance(option, dict)]
 
 
@@ -57,7 +57,10 @@ def _requirement_lists(manifest: Source) -> Iterator[tuple[_Keys, Kind]]:
 
 
 def _hatch_environment_lists(manifest: Source) -> Iterator[_Keys]:
-    """Hatch installs these itself, so only a path leads into the repository."""
+    """The keys under which Hatch's environments list their dependencies.
+
+    Hatch installs these itself, so only a path leads into the repository.
+    """
     for name in manifest.table("tool", "hatch", "envs"):
         yield "tool", "hatch", "envs", name, "dependencies"
         yield "tool", "hatch", "envs", name, "extra-dependencies"

@@ -24,7 +24,7 @@ def odd_space(text: str, position: int) -> str:
 
 
 class Source:
-    """One file. If it is missing or broken, it reads as empty."""
+    """One parsed manifest. If the file is missing or broken, it reads as empty."""
 
     def __init__(self, file: str, warnings: list[Problem]) -> None:
         self.file = file
@@ -76,7 +76,10 @@ class Sources:
         self._loaded: dict[str, Source] = {}
 
     def load(self, file: str, parser: Parser, even_ignored: bool = False) -> Source:
-        """`even_ignored` is for a file that people keep out of git, but that the toolchain obeys."""
+        """The parsed file, which is read only once.
+
+        `even_ignored` is for a file that people keep out of git, but that the toolchain obeys.
+        """
         source = self._loaded.get(file)
         if source is None:
             source = self._loaded[file] = Source(file, self.warnings)
@@ -87,14 +90,14 @@ class Sources:
         return source
 
     def sorted_warnings(self) -> list[Problem]:
-        """Broken files come first, since they may be the cause of the rest."""
+        """The warnings, with broken files first, since those may be the cause of the rest."""
         broken = {file for file, source in self._loaded.items() if source.broken}
         return sorted(
             set(self.warnings), key=lambda p: (p.file not in broken, p.file, p.line or 0, p.message)
         )
 
     def is_gone(self, file: str) -> bool:
-        """Whether loading it found nothing, as for a tracked file that was deleted."""
+        """Whether loading the file found nothing, as for a tracked file that was deleted."""
         return file in self._loaded and not self._loaded[file].exists
 
     def _fill(self, source: Source, parser: Parser) -> Problem | None:

@@ -65,7 +65,7 @@ def code_among(words: Sequence[str]) -> list[Code]:
 
 
 def runs_its_input(words: Sequence[str]) -> str | None:
-    """The program, if it takes code or arguments from its standard input."""
+    """The command's program, if it takes code or arguments from its standard input."""
     start = program_position(words)
     if start is None:
         return None
@@ -91,13 +91,16 @@ def prints_its_arguments(words: Sequence[str]) -> bool:
 
 
 def program_position(words: Sequence[str]) -> int | None:
-    """Keywords and assignments come before it."""
+    """The position of the word that names the program, after any keywords and assignments."""
     places = (at for at, word in enumerate(words) if word not in _KEYWORDS and not re.match(r"\w+\+?=", word))
     return next(places, None)
 
 
 def _programs(words: Sequence[str], start: int) -> list[int]:
-    """A wrapper's own options are unknown, so any later word may be the program that it starts."""
+    """The positions of the words that may name a program.
+
+    A wrapper's own options are unknown, so any later word may be the program that it starts.
+    """
     if _name(words[start]) in _WRAPPERS:
         return [start, *(at for at in range(start + 1, len(words)) if words[at] != ".")]
     return [start, *(at for at in range(start + 1, len(words)) if _name(words[at]) in {"ssh", *_SHELLS})]
@@ -139,7 +142,7 @@ def _shell_script(words: Sequence[str], shell: int) -> int | None:
 
 
 def _by_appearance(words: Sequence[str], start: int) -> Iterator[Code]:
-    """Any program may be an interpreter, or a wrapper of one."""
+    """The words that look like code, since any program may be an interpreter or a wrapper of one."""
     for at in range(start + 1, len(words)):
         word = words[at]
         is_introduced = _CODE_OPTION.fullmatch(words[at - 1]) or _CODE_OPTION.match(word)

@@ -41,7 +41,7 @@ def _check(document: Document, at: Keys, limit: float | Scaled | None) -> None:
 
 
 def own_budget(budget: TaskBudget) -> BudgetSpec | None:
-    """The part that does not scale, and so is each item's own."""
+    """The part of a budget that does not scale with a map's size, and so is each item's own."""
     usd = budget.usd if isinstance(budget.usd, Dollars) else None
     tokens = budget.tokens if isinstance(budget.tokens, Tokens) else None
     return BudgetSpec(usd, tokens) if usd or tokens else None

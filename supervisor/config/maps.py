@@ -1,4 +1,4 @@
-"""From a map to one task per file."""
+"""Expands a map into one task per file."""
 
 import posixpath
 import re

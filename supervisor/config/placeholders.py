@@ -22,7 +22,7 @@ def in_text(template: str, names: Mapping[str, str]) -> str:
 
 
 def as_line(name: str) -> str:
-    """Quoted if it could pass for more than one line."""
+    """The name as one line of text: quoted if it could pass for more."""
     return name if name.isprintable() else json.dumps(name)
 
 

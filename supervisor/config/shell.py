@@ -101,7 +101,7 @@ class _Reader:
                     command.words.append(word)
 
     def _operator(self, documents: list[tuple[Command, str, bool]], pipeline: int) -> range | None:
-        """Reads what parts two commands. If that is a pipe, gives what feeds it."""
+        """Reads the operator between two commands. If that is a pipe, returns the span that feeds it."""
         start = self.at
         if self._skip("||"):
             return None

@@ -11,14 +11,14 @@ GatewayMode = Literal["pace", "record", "off"]
 
 
 class BudgetSpec(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
-    """Whichever is reached first."""
+    """A limit in dollars, in tokens or in both. Whichever is reached first counts."""
 
     usd: Dollars | None = None
     tokens: Tokens | None = None
 
 
 class ScaledTime(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
-    """For a whole map: so much per item, between two bounds."""
+    """A timeout for a whole map: so much per item, between two bounds."""
 
     per_item: Duration | None = None
     min: Duration | None = None

@@ -1,8 +1,8 @@
-"""Names that a disk may take for one."""
+"""Compares file names as a disk that ignores case and accent forms does."""
 
 import unicodedata
 
 
 def caseless(name: str) -> str:
-    """Equal for names that differ only by case, or by how their accents are stored, as on macOS."""
+    """A key that is equal for names that differ only by case or by how accents are stored, as on macOS."""
     return unicodedata.normalize("NFD", unicodedata.normalize("NFD", name).casefold())

@@ -1,4 +1,4 @@
-"""What tasks are checked against."""
+"""The facts about the repository and the machine that tasks are checked against."""
 
 from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass

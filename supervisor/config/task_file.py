@@ -20,7 +20,7 @@ _MOST_CYCLES = 20
 
 
 def read_tasks(data: bytes, file: str, around: Surroundings, problems: list[Problem]) -> Workload:
-    """What can be made of the file, with its mistakes added to `problems`."""
+    """The workload, as far as the file is valid. Its mistakes are added to `problems`."""
     return _Reader(Document(data, file, problems), around).workload()
 
 

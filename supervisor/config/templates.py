@@ -100,7 +100,7 @@ class ScriptTemplate:
                     yield Risk(key, "could end its here-document", allows, hint)
 
     def _risks_of_use(self, key: str, at: int, followed: set[str]) -> Iterator[Risk]:
-        """The text at this position is the name, or a variable that was set from it."""
+        """The risks at a position that holds the name, or a variable that was set from it."""
         script = self._script
         if any(self._reaches(at, span) for span in self._arithmetic):
             hint = f'test that "${variable(key)}" is a number, and calculate with that'
@@ -176,7 +176,7 @@ def _assignments(script: Script) -> Iterator[tuple[str, range]]:
 
 
 def _subscripts(script: Script) -> Iterator[range]:
-    """As in bash's `x[1]=y`."""
+    """The spans of assignments to an array's element, as in bash's `x[1]=y`."""
     for command in script.commands:
         for word in command.words:
             if found := re.match(r"\w+\[.*?\]\+?=", script.text[word.start : word.end]):
@@ -212,7 +212,7 @@ def _risk_of_code(key: str, text: str, code: Code) -> Risk:
 
 
 def _is_plain(key: str, also: str, never: str, names: Names) -> bool:
-    """Whether it has only characters that end no word or string, and start no command, in any language."""
+    """Whether the name has only characters that end no word or string, and start no command, anywhere."""
     return all(
         char not in never and (char in "_./+-" or char in also or unicodedata.category(char)[0] in "LMN")
         for char in names[key]
@@ -228,7 +228,7 @@ def _quoted(script: ScriptTemplate, names: Names) -> str:
 
 
 def _spelled(key: str, quoting: str | None, names: Names) -> str:
-    """With no `quoting`, the name itself."""
+    """The text that replaces a placeholder: a reference to its variable, or with no `quoting` the name."""
     prefix = _not_an_option(key, names[key])
     if quoting is None:
         return prefix + names[key]

@@ -1,4 +1,4 @@
-"""Quantities as people write them."""
+"""Durations, dollars and tokens as people write them."""
 
 import re
 
