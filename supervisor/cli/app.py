@@ -13,7 +13,7 @@ from typer.core import TyperGroup
 
 from boundary.problems import InvalidInput
 from supervisor.cli.render.output import complain, say
-from supervisor.errors import SuperviseError
+from supervisor.errors import Interrupted, SuperviseError
 
 #: Each is a module of `commands` whose `command` is a function, or a `Typer` with subcommands.
 COMMANDS = (
@@ -126,7 +126,7 @@ def run() -> None:
     except OSError as error:
         complain(str(error), "check the path's permissions and the free disk space")
         sys.exit(2)
-    except KeyboardInterrupt:
+    except (KeyboardInterrupt, Interrupted):
         sys.exit(130)
     except Exception:
         import traceback

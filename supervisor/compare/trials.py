@@ -5,8 +5,7 @@ import importlib
 import threading
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import partial
-from typing import Protocol
+from pathlib import Path
 
 import msgspec
 
@@ -15,17 +14,18 @@ from supervisor.errors import Interrupted, SuperviseError
 from supervisor.git.preflight import require_head
 from supervisor.git.refs import run_branch
 from supervisor.git.repository import Repository
-from supervisor.journal.records import Invocation
-from supervisor.reports.snapshot import Snapshot
-from supervisor.run.context import Context
-from supervisor.run.ledger import Observer
+from supervisor.journal.records import Invocation, RunRecord
+from supervisor.reports.snapshot import Snapshot, snapshot_of
+from supervisor.run.assembly import Assembly
+from supervisor.run.observer import Observer
 from supervisor.run.opening import new_run
-from supervisor.run.results import Fate
+from supervisor.run.retention import prune
 from supervisor.run.scheduling.auto_jobs import MOST_JOBS
-from supervisor.run.session import open_session
+from supervisor.run.session import Session, open_session
 from supervisor.run.stopper import Stopper
+from supervisor.run.taking_up import enrol, take_up
 from supervisor.run.workload import Assignment, load
-from supervisor.workspaces.protocol import Request, SetupFailed
+from supervisor.workspaces.protocol import Request, SetupFailed, Workspaces
 
 _AFTER_LIMITS = 60.0  # providers count most limits by the minute
 
@@ -50,12 +50,15 @@ class Design:
         return _AFTER_LIMITS if limited else 0.0
 
 
-class Watcher(Observer, Protocol):
-    def planned(self, design: Design, assignment: Assignment, base: str) -> None: ...
+class Watcher(Observer):
+    def planned(self, design: Design, assignment: Assignment, base: str) -> None:
+        pass
 
-    def cooling(self, seconds: float) -> None: ...
+    def cooling(self, seconds: float) -> None:
+        pass
 
-    def measured(self, run: Snapshot) -> None: ...
+    def measured(self, run: Snapshot) -> None:
+        pass
 
 
 def run_trials(
@@ -80,11 +83,12 @@ def run_trials(
                 stopped.wait(pause)
             if stopper.requested:
                 break
-            run = new_run(repo, msgspec.structs.replace(asked, jobs=jobs, base=base, branch=branch))
+            run = new_run(
+                repo, msgspec.structs.replace(asked, jobs=jobs, base=base, branch=branch, redo=True)
+            )
             run.kind = "compare"
-            children = min(len(assignment.workload.tasks), MOST_JOBS if jobs == "auto" else jobs)
             try:
-                runs.append(session.carry_out(run, assignment, partial(_warm, children), watcher, stopper))
+                runs.append(_trial(session, run, assignment, watcher, stopper))
             except Interrupted:  # while the workspaces were being made
                 break
             watcher.measured(runs[-1])
@@ -93,21 +97,32 @@ def run_trials(
     return runs
 
 
-def _warm(children: int, context: Context) -> list[Fate]:
+def _trial(
+    session: Session, run: RunRecord, assignment: Assignment, watcher: Watcher, stopper: Stopper
+) -> Snapshot:
+    stored, tasks = enrol(session, run, assignment), assignment.workload.tasks
+    with contextlib.closing(Assembly(session, stored, assignment, stopper)) as assembly:
+        began = take_up(session, assembly, stored, assignment, with_owed=False)
+        if assembly.gateway and any(task.agent for task in tasks):
+            # The first request would load these, at the first run's expense.
+            for module in ("supervisor.gateway.server", "genai_prices"):
+                importlib.import_module(module)
+        workspaces = min(len(tasks), run.jobs or MOST_JOBS) + bool(run.check)
+        _warm(assembly.checker.workspaces, workspaces, run.head, session.journal.folder)
+        assembly.work(watcher, began, serves=False)
+    prune(session.repo, session.journal)
+    return snapshot_of(session.repo, session.journal, run, list(stored.tasks.values()))
+
+
+def _warm(workspaces: Workspaces, number: int, commit: str, folder: Path) -> None:
     """Makes the workspaces that the run will need, and runs `setup`, before its clock starts."""
-    run = context.ledger.run
-    if context.gateway and any(task.is_agent for task in context.ledger.tasks.values()):
-        # The first request would load these, at the first run's expense.
-        for module in ("supervisor.gateway.server", "genai_prices"):
-            importlib.import_module(module)
-    log = context.ledger.path("logs/compare-setup.log")
+    log = folder / "logs/compare-setup.log"
     log.parent.mkdir(exist_ok=True)
     log.write_bytes(b"")
     with contextlib.ExitStack() as leased:
         try:
-            for _ in range(children + bool(run.check)):
-                leased.callback(context.workspaces.lease(Request(run.head, log)).release)
+            for _ in range(number):
+                leased.callback(workspaces.lease(Request(commit, log)).release)
         except SetupFailed as error:
             raise SuperviseError(error.message, f"see its output in {log}") from None
     log.unlink()
-    return []

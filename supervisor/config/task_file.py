@@ -143,7 +143,7 @@ class _Reader:
             needs=spec.needs,
             after=spec.after,
             timeout=None if isinstance(spec.timeout, ScaledTime) else spec.timeout or defaults.timeout,
-            retries=defaults.retries if spec.retries is None else spec.retries,
+            retries=0 if spec.irreversible else defaults.retries if spec.retries is None else spec.retries,
             budget=own_budget(spec.budget) if spec.budget else defaults.budget,
             pool=spec.pool or defaults.pool,
             gates=(*defaults.gates, *spec.gates),

@@ -19,9 +19,9 @@ from supervisor.dashboard.decisions import DecisionQueue
 from supervisor.dashboard.overview import Document, overview
 from supervisor.errors import SuperviseError
 from supervisor.git.repository import Repository
+from supervisor.journal.commands import Decide
 from supervisor.journal.lock import holder
 from supervisor.journal.store import Journal
-from supervisor.run.decisions import Decision
 
 T = TypeVar("T")
 
@@ -70,7 +70,7 @@ class Api:
         if answer.key != key:
             is_settled = time.time() - max(changes) > _COARSE
             extra = {"repository": self._repo.root.name, "receipts": receipts}
-            body = await self._reading(lambda journal: _encode(overview(journal, name) | extra))
+            body = await self._reading(lambda journal: _encode(overview(self._repo, journal, name) | extra))
             tag = f'"{hashlib.sha256(body).hexdigest()}"'
             answer = self._latest = _Answer(key if is_settled else None, body, tag)
         headers = {"ETag": answer.tag, "X-Now": str(time.time())}
@@ -101,10 +101,7 @@ class Api:
         except (msgspec.DecodeError, UnicodeDecodeError) as error:
             raise web.HTTPBadRequest(text=str(error)) from None
         await self._reading(lambda journal: details.held(journal, choice.run, choice.task, choice.subject))
-        comment = (choice.comment or "").strip() or None
-        decision = Decision(
-            run=choice.run, task=choice.task, approve=choice.approve, subject=choice.subject, comment=comment
-        )
+        decision = Decide(choice.task, choice.approve, choice.subject, choice.comment or "", run=choice.run)
         return web.json_response({"number": self._decisions.submit(decision)}, status=202)
 
 

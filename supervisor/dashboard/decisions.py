@@ -8,15 +8,18 @@ from boundary.problems import InvalidInput
 from supervisor.dashboard.overview import Document
 from supervisor.errors import Interrupted, SuperviseError
 from supervisor.git.repository import Repository
-from supervisor.run.decisions import Decision, decide
-from supervisor.run.ledger import Silent
+from supervisor.journal.commands import Decide
+from supervisor.run.asking import ask
+from supervisor.run.observer import Observer
 from supervisor.run.stopper import Stopper
 
 
 class DecisionQueue:
     def __init__(self, repo: Repository) -> None:
         self._repo = repo
+        #: That of the decision under way. An error stops it, so each decision has its own.
         self._stopper = Stopper()
+        self._is_closed = False
         self._worker = ThreadPoolExecutor(1)
         self._lock = threading.Lock()
         self._receipts: list[Document] = []
@@ -26,7 +29,7 @@ class DecisionQueue:
         with self._lock:
             return list(self._receipts)
 
-    def submit(self, decision: Decision) -> int:
+    def submit(self, decision: Decide) -> int:
         """Returns the number of its receipt."""
         about = {"run": decision.run, "task": decision.task, "subject": decision.subject}
         with self._lock:
@@ -37,10 +40,15 @@ class DecisionQueue:
         self._worker.submit(self._carry_out, decision, number)
         return number
 
-    def _carry_out(self, decision: Decision, number: int) -> None:
+    def _carry_out(self, decision: Decide, number: int) -> None:
         outcome: Document
+        with self._lock:
+            if self._is_closed:
+                return
+            self._stopper.close()
+            self._stopper = Stopper()
         try:
-            task = decide(self._repo, decision, Silent(), self._stopper)
+            task = ask(self._repo, decision, Observer(), self._stopper).tasks[-1]
             outcome = {"state": task.state, "reason": task.reason}
         except SuperviseError as error:
             outcome = {"error": error.message, "hint": error.hint}
@@ -56,5 +64,7 @@ class DecisionQueue:
 
     def close(self) -> None:
         """Stops a check that is under way. What was not yet begun stays in the queue."""
-        self._stopper.request()
+        with self._lock:
+            self._is_closed = True
+            self._stopper.request()
         self._worker.shutdown(cancel_futures=True)

@@ -73,7 +73,7 @@ def held_diff(repo: Repository, journal: Journal, run: str, name: str, subject: 
     """Of exactly the tree that a decision on `subject` is about."""
     entry = held(journal, run, name, subject)
     if entry.hold.commit is None or entry.task.last is None:
-        raise SuperviseError(f"{name} has not started, so it has no diff")
+        raise SuperviseError(f"{name} awaits approval to start, so it has no diff")
     return _diff(patch_head(repo.git, entry.task.last.base, entry.hold.commit, _MOST_DIFF_CHARACTERS))
 
 

@@ -7,6 +7,7 @@ from typing import Any
 
 from boundary.verdict import explain
 from supervisor.dashboard.spans import spans
+from supervisor.git.repository import Repository
 from supervisor.journal.queue import Waiting, waiting
 from supervisor.journal.records import AttemptRecord, CheckRecord, RequestRecord, TaskRecord
 from supervisor.journal.store import Journal
@@ -28,10 +29,10 @@ class _Bar:
     cost_usd: float = 0.0
 
 
-def overview(journal: Journal, name: str | None) -> Document:
+def overview(repo: Repository, journal: Journal, name: str | None) -> Document:
     """`name` is a run's id, or None for the newest."""
     runs = journal.runs()
-    shown = snapshot(journal, name) if runs or name else None
+    shown = snapshot(repo, journal, name) if runs or name else None
     return {
         "runs": [{"id": run.id, "kind": run.kind, "started": run.started} for run in runs],
         "waiting": [_waiting(entry) for entry in waiting(journal)],
@@ -70,9 +71,7 @@ def _run(now: Snapshot, checks: Sequence[CheckRecord]) -> Document:
     requests = usage.by_attempt(now.requests)
     stopped = None if run.state == "running" else run.ended or _last_sign(now, checks)
     tasks = [
-        _task(task, now.usages[task.id])
-        # The attempts of a `land` are another run's, and so are their times.
-        | {"spans": [] if run.kind == "land" else spans(task, requests, stopped)}
+        _task(task, now.usages[task.id]) | {"spans": spans(task, requests, stopped) if now.worked else []}
         for task in now.tasks
     ]
     return {

@@ -4,7 +4,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from itertools import pairwise
 from typing import Literal, NamedTuple
 
-from supervisor.journal.records import UNDER_WAY, Hold, RequestRecord, TaskRecord
+from supervisor.journal.causes import UNDER_WAY
+from supervisor.journal.records import Hold, RequestRecord, TaskRecord
 from supervisor.reports.usage import is_rate_limited
 
 Kind = Literal["queued", "workspace", "running", "limited", "checking", "review"]

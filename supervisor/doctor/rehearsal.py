@@ -18,11 +18,11 @@ from supervisor.journal.lock import Busy, locked
 from supervisor.journal.logs import tail
 from supervisor.planning.policy import require_ownership
 from supervisor.processes.ports import Ports
-from supervisor.run.checker import Checker, StepFailed, explain_withheld
-from supervisor.run.context import refuse_children, workspace_variables
+from supervisor.run.attempts.environment import refuse_children
+from supervisor.run.landing.checker import Checker, StepFailed, explain_withheld
 from supervisor.run.stopper import Stopper
 from supervisor.workspaces.choose import open_workspaces
-from supervisor.workspaces.protocol import Request, SetupFailed, Workspace, Workspaces
+from supervisor.workspaces.protocol import Request, SetupFailed, Workspaces
 
 Isolation = Literal["auto", "overlay", "copy"]
 
@@ -49,11 +49,8 @@ def _steps(
     spec, log = ownership.spec, repo.state_dir / "logs" / "doctor.log"
     log.parent.mkdir(exist_ok=True)
     log.write_bytes(b"")
-    checker = Checker(repo, objects, workspaces, ownership, None, Stopper())
-    ports, commit, started = Ports(), head, time.monotonic()
-
-    def variables(workspace: Workspace) -> contextlib.AbstractContextManager[dict[str, str]]:
-        return workspace_variables("doctor", ports, workspace)
+    checker = Checker(repo, objects, workspaces, ownership, Ports(), Stopper())
+    commit, started = head, time.monotonic()
 
     def passed(what: str) -> Finding:
         nonlocal started
@@ -66,12 +63,12 @@ def _steps(
         workspaces.lease(Request(head, log)).release()
         yield passed("a workspace was made and set up" if spec.setup else "a workspace was made")
         if spec.regenerate:
-            if entries := checker.regenerate(spec.regenerate, head, head, log, variables).entries:
+            if entries := checker.regenerate(spec.regenerate, head, head, log, "doctor", None).entries:
                 commit = make_commit(repo.git, apply(objects, objects.tree_of(head), entries), head, "Try\n")
             yield passed("`regenerate` passes")
         if spec.check:
             advice = explain_withheld(checker.withheld(commit, head))
-            checker.check(spec.check, commit, head, log, variables)
+            checker.check(spec.check, commit, head, log, "doctor", None)
             yield passed("the check passes")
     except (SetupFailed, StepFailed) as error:
         last = "".join(f": {line}" for line in tail(log, 1, 200))

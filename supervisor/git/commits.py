@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from supervisor.git.command import Git, GitError
@@ -41,10 +42,23 @@ class Stamped(NamedTuple):
     stamp: Stamp
 
 
-def stamped_commits(git: Git, run: str, tip: str, without: str) -> list[Stamped]:
-    """The commits of `run` that `tip` has and `without` lacks, oldest first."""
-    shape = f"--format=%H%n%P%n{TRAILERS_FORMAT}"
-    output = git.run("log", "-z", "--reverse", "--no-show-signature", shape, tip, f"^{without}", "--")
+def commits_between(git: Git, tip: str, *without: str) -> list[Stamped]:
+    """The commits that `tip` has and each of `without` lacks, oldest first."""
+    return _log(git, [tip, *(f"^{commit}" for commit in without)])
+
+
+def commits_on(git: Git, branches: Iterable[str], without: str) -> list[Stamped]:
+    """Likewise for those of the branches that exist."""
+    return _log(git, [*(f"refs/heads/{branch}" for branch in branches), f"^{without}"], "--ignore-missing")
+
+
+def _log(git: Git, revisions: list[str], *flags: str) -> list[Stamped]:
+    shape, wanted = f"--format=%H%n%P%n{TRAILERS_FORMAT}", os.fsencode("\n".join(revisions) + "\n")
+    output = git.run("log", "-z", "--reverse", "--no-show-signature", shape, *flags, "--stdin", stdin=wanted)
     records = (record.split("\n") for record in output.decode(errors="replace").split("\0")[:-1])
-    commits = (Stamped(id, parent, parse_stamp(trailers)) for id, parent, *trailers in records)
-    return [commit for commit in commits if commit.stamp.run == run]
+    return [Stamped(id, parent, parse_stamp(trailers)) for id, parent, *trailers in records]
+
+
+def stamped_commits(git: Git, run: str, tip: str, without: str) -> list[Stamped]:
+    """Of those, the ones that have the work of `run`."""
+    return [commit for commit in commits_between(git, tip, without) if commit.stamp.run == run]

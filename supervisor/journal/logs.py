@@ -1,11 +1,28 @@
-"""Reading the end of a log."""
+"""Naming a log, and reading its end."""
 
 import os
 import re
 from pathlib import Path
 
+from supervisor.git.refs import ref_safe
+
 _WINDOW = 16_384
 _ESCAPES = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]")
+
+
+def log_name(run: str, what: str, number: int) -> str:
+    """The log's path from the journal's folder."""
+    return f"logs/{run}/{ref_safe(what)}.{number}.log"
+
+
+def new_log(folder: Path, run: str, what: str) -> str:
+    """Makes an empty log, under a name that no log of the run has yet."""
+    (folder / "logs" / run).mkdir(parents=True, exist_ok=True)
+    number = 1
+    while (folder / (log := log_name(run, what, number))).exists():
+        number += 1
+    (folder / log).touch()
+    return log
 
 
 def tail(log: Path, lines: int, width: int = 400) -> list[str]:

@@ -1,28 +1,17 @@
 """What the journal holds. A new field needs a default, so that older journals still open."""
 
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import msgspec
 
 from boundary.ownership import OWNERSHIP_FILE
 from boundary.patterns import Pattern
 from boundary.verdict import ChangeKind, Rule, Scope
-
-State = Literal[
-    "pending",
-    "running",
-    "checking",  # its work is saved and in scope, and waits for the check
-    "held",  # for a person
-    "landed",
-    "unchanged",
-    "rejected",
-    "failed",
-    "check_failed",
-    "skipped",
-    "cancelled",
-]
-SUCCEEDED: frozenset[State] = frozenset({"landed", "unchanged"})
-UNDER_WAY: frozenset[State] = frozenset({"running", "checking"})
+from supervisor.config.spec import AgentSpec, BudgetSpec
+from supervisor.config.tasks import Item, Task
+from supervisor.config.units import Dollars, Tokens
+from supervisor.git.refs import run_branch
+from supervisor.journal.causes import AnyCause, State
 
 
 class ViolationRecord(msgspec.Struct):
@@ -137,15 +126,53 @@ class Hold(msgspec.Struct):
     comment: str | None = None
 
 
-class DecisionRecord(msgspec.Struct):
-    """Only the lock's holder writes tasks, so a decision reaches a live run as an event."""
+class Definition(msgspec.Struct, omit_defaults=True):
+    """A task as it was given, so that it can go on when its file has changed. Its record has the scope."""
 
-    task: str
-    #: An index into the task's holds.
-    hold: int
-    approved: bool
-    comment: str | None
-    time: float
+    prompt: str = ""
+    agent: AgentSpec | None = None
+    run: str | None = None
+    needs: tuple[str, ...] = ()
+    timeout: float | None = None
+    retries: int = 0
+    gates: tuple[str, ...] = ()
+    review: bool = False
+    irreversible: bool = False
+    item: Item | None = None
+    variables: tuple[tuple[str, str], ...] = ()
+    budget: tuple[float | None, int | None] | None = None
+
+    @classmethod
+    def of(cls, task: Task) -> "Definition":
+        kept = cls(**{key: getattr(task, key) for key in cls.__struct_fields__})
+        kept.timeout = task.timeout and float(task.timeout)
+        if budget := task.budget:
+            usd, tokens = budget.usd, budget.tokens
+            kept.budget = None if usd is None else float(usd), None if tokens is None else int(tokens)
+        return kept
+
+    def load(self, name: str, scope: Scope) -> Task:
+        keys = msgspec.structs.asdict(self)
+        if self.budget:
+            usd, tokens = self.budget
+            keys["budget"] = BudgetSpec(
+                None if usd is None else Dollars(usd), None if tokens is None else Tokens(tokens)
+            )
+        return Task(name, scope, **keys)
+
+
+class Wait(NamedTuple):
+    """One thing that a task waits for."""
+
+    #: None if no one task is in its way.
+    task: str | None
+    why: str
+
+
+class WaitsRecord(msgspec.Struct):
+    """Why a run's tasks wait, each list of reasons with the tasks that it is true of."""
+
+    groups: list[tuple[list[Wait], list[str]]]
 
 
 class AttemptRecord(msgspec.Struct):
@@ -160,16 +187,17 @@ class AttemptRecord(msgspec.Struct):
     admitted: float | None = None
     started: float | None = None
     ended: float | None = None
-    #: When its fate was settled.
+    #: When its outcome was settled.
     settled: float | None = None
     #: Seconds until the child was ready to work, and whether it was a worker that was already running.
     startup: float | None = None
     warm: bool = False
     #: None without the gateway.
     traffic: TrafficRecord | None = None
-    #: None until the attempt's fate is known.
+    #: None until the attempt's outcome is known.
     state: State | None = None
     reason: str | None = None
+    cause: AnyCause | None = None
     #: The child succeeded and stayed in scope, so its saved work can land without running it again.
     accepted: bool = False
     saved: str | None = None
@@ -201,7 +229,14 @@ class TaskRecord(msgspec.Struct):
     #: For an item: its map's id.
     map: str | None = None
     commit: str | None = None
+    #: The branch that its commit was put on.
     branch: str | None = None
+    #: `reason` is this, in words.
+    cause: AnyCause | None = None
+    #: Kept from its first attempt or hold on.
+    definition: Definition | None = None
+    #: A person's decision on it has yet to take effect. Any `--resume` takes it up, whatever its run.
+    owed: bool = False
 
     @property
     def last(self) -> AttemptRecord | None:
@@ -262,6 +297,7 @@ class RunRecord(msgspec.Struct):
     #: The branch that the work is meant for.
     target: str
     invocation: Invocation
+    #: A landing is told as a run of the kind 'land', which only version 0.1.0 stores.
     kind: Literal["run", "land", "compare"] = "run"
     #: A run that was killed stays 'running' here; only the lock tells whether it lives.
     state: RunState = "running"
@@ -293,6 +329,11 @@ class RunRecord(msgspec.Struct):
     @property
     def config_files(self) -> list[str]:
         return [OWNERSHIP_FILE, *filter(None, [self.task_file])]
+
+    def has_yet_to_deliver(self, task: TaskRecord) -> bool:
+        """Whether the task's commit passed the check, but was never put on the branch that it is for."""
+        is_stranded = task.branch == run_branch(self.id) != self.target
+        return task.state == "landed" and (task.branch is None or is_stranded)
 
     @property
     def unfinished(self) -> bool:

@@ -5,7 +5,8 @@ import json
 import shutil
 import sqlite3
 import threading
-from collections.abc import Iterator, Sequence
+import time
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import TypeVar
 
@@ -13,15 +14,18 @@ import msgspec
 
 from boundary.problems import suggest
 from supervisor.errors import SuperviseError
+from supervisor.journal.causes import State
+from supervisor.journal.commands import Answer, Command, Decide, LandSaved
 from supervisor.journal.records import (
     CheckRecord,
-    DecisionRecord,
     JobsRecord,
     LoadRecord,
     RequestRecord,
     RunRecord,
     TaskRecord,
+    WaitsRecord,
 )
+from supervisor.journal.upgrade import with_causes
 
 T = TypeVar("T")
 
@@ -40,14 +44,18 @@ _WRITE_RUN = (
     "INSERT INTO runs (id, record) VALUES (?, ?) ON CONFLICT (id) DO UPDATE SET record = excluded.record"
 )
 
-Event = CheckRecord | RequestRecord | LoadRecord | JobsRecord | DecisionRecord
+Measurement = CheckRecord | RequestRecord | LoadRecord | JobsRecord
+Record = RunRecord | TaskRecord | Measurement | WaitsRecord | Command | Answer
 _KINDS: dict[type, str] = {
     CheckRecord: "check",
-    DecisionRecord: "decision",
     RequestRecord: "request",
     LoadRecord: "load",
     JobsRecord: "jobs",
+    WaitsRecord: "waits",
 }
+#: In the table of events, commands go by this in place of a run, and by their ids in place of a kind.
+_COMMANDS = "(commands)"
+_ANSWERS_KEPT = 3600.0  # seconds
 
 
 class Journal:
@@ -87,8 +95,8 @@ class Journal:
             )
             raise SuperviseError(f"cannot use {self._file}: {error}", hint) from None
 
-    def write(self, run: str, *records: RunRecord | TaskRecord | Event) -> None:
-        """All of them or none."""
+    def write(self, run: str, *records: Record) -> None:
+        """All of them or none. An answer takes the place of its command."""
         with self._explained(), self._db:
             for record in records:
                 # The standard encoder, since it can spell a file name that is not UTF-8.
@@ -97,8 +105,19 @@ class Journal:
                     self._db.execute(_WRITE_RUN, (run, text))
                 elif isinstance(record, TaskRecord):
                     self._db.execute("REPLACE INTO tasks VALUES (?, ?, ?)", (run, record.position, text))
+                elif isinstance(record, Answer):
+                    self._replace(_COMMANDS, record.command, text)
+                elif isinstance(record, Decide | LandSaved):
+                    self._replace(_COMMANDS, record.id, text)
+                elif isinstance(record, WaitsRecord):
+                    self._replace(run, _KINDS[WaitsRecord], text)
                 else:
                     self._db.execute("INSERT INTO events VALUES (?, ?, ?)", (run, _KINDS[type(record)], text))
+
+    def _replace(self, run: str, kind: str, text: str | None) -> None:
+        self._db.execute("DELETE FROM events WHERE run = ? AND kind = ?", (run, kind))
+        if text:
+            self._db.execute("INSERT INTO events VALUES (?, ?, ?)", (run, kind, text))
 
     def _read(self, kind: type[T], sql: str, values: Sequence[object] = ()) -> list[T]:
         with self._explained():
@@ -108,17 +127,44 @@ class Journal:
         """Newest first."""
         return self._read(RunRecord, "SELECT record FROM runs ORDER BY number DESC")
 
-    def tasks(self, run: str) -> list[TaskRecord]:
-        return self._read(TaskRecord, "SELECT record FROM tasks WHERE run = ? ORDER BY position", (run,))
+    def make_newest(self, run: str) -> None:
+        with self._explained(), self._db:
+            self._db.execute(
+                "UPDATE runs SET number = (SELECT max(number) + 1 FROM runs) WHERE id = ?", [run]
+            )
 
-    def held(self) -> list[tuple[str, TaskRecord]]:
-        """The tasks that wait for a person, each with its run's id."""
+    def tasks(self, run: str) -> list[TaskRecord]:
+        found = self._read(TaskRecord, "SELECT record FROM tasks WHERE run = ? ORDER BY position", (run,))
+        return list(map(with_causes, found))
+
+    def tasks_in(self, state: State) -> list[tuple[str, TaskRecord]]:
+        """The tasks of all runs that are in that state, each with its run's id."""
+        return [(run, task) for run, task in self._search(f'"state": "{state}"') if task.state == state]
+
+    def owed(self) -> list[tuple[str, TaskRecord]]:
+        """Likewise, the tasks on which a person's decision has yet to take effect."""
+        return self._search('"owed": true')
+
+    def _search(self, text: str) -> list[tuple[str, TaskRecord]]:
+        with self._explained():
+            rows = self._db.execute("SELECT run, record FROM tasks WHERE instr(record, ?)", [text])
+            return [(run, with_causes(msgspec.convert(json.loads(row), TaskRecord))) for run, row in rows]
+
+    def commands(self) -> dict[str, Command | Answer]:
+        """Each command by its id, oldest first; or its answer, once it has one."""
         with self._explained():
             rows = self._db.execute(
-                "SELECT run, record FROM tasks WHERE instr(record, ?)", ['"state": "held"']
+                "SELECT kind, record FROM events WHERE run = ? ORDER BY rowid", [_COMMANDS]
             )
-            tasks = [(run, msgspec.convert(json.loads(text), TaskRecord)) for run, text in rows]
-        return [(run, task) for run, task in tasks if task.state == "held"]
+            return {name: msgspec.convert(json.loads(text), Command | Answer) for name, text in rows}
+
+    def drop_commands(self, names: Iterable[str]) -> None:
+        """Also drops the answers that nobody has come for."""
+        stale = time.time() - _ANSWERS_KEPT
+        old = [name for name, row in self.commands().items() if isinstance(row, Answer) and row.time < stale]
+        with self._explained(), self._db:
+            for name in (*names, *old):
+                self._replace(_COMMANDS, name, None)
 
     def events(self, run: str, kind: type[T]) -> list[T]:
         sql = "SELECT record FROM events WHERE run = ? AND kind = ? ORDER BY rowid"
@@ -147,7 +193,7 @@ class Journal:
         """The task in the newest run that has it. With `or_map`, a map's id finds its first item."""
         newest = self.find_run(run)
         known: set[str] = set()
-        for record in [newest] if run else [each for each in self.runs() if each.kind != "compare"]:
+        for record in [newest] if run else [each for each in self.runs() if each.kind == "run"]:
             for task in self.tasks(record.id):
                 if task.id == name or (or_map and task.map == name):
                     return record, task

@@ -6,7 +6,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from supervisor.journal.records import SUCCEEDED, UNDER_WAY, State, TaskRecord
+from supervisor.journal.causes import SUCCEEDED, UNDER_WAY, State
+from supervisor.journal.records import TaskRecord
 from supervisor.reports.usage import covered
 
 OPEN: frozenset[State] = UNDER_WAY | {"pending"}

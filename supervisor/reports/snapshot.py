@@ -7,10 +7,11 @@ from typing import Any
 
 import msgspec
 
+from supervisor.git.commits import commits_on
+from supervisor.git.repository import Repository
+from supervisor.journal.causes import KILLED, SUCCEEDED, UNDER_WAY, Parked
 from supervisor.journal.lock import holder
 from supervisor.journal.records import (
-    SUCCEEDED,
-    UNDER_WAY,
     AttemptRecord,
     JobsRecord,
     LoadRecord,
@@ -18,6 +19,8 @@ from supervisor.journal.records import (
     RunRecord,
     TaskRecord,
     TrafficRecord,
+    Wait,
+    WaitsRecord,
 )
 from supervisor.journal.store import Journal
 from supervisor.reports import timing, usage
@@ -32,6 +35,50 @@ class Snapshot:
     requests: list[RequestRecord] = field(default_factory=list)
     loads: list[LoadRecord] = field(default_factory=list)
     decisions: list[JobsRecord] = field(default_factory=list)
+    #: Why its pending tasks wait, as the run last said.
+    waits: dict[str, list[Wait]] = field(default_factory=dict)
+    #: Without one, the journal's word is taken for what has been delivered.
+    repo: Repository | None = None
+
+    @cached_property
+    def delivered(self) -> set[str]:
+        """The tasks whose commit, perhaps amended or rebased, is on its branch now."""
+        run, landed = self.run, [task for task in self.tasks if task.state == "landed"]
+        arrived = [task for task in landed if not run.has_yet_to_deliver(task)]
+        if not self.repo or not landed:
+            return {task.id for task in arrived}
+        branches = {task.branch or "" for task in arrived} | set(filter(None, [run.single_target]))
+        commits = commits_on(self.repo.git, branches, run.base)
+        stamped, ids = {it.stamp.task for it in commits if it.stamp.run == run.id}, {it.id for it in commits}
+        return {
+            task.id for task in landed if task.id in stamped or task.commit in ids or task.commit == run.base
+        }
+
+    @cached_property
+    def _open(self) -> set[str]:
+        return {task.id for task in self.tasks if task.state in {"pending", "held", *UNDER_WAY}}
+
+    def waits_for(self, task: TaskRecord) -> list[Wait]:
+        if task.state == "held":
+            return [Wait(None, "a person's decision")]
+        if task.state == "checking":
+            return [Wait(None, task.reason or "the check")]
+        if (task.state != "pending" and not task.owed) or task.state == "running":
+            return []
+        is_parked, is_live = isinstance(task.cause, Parked), self.run.state == "running"
+        said = self.waits.get(task.id, ()) if task.state == "pending" else ()
+        if is_live and task.state == "pending" and not is_parked:
+            return list(said) or [Wait(None, "its turn")]
+        others = [wait for wait in said if wait.task in self._open]
+        return [
+            *others,
+            Wait(None, f"{task.reason}; then `--resume`" if is_parked else "`supervise run --resume`"),
+        ]
+
+    @property
+    def worked(self) -> list[TaskRecord]:
+        """The tasks whose time is this run's. Those of a landing were done in another."""
+        return [] if self.run.kind == "land" else self.tasks
 
     @property
     def ok(self) -> bool:
@@ -53,9 +100,8 @@ class Snapshot:
 
     @cached_property
     def splits(self) -> dict[str, timing.Split]:
-        if self.run.kind == "land":  # its attempts, and their times, are another run's
-            return {task.id: timing.Split() for task in self.tasks}
-        return {task.id: timing.split(task, self._traffic[task.id], self._now) for task in self.tasks}
+        measured = {task.id: timing.split(task, self._traffic[task.id], self._now) for task in self.worked}
+        return {task.id: measured.get(task.id, timing.Split()) for task in self.tasks}
 
     @cached_property
     def _now(self) -> float | None:
@@ -63,11 +109,11 @@ class Snapshot:
 
     @property
     def pools(self) -> list[PoolUse]:
-        return [] if self.run.kind == "land" else uses(self.run, self.tasks, self._now)
+        return uses(self.run, self.worked, self._now)
 
     @cached_property
     def startup(self) -> timing.Startup | None:
-        return None if self.run.kind == "land" else timing.startup(self.tasks)
+        return timing.startup(self.worked)
 
     @property
     def total(self) -> usage.Usage:
@@ -79,7 +125,7 @@ class Snapshot:
 
     @property
     def peaks(self) -> timing.Peaks:
-        return timing.peaks([] if self.run.kind == "land" else self.tasks, self.loads)
+        return timing.peaks(self.worked, self.loads)
 
     def document(self) -> dict[str, Any]:
         """The JSON of `run` and `report`."""
@@ -108,29 +154,31 @@ class Snapshot:
             "startup": self.startup and self.startup.document(),
             "pools": [pool.document() for pool in self.pools],
             "maps": [found.document() for found in maps_of(self.tasks).values()],
-            "tasks": [task_document(task, self.usages[task.id], self.splits[task.id]) for task in self.tasks],
+            "tasks": [task_document(self, task) for task in self.tasks],
         }
 
 
-def snapshot(journal: Journal, name: str | None = None) -> Snapshot:
+def snapshot(repo: Repository, journal: Journal, name: str | None = None) -> Snapshot:
+    """What was under way when its supervisor was killed is shown as recovery will record it."""
     live = holder(journal.folder) or ""  # asked first, or a run that ends meanwhile would look killed
     run = journal.find_run(name)
     tasks = journal.tasks(run.id)
-    if run.state == "running" and run.id not in live + (holder(journal.folder) or ""):
-        run.state = "interrupted"
-        for task in tasks:
-            if task.state in UNDER_WAY:
-                task.state, task.reason = "cancelled", "the supervisor was killed"
-    return load(journal, run, tasks)
+    live += holder(journal.folder) or ""
+    if run.state == "running" and run.id not in live:
+        run, live = msgspec.structs.replace(run, state="interrupted"), ""
+    killed = {"state": KILLED.state, "reason": KILLED.reason, "cause": KILLED}
+    tasks = [msgspec.structs.replace(t, **killed) if t.state in UNDER_WAY and not live else t for t in tasks]
+    return snapshot_of(repo, journal, run, tasks)
 
 
-def load(journal: Journal, run: RunRecord, tasks: list[TaskRecord]) -> Snapshot:
-    """With the run's events."""
+def snapshot_of(repo: Repository, journal: Journal, run: RunRecord, tasks: list[TaskRecord]) -> Snapshot:
     requests, loads = journal.events(run.id, RequestRecord), journal.events(run.id, LoadRecord)
-    return Snapshot(run, tasks, requests, loads, journal.events(run.id, JobsRecord))
+    groups = (group for record in journal.events(run.id, WaitsRecord) for group in record.groups)
+    waits = {name: found for found, names in groups for name in names}
+    return Snapshot(run, tasks, requests, loads, journal.events(run.id, JobsRecord), waits, repo)
 
 
-def task_document(task: TaskRecord, used: usage.Usage, seconds: timing.Split) -> dict[str, Any]:
+def task_document(run: Snapshot, task: TaskRecord) -> dict[str, Any]:
     last = task.last or AttemptRecord(0, "")
     saved = task.last_saved
     return {
@@ -142,6 +190,8 @@ def task_document(task: TaskRecord, used: usage.Usage, seconds: timing.Split) ->
         "attempts": len(task.attempts),
         "commit": task.commit,
         "branch": task.branch,
+        "delivered": task.id in run.delivered,
+        "waits_for": [wait._asdict() for wait in run.waits_for(task)],
         "saved": saved.saved if saved else None,
         "summary": last.summary,
         "violations": [{"path": v.path, "change": v.change, "owner": v.owner} for v in last.violations],
@@ -154,6 +204,6 @@ def task_document(task: TaskRecord, used: usage.Usage, seconds: timing.Split) ->
         "peak_rss_bytes": last.peak_rss_bytes,
         "startup_seconds": None if last.startup is None else round(last.startup, 3),
         "warm": last.warm,
-        **used.document(),
-        "seconds": seconds.document(),
+        **run.usages[task.id].document(),
+        "seconds": run.splits[task.id].document(),
     }

@@ -1,1 +1,1 @@
-"""The way of a task: schedule, child, verdict, check, land."""
+"""A task's life, from the task file to a commit. docs/architecture.md has the order to read it in."""

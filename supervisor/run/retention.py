@@ -13,7 +13,7 @@ KEPT_DAYS = 14
 def prune(repo: Repository, journal: Journal) -> int:
     """Forgets the records, logs and saved refs of runs past both bounds. Branches are never deleted."""
     horizon = time.time() - KEPT_DAYS * 86400
-    held = {run for run, _ in journal.held()}
+    held = {run for run, _ in (*journal.tasks_in("held"), *journal.owed())}
     old = [
         run
         for run in journal.runs()[KEPT_RUNS:]

@@ -1,7 +1,7 @@
-"""`run`: a new run, or the last one taken up again."""
+"""`run`: a new run, or an earlier one taken up again."""
 
+import contextlib
 import os
-from functools import partial
 from typing import Literal
 
 import msgspec
@@ -10,19 +10,25 @@ from boundary.ownership import TASKS_FILE
 from boundary.words import abridged
 from supervisor.errors import SuperviseError
 from supervisor.git.branches import advance_branch
-from supervisor.git.commits import stamped_commits
+from supervisor.git.commits import commits_between
 from supervisor.git.preflight import require_head
 from supervisor.git.refs import run_branch
 from supervisor.git.repository import Repository
 from supervisor.journal.queue import waiting
 from supervisor.journal.records import Invocation, RunRecord
-from supervisor.reports.snapshot import Snapshot
-from supervisor.run.ledger import Observer
+from supervisor.journal.store import Journal
+from supervisor.reports.snapshot import Snapshot, snapshot_of
+from supervisor.run.assembly import Assembly
+from supervisor.run.landing.saved_work import stored_run
+from supervisor.run.machine.events import Abandoned
+from supervisor.run.observer import Observer
 from supervisor.run.opening import new_run
-from supervisor.run.recovery import reopen, take_up
+from supervisor.run.recovery import tell_machine
+from supervisor.run.retention import prune
 from supervisor.run.session import Session, open_session
 from supervisor.run.stopper import Stopper
-from supervisor.run.workload import load
+from supervisor.run.taking_up import enrol, take_up
+from supervisor.run.workload import Assignment, load
 
 Mode = Literal["plain", "resume", "fresh"]
 
@@ -37,11 +43,14 @@ def with_default_file(repo: Repository, invocation: Invocation) -> Invocation:
 
 
 def start_run(
-    repo: Repository, asked: Invocation, mode: Mode, observer: Observer, stopper: Stopper
+    repo: Repository, asked: Invocation, mode: Mode, named: str | None, observer: Observer, stopper: Stopper
 ) -> Snapshot:
+    """`named` is the run to resume, if the user has said which."""
     with open_session(repo, "a run that is starting") as session:
-        last = next((run for run in session.journal.runs() if run.kind == "run"), None)
-        resumed = last if last and mode == "resume" and _continues(last, asked) else None
+        journal, notes = session.journal, session.notes
+        runs = [run for run in journal.runs() if run.kind == "run"]
+        last = runs[0] if runs else None
+        resumed = _to_resume(journal, runs, asked, named) if mode == "resume" else None
         invocation = _merged(resumed, asked) if resumed else with_default_file(repo, asked)
         if not invocation.branch:
             require_head(repo)  # before the owners are found to be missing for that very reason
@@ -50,23 +59,58 @@ def start_run(
             hint = "take it up with `supervise run --resume`, or start over with `supervise run --fresh`"
             raise SuperviseError(f"run {last.id} was {last.state}", hint)
         run = resumed or new_run(repo, invocation)
-        if resumed:
-            reopen(repo, run)
-        elif last and last.unfinished:
+        if not resumed and last and last.unfinished:
             _abandon(session, last)
-        if earlier := [item.task.id for item in waiting(session.journal) if item.run.id != run.id]:
-            session.notes.append(f"work of earlier runs still awaits `supervise review`: {abridged(earlier)}")
+        if mode == "plain":
+            notes += landed_already(journal, invocation, assignment)
+        if earlier := [item.task.id for item in waiting(journal) if item.run.id != run.id]:
+            notes.append(f"work of earlier runs still awaits `supervise review`: {abridged(earlier)}")
+        if mode != "resume" and (owed := [task.id for _, task in journal.owed()]):
+            notes.append(f"what you decided on {abridged(owed)} takes effect with `supervise run --resume`")
         invocation.redo |= mode == "fresh"
-        run.invocation, run.notes = invocation, []
-        foreknown = partial(take_up, tasks=assignment.workload.tasks)
-        return session.carry_out(run, assignment, foreknown, observer, stopper)
+        run.invocation = invocation
+        if resumed and resumed is not last:
+            journal.make_newest(run.id)
+        stored = enrol(session, run, assignment)
+        with contextlib.closing(Assembly(session, stored, assignment, stopper)) as assembly:
+            assembly.work(observer, take_up(session, assembly, stored, assignment, mode == "resume"))
+        prune(repo, journal)
+        return snapshot_of(repo, journal, run, list(stored.tasks.values()))
 
 
-def _continues(last: RunRecord, asked: Invocation) -> bool:
-    if last.unfinished:
-        return True
-    same = (asked.file, asked.tasks) in ((None, []), (last.invocation.file, last.invocation.tasks))
-    return same and last.state in ("finished", "waiting")
+def landed_already(journal: Journal, invocation: Invocation, assignment: Assignment) -> list[str]:
+    """A warning, if the last run of these tasks has landed some. A map knows its finished items by itself."""
+    runs = (run for run in journal.runs() if run.kind == "run" and _has_same_tasks(run, invocation))
+    if (run := next(runs, None)) is None or run.invocation.branch != invocation.branch:
+        return []
+    tasks = (
+        task for task in assignment.workload.tasks if not task.item or task.item.output == task.item.path
+    )
+    wanted = {(task.id, task.title) for task in tasks}
+    landed = [t.id for t in journal.tasks(run.id) if t.state == "landed" and (t.id, t.title) in wanted]
+    how = f"to run only the rest, use `supervise run --resume --run {run.id}` in place of this run"
+    return [f"{abridged(landed)} already landed in run {run.id}, and will be done again; {how}"] * bool(
+        landed
+    )
+
+
+def _has_same_tasks(run: RunRecord, asked: Invocation) -> bool:
+    return (asked.file, asked.tasks) == (run.invocation.file, run.invocation.tasks)
+
+
+def _to_resume(
+    journal: Journal, runs: list[RunRecord], asked: Invocation, named: str | None
+) -> RunRecord | None:
+    if named:
+        name = journal.find_run(named).id
+        if run := next((run for run in runs if run.id == name and run.state != "abandoned"), None):
+            return run
+        raise SuperviseError(f"run {name} cannot be resumed", "land its saved work with `supervise land`")
+    if runs and (runs[0].unfinished or not (asked.file or asked.tasks)):
+        found: RunRecord | None = runs[0]
+    else:
+        found = next((run for run in runs if _has_same_tasks(run, asked)), None)
+    return found if found and found.state != "abandoned" else None
 
 
 def _merged(run: RunRecord, asked: Invocation) -> Invocation:
@@ -85,11 +129,11 @@ def _merged(run: RunRecord, asked: Invocation) -> Invocation:
 
 
 def _abandon(session: Session, run: RunRecord) -> None:
-    repo = session.repo
+    repo, stored = session.repo, stored_run(session.journal, run)
     target = repo.lookup(f"refs/heads/{run.target}") or run.base
-    if repo.lookup(run.head) and stamped_commits(repo.git, run.id, run.head, target):
+    ahead = commits_between(repo.git, run.head, target, run.base) if repo.lookup(run.head) else []
+    if landed := [stamp.task for _, _, stamp in ahead if stamp.task]:
         refusal = advance_branch(repo, run_branch(run.id), run.head)
         place = f"at {run.head}" if refusal else f"on the branch {run_branch(run.id)}"
-        session.notes.append(f"what the interrupted run had landed stays {place}")
-    run.state = "abandoned"
-    session.journal.write(run.id, run)
+        session.notes.append(f"what the interrupted run had landed stays {place}: {abridged(landed)}")
+    tell_machine(session.journal, Abandoned(stored))

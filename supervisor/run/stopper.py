@@ -9,22 +9,25 @@ class Stopper:
     def __init__(self) -> None:
         self.requested = False
         self._callbacks: list[Callable[[], None]] = []
-        self._wake: queue.SimpleQueue[None] = queue.SimpleQueue()
+        self._wake: queue.SimpleQueue[bool] = queue.SimpleQueue()
         threading.Thread(target=self._relay, daemon=True).start()
 
     def request(self) -> None:
         """Safe in a signal handler: it takes no lock that the interrupted code may hold."""
         self.requested = True
-        self._wake.put(None)
+        self._wake.put(True)
 
     def on_request(self, callback: Callable[[], None]) -> None:
         """`callback` runs in another thread, and perhaps more than once."""
         self._callbacks.append(callback)
         if self.requested:
-            self._wake.put(None)
+            self._wake.put(True)
+
+    def close(self) -> None:
+        """Ends the thread that relays the request."""
+        self._wake.put(False)
 
     def _relay(self) -> None:
-        while True:
-            self._wake.get()
+        while self._wake.get():
             for callback in self._callbacks:
                 callback()

@@ -17,7 +17,7 @@ from supervisor.git.ignored import ignored_among, untracked_among
 from supervisor.git.repository import Repository
 from supervisor.journal.records import Invocation, PoolRecord, RunRecord
 from supervisor.planning.policy import load_ownership
-from supervisor.run.items import files_matching
+from supervisor.run.features.map_items import files_matching
 
 
 @dataclass(frozen=True)
@@ -30,8 +30,6 @@ class Assignment:
         """Settles what both the files and the command line may say. The command line wins."""
         asked = run.invocation
         run.check = self.ownership.spec.check if asked.check is None else asked.check or None
-        if not self.workload.has_children:
-            return
         jobs = asked.jobs or self.workload.jobs
         run.jobs = None if jobs == "auto" else jobs
         run.gateway = asked.gateway or self.workload.gateway

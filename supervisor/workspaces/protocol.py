@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Protocol
 
 from boundary.patterns import Pattern
-from boundary.verdict import Change
+from boundary.verdict import Change, Scope
 from supervisor.errors import SuperviseError
 from supervisor.git.entries import Entry
 from supervisor.processes.protocol import Command, Process
@@ -34,6 +34,8 @@ class Request:
     label: str | None = None
     #: Where the changes are expected. No limit: it only lets a workspace prepare those directories.
     scope: Sequence[Pattern] = ()
+    #: What the changes will be judged by, for a workspace that several tasks share.
+    judged_by: Scope | None = None
     #: Have dependencies installed for this commit instead, as when lock files are yet to be regenerated.
     setup_for: str | None = None
     #: The branch that the work is meant for, if not the user's current one.

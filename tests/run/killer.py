@@ -1,27 +1,43 @@
-"""`killer.py N before|after ARGS...` is `supervise ARGS...`, killed at its Nth write to the journal."""
+"""`killer.py N before|after ARGS...` is `supervise ARGS...`, killed at its Nth write to the journal.
 
-import itertools
+With an N that it never reaches, its last line of output is how many writes it made.
+"""
+
+import atexit
 import os
 import signal
 import sys
 
 from supervisor.cli.main import main
-from supervisor.journal.records import RunRecord
+from supervisor.journal.commands import Answer, Command
+from supervisor.journal.records import RunRecord, TaskRecord
 from supervisor.journal.store import Journal
 
 fatal, when = int(sys.argv.pop(1)), sys.argv.pop(1)
-numbers = itertools.count(1)
+writes, written = 0, {}
 write = Journal.write
 
 
-def write_and_die(*arguments):
-    # Samples of the machine come by the clock, and are no transitions.
-    last = isinstance(arguments[2], RunRecord) and next(numbers) == fatal
-    if not (last and when == "before"):
-        write(*arguments)
-    if last:
+def is_news(run, record):
+    """Samples of the machine, and a child's progress, come by the clock."""
+    if isinstance(record, TaskRecord):
+        now = record.state, len(record.attempts), record.commit, record.branch
+        was, written[run, record.id] = written.get((run, record.id)), now
+        return now != was
+    return isinstance(record, RunRecord | Command | Answer)
+
+
+def write_and_die(journal, run, *records):
+    global writes
+    counts = bool([record for record in records if is_news(run, record)])
+    writes += counts
+    is_last = counts and writes == fatal
+    if not (is_last and when == "before"):
+        write(journal, run, *records)
+    if is_last:
         os.kill(os.getpid(), signal.SIGKILL)
 
 
 Journal.write = write_and_die
+atexit.register(lambda: print(writes, flush=True))
 main()

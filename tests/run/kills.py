@@ -27,11 +27,44 @@ def arrange(project, wide=False):
     project.set_tasks(*tasks)
 
 
-def kill_at(project, number, when):
-    """False if the run ended before that write."""
-    arguments = ["run", project.file, "--isolation", project.isolation]
+def _run_killer(project, number, when, arguments):
+    arguments = arguments or ["run", project.file, "--isolation", project.isolation]
     command = [sys.executable, KILLER, str(number), when, *arguments]
-    return subprocess.run(command, cwd=project.repo, env=project.env, capture_output=True).returncode == -9
+    return subprocess.run(command, cwd=project.repo, env=project.env, capture_output=True, text=True)
+
+
+def kill_at(project, number, when, arguments=()):
+    """False if the command, by default the run, ended before that write."""
+    return _run_killer(project, number, when, arguments).returncode == -9
+
+
+def count_writes(project, arguments=()):
+    """Lets the command run to its end."""
+    ended = _run_killer(project, 0, "before", arguments)
+    assert ended.returncode == 0, ended.stderr
+    return int(ended.stdout.split()[-1])
+
+
+def arrange_saved_work(project):
+    """`a` is held and `b` rejected. Their lines are woven in, so landing one twice would show."""
+    project.configure({"log": ""}, check="true", merge="log")
+    project.run(task("a", "echo a >> log", review=True), task("b", "echo b >> log", "touch stray"), expect=1)
+
+
+#: Each must leave its task landed once, however often it is killed and given again.
+COMMANDS = {"a": ["review", "approve", "a"], "b": ["land", "b", "--drop", "stray"]}
+
+
+def repeat_and_verify(project, name):
+    project.supervise("clean")
+    if name == "b" or project.supervise("review", "list", "--json").json["tasks"]:
+        project.supervise(*COMMANDS[name])
+    else:
+        project.supervise("land", name)  # the approval took effect, but the branch may not have moved
+    assert project.landed_tasks() == [name] and project.read("log") == f"{name}\n"
+    after = next(it for it in project.supervise("status", "--json").json["tasks"] if it["id"] == name)
+    assert (after["state"], after["delivered"]) == ("landed", True)
+    assert project.git("status", "--porcelain") == "" and not project.survivors()
 
 
 def resume_and_verify(project, wide=False):

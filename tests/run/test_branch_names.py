@@ -4,6 +4,7 @@ import pytest
 
 from supervisor.config.spelling import caseless
 from supervisor.git.refs import ref_safe
+from supervisor.journal.store import Journal
 from tests.run.project import EDIT_A, task
 
 FLAGS = ["--branch", "agent/{task}"]
@@ -27,6 +28,10 @@ def test_a_resumed_run_finds_a_branch_under_its_name_of_version_0_1(any_project)
     tasks = task("修复", EDIT_A, owner="a"), task("b", 'test -e "$OUT/go"', "touch pkg/b/x", needs=["修复"])
     project.run(*tasks, flags=FLAGS, expect=1)
     project.git("branch", "--move", "agent/修复", old)
+    journal = Journal(project.repo / ".git/supervise")
+    run, record = journal.find_task("修复")
+    record.state, record.commit, record.branch = "checking", None, None  # as if killed just then
+    journal.write(run.id, record)
     project.raise_flag("go")
     outcome = project.run(flags=["--resume"])
     assert outcome["修复"]["branch"] == old and outcome["修复"]["attempts"] == 1

@@ -2,24 +2,18 @@
 
 import pytest
 
+from tests.harness import Sandbox
 from tests.run import kills
 from tests.run.project import Project
 
-WRITES = 14
 
-
-@pytest.mark.parametrize("number", range(2, WRITES + 1, 3))
 @pytest.mark.slow
-def test_resume_lands_each_task_once(sandbox, number):
-    project = Project(sandbox, ["overlay", "copy"][number % 2])
-    if project.isolation == "overlay":
-        project.require_overlay()
-    kills.arrange(project)
-    assert kills.kill_at(project, number, "before")
-    kills.resume_and_verify(project)
-
-
-def test_those_are_all_the_writes(any_project):
+def test_resume_lands_each_task_once(any_project, tmp_path_factory):
     kills.arrange(any_project)
-    assert not kills.kill_at(any_project, WRITES + 1, "before")
-    kills.resume_and_verify(any_project)
+    writes = kills.count_writes(any_project)
+    assert writes > 6  # two tasks start, end and land
+    for number in range(2, writes + 1, 4):
+        project = Project(Sandbox(tmp_path_factory.mktemp("killed")), any_project.isolation)
+        kills.arrange(project)
+        assert kills.kill_at(project, number, "before")
+        kills.resume_and_verify(project)

@@ -189,7 +189,7 @@ def test_where_it_cannot_be_blocked_it_is_reported(any_project):
         assert trace in note
     assert "pkg/b" not in note
 
-    assert project.run(task("b", "mkdir pkg/b/new", "touch pkg/b/new/f", EDIT_B)).json["notes"] == []
+    assert project.run(task("b2", "mkdir pkg/b/new", "touch pkg/b/new/f", EDIT_B)).json["notes"] == []
 
 
 def test_clean_removes_nothing_that_is_live_or_saved(project):

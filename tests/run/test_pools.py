@@ -1,8 +1,5 @@
 """Pools: their shares of the job slots, queue time-outs and circuit breakers."""
 
-import json
-import subprocess
-import sys
 from collections import Counter
 
 import pytest
@@ -12,8 +9,6 @@ from boundary.patterns import Pattern
 from boundary.verdict import Scope
 from supervisor.config.spec import PoolSpec
 from supervisor.config.tasks import Task
-from supervisor.run.pool_limits import Breakers, QueueTimeouts
-from supervisor.run.results import Fate, Result
 from supervisor.run.scheduling.forecast import forecast
 from supervisor.run.scheduling.schedule import Schedule
 from tests.run.project import await_signal, signal, task
@@ -95,40 +90,6 @@ def test_auto_counts_what_pools_need_and_does_not_grow_for_a_full_one():
     assert ids(schedule.short_of_jobs(4)) == ["plain1"]
 
 
-def test_queue_time_runs_only_while_a_slot_is_all_that_a_task_lacks():
-    pools = {"p": PoolSpec(queue_timeout=10)}
-    tasks = [*many("t", 2, "p"), one("first"), one("late", "p", needs=("first",)), one("same", "p", "out/t0")]
-    schedule = Schedule(tasks, NOBODY, pools)
-    limit = QueueTimeouts(pools, tasks, lambda among: schedule.short_of_slots(4, among))
-    schedule.start(4)
-    assert limit.fates(0) == [] and limit.wake_at(0) == 10
-    schedule.settle("first", True)
-    assert limit.fates(9) == []
-    assert limit.fates(10) == [Fate("t1", "skipped", "pool p had no slot within 10s (queue_timeout)")]
-    schedule.settle("t1", False)
-    assert limit.wake_at(10) == 19
-    assert [fate.task for fate in limit.fates(99)] == ["late"]
-
-
-def test_the_breaker_counts_different_tasks_in_a_row():
-    def is_open(*states, same=False):
-        breakers = Breakers()
-        for index, state in enumerate(states):
-            each = one("t" if same else f"t{index}", "p")
-            breakers.started(each)
-            breakers.decided(
-                each, Fate(each.id, state, result=Result("", [], "") if state == "checking" else None)
-            )
-        assert breakers.admits(one("other", "q")) and breakers.admits(one("plain"))
-        return not breakers.admits(one("next", "p"))
-
-    assert is_open(*["failed"] * 4, "rejected", "checking")
-    assert is_open(*["checking", "check_failed"] * 5)
-    assert not is_open(*["failed"] * 4, "checking", *["failed"] * 4)
-    assert not is_open(*["check_failed"] * 4, "landed", "check_failed")
-    assert not is_open(*["failed"] * 9, same=True)
-
-
 def test_the_forecast_knows_pools_and_ignored_dependencies():
     owners = {"app": Owner((Pattern.parse("app"),), (), ("lib",)), "lib": Owner((Pattern.parse("lib"),))}
     ownership = Ownership(OwnershipSpec(owners=owners))
@@ -164,31 +125,3 @@ def test_a_run_refuses_parks_and_resumes(any_project):
     assert "pool flaky stopped after 5" in outcome["rest"]["reason"]
     assert "pool strict had no slot" in outcome["refused"]["reason"]
     assert project.run(flags=["--resume"], expect=1).states["rest"] == "unchanged"
-
-
-LATE_LIMIT = """
-import time
-from supervisor.cli.main import main
-from supervisor.run import limits, loop
-
-class Late(limits.Parking):
-    at, is_open = None, False
-
-    def admits(self, task):
-        self.at = self.at or time.monotonic() + 0.1
-        self.is_open = time.monotonic() >= self.at
-        return self.is_open
-
-    def wake_at(self, now):
-        return None if self.is_open else self.at
-
-loop.Parking = Late
-main()
-"""
-
-
-def test_the_run_waits_for_a_limit_that_names_a_time(any_project):
-    any_project.set_tasks(task("a", "true"))
-    command = [sys.executable, "-c", LATE_LIMIT, "run", any_project.file, "--json"]
-    ran = subprocess.run(command, cwd=any_project.repo, env=any_project.env, capture_output=True, timeout=60)
-    assert json.loads(ran.stdout)["tasks"][0]["state"] == "unchanged"

@@ -12,7 +12,7 @@ from boundary.patterns import Pattern
 from boundary.verdict import Change, Scope, judge
 from supervisor.config.spec import PoolSpec
 from supervisor.config.tasks import Task
-from supervisor.run import blame
+from supervisor.run.landing import blame
 from supervisor.run.scheduling.schedule import Schedule
 from tests.run.project import Project, task
 

@@ -9,7 +9,6 @@ import pytest
 from tests.harness import Sandbox
 from tests.run import kills
 from tests.run.project import Project
-from tests.run.test_kills import WRITES
 
 KINDS = ("overlay", "copy")
 
@@ -36,11 +35,25 @@ def whole_run(tmp_path_factory):
 
 @pytest.mark.parametrize("isolation", KINDS)
 @pytest.mark.parametrize("when", ["before", "after"])
-@pytest.mark.parametrize("number", range(1, WRITES + 1))
-def test_at_each_side_of_each_write(sandbox, isolation, when, number):
-    project = arranged(sandbox, isolation, wide=False)
-    assert kills.kill_at(project, number, when)
-    kills.resume_and_verify(project)
+def test_at_each_side_of_each_write(tmp_path_factory, isolation, when):
+    def fresh():
+        return arranged(Sandbox(tmp_path_factory.mktemp("killed")), isolation, wide=False)
+
+    for number in range(1, kills.count_writes(fresh()) + 1):
+        assert kills.kill_at(project := fresh(), number, when)
+        kills.resume_and_verify(project)
+
+
+@pytest.mark.parametrize("name", kills.COMMANDS)
+@pytest.mark.parametrize("when", ["before", "after"])
+def test_at_each_side_of_each_write_of_a_command(tmp_path_factory, name, when):
+    def fresh():
+        kills.arrange_saved_work(project := Project(Sandbox(tmp_path_factory.mktemp("killed")), "copy"))
+        return project
+
+    for number in range(1, kills.count_writes(fresh(), kills.COMMANDS[name]) + 1):
+        assert kills.kill_at(project := fresh(), number, when, kills.COMMANDS[name])
+        kills.repeat_and_verify(project, name)
 
 
 @pytest.mark.parametrize("seed", range(200))

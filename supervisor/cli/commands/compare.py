@@ -19,14 +19,16 @@ from supervisor.cli.options import (
     parse_jobs,
 )
 from supervisor.cli.render import compare_text, outcomes
+from supervisor.cli.render.follow import stop_on_signals
 from supervisor.cli.render.output import print_json
-from supervisor.cli.render.progress import Progress, stop_on_signals
+from supervisor.cli.render.progress import Progress
 from supervisor.compare.analysis import compare, succeeded, wall_time
-from supervisor.compare.trials import Design, run_trials
+from supervisor.compare.trials import Design, Watcher, run_trials
 from supervisor.config.units import Duration, format_duration
 from supervisor.errors import SuperviseError
 from supervisor.git.repository import Repository
-from supervisor.journal.records import SUCCEEDED, Invocation, RunRecord, TaskRecord
+from supervisor.journal.causes import SUCCEEDED
+from supervisor.journal.records import Invocation, RunRecord, TaskRecord
 from supervisor.reports.snapshot import Snapshot
 from supervisor.run.workload import Assignment
 
@@ -86,14 +88,13 @@ def _design(jobs: str, repeat: int, cooldown: str | None) -> Design:
     return Design(settings, repeat, pause)
 
 
-class _Trials(Progress):
+class _Trials(Progress, Watcher):
     """Two lines a run. Tasks are named only when they fail."""
 
     narrates = False
 
     def __init__(self, stream: TextIO, folder: Path) -> None:
         super().__init__(stream, folder)
-        self._notes: set[str] = set()
         self._number = self._total = 0
 
     def planned(self, design: Design, assignment: Assignment, base: str) -> None:
@@ -111,11 +112,6 @@ class _Trials(Progress):
 
     def changed(self, task: TaskRecord) -> None:
         pass
-
-    def noted(self, note: str) -> None:
-        if note not in self._notes:
-            self._notes.add(note)
-            super().noted(note)
 
     def cooling(self, seconds: float) -> None:
         self.write([[(f"Cooling down for {format_duration(seconds)}.", "dim")]])

@@ -14,10 +14,11 @@ from supervisor.config.units import format_duration
 from supervisor.git.objects import Objects
 from supervisor.git.repository import Repository
 from supervisor.journal.records import Invocation
+from supervisor.journal.store import Journal
+from supervisor.run.features.maps import is_done
 from supervisor.run.opening import new_run
-from supervisor.run.recovery import is_done
 from supervisor.run.scheduling.forecast import Forecast, forecast
-from supervisor.run.start import with_default_file
+from supervisor.run.start import landed_already, with_default_file
 from supervisor.run.workload import load
 
 _REASONS_SHOWN = 3
@@ -32,10 +33,11 @@ def show_forecast(repo: Repository, asked: Invocation, as_json: bool) -> None:
     assignment.configure(run)
     check, jobs = run.check, run.jobs or "auto"
     with contextlib.closing(Objects(repo.git)) as objects:
-        done = {task.id: task for task in workload.tasks if is_done(repo, objects, run, task)}
+        done = {task.id: task for task in workload.tasks if is_done(repo, objects, run, run.head, task)}
     to_do = tuple(task for task in workload.tasks if task.id not in done)
     forecasts = forecast(to_do, ownership, workload.pools, workload.dependencies)
-    for warning in workload.warnings:
+    repeated = [] if asked.redo else landed_already(Journal(repo.state_dir), invocation, assignment)
+    for warning in (*workload.warnings, *repeated):
         warn(warning)
     if as_json:
         tasks = [

@@ -1,11 +1,10 @@
 """`supervise land`"""
 
-from functools import partial
 from typing import Annotated
 
 import typer
 
-from boundary.patterns import Pattern, PatternSet
+from boundary.patterns import Pattern
 from boundary.problems import BadValue, InvalidInput
 from supervisor.cli.options import (
     BranchOption,
@@ -15,11 +14,18 @@ from supervisor.cli.options import (
     RunOption,
     parse_isolation,
 )
+from supervisor.cli.render.follow import follow
 from supervisor.cli.render.output import print_json, say
-from supervisor.cli.render.progress import follow
+from supervisor.errors import SuperviseError
 from supervisor.git.repository import Repository
-from supervisor.journal.records import Invocation
-from supervisor.run.manual import LandOptions, NothingToLand, land_saved
+from supervisor.journal.commands import LandSaved
+from supervisor.journal.records import Invocation, RunRecord
+from supervisor.journal.store import Journal
+from supervisor.reports.snapshot import Snapshot
+from supervisor.run.asking import ask
+from supervisor.run.observer import Observer
+from supervisor.run.opening import new_run
+from supervisor.run.stopper import Stopper
 
 
 def command(
@@ -28,6 +34,9 @@ def command(
         list[str] | None, typer.Option(metavar="PATH", help="Let this path land, though it is out of scope.")
     ] = None,
     drop: Annotated[list[str] | None, typer.Option(metavar="PATH", help="Leave this path out.")] = None,
+    force: Annotated[
+        bool, typer.Option("--force", help="Land it without its gates, and without the tasks that it needs.")
+    ] = False,
     run: RunOption = None,
     check: CheckOption = None,
     branch: BranchOption = None,
@@ -36,19 +45,49 @@ def command(
 ) -> None:
     """Apply saved work to the current tip, then judge, check and land it."""
     repo = Repository.find()
-    invocation = Invocation(isolation=parse_isolation(isolation), check=check, branch=branch)
-    options = LandOptions(_patterns("--allow", allow), _patterns("--drop", drop), invocation, run)
-    try:
-        follow(repo.state_dir, as_json, partial(land_saved, repo, name, options))
-    except NothingToLand as news:
-        if as_json:
-            print_json({"version": 1, "run": None, "tasks": [], "notes": [str(news)]})
-        else:
-            say(f"Nothing to land: {news}.")
+    kind, allow, drop = parse_isolation(isolation), _checked("--allow", allow), _checked("--drop", drop)
+    origin, task = _find(Journal(repo.state_dir), name, run)
+    earlier = origin.invocation
+    invocation = Invocation(
+        isolation=kind or earlier.isolation,
+        check=earlier.check if check is None else check,
+        branch=branch or earlier.branch,
+    )
+    place = new_run(repo, invocation)
+    asked = LandSaved(task, place.target, place.base, invocation, allow, drop, force, run=origin.id)
+
+    def land(observer: Observer, stopper: Stopper) -> Snapshot:
+        answer = ask(repo, asked, observer, stopper)
+        if not answer.landing:
+            notes = answer.notes or [f"{name} has no work that is missing from {asked.branch}"]
+            if as_json:
+                print_json({"version": 1, "run": None, "tasks": [], "notes": notes})
+            else:
+                say(f"Nothing to land: {'; '.join(notes)}.")
+            raise typer.Exit
+        answer.landing.isolation = origin.isolation if kind in (None, "auto") else kind
+        for note in answer.notes:
+            observer.noted(note)
+        for record in answer.tasks:
+            observer.changed(record)
+        return Snapshot(answer.landing, answer.tasks, repo=repo)
+
+    follow(repo.state_dir, as_json, land)
 
 
-def _patterns(flag: str, texts: list[str] | None) -> PatternSet:
+def _find(journal: Journal, name: str, run: str | None) -> tuple[RunRecord, str | None]:
+    """The run that has the task of that name; or the run of that name, and None."""
     try:
-        return PatternSet(map(Pattern.parse, texts or ()))
+        return journal.find_task(name, run)[0], name
+    except SuperviseError as error:
+        try:
+            return journal.find_run(name.removeprefix("supervise/")), None
+        except SuperviseError:
+            raise SuperviseError(error.message.replace("no task", "no task or run"), error.hint) from None
+
+
+def _checked(flag: str, texts: list[str] | None) -> list[str]:
+    try:
+        return [text for text in texts or () if Pattern.parse(text)]
     except BadValue as error:
         raise InvalidInput([error.at(flag)]) from None

@@ -18,8 +18,9 @@ def command(
     as_json: JsonOption = False,
 ) -> None:
     """Show what happened in a run, and where its time went."""
-    journal = Journal(Repository.find().state_dir)
-    outcome = snapshot(journal, run)
+    repo = Repository.find()
+    journal = Journal(repo.state_dir)
+    outcome = snapshot(repo, journal, run)
     if as_json:
         print_json(outcome.document())
         return

@@ -11,16 +11,18 @@ from boundary.problems import suggest
 from boundary.words import count
 from supervisor.cli.options import JsonOption, RunOption
 from supervisor.cli.render import outcomes, review_text
+from supervisor.cli.render.follow import stop_on_signals
 from supervisor.cli.render.output import print_json, say
-from supervisor.cli.render.progress import Progress, stop_on_signals
+from supervisor.cli.render.progress import Progress
 from supervisor.cli.streams import has_reader
 from supervisor.errors import SuperviseError
 from supervisor.git.repository import Repository
+from supervisor.journal.causes import SUCCEEDED
+from supervisor.journal.commands import Decide
 from supervisor.journal.queue import Waiting, waiting
-from supervisor.journal.records import SUCCEEDED, RunRecord, TaskRecord
 from supervisor.journal.store import Journal
 from supervisor.reports.snapshot import snapshot, task_document
-from supervisor.run.decisions import Decision, decide
+from supervisor.run.asking import ask
 from supervisor.run.stopper import Stopper
 
 command = typer.Typer(rich_markup_mode=None)
@@ -75,14 +77,12 @@ def _ask(prompt: str, answers: Sequence[str]) -> str:
 @command.command("list")
 def list_queue(as_json: JsonOption = False) -> None:
     """List what waits, oldest first."""
-    journal = Journal(Repository.find().state_dir)
+    repo = Repository.find()
+    journal = Journal(repo.state_dir)
     queue = waiting(journal)
     if as_json:
-        runs = {run: snapshot(journal, run) for run in {item.run.id for item in queue}}
-        tasks = [
-            task_document(task, runs[run.id].usages[task.id], runs[run.id].splits[task.id]) | {"run": run.id}
-            for run, task, _ in queue
-        ]
+        runs = {run: snapshot(repo, journal, run) for run in {item.run.id for item in queue}}
+        tasks = [task_document(runs[run.id], task) | {"run": run.id} for run, task, _ in queue]
         print_json({"version": 1, "tasks": tasks})
         return
     for item in queue:
@@ -139,22 +139,20 @@ def _named(repo: Repository, name: str, run: str | None, tree: str | None) -> li
 
 
 class _Landing(Progress):
-    def began(self, run: RunRecord, tasks: list[TaskRecord]) -> None:
-        self.write([["Checking it…"]] if run.check else [])
-
-    def changed(self, task: TaskRecord) -> None:
-        pass
+    def checking(self, what: str) -> None:
+        self.write([[f"Checking {what}…"]])
 
 
 def _decide(
     repo: Repository, item: Waiting, yes: bool, subject: str, comment: str | None, stopper: Stopper
 ) -> bool:
     """False if approved work did not reach its branch."""
-    decision = Decision(item.run.id, item.task.id, yes, subject, comment)
-    task = decide(repo, decision, _Landing(sys.stdout, repo.state_dir), stopper)
-    outcome = snapshot(Journal(repo.state_dir), item.run.id)
-    review_text.decided(outcome, task, yes, repo.state_dir)
-    if stopper.requested:
-        raise typer.Exit(130)
-    handed_over = outcome.run.state == "running" or item.hold.kind == "start"
-    return not yes or handed_over or (task.state in SUCCEEDED and not outcome.run.obstacle)
+    progress = _Landing(sys.stdout, repo.state_dir)
+    answer = ask(repo, Decide(item.task.id, yes, subject, comment or "", run=item.run.id), progress, stopper)
+    for note in answer.notes:
+        progress.noted(note)
+    journal = Journal(repo.state_dir)
+    review_text.decided(answer, snapshot(repo, journal, item.run.id), yes, journal)
+    if not yes or answer.taken_up_by or item.hold.kind == "start":
+        return True
+    return answer.tasks[-1].state in SUCCEEDED and not (answer.landing and answer.landing.obstacle)

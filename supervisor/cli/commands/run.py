@@ -16,7 +16,7 @@ from supervisor.cli.options import (
     parse_isolation,
     parse_jobs,
 )
-from supervisor.cli.render.progress import follow
+from supervisor.cli.render.follow import follow
 from supervisor.errors import SuperviseError
 from supervisor.git.repository import Repository
 from supervisor.journal.records import Invocation
@@ -42,6 +42,9 @@ def command(
     only: Annotated[list[str] | None, typer.Option(metavar="ID", help="Run only this task.")] = None,
     gateway: GatewayOption = None,
     resume: Annotated[bool, typer.Option("--resume", help="Take up what the last run did not land.")] = False,
+    run: Annotated[
+        str | None, typer.Option("--run", metavar="RUN", help="With --resume: this run, not the last.")
+    ] = None,
     fresh: Annotated[bool, typer.Option("--fresh", help="Start over after an interrupted run.")] = False,
     wait: Annotated[bool, typer.Option("--wait", help="Stay while work awaits review.")] = False,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Say what would wait for what.")] = False,
@@ -51,6 +54,7 @@ def command(
     for clash, message, hint in (
         (resume and fresh, "--resume and --fresh exclude each other", "keep one"),
         (resume and dry_run, "--resume has no dry run", "`supervise status` shows what has not landed"),
+        (run and not resume, "--run goes with --resume", "add --resume to take that run up again"),
         (file and task, "tasks come from a file or from --task, not both", "keep one"),
         (agent and not task, "--agent goes with --task", "in a task file, write 'defaults: {agent: NAME}'"),
     ):
@@ -77,4 +81,4 @@ def command(
         show_forecast(repo, asked, as_json)
     else:
         mode: Mode = "resume" if resume else "fresh" if fresh else "plain"
-        follow(repo.state_dir, as_json, partial(start_run, repo, asked, mode))
+        follow(repo.state_dir, as_json, partial(start_run, repo, asked, mode, run))

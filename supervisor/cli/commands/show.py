@@ -34,9 +34,9 @@ def command(
     if task.id != name:
         if attempt is not None:
             raise SuperviseError(f"{name} is a map, and has no attempts", f"name an item, such as {task.id}")
-        _say_map(journal, record, maps_of(snapshot(journal, record.id).tasks)[name])
+        _say_map(journal, record, maps_of(snapshot(repo, journal, record.id).tasks)[name])
         return
-    task = snapshot(journal, record.id).tasks[task.position]
+    task = snapshot(repo, journal, record.id).tasks[task.position]
     if attempt is not None and not 1 <= attempt <= len(task.attempts):
         raise SuperviseError(f"{name} had {count(len(task.attempts), 'attempt')}", "leave out --attempt")
     shown = task.last if attempt is None else task.attempts[attempt - 1]

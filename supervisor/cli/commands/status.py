@@ -2,13 +2,15 @@
 
 import shutil
 from collections.abc import Iterator
+from functools import partial
 
 from supervisor.cli.options import JsonOption
 from supervisor.cli.render import map_text, outcomes, pool_text
 from supervisor.cli.render.outcomes import Line
 from supervisor.cli.render.output import print_json, say
 from supervisor.git.repository import Repository
-from supervisor.journal.records import SUCCEEDED, UNDER_WAY, TaskRecord
+from supervisor.journal.causes import SUCCEEDED, UNDER_WAY
+from supervisor.journal.records import TaskRecord
 from supervisor.journal.store import Journal
 from supervisor.reports.maps import Map, folded
 from supervisor.reports.snapshot import Snapshot, snapshot
@@ -18,14 +20,15 @@ _ROWS = 40
 
 def command(as_json: JsonOption = False) -> None:
     """Show what the newest run is doing."""
-    journal = Journal(Repository.find().state_dir)
+    repo = Repository.find()
+    journal = Journal(repo.state_dir)
     if not journal.runs():
         if as_json:
             print_json({"version": 1, "run": None, "tasks": []})
         else:
             say("Nothing has been run here yet. Start with: supervise run")
         return
-    now = snapshot(journal)
+    now = snapshot(repo, journal)
     if as_json:
         print_json(now.document())
         return
@@ -49,7 +52,7 @@ def lines(now: Snapshot, width: int) -> Iterator[Line]:
         tasks = sorted(
             tasks, key=lambda t: (t.state not in UNDER_WAY, t.state in SUCCEEDED, t.state == "pending")
         )
-    yield from outcomes.table(tasks[:_ROWS], width)
+    yield from outcomes.table(tasks[:_ROWS], width, partial(outcomes.standing, now))
     if len(tasks) > _ROWS:
         yield [f"  and {len(tasks) - _ROWS:,} more"]
     if pools := list(pool_text.table(now)):

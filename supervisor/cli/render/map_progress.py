@@ -6,7 +6,8 @@ from pathlib import Path
 
 from supervisor.cli.render import map_text, outcomes
 from supervisor.cli.render.outcomes import Line
-from supervisor.journal.records import SUCCEEDED, TaskRecord
+from supervisor.journal.causes import SUCCEEDED
+from supervisor.journal.records import TaskRecord
 from supervisor.reports.maps import OPEN, Cause, Map
 
 _CAUSES_TOLD = 3

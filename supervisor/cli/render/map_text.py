@@ -9,7 +9,8 @@ from boundary.words import abridged, count
 from supervisor.cli.render import outcomes
 from supervisor.cli.render.outcomes import MARKS, Line
 from supervisor.config.units import format_duration
-from supervisor.journal.records import SUCCEEDED, State, TaskRecord
+from supervisor.journal.causes import SUCCEEDED, State
+from supervisor.journal.records import TaskRecord
 from supervisor.reports.maps import OPEN, Map
 
 _CAUSES = 5

@@ -1,9 +1,9 @@
-"""How a task's fate and a run's end are put into words: outcome, evidence, next step."""
+"""How a task's outcome and a run's end are put into words: outcome, evidence, next step."""
 
 import shlex
 import time
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 from boundary.verdict import explain
@@ -11,8 +11,10 @@ from boundary.words import abridged, count
 from supervisor.cli.render.output import Span, printable
 from supervisor.config.units import format_duration
 from supervisor.git.refs import run_branch
+from supervisor.journal import causes
+from supervisor.journal.causes import State
 from supervisor.journal.logs import tail
-from supervisor.journal.records import AttemptRecord, RunRecord, State, TaskRecord
+from supervisor.journal.records import AttemptRecord, RunRecord, TaskRecord
 from supervisor.reports.maps import maps_of, was_done
 from supervisor.reports.snapshot import Snapshot
 
@@ -125,9 +127,9 @@ def next_steps(task: TaskRecord) -> Iterator[Line]:
         yield [f"  Look at it with: supervise review   Or: supervise review approve --tree {tree} {name}"]
     if not last or task.state in ("held", "landed", "unchanged", "skipped", "pending", "running", "checking"):
         return
-    if task.state == "failed" and (task.reason or "").startswith("setup failed"):
+    if isinstance(task.cause, causes.SetupBroken):
         yield ["  Mend `setup` in ownership.yaml, then: supervise run --resume"]
-    elif task.reason == "base already fails":
+    elif isinstance(task.cause, causes.BaseFails):
         yield [f"  Mend your branch, or `check` in ownership.yaml, then: supervise land {name}"]
     if not last.saved:
         yield [f"  See its log with: supervise show {name}"]
@@ -180,23 +182,41 @@ def closing(outcome: Snapshot) -> Iterator[Line]:
         yield [(f"{run.target} was not moved: ", "red"), run.obstacle]
         place = f"on {parked}" if any(t.branch == parked for t in landed) else f"at {run.head[:10]}"
         yield [f"  The commits are {place}. When the way is clear: supervise land {run.id}"]
-    elif landed and run.has_own_branches:
-        yield [f"The work is on {abridged(task.branch or '' for task in landed)}."]
-    elif landed and run.state != "running":
-        yield [f"The work is on {run.target}, at {run.head[:10]}."]
+    elif run.state != "running":
+        branches = list(dict.fromkeys(t.branch or run.target for t in landed if t.id in outcome.delivered))
+        if branches:
+            yield [
+                f"The work is on {abridged(branches)}",
+                f", at {run.head[:10]}." if branches == [run.target] else ".",
+            ]
+        if missing := [task.id for task in landed if task.id not in outcome.delivered]:
+            yield [(f"Not on {run.target}: ", "yellow"), abridged(missing)]
     if held := sum(task.state == "held" for task in tasks):
         yield [(f"Waiting for you: {count(held, 'task')}.", "yellow"), " Decide with: supervise review"]
     if run.state == "waiting" and any(task.state == "pending" for task in tasks):
         yield [f"{'Then go' if held else 'Go'} on with: supervise run --resume"]
     if run.state == "parked":
-        causes = Counter(task.reason for task in tasks if (task.reason or "").startswith("parked"))
-        cause = (causes and causes.most_common(1)[0][0]) or "parked: the rest cannot start"
+        reasons = Counter(task.reason for task in tasks if isinstance(task.cause, causes.Parked))
+        cause = (reasons and reasons.most_common(1)[0][0]) or "parked: the rest cannot start"
         yield [(cause[0].upper() + cause[1:] + ".", "yellow"), " Go on with: supervise run --resume"]
     if landed and not run.check:
         yield [("Nothing was checked: ", "yellow"), "set 'check' in ownership.yaml, or pass --check."]
 
 
-def table(tasks: Sequence[TaskRecord], width: int) -> Iterator[Line]:
+def standing(now: Snapshot, task: TaskRecord) -> str:
+    """`detail`, unless what the task waits for, or that its commit has not reached the branch, says more."""
+    if task.state == "landed" and task.id not in now.delivered and now.run.kind != "compare":
+        return f"not on {now.run.target}" + " yet" * now.run.has_yet_to_deliver(task)
+    if task.state != "pending":
+        return detail(task)
+    first, *rest = now.waits_for(task)
+    words = f"waits for {first.task}: {first.why}" if first.task else f"waits: {first.why}"
+    return words + f" (and {len(rest)} more)" * bool(rest)
+
+
+def table(
+    tasks: Sequence[TaskRecord], width: int, detail: Callable[[TaskRecord], str] = detail
+) -> Iterator[Line]:
     """A row each, cut to `width` columns."""
     longest = min(40, max(12, width // 3))
     rows = [

@@ -1,28 +1,22 @@
 """A run as it happens: a line per event, and on a terminal a live table below them."""
 
 import contextlib
-import signal
-import sys
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from pathlib import Path
-from types import FrameType
 from typing import TextIO
-
-import typer
 
 from supervisor.cli.render import outcomes, traffic_text
 from supervisor.cli.render.map_progress import MapProgress
 from supervisor.cli.render.outcomes import Line
-from supervisor.cli.render.output import is_terminal, print_json, say
+from supervisor.cli.render.output import say
 from supervisor.config.units import format_duration
 from supervisor.journal.records import CheckRecord, RunRecord, TaskRecord
 from supervisor.reports.maps import Map, folded
 from supervisor.reports.snapshot import Snapshot
-from supervisor.run.ledger import Observer
-from supervisor.run.stopper import Stopper
+from supervisor.run.observer import Observer
 
 
-class Progress:
+class Progress(Observer):
     """Plain lines, for a pipe or a log."""
 
     #: Whether to say that a child or a check has started.
@@ -31,6 +25,7 @@ class Progress:
     def __init__(self, stream: TextIO, folder: Path) -> None:
         self._stream = stream
         self._folder = folder
+        self._notes: set[str] = set()
         self._seen: dict[str, tuple[object, ...]] = {}
         self._maps: dict[str | None, MapProgress] = {}
 
@@ -70,9 +65,6 @@ class Progress:
         elif self.narrates and (task.state == "running" or task.reason):
             self.write([outcomes.headline(task)])
 
-    def checking(self, what: str) -> None:
-        pass
-
     def checked(self, what: str, check: CheckRecord) -> None:
         if self.narrates and (check.failure or not self._maps):  # a map has checks by the hundred
             verdict = "failed" if check.failure else "passed"
@@ -81,49 +73,10 @@ class Progress:
             )
 
     def noted(self, note: str) -> None:
-        self.write([[("note: ", "yellow"), note]])
+        if note not in self._notes:
+            self._notes.add(note)
+            self.write([[("note: ", "yellow"), note]])
 
 
 def _phase(task: TaskRecord) -> tuple[object, ...]:
     return task.state, task.reason, len(task.attempts), task.last and task.last.silent_since
-
-
-def follow(folder: Path, as_json: bool, work: Callable[[Observer, Stopper], Snapshot]) -> None:
-    """Shows `work` while it lasts, then exits with its code."""
-    stream = sys.stderr if as_json else sys.stdout
-    if is_terminal(stream):
-        from supervisor.cli.render.live import LiveProgress
-
-        progress: Progress = LiveProgress(stream, folder)
-    else:
-        progress = Progress(stream, folder)
-    try:
-        outcome = work(progress, stop_on_signals(progress))
-    finally:
-        progress.close()
-    progress.ended(outcome)
-    if as_json:
-        print_json(outcome.document())
-    raise typer.Exit(130 if outcome.run.state == "interrupted" else 0 if outcome.ok else 1)
-
-
-def stop_on_signals(progress: Progress) -> Stopper:
-    stopper, times = Stopper(), 0
-
-    def handle(number: int, frame: FrameType | None) -> None:
-        nonlocal times
-        times += 1
-        if times == 2:
-            signal.signal(signal.SIGINT, signal.SIG_DFL)  # being killed loses nothing either
-        stopper.request()
-
-    def tell() -> None:
-        if times:
-            more = " Once more ends it now; the next run then saves the work." if times > 1 else ""
-            progress.write([[(f"Stopping the children and saving their work.{more}", "yellow")]])
-
-    stopper.on_request(tell)
-    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-        if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:  # nohup
-            signal.signal(number, handle)
-    return stopper

@@ -22,7 +22,7 @@ _TRAFFIC_HEADS = ("requests", "429s", "tokens", "est. cost")
 
 
 def measurements(snapshot: Snapshot) -> Iterator[Line]:
-    if snapshot.run.kind == "land":
+    if not snapshot.worked:
         return
     machine = (*_decisions(snapshot), *_peaks(snapshot), *traffic_text.summary(snapshot))
     times = (*_times(snapshot), *_startup(snapshot), *_review(snapshot))

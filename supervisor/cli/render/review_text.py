@@ -1,7 +1,6 @@
 """What a reviewer is shown."""
 
 import time
-from pathlib import Path
 
 from boundary.words import count
 from supervisor.cli.render import outcomes
@@ -10,10 +9,9 @@ from supervisor.cli.render.outcomes import Line
 from supervisor.cli.render.output import say
 from supervisor.config.units import format_duration
 from supervisor.git.entries import patch
-from supervisor.git.refs import run_branch
 from supervisor.git.repository import Repository
+from supervisor.journal.commands import Answer
 from supervisor.journal.queue import Waiting
-from supervisor.journal.records import TaskRecord
 from supervisor.journal.store import Journal
 from supervisor.reports.snapshot import Snapshot
 
@@ -44,18 +42,23 @@ def present(repo: Repository, journal: Journal, item: Waiting, behind: int) -> N
         say((f"  {count(behind, 'more task')} after this one.", "dim"))
 
 
-def decided(outcome: Snapshot, task: TaskRecord, approved: bool, folder: Path) -> None:
-    run = outcome.run
-    if run.state == "running":
-        say("Approved " if approved else "Rejected ", (task.id, "bold"), f". Run {run.id} has taken that up.")
+def decided(answer: Answer, origin: Snapshot, approved: bool, journal: Journal) -> None:
+    run, task = origin.run, answer.tasks[-1]
+    if answer.taken_up_by:
+        taken = f". Run {answer.taken_up_by} has taken that up."
+        say("Approved " if approved else "Rejected ", (task.id, "bold"), taken)
         return
-    for line in outcomes.account(task, folder) if approved else [outcomes.headline(task)]:
-        say(*line)
-    if approved and run.obstacle:
-        say((f"{run.target} was not moved: ", "red"), run.obstacle)
-        say(f"  The commits are on {run_branch(run.id)}. When the way is clear: supervise land {run.id}")
+    for each in answer.tasks:
+        for line in outcomes.account(each, journal.folder) if approved else [outcomes.headline(each)]:
+            say(*line)
+    if approved and answer.landing and answer.landing.obstacle:
+        say((f"{run.target} was not moved: ", "red"), answer.landing.obstacle)
+        place = f"on {task.branch}" if task.branch else f"at {answer.landing.head[:10]}"
+        say(f"  The commits are {place}. When the way is clear: supervise land {run.id}")
     elif task.state == "landed":
         say(f"The work is on {task.branch}.")
-    again = not approved and task.holds[-1].comment
-    if pending := sum(other.state == "pending" for other in outcome.tasks) + bool(again):
-        say(f"{count(pending, 'task')} of its run may go on with: supervise run --resume")
+    pending = [other for other in origin.tasks if other.state == "pending" or other.owed]
+    is_last = all(other.owed for other in pending) or run.id == journal.find_run().id
+    if pending and (run.state != "abandoned" or is_last):
+        which = "" if is_last else f" --run {run.id}"
+        say(f"{count(len(pending), 'task')} of its run may go on with: supervise run --resume{which}")

@@ -1,0 +1,56 @@
+"""Showing a run or a landing while it lasts, and stopping it on a signal."""
+
+import signal
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from types import FrameType
+
+import typer
+
+from supervisor.cli.render.output import is_terminal, print_json
+from supervisor.cli.render.progress import Progress
+from supervisor.reports.snapshot import Snapshot
+from supervisor.run.observer import Observer
+from supervisor.run.stopper import Stopper
+
+
+def follow(folder: Path, as_json: bool, work: Callable[[Observer, Stopper], Snapshot]) -> None:
+    """Shows `work` while it lasts, then exits with its code."""
+    stream = sys.stderr if as_json else sys.stdout
+    if is_terminal(stream):
+        from supervisor.cli.render.live import LiveProgress
+
+        progress: Progress = LiveProgress(stream, folder)
+    else:
+        progress = Progress(stream, folder)
+    try:
+        outcome = work(progress, stop_on_signals(progress))
+    finally:
+        progress.close()
+    progress.ended(outcome)
+    if as_json:
+        print_json(outcome.document())
+    raise typer.Exit(130 if outcome.run.state == "interrupted" else 0 if outcome.ok else 1)
+
+
+def stop_on_signals(progress: Progress) -> Stopper:
+    stopper, times = Stopper(), 0
+
+    def handle(number: int, frame: FrameType | None) -> None:
+        nonlocal times
+        times += 1
+        if times == 2:
+            signal.signal(signal.SIGINT, signal.SIG_DFL)  # being killed loses nothing either
+        stopper.request()
+
+    def tell() -> None:
+        if times:
+            more = " Once more ends it now; the next run then saves the work." if times > 1 else ""
+            progress.write([[(f"Stopping the children and saving their work.{more}", "yellow")]])
+
+    stopper.on_request(tell)
+    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:  # nohup
+            signal.signal(number, handle)
+    return stopper

@@ -1,0 +1,228 @@
+"""Puts a supervisor together: the machine with its features, and the parts that carry out its jobs."""
+
+import contextlib
+import os
+import queue
+import shutil
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+from functools import cache, cached_property
+
+from boundary.weave import NOBODY
+from supervisor.config.tasks import Task
+from supervisor.errors import SuperviseError
+from supervisor.gateway.front import Gateway
+from supervisor.git import preflight
+from supervisor.git.pins import Pins
+from supervisor.journal.causes import FAILURES, SUCCEEDED
+from supervisor.journal.records import RequestRecord
+from supervisor.processes.ports import Ports
+from supervisor.run.attempts.attempt import Attempts
+from supervisor.run.attempts.child import Brief, Child, ChildTools
+from supervisor.run.attempts.gates import Gates
+from supervisor.run.executor import Executor, Outcome
+from supervisor.run.features.maps import Maps, is_done
+from supervisor.run.features.parking import ProviderTrouble
+from supervisor.run.features.pools import Breakers, QueueTimeouts
+from supervisor.run.features.review import Notify, Review, notify
+from supervisor.run.features.warm import Workers
+from supervisor.run.landing.checker import Checker
+from supervisor.run.landing.checks import Checks
+from supervisor.run.landing.delivery import Delivery
+from supervisor.run.landing.groups import Groups
+from supervisor.run.landing.lander import Lander
+from supervisor.run.landing.saved_work import SavedWork
+from supervisor.run.landing.stacking import Stacker
+from supervisor.run.loop import Loop
+from supervisor.run.machine import events
+from supervisor.run.machine.events import Event, Key, Noted, RunAttempt, StoredRun, Target
+from supervisor.run.machine.state import Feature, MachineState
+from supervisor.run.observer import Observer
+from supervisor.run.scheduling.schedule import Schedule
+from supervisor.run.scheduling.slots import Slots
+from supervisor.run.session import Session
+from supervisor.run.stopper import Stopper
+from supervisor.run.workload import Assignment
+from supervisor.workspaces.choose import open_workspaces
+from supervisor.workspaces.places import scratch_dir
+from supervisor.workspaces.protocol import Request, Workspace, Workspaces
+
+
+class Assembly:
+    """`stored` is the live run or, if `assignment` has no tasks, the run that a command is about.
+
+    Workspaces are made when first needed, as a decision may need none. Close it when done.
+    """
+
+    def __init__(self, session: Session, stored: StoredRun, assignment: Assignment, stopper: Stopper) -> None:
+        self._session, self._stored, self._run, self._stopper = session, stored, stored.run, stopper
+        self._ownership, self._workload = ownership, workload = assignment.ownership, assignment.workload
+        self._repo = replace(session.repo, lent=frozenset(t.item.path for t in workload.tasks if t.item))
+        self._inbox: queue.SimpleQueue[Event] = queue.SimpleQueue()
+        self._report, self._ports = self._inbox.put, Ports()
+        self._pins = Pins(self._repo.git, self._run.id)
+        self._closing, self._warnings = contextlib.ExitStack(), list[str]()
+        self._in_place = self._run.invocation.isolation == "shared"
+        self._positions = cache(lambda run: {task.id: task.position for task in session.journal.tasks(run)})
+        self.lander = cache(self._lander)
+        self.gateway: Gateway | None = None
+        schedule = Schedule(workload.tasks, ownership, workload.pools, workload.dependencies)
+        self.state = MachineState(
+            schedule, self._features(), self._run.jobs or 1, self._in_place, workload.waits
+        )
+        self.saved = SavedWork(self._repo, session.objects, ownership)
+        self.groups = Groups(session.journal, self.saved, self.state, self.require_room, self._can_run)
+
+    def _features(self) -> list[Feature]:
+        tasks = self._stored.tasks.values()
+        failed_before = {task.id for task in tasks if any(a.state in FAILURES for a in task.attempts)}
+        pools, review = self._workload.pools, self._workload.review
+        features = [ProviderTrouble(), Breakers(failed_before), QueueTimeouts(pools), Review(review)]
+        if self._in_place and self._workload.tasks:
+            from supervisor.planning.builds import build_directories  # it brings the manifest readers
+            from supervisor.run.features.shared import WaveRules
+
+            features.append(WaveRules(build_directories(self._repo, self._ownership)))
+        return features
+
+    def require_room(self, target: Target) -> None:
+        if self._in_place:
+            from supervisor.run.features.shared import require_checkout
+
+            require_checkout(self._repo, target)
+
+    def is_done(self, tip: str, task: Task) -> bool:
+        return is_done(self._repo, self._session.objects, self._run, tip, task)
+
+    def _can_run(self, task: Task) -> bool:
+        return not (task.budget and self._workload.tasks and self._run.gateway == "off")
+
+    @cached_property
+    def _signs(self) -> bool:
+        preflight.git_version(self._repo)
+        preflight.require_identity(self._repo)
+        return preflight.signs_commits(self._repo, self._run.base)
+
+    @cached_property
+    def checker(self) -> Checker:
+        """It has the workspaces, which it makes ready."""
+        repo, run, spec, objects = self._repo, self._run, self._ownership.spec, self._session.objects
+        workspaces: Workspaces
+        if (kind := run.invocation.isolation or "auto") == "shared":
+            from supervisor.run.features.shared import SharedWorkspaces
+
+            workspaces, reason = SharedWorkspaces(repo, objects, run, self._ownership), "as requested"
+        else:
+            workspaces, reason = open_workspaces(repo, kind, spec.setup, spec.timeout)
+        run.isolation, run.isolation_reason = workspaces.name, reason
+        checker = Checker(repo, objects, workspaces, self._ownership, self._ports, self._stopper)
+        self._closing.callback(lambda: self._warnings.extend(workspaces.close()))
+        self._stopper.on_request(workspaces.interrupt)
+        for note in workspaces.prepare(repo.lookup(run.head) or run.base):
+            self._report(Noted(note))
+        return checker
+
+    @cached_property
+    def _gates(self) -> Gates:
+        discard = self._ownership.discard
+        return Gates(self.checker.workspaces, self._ports, self._repo.state_dir, discard, self._stopper)
+
+    def _lander(self, target: Target) -> Lander:
+        def note(text: str) -> None:
+            self._report(Noted(text, target))
+
+        def rank(key: Key) -> int:
+            return self._positions(key[0]).get(key[1], NOBODY) if key[0] == target.run else NOBODY
+
+        session, ownership = self._session, self._ownership
+        stacker = Stacker(self._repo, session.objects, ownership.merge, self._signs, target.base, rank, note)
+        checks = Checks(target, ownership.spec.regenerate, self.checker, stacker, self._pins, self._report)
+        if target.branch == target.single_branch:
+            return Lander(target, stacker, checks, self._gates, self._report)
+        from supervisor.run.features.own_branches import OwnBranches
+
+        ids = list(self._stored.tasks if target.run == self._run.id else self._positions(target.run))
+        return OwnBranches(target, stacker, checks, self._gates, self._report, session.journal.tasks, ids)
+
+    def prepare_children(self, began: events.Began) -> None:
+        """All that can be found wrong is found here, before any child starts."""
+        repo, run, workload = self._repo, self._run, self._workload
+        unfinished = [a for a in began.group.arrivals if a.stored.tasks[a.id].state not in SUCCEEDED]
+        self.lander(began.group.target).require_room(arrival.id for arrival in unfinished)
+        scratch, listeners = scratch_dir(repo), dict[str, Callable[[RequestRecord], None]]()
+        self._closing.callback(shutil.rmtree, scratch, ignore_errors=True)
+        if run.gateway != "off":
+            spent = [a.traffic for task in self._stored.tasks.values() for a in task.attempts if a.traffic]
+            gateway = self.gateway = Gateway(
+                run.gateway,
+                os.environ,
+                lambda request: listeners[request.task](request),
+                workload.budget,
+                spent,
+            )
+            self._closing.callback(lambda: self._warnings.extend(gateway.close()))
+        self._workers = Workers(repo, self.checker.workspaces, self._ownership.spec)
+        self._closing.callback(lambda: self._warnings.extend(self._workers.close()))
+        if any(task.agent and task.agent.acp for task in workload.tasks):
+            self._stopper.on_request(self._workers.interrupt)
+            began.group.notes += self._workers.prepare(began.group.tip)
+        self._tools = ChildTools(
+            repo, self._ownership, scratch, self._ports, self.gateway, listeners, self._report
+        )
+        self._maps = Maps(
+            self._session.objects, workload, (a.task for a in unfinished if a.task and not a.outcome)
+        )
+        self._attempts = Attempts(
+            self._session.objects, self._ownership, self._lease, self._gates, self._stopper
+        )
+
+    def _lease(self, job: RunAttempt, brief: Brief, request: Request) -> tuple[Workspace, Child]:
+        if not (job.task.agent and job.task.agent.acp):
+            return self.checker.workspaces.lease(request), Child(self._tools, job, brief)
+        from supervisor.run.features.warm_child import WarmChild  # it brings asyncio and psutil
+
+        slot = self._workers.lease(job.task.agent.acp, request)
+        return slot, WarmChild(self._tools, job, brief, slot)
+
+    def _carry_out(self, job: events.Job) -> Outcome:
+        match job:
+            case RunAttempt():
+                attempt = job.record.attempts[-1]
+                attempt.base = self.lander(job.target).start_for(attempt.base, job.run.id, job.task.needs)
+                return self._attempts.run(job, self._maps.brief(job))
+            case events.Land():
+                self.lander(job.target).land(job)
+            case events.Deliver():
+                return self.delivery(job).run()
+            case Notify():
+                notify(self._repo.root, self._report, job)
+        return None
+
+    def delivery(self, job: events.Deliver) -> Delivery:
+        return Delivery(job, self.lander(job.target), self._ownership)
+
+    def work(self, observer: Observer, began: events.Began | None = None, serves: bool = True) -> None:
+        """Carries out the run, if one begins, and serves commands, until nothing is left to do."""
+        state, journal = self.state, self._session.journal
+        loop = Loop(
+            state, journal, self._inbox, Executor(self._carry_out, self._report), observer, self._stopper
+        )
+        slots = Slots(state, self._run, self.gateway) if began else None
+        loop.run(
+            began,
+            self.groups.for_command if serves else None,
+            slots.sense if slots else tuple,
+            self._last_words,
+        )
+        if fault := state.fault:
+            again = "; then `supervise run --resume`" * (self._run.kind == "run")
+            raise SuperviseError(fault.message, f"{fault.hint or 'mend that'}{again}. No work is lost")
+
+    def _last_words(self) -> Iterable[Event]:
+        self.close()
+        self._pins.drop()
+        return map(Noted, self._warnings)
+
+    def close(self) -> None:
+        """Ends every process and mount."""
+        self._closing.close()

@@ -1,0 +1,212 @@
+"""Starting one child in its workspace, and watching it until it has ended."""
+
+import contextlib
+import copy
+import math
+import tempfile
+import time
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from boundary.ownership import Ownership
+from supervisor.agents.protocol import Site, Transcript
+from supervisor.agents.registry import prepare
+from supervisor.config.units import format_duration
+from supervisor.gateway.front import Gateway, Lane
+from supervisor.git.repository import Repository
+from supervisor.journal import causes
+from supervisor.journal.causes import AnyCause
+from supervisor.journal.records import AttemptRecord, RequestRecord
+from supervisor.processes.awake import GLANCE, LAST_LOOK, AwakeClock
+from supervisor.processes.ports import Ports
+from supervisor.processes.protocol import Command, Exit, Process, shell
+from supervisor.run.attempts.allowance import Allowance
+from supervisor.run.attempts.environment import workspace_variables
+from supervisor.run.attempts.prompt import compose
+from supervisor.run.machine.events import Measured, Progressed, Report, RunAttempt
+from supervisor.workspaces.protocol import Changes, Workspace
+
+STALLED_AFTER = 60.0  # seconds of silence, or half the timeout if that is less
+
+
+@dataclass(frozen=True)
+class Brief:
+    """What a feature adds to one attempt."""
+
+    #: The end of its prompt, and files that it is given, each by the variable that names it.
+    prompt: str = ""
+    files: Mapping[str, bytes] = field(default_factory=dict)
+    #: A folder that is made before the child starts.
+    folder: str = ""
+    allowance: Allowance | None = None
+    #: Has the last word on whether the child succeeded, given what it changed and what it said of itself.
+    verify: Callable[[AttemptRecord, Changes, AnyCause | None], AnyCause | None] | None = None
+
+
+@dataclass(frozen=True)
+class ChildTools:
+    """What all children are started with."""
+
+    repo: Repository
+    ownership: Ownership
+    #: A folder that children can read. An overlay hides the journal's.
+    scratch: Path
+    ports: Ports
+    gateway: Gateway | None
+    #: Who is to hear of a request, by the name of the task that made it.
+    listeners: dict[str, Callable[[RequestRecord], None]]
+    report: Report
+
+
+class Child:
+    """Fills in the job's attempt."""
+
+    def __init__(self, tools: ChildTools, job: RunAttempt, brief: Brief) -> None:
+        self._tools, self._job, self._brief = tools, job, brief
+        self._task, self._attempt = job.task, job.record.attempts[-1]
+        self._process: Process | None = None
+        self._lane: Lane | None = None
+        #: When it last heard from its model: a sign of life, like output.
+        self._model_at = 0.0
+
+    def run(self, workspace: Workspace) -> AnyCause | None:
+        """Returns why the child failed, if it did."""
+        tools = self._tools
+        with (
+            self._metered(),
+            tempfile.TemporaryDirectory(dir=tools.scratch, ignore_cleanup_errors=True) as scratch,
+            workspace_variables(self._job.run.id, tools.ports, workspace) as variables,
+        ):
+            failure = self._run(workspace, Path(scratch), variables)
+        if self._lane and (halt := self._lane.halt):
+            return causes.Parked(halt.reason) if halt.kind == "parked" else causes.GaveUp(halt.reason)
+        # Some agents exit 0 with half an edit made when the API fails them.
+        if (traffic := self._attempt.traffic) and traffic.failure:
+            reason = f"its last model request failed: {traffic.failure}"
+            kind = causes.GaveUp if traffic.hopeless else causes.AttemptFailed
+            return kind(f"{failure.reason}; {reason}" if failure else reason)
+        return failure
+
+    def _run(self, workspace: Workspace, scratch: Path, variables: dict[str, str]) -> AnyCause | None:
+        task, attempt, repo, ownership = self._task, self._attempt, self._tools.repo, self._tools.ownership
+        for variable, content in self._brief.files.items():
+            (scratch / variable).write_bytes(content)
+            variables[variable] = str(scratch / variable)
+        prompt = scratch / "prompt.txt"
+        text = compose(repo, ownership, task, self._job.record.attempts[:-1]) + self._brief.prompt
+        prompt.write_text(text, encoding="utf-8", errors="backslashreplace")
+        scope = [pattern.text for pattern in task.scope.patterns(ownership)]
+        routes = self._lane.variables if self._lane else {}
+        site = Site(workspace.root, scratch, prompt, routes, [*scope, *map(str, ownership.merge)])
+        variables |= {
+            **dict(task.variables),
+            "SUPERVISE_TASK": task.id,
+            "SUPERVISE_ATTEMPT": str(attempt.number),
+            "SUPERVISE_SCOPE": "\n".join(scope),
+            "SUPERVISE_PROMPT_FILE": str(prompt),
+        }
+        attempt.started = time.time()
+        process, transcript = self._start(workspace, site, variables, repo.state_dir / (attempt.log or ""))
+        self._process, allowance = process, self._brief.allowance
+        try:
+            with allowance.running() if allowance else contextlib.nullcontext():
+                ended, cut_short = self._watch(process)
+        except BaseException:
+            process.stop()
+            raise
+        attempt.started, attempt.ended = ended.started, ended.ended
+        attempt.peak_rss_bytes, attempt.silent_since = ended.peak_rss_bytes, None
+        attempt.last_output = self._last_line(process)
+        outcome = transcript.outcome(ended.status)
+        attempt.summary = _clip(outcome.summary)
+        return cut_short or (causes.ChildFailed(outcome.failure) if outcome.failure else None)
+
+    def _start(
+        self, workspace: Workspace, site: Site, variables: dict[str, str], log: Path
+    ) -> tuple[Process, Transcript]:
+        launch, transcript = prepare(self._task, site)
+        environment, argv = {**site.gateway, **launch.env, **variables}, launch.argv
+        if folder := self._brief.folder:  # made from within, since only a workspace's commands see into it
+            argv = [*shell('[ -d "./$0" ] || mkdir -p "./$0"; exec "$@"'), folder, *argv]
+        stdin = site.prompt_file if self._task.agent else None
+        return workspace.start(Command(argv, log, environment, stdin, transcript.feed)), transcript
+
+    def _earlier_lane(self) -> Lane | None:
+        """The gateway lane of the process's earlier task, if it had one."""
+        return None
+
+    def _watch(self, process: Process) -> tuple[Exit, AnyCause | None]:
+        """Time in which the gateway or a suspension of ours holds the child up does not count."""
+        timeout, lane, allowance = self._task.timeout or math.inf, self._lane, self._brief.allowance
+        clock, excused, reported = AwakeClock(), 0.0, None
+        while True:
+            held = lane.held_seconds() if lane else 0.0
+            left = timeout + held - clock.seconds()
+            if allowance:
+                allowance.credit(held + clock.suspended - excused)
+                excused, left = held + clock.suspended, min(left, allowance.seconds_left)
+            if lane and lane.halt:
+                process.stop()
+            glance = min(max(left, 0.05), GLANCE, timeout / 4) if reported and left > 0 else LAST_LOOK
+            if ended := process.wait(glance):
+                return ended, None
+            if left <= 0:
+                break
+            reported = self._report_progress(process, min(STALLED_AFTER, timeout / 2), reported)
+        spent = allowance.spent if allowance else None
+        process.stop()
+        ended = process.wait()
+        assert ended
+        late = causes.AttemptFailed(f"timed out after {format_duration(self._task.timeout or 0)}")
+        return ended, causes.GaveUp(spent) if spent else late
+
+    def _report_progress(
+        self, process: Process, patience: float, reported: AttemptRecord | None
+    ) -> AttemptRecord:
+        attempt = self._attempt
+        if self._lane and self._lane.busy:
+            self._model_at = time.time()
+        since = max(process.last_output[0], attempt.started or 0, self._model_at)
+        attempt.last_output = self._last_line(process)
+        attempt.silent_since = since if time.time() - since > patience else None
+        if attempt != reported:
+            self._tools.report(Progressed(self._job.name, copy.deepcopy(attempt)))
+        return copy.copy(attempt)
+
+    def _last_line(self, process: Process) -> str | None:
+        """A preset's stream of JSON events says nothing to a person."""
+        line = process.last_output[1]
+        is_event = self._task.agent and self._task.agent.preset and '":' in line
+        return None if is_event else _clip(line)
+
+    def _stop(self) -> None:
+        if self._process:
+            self._process.stop()
+
+    def _heard(self, request: RequestRecord) -> None:
+        attempt, request.task = self._attempt, self._task.id
+        self._model_at = max(self._model_at, request.time + request.duration)
+        if attempt.started and attempt.startup is None:
+            attempt.startup = max(0.0, request.time - request.waited - attempt.started)
+        self._tools.report(Measured(self._job.run.id, request))
+
+    @contextlib.contextmanager
+    def _metered(self) -> Iterator[None]:
+        name, allowance, earlier = self._job.name, self._brief.allowance, self._earlier_lane()
+        if gateway := self._tools.gateway:
+            spent = [attempt.traffic for attempt in self._job.record.attempts if attempt.traffic]
+            shared = [allowance.budget] if allowance else []
+            self._tools.listeners[name] = self._heard
+            self._lane = (earlier.reopen if earlier else gateway.open_lane)(
+                name, self._attempt.number, self._task.budget, spent, self._stop, shared
+            )
+        try:
+            yield
+        finally:
+            self._attempt.traffic = self._lane.close() if self._lane else None
+            self._tools.listeners.pop(name, None)
+
+
+def _clip(line: str | None) -> str | None:
+    return (line if len(line) <= 200 else line[:199] + "…") if line else None

@@ -1,0 +1,93 @@
+"""Saving a child's work under refs, and judging it by its scope."""
+
+import textwrap
+
+from boundary.ownership import Ownership
+from boundary.verdict import Change, Scope, judge
+from boundary.words import count
+from supervisor.config.tasks import Task
+from supervisor.git.commits import make_commit
+from supervisor.git.entries import Entry
+from supervisor.git.objects import Objects
+from supervisor.git.refs import ref_safe, set_ref, work_ref
+from supervisor.git.trailers import format_stamp
+from supervisor.git.trees import apply
+from supervisor.journal import causes
+from supervisor.journal.records import AttemptRecord, RunRecord, TaskRecord, ViolationRecord
+from supervisor.run.machine.events import Result
+from supervisor.workspaces.protocol import Changes
+
+KEPT = "its workspace is kept, and the next `run`, `land` or `clean` tries again to save it"
+
+
+def label(run: str, attempt: int, task: str) -> str:
+    """Names a workspace by the work that it holds."""
+    return f"{run} {attempt} {task}"
+
+
+def parse_label(text: str) -> tuple[str, int, str]:
+    run, attempt, task = text.split(" ", 2)
+    return run, int(attempt), task
+
+
+def commit_message(run: str, task: TaskRecord, summary: str | None) -> str:
+    subject = " ".join(f"{task.id}: {task.title}".split()).removesuffix(":")
+    subject = subject if len(subject) <= 72 else subject[:71] + "…"
+    # Indented and labelled, so that a child's words cannot pass for a trailer.
+    said = textwrap.fill(f"Summary: {summary}", 72, subsequent_indent="  ") + "\n\n" if summary else ""
+    text = "".join(char for char in f"{subject}\n\n{said}" if char.isprintable() or char == "\n")
+    return text + format_stamp(run, task.id, task.scope.load())
+
+
+def save(objects: Objects, run: str, task: TaskRecord, attempt: AttemptRecord, changes: Changes) -> str:
+    """Puts all of the work under refs, in scope or not, and returns the commit that has its files.
+
+    It is never signed, since signing can fail. Its own ref comes last, to show that all is saved.
+    """
+    ref = work_ref(run, task.id, attempt.number)
+    saved, commit, notes = None, attempt.base, list(changes.notes)
+    for suffix, what, apart in (
+        ("unlandable", "what cannot land", changes.salvage),
+        ("ignored", "what git ignores", changes.ignored),
+    ):
+        if apart:
+            set_ref(objects.git, name := f"{ref}-{suffix}", apart)
+            notes.append(f"{what} is saved; `git diff-tree -p --binary {name} | git apply` brings it back")
+    for name, apart in changes.aside.items():
+        set_ref(objects.git, saved := f"{ref}-{ref_safe(name)}", apart)
+        notes.append(f"work that it left outside its files ({name}) is saved as {saved}")
+    if changes.entries:
+        tree = apply(objects, objects.tree_of(attempt.base), changes.entries)
+        commit = make_commit(objects.git, tree, attempt.base, commit_message(run, task, attempt.summary))
+        set_ref(objects.git, saved := ref, commit)
+    attempt.saved = saved
+    attempt.unlandable = [change.path for change, _ in changes.unlandable]
+    attempt.notes += notes
+    return commit
+
+
+def judge_attempt(
+    ownership: Ownership, run: RunRecord, scope: Scope, attempt: AttemptRecord, changes: list[Change]
+) -> None:
+    verdict = judge(changes, scope, ownership, run.config_files)
+    attempt.violations = [ViolationRecord(*violation) for violation in verdict.violations]
+    attempt.discarded = verdict.discarded
+
+
+def outcome_of(
+    objects: Objects,
+    run: str,
+    record: TaskRecord,
+    attempt: AttemptRecord,
+    entries: list[Entry],
+    commit: str,
+    task: Task,
+) -> Result | causes.AnyCause:
+    """For an attempt that has been judged, and whose child succeeded. `commit` has its `entries`."""
+    if attempt.violations:
+        return causes.OutOfScope(count(len(attempt.violations), "path"))
+    discarded = set(attempt.discarded)
+    if kept := [entry for entry in entries if entry.path not in discarded]:
+        message, tree = commit_message(run, record, attempt.summary), objects.tree_of(commit)
+        return Result((run, record.id), attempt.number, kept, message, commit, tree, task.needs)
+    return causes.NothingToLand("changed only paths that are discarded" if entries else "changed nothing")

@@ -1,0 +1,65 @@
+"""A child that is one turn of a warm worker."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from boundary.verdict import Change, Violation, judge
+from supervisor.agents.acp.worker import Turn, Worker
+from supervisor.agents.protocol import Site, Transcript
+from supervisor.gateway.front import Lane
+from supervisor.journal.causes import AnyCause
+from supervisor.processes.protocol import Process
+from supervisor.run.attempts.child import Brief, Child, ChildTools
+from supervisor.run.attempts.environment import workspace_variables
+from supervisor.run.features.warm import WorkerSlot
+from supervisor.run.machine.events import RunAttempt
+from supervisor.workspaces.protocol import Workspace
+
+
+class WarmChild(Child):
+    def __init__(self, tools: ChildTools, job: RunAttempt, brief: Brief, slot: WorkerSlot) -> None:
+        super().__init__(tools, job, brief)
+        self._slot = slot
+        self._turn: Turn | None = None
+
+    def run(self, workspace: Workspace) -> AnyCause | None:
+        slot, attempt = self._slot, self._attempt
+        if slot.replaced:
+            attempt.notes.append(f"it has a new worker in place of the last: {slot.replaced}")
+            slot.replaced = None
+        try:
+            failure = super().run(workspace)
+        except BaseException:
+            slot.dismiss()
+            raise
+        if self._turn and self._turn.ready and attempt.started:
+            attempt.startup = self._turn.ready - attempt.started
+        if worker := slot.worker:
+            if self._lane and self._lane.halt:
+                worker.retire_reason = worker.retire_reason or "it had to be stopped"
+            if worker.retire_reason:
+                attempt.notes.append(f"its worker gets no further task: {worker.retire_reason}")
+        return failure
+
+    def _earlier_lane(self) -> Lane | None:
+        return self._slot.lane
+
+    def _start(
+        self, workspace: Workspace, site: Site, variables: dict[str, str], log: Path
+    ) -> tuple[Process, Transcript]:
+        slot, lane = self._slot, self._lane
+        self._attempt.warm, slot.lane = slot.worker is not None, lane
+        if not slot.worker:
+            # A process cannot be given new variables, so it gets none that are one task's.
+            lasting = slot.held.enter_context(workspace_variables(self._job.run.id, self._tools.ports, slot))
+            scratch = slot.scratch(self._tools.scratch)
+            home = Site(slot.root, scratch, scratch / "prompt.txt", site.gateway, ())
+            slot.worker = Worker(slot.program, home, lasting, slot.start)
+        prompt = site.prompt_file.read_text(encoding="utf-8")
+        turn = self._turn = slot.worker.take(prompt, log, self._violations)
+        if lane:
+            turn.asking = lambda: lane.busy
+        return turn, turn
+
+    def _violations(self, changes: Sequence[Change]) -> list[Violation]:
+        return judge(changes, self._task.scope, self._tools.ownership, self._job.run.config_files).violations

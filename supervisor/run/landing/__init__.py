@@ -1,0 +1,1 @@
+"""The jobs of the landing queue: stacking results, checking them, and moving branches."""

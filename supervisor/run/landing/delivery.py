@@ -1,0 +1,102 @@
+"""The job `Deliver`: bringing checked commits, and no others, to the branch that they are meant for."""
+
+from boundary.ownership import Ownership
+from boundary.words import abridged
+from supervisor.git.branches import advance_branch, drop_branch, fast_forward
+from supervisor.git.commits import Stamped, commits_between
+from supervisor.git.entries import diff_trees
+from supervisor.git.refs import run_branch, set_ref, tip_ref
+from supervisor.journal import causes
+from supervisor.run.landing.lander import Lander
+from supervisor.run.machine.events import Deliver, Delivered, Key, Noted, Result, Stacked
+
+_TRIES = 4  # the user may commit again while we check
+
+
+class Delivery:
+    def __init__(self, job: Deliver, lander: Lander, ownership: Ownership) -> None:
+        self._job, self._lander, self._ownership = job, lander, ownership
+        self._repo, self._target = lander.stacker.repo, job.target
+        self.tip, self.commits = job.tip, job.commits
+
+    def run(self) -> Delivered:
+        job, repo, branch = self._job, self._repo, self._target.branch or ""
+        obstacle = self._move(branch) if job.moves else None
+        has_arrived = job.moves and not obstacle
+        if not has_arrived and not job.is_last:
+            return Delivered(None, obstacle)
+        for run, head in job.replaces.items():
+            if has_arrived or run == self._target.run:
+                set_ref(repo.git, tip_ref(run), self.tip)
+                if run_branch(run) != branch:
+                    drop_branch(repo, run_branch(run), head)
+        if has_arrived:
+            return Delivered(branch, None)
+        if refusal := advance_branch(repo, own := run_branch(self._target.run), self.tip):
+            self._note(f"{own} was not moved ({refusal}); see {self._target.ref}")
+        return Delivered(None if refusal else own, obstacle)
+
+    def _move(self, branch: str) -> str | None:
+        """Returns what is in the way, if anything is."""
+        repo, ref = self._repo, f"refs/heads/{branch}"
+        for _ in range(_TRIES):
+            if (head := repo.lookup(ref)) is None:
+                return (
+                    advance_branch(repo, branch, self.tip) if self._target.may_create else f"{branch} is gone"
+                )
+            before = self.tip
+            if (obstacle := self.stack_on(head)) or self.tip == head:
+                return obstacle
+            if self.tip != before:  # that took a check, during which the branch may have moved again
+                continue
+            if self._target.may_create:
+                obstacle = advance_branch(repo, branch, self.tip)
+            elif not (obstacle := fast_forward(repo, branch, head, self.tip)):
+                self._advise_reinstalling(head)
+            if obstacle is None or repo.lookup(ref) == head:
+                return obstacle
+        return f"{branch} keeps moving"
+
+    def stack_on(self, head: str) -> str | None:
+        """Makes the tip `head` plus our commits alone, so what the user dropped does not come back."""
+        repo, target, keys = self._repo, self._target, {commit: key for key, commit in self.commits}
+        ahead = commits_between(repo.git, self.tip, head, *[target.base] * target.brings_base)
+        own = [commit for commit in ahead if commit.id in keys]
+        others = (stamp for commit, _, stamp in ahead if commit not in keys)
+        is_ours = own and own[0] is ahead[0] and all(stamp.run and not stamp.task for stamp in others)
+        if is_ours and (own[0].parent == head or (target.brings_base and repo.is_ancestor(head, self.tip))):
+            return None
+        return self._restack({keys[commit.id]: commit for commit in own}, head)
+
+    def _restack(self, own: dict[Key, Stamped], head: str) -> str | None:
+        """`regenerate` runs again, so its commits are left behind."""
+        lander, branch, results = self._lander, self._target.branch, []
+        for key, (commit, parent, _) in own.items():
+            entries, message = (
+                diff_trees(self._repo.git, parent, commit),
+                lander.stacker.objects.message_of(commit),
+            )
+            results.append(Result(key, 0, entries, message, commit, "", exact=key in self._job.exact))
+        stack, left_out = lander.stacker.stack_up(head, results)
+        for key, cause in left_out.items():
+            if not isinstance(cause, causes.NothingToLand):
+                return f"{branch} has moved, and {key[1]} {cause.reason}"
+        tip, failure, log = lander.checks.run_twice(stack, head) if stack else (head, None, None)
+        if failure:
+            return f"{branch} has moved, and there {failure} (see {self._repo.state_dir / (log or '')})"
+        self.tip, self.commits = tip, stack + [Stacked(key, head) for key in left_out]
+        lander.advance(self.commits, tip)
+        if own:
+            self._note(f"{branch} moved during the run, so the work was stacked on it again")
+        return None
+
+    def _advise_reinstalling(self, head: str) -> None:
+        discard, setup = self._ownership.discard, self._ownership.spec.setup
+        entries = diff_trees(self._repo.git, head, self.tip) if discard else ()
+        if changed := [entry.path for entry in entries if entry.path in discard]:
+            self._note(
+                f"{abridged(changed)} changed, so reinstall your dependencies{f': {setup}' if setup else ''}"
+            )
+
+    def _note(self, note: str) -> None:
+        self._lander.report(Noted(note, self._target))

@@ -1,0 +1,109 @@
+"""The job `Land`: stacking results on a tip, and moving the tip to what passed the check."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+from supervisor.git.refs import set_ref
+from supervisor.journal import causes
+from supervisor.journal.records import AttemptRecord
+from supervisor.run.attempts.gates import Gates
+from supervisor.run.landing import blame
+from supervisor.run.landing.checks import Checks
+from supervisor.run.landing.stacking import Stacker
+from supervisor.run.machine.events import (
+    Advanced,
+    Land,
+    Noted,
+    PutBy,
+    Refused,
+    Report,
+    Result,
+    Stacked,
+    Target,
+    Trial,
+)
+
+
+@dataclass
+class Lander:
+    """Lands on one target. It reports each outcome as soon as it is known."""
+
+    target: Target
+    stacker: Stacker
+    checks: Checks
+    gates: Gates
+    report: Report
+
+    def require_room(self, tasks: Iterable[str]) -> None:
+        """Raises if it is known beforehand that one of these could not land."""
+
+    def start_for(self, tip: str, run: str, needs: Sequence[str]) -> str:
+        """The commit on which a task with these needs is done. A tip has all that has landed."""
+        return tip
+
+    def land(self, job: Land) -> None:
+        if not job.results:
+            self._conclude(job)
+            return
+        tip, provisional = job.tip, job.provisional
+        results = [result for result in job.results if self.passes_gates(result)]
+        while results:
+            stack, left_out = self.stacker.stack_up(provisional[-1].commit if provisional else tip, results)
+            if not stack:
+                for key, cause in left_out.items():
+                    self.report(Refused(self.target, key, cause))
+                return
+            good, culprit, trials = (0, "base", {}) if provisional else self._search(stack, tip)
+            if culprit == "base":
+                self.checks.pins.add(stack[-1].commit)
+                self.report(PutBy(self.target, stack, trials.get(len(stack))))
+                provisional, good = provisional + stack, len(stack)
+            elif good:
+                self.advance(stack[:good], tip := trials[good].commit)
+            if culprit == "next":
+                _, failure, log = trials[good + 1]
+                self.report(Refused(self.target, stack[good].key, causes.CheckFailed(failure or "", log)))
+            # What was left out waits: the work in its way may yet fail, or else belongs in its next base.
+            decided = {key for key, _ in stack[: good + (culprit == "next")]}
+            results = [result for result in results if result.key not in decided]
+
+    def passes_gates(self, result: Result) -> bool:
+        if task := result.gated_by:
+            self.checks.pins.add(result.commit)
+            if failure := self.gates.run_afresh(task, result, AttemptRecord(result.attempt, "")):
+                self.report(Refused(self.target, result.key, failure))
+                return False
+        return True
+
+    def _search(self, stack: list[Stacked], tip: str) -> tuple[int, str | None, dict[int, Trial]]:
+        trials: dict[int, Trial] = {}
+
+        def passes(size: int) -> bool:
+            trial = self.checks.run(stack[:size], tip)
+            if size in trials and not trial.failure:
+                self._note("the check failed and then passed on the same tree: it is flaky")
+            trials[size] = trial
+            return trial.failure is None
+
+        good, culprit = blame.find(len(stack), passes)
+        if culprit == "base":
+            self._note(f"the base already fails the check: {trials[0].failure}")
+            if advice := self.checks.advice(tip):
+                self._note(advice)
+        return good, culprit, trials
+
+    def _conclude(self, job: Land) -> None:
+        """The provisional stack lands whole, or not at all."""
+        trial = job.provisional_trial or self.checks.run_twice(job.provisional, job.tip)
+        if not trial.failure:
+            self.advance(job.provisional, trial.commit)
+        for key, _ in job.provisional if trial.failure else ():
+            self.report(Refused(self.target, key, causes.BaseFails(log=trial.log)))
+
+    def advance(self, stack: list[Stacked], tip: str) -> None:
+        """The ref moves first: it decides what landed, and recovery mends the journal from it."""
+        set_ref(self.stacker.objects.git, self.target.ref, tip)
+        self.report(Advanced(self.target, tip, stack))
+
+    def _note(self, note: str) -> None:
+        self.report(Noted(note, self.target))

@@ -1,0 +1,137 @@
+"""Which commands are accepted, what they do to their tasks, and when they are answered."""
+
+import shlex
+
+from msgspec.structs import replace
+
+from supervisor.journal import causes
+from supervisor.journal.commands import Answer, Command, Decide
+from supervisor.journal.records import RunRecord
+from supervisor.run.machine import landing_queue, transitions
+from supervisor.run.machine.events import Arrival, Deliver, Fault, Group, Result
+from supervisor.run.machine.state import Line, LiveTask, MachineState, OpenCommand, guest_name
+
+
+def serve(state: MachineState, command: Command, group: Group) -> None:
+    """A decision's own task is the last arrival. Any before it are work that it rests on."""
+    line = landing_queue.line_for(state, group)
+    for arrival in group.arrivals:
+        state.runs.setdefault(arrival.stored.run.id, arrival.stored)
+    if refusal := _refusal(state, command, line, group.arrivals):
+        state.save(command.run, Answer(command.id, error=refusal.message, hint=refusal.hint))
+        return
+    asked = OpenCommand(command, line, [], state.now, line.tip, line.checks, [])
+    state.commands.append(asked)
+    for note in group.notes:
+        state.note(note, line)
+    for arrival in group.arrivals:
+        key = command.run, arrival.id
+        if isinstance(command, Decide) and arrival.id == command.task:
+            asked.tasks.append(_decide(state, command, line, arrival))
+        elif branch := next((it.target.branch for it in state.lines.values() if key in it.undelivered), None):
+            state.note(f"{arrival.id} has passed the check, and is on its way to {branch}", line)
+        else:
+            asked.tasks.append(_land(state, line, arrival))
+    if isinstance(command, Decide) and state.run:  # the run goes on with it
+        _answer(state, asked)
+
+
+def _refusal(state: MachineState, command: Command, line: Line, arrivals: list[Arrival]) -> Fault | None:
+    coming = {arrival.id for arrival in arrivals} | {task for run, task in line.queue if run == command.run}
+    for arrival in arrivals:
+        record = state.runs[command.run].tasks[arrival.id]
+        if guest_name((command.run, record.id)) in state.tasks or record.state in causes.UNDER_WAY:
+            return Fault(f"{record.id} is being worked on", "see `supervise status`")
+        if isinstance(command, Decide) and record.id == command.task:
+            if record.state != "held":
+                return Fault(f"{record.id} does not await a decision", "see `supervise review list`")
+            if not record.holds[-1].subject.startswith(command.subject):
+                hint = "look at it again with `supervise review`"
+                return Fault(f"what {record.id} holds now is not what you were shown", hint)
+            if not command.approve:
+                continue
+        for need in arrival.needs:
+            if need not in coming and (command.run, need) not in line.has:
+                land = f"supervise land --run {command.run}"
+                return Fault(
+                    f"{record.id} needs {need}, whose work is not on {line.target.branch}",
+                    f"land that first, as with `{land} {shlex.quote(need)}`; "
+                    f"or do without it: `{land} --force {shlex.quote(record.id)}`",
+                )
+    return None
+
+
+def _decide(state: MachineState, command: Decide, line: Line, arrival: Arrival) -> LiveTask:
+    own = state.tasks.get(arrival.id) if arrival.stored.run is state.run else None
+    live = own or transitions.admit(state, line, arrival)
+    is_result, outcome = live.record.holds[-1].kind == "result", live.result or arrival.outcome
+    cause: causes.AnyCause
+    if not command.approve:
+        cause = (causes.SentBack if is_result and command.comment else causes.TurnedDown)(command.comment)
+        transitions.conclude(state, live, cause)
+        live.record.owed = isinstance(cause, causes.SentBack)
+        return live
+    if not is_result:
+        transitions.conclude(state, live, causes.ApprovedToStart())
+    elif isinstance(outcome, Result):
+        transitions.enqueue(state, live, outcome, causes.Approved(command.comment))
+    elif outcome:  # ownership.yaml has changed under it
+        transitions.move(state, live, causes.Approved())
+        transitions.take_up(state, live, arrival)
+        return live
+    live.record.owed = not is_result or state.run is not None
+    return live
+
+
+def _land(state: MachineState, line: Line, arrival: Arrival) -> LiveTask:
+    """It works on a copy of the record, so a landing that fails leaves the task as it was."""
+    live = transitions.admit(state, line, arrival)
+    live.task = None
+    live.record = replace(live.record, state="checking", holds=[], commit=None, branch=None)
+    live.record.attempts = [arrival.attempt] if arrival.attempt else []
+    if isinstance(arrival.outcome, Result):
+        transitions.enqueue(state, live, arrival.outcome, causes.Accepted())
+    elif arrival.outcome:
+        transitions.conclude(state, live, arrival.outcome)
+    return live
+
+
+def answer_those_done(state: MachineState, more_to_come: bool) -> None:
+    """A supervisor that is stopping answers nothing, so the sender asks the next one."""
+    for asked in list(state.commands) if not state.stopping else ():
+        line = asked.line
+        is_at_work = any(state.tasks.get(live.name) is live for live in asked.tasks)
+        delivers = isinstance(state.landing, Deliver) and state.landing.target == line.target
+        if not (is_at_work or delivers or landing_queue.delivery(state, line, more_to_come)):
+            _answer(state, asked)
+
+
+def _answer(state: MachineState, asked: OpenCommand) -> None:
+    state.commands.remove(asked)
+    command, line, records = asked.command, asked.line, []
+    for live in asked.tasks:
+        records.append(record := transitions.copy_of(live.record))
+        if record.state == "landed":
+            stored = state.runs[command.run].tasks[record.id]
+            record.commit, record.branch = stored.commit, stored.branch
+    answer = Answer(command.id, records, notes=asked.notes, time=state.now)
+    answer.error, answer.hint = asked.fault or (None, None)
+    answer.taken_up_by = state.run.id if state.run else None
+    if answer.taken_up_by and any(live.key in line.undelivered for live in asked.tasks) and not line.obstacle:
+        answer.notes.append(
+            f"run {answer.taken_up_by} is live, and moves {line.target.branch} when it has no child at work"
+        )
+    if records:
+        origin = state.runs[command.run].run
+        invocation = origin.invocation if isinstance(command, Decide) else command.invocation
+        answer.landing = replace(
+            RunRecord(origin.id, asked.since, asked.base, line.tip, line.target.branch or "", invocation),
+            kind="land",
+            state="finished",
+            ended=state.now,
+            check=line.target.check,
+            checks=line.checks - asked.checks,
+            obstacle=line.obstacle,
+            notes=asked.notes,
+        )
+    state.save(command.run, answer)

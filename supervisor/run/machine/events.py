@@ -1,0 +1,313 @@
+"""What the machine is told, and what it asks to have done. All of it is plain data."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from supervisor.config.tasks import Task
+from supervisor.git.entries import Entry
+from supervisor.journal.causes import AnyCause
+from supervisor.journal.commands import Command
+from supervisor.journal.records import AttemptRecord, CheckRecord, RunRecord, TaskRecord
+from supervisor.journal.store import Measurement, Record
+
+#: A run's id and a task's.
+Key = tuple[str, str]
+
+
+class StoredRun(NamedTuple):
+    run: RunRecord
+    tasks: dict[str, TaskRecord]
+
+
+@dataclass(frozen=True)
+class Target:
+    """Where results are to go, and what they must pass."""
+
+    #: The run that has the logs and refs of the landing.
+    run: str
+    #: None if the work is to go to no branch.
+    branch: str | None
+    check: str | None
+    #: The ref that holds the checked tip, and the commit that stands in for a branch that is missing.
+    ref: str
+    base: str
+    may_create: bool = False
+    #: Whether --base asked for commits that the branch may lack.
+    brings_base: bool = False
+
+    def takes(self, other: "Target") -> bool:
+        """Whether work for the other can go on this one's tip."""
+        return (self.branch, self.check) == (other.branch, other.check)
+
+    @property
+    def single_branch(self) -> str | None:
+        """The one branch that all of the work is meant for, if there is one."""
+        return None if "{task}" in (self.branch or "") else self.branch
+
+
+@dataclass(frozen=True)
+class Result:
+    """Work that passed the verdict, less what was discarded."""
+
+    key: Key
+    attempt: int
+    entries: list[Entry]
+    message: str
+    #: The commit that has all of the work, and its tree.
+    commit: str
+    tree: str
+    needs: tuple[str, ...] = ()
+    #: A person approved this very work, so it may not be merged with later changes.
+    exact: bool = False
+    #: The task, if its gates have yet to pass on this work.
+    gated_by: Task | None = None
+
+
+class Stacked(NamedTuple):
+    """A task's commit on a stack."""
+
+    key: Key
+    commit: str
+
+
+class Trial(NamedTuple):
+    """The outcome of `regenerate` and the check on one stack."""
+
+    #: What was checked: the commit that was given, or that of `regenerate` on top of it.
+    commit: str
+    failure: str | None = None
+    log: str | None = None
+
+
+class Fault(NamedTuple):
+    message: str
+    hint: str | None = None
+
+
+@dataclass
+class Arrival:
+    """A task as the journal and the refs have it, when the machine is to work on it."""
+
+    stored: StoredRun
+    id: str
+    #: None if it cannot be run here.
+    task: Task | None = None
+    #: Its finished work, or why it has none that can land. None if it is to run.
+    outcome: Result | AnyCause | None = None
+    #: Its last attempt, if that was judged again.
+    attempt: AttemptRecord | None = None
+    needs: tuple[str, ...] = ()
+
+
+@dataclass
+class Group:
+    """Arrivals for one target."""
+
+    target: Target
+    #: The commit that they start from, and the tasks whose work it has.
+    tip: str
+    has: set[Key]
+    arrivals: list[Arrival]
+    notes: list[str] = field(default_factory=list)
+
+
+# Jobs: the effects that take time. An executor carries each out, and ends it with `JobEnded`.
+
+
+class Job:
+    pass
+
+
+@dataclass(frozen=True)
+class RunAttempt(Job):
+    #: The machine's name for the task.
+    name: str
+    run: RunRecord
+    target: Target
+    task: Task
+    #: A copy, whose last attempt is the one to run.
+    record: TaskRecord
+    #: Of the tasks that it waited for, those that did not succeed, with why.
+    unlanded: dict[str, str]
+
+
+@dataclass(frozen=True)
+class Land(Job):
+    """Stack these results and check them. With none, decide the provisional stack."""
+
+    target: Target
+    tip: str
+    results: list[Result]
+    provisional: list[Stacked]
+    provisional_trial: Trial | None
+
+
+@dataclass(frozen=True)
+class Deliver(Job):
+    """Bring these commits, and no others, to the branch."""
+
+    target: Target
+    tip: str
+    commits: list[Stacked]
+    #: Whether to try the branch; and whether, failing that, to leave them on the run's own branch.
+    moves: bool
+    is_last: bool
+    #: Other runs that have nothing else to deliver, each with its head, which the new tip replaces.
+    replaces: dict[str, str]
+    #: The tasks whose work was approved. See `Result.exact`.
+    exact: frozenset[Key]
+
+
+# The effects that the loop carries out at once, in order.
+
+
+class Save(NamedTuple):
+    run: str
+    records: list[Record]
+
+
+class Show(NamedTuple):
+    """A note, or a task of the live run as it is just after a change."""
+
+    what: str | TaskRecord
+
+
+Effect = Job | Save | Show
+
+
+# Events.
+
+
+class Tick(NamedTuple):
+    """Time has passed."""
+
+
+class Began(NamedTuple):
+    stored: StoredRun
+    group: Group
+    #: The commits in the tip that the branch has yet to get; and all the runs that are read.
+    undelivered: list[Stacked]
+    others: list[StoredRun]
+    #: Tasks of other runs, for which a person's decision has yet to take effect.
+    owed: list[Group]
+
+
+class Asked(NamedTuple):
+    command: Command
+    group: Group
+
+
+class Recovered(NamedTuple):
+    """What refs say of a run that no supervisor is at work on."""
+
+    stored: StoredRun
+    head: str
+    #: By task: its commit, with its branch if it has reached one.
+    landed: dict[str, tuple[str, str | None]]
+
+
+class WorkFound(NamedTuple):
+    """An attempt, with the work that it left under a ref or in its workspace."""
+
+    run: str
+    task: TaskRecord
+    attempt: AttemptRecord
+
+
+class Abandoned(NamedTuple):
+    stored: StoredRun
+
+
+class Ended(NamedTuple):
+    """The machine is idle, and no command waits."""
+
+
+class Stop(NamedTuple):
+    #: None if a person asked for it.
+    fault: Fault | None = None
+
+
+class JobsAllowed(NamedTuple):
+    jobs: int
+
+
+class BudgetSpent(NamedTuple):
+    why: str
+
+
+class Measured(NamedTuple):
+    run: str
+    record: Measurement
+
+
+class Noted(NamedTuple):
+    note: str
+    #: The landing that it is about, if any.
+    target: Target | None = None
+
+
+class Progressed(NamedTuple):
+    name: str
+    attempt: AttemptRecord
+
+
+class Checking(NamedTuple):
+    what: str
+
+
+class Checked(NamedTuple):
+    target: Target
+    what: str
+    record: CheckRecord
+    #: False if `regenerate` was all that ran.
+    counts: bool
+
+
+class Advanced(NamedTuple):
+    """A ref has moved to a checked commit."""
+
+    target: Target
+    tip: str
+    commits: list[Stacked]
+    #: Set if that ref is a branch of theirs, and not the tip.
+    branch: str | None = None
+
+
+class PutBy(NamedTuple):
+    """These are stacked on a tip that fails the check by itself."""
+
+    target: Target
+    commits: list[Stacked]
+    trial: Trial | None
+
+
+class Refused(NamedTuple):
+    target: Target
+    key: Key
+    cause: AnyCause
+
+
+class Delivered(NamedTuple):
+    #: The branch that has the commits now, if any does.
+    branch: str | None
+    obstacle: str | None
+
+
+class AttemptEnded(NamedTuple):
+    #: None if the attempt was refused before it began.
+    attempt: AttemptRecord | None
+    outcome: Result | AnyCause
+
+
+class JobEnded(NamedTuple):
+    job: Job
+    #: None if it was interrupted, or has reported all as it went.
+    outcome: AttemptEnded | Delivered | Fault | None
+
+
+Event = (
+    Tick | Began | Asked | Recovered | WorkFound | Abandoned | Ended | Stop | JobsAllowed | BudgetSpent
+) | (Measured | Noted | Progressed | Checking | Checked | Advanced | PutBy | Refused | JobEnded)
+#: How a job tells the machine of an event. Safe from any thread.
+Report = Callable[[Event], None]

@@ -1,0 +1,195 @@
+"""All that the machine knows, and the questions by which features take part."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from supervisor.config.tasks import Task
+from supervisor.journal.causes import AnyCause
+from supervisor.journal.commands import Command
+from supervisor.journal.records import Hold, RunRecord, TaskRecord
+from supervisor.journal.store import Record
+from supervisor.run.machine.events import (
+    Deliver,
+    Effect,
+    Fault,
+    Job,
+    Key,
+    Land,
+    Result,
+    Show,
+    Stacked,
+    StoredRun,
+    Target,
+    Trial,
+)
+from supervisor.run.scheduling.schedule import Schedule
+
+
+@dataclass(eq=False)
+class Line:
+    """The landing queue's work for one target: results, then checked commits, then the branch."""
+
+    target: Target
+    tip: str
+    #: The tasks whose work a child that starts now would have.
+    has: set[Key]
+    queue: "dict[Key, LiveTask]" = field(default_factory=dict)
+    #: Results on a tip that fails the check. Nobody can be blamed, so they are checked as one.
+    provisional: list[Stacked] = field(default_factory=list)
+    provisional_trial: Trial | None = None
+    undelivered: dict[Key, str] = field(default_factory=dict)
+    #: The tip when delivery was last tried, and whether that was to be the last try.
+    tried: tuple[str, bool] | None = None
+    obstacle: str | None = None
+    checks: int = 0
+    #: When the first and the latest of the waiting results came.
+    first_result: float | None = None
+    last_result: float = 0.0
+
+    @property
+    def start(self) -> str:
+        """The commit that a new child starts from."""
+        return self.provisional[-1].commit if self.provisional else self.tip
+
+
+@dataclass(eq=False)
+class LiveTask:
+    """A task that the machine works on. A guest is one that a command brought, and goes once at rest."""
+
+    #: The id of a task of the live run. A guest's name has its run too.
+    name: str
+    run: RunRecord
+    record: TaskRecord
+    line: Line
+    task: Task | None
+    needs: tuple[str, ...]
+    queued: float
+    result: Result | None = None
+    failures: int = 0
+
+    @property
+    def key(self) -> Key:
+        return self.run.id, self.record.id
+
+    @property
+    def is_guest(self) -> bool:
+        return self.name != self.record.id
+
+
+@dataclass(eq=False)
+class OpenCommand:
+    """A command that is answered when its tasks have come to rest."""
+
+    command: Command
+    line: Line
+    tasks: list[LiveTask]
+    #: When it came, and the line's tip and number of checks then.
+    since: float
+    base: str
+    checks: int
+    notes: list[str]
+    fault: Fault | None = None
+
+
+class Transition(NamedTuple):
+    task: LiveTask
+    cause: AnyCause
+    #: What a person is to decide on, if it is to wait for one.
+    hold: Hold | None = None
+
+
+class Feature:
+    """A rule that not every run needs. No feature depends on another, so their order does not matter."""
+
+    def delay(self, state: "MachineState", task: LiveTask) -> str | None:
+        """Why the task may not start now."""
+        return None
+
+    def detain(self, state: "MachineState", task: LiveTask, result: Result) -> Transition | None:
+        """What is to happen in place of the result's joining the landing queue."""
+        return None
+
+    def due(self, state: "MachineState") -> Iterable[Transition]:
+        """Transitions of pending tasks. Asked when all that can start has started."""
+        return ()
+
+    def wake_at(self, state: "MachineState") -> float | None:
+        """When the answers above will change by themselves. The run does not end before."""
+        return None
+
+    def moved(self, state: "MachineState", task: LiveTask, cause: AnyCause) -> None:
+        """Told of each transition. It may ask for jobs, and make notes."""
+
+
+@dataclass
+class MachineState:
+    schedule: Schedule
+    features: Sequence[Feature] = ()
+    jobs: int = 1
+    #: Children, checks and the user's branch have one working tree between them.
+    takes_turns: bool = False
+    #: Whether to stay while a task of the live run waits for a person.
+    stays: bool = False
+
+    now: float = 0.0
+    #: The live run and its line. None in a supervisor that only serves commands.
+    run: RunRecord | None = None
+    line: Line | None = None
+    runs: dict[str, StoredRun] = field(default_factory=dict)
+    tasks: dict[str, LiveTask] = field(default_factory=dict)
+    lines: dict[Target, Line] = field(default_factory=dict)
+    commands: list[OpenCommand] = field(default_factory=list)
+    budget_spent: str | None = None
+
+    jobs_out: int = 0
+    #: One landing or delivery at a time.
+    landing: Land | Deliver | None = None
+    stopping: bool = False
+    fault: Fault | None = None
+    #: When to send a `Tick`, should nothing else happen.
+    wake_at: float | None = None
+    is_idle: bool = True
+
+    #: What this step has asked for, and has changed, so far.
+    effects: list[Effect] = field(default_factory=list)
+    unsaved: dict[str, dict[int, Record]] = field(default_factory=dict)
+
+    def find(self, key: Key) -> LiveTask:
+        return self.tasks.get(guest_name(key)) or self.tasks[key[1]]
+
+    def delay(self, name: str) -> str | None:
+        """Why a task may not start, though its scope and a slot may be free."""
+        live = self.tasks[name]
+        if not live.is_guest and guest_name(live.key) in self.tasks:
+            return "its saved work is being landed"
+        return next(filter(None, (feature.delay(self, live) for feature in self.features)), None)
+
+    def short_of_slots(self, among: Callable[[str], bool]) -> Iterator[Task]:
+        """The tasks that lack nothing but a slot."""
+        return (task for task in self.schedule.short_of_slots(self.jobs, among) if not self.delay(task.id))
+
+    def start(self, job: Job) -> None:
+        self.jobs_out += 1
+        self.effects.append(job)
+
+    def save(self, run: str, *records: Record) -> None:
+        self.unsaved.setdefault(run, {}).update((id(record), record) for record in records)
+
+    def note(self, note: str, line: Line | None = None) -> None:
+        """Tells whoever asked for the work on that line. Without a line, it tells everybody."""
+        is_new = False
+        for command in self.commands:
+            if line in (None, command.line) and note not in command.notes:
+                command.notes.append(note)
+                is_new = True
+        if not self.run:
+            self.effects.append(Show(note))
+        elif note not in self.run.notes and (line in (None, self.line) or not is_new):
+            self.run.notes.append(note)
+            self.save(self.run.id, self.run)
+            self.effects.append(Show(note))
+
+
+def guest_name(key: Key) -> str:
+    return f"{key[1]} of run {key[0]}"

@@ -1,0 +1,227 @@
+"""`step`: one event in, the effects out. It updates the state in place, as a run may have 10,000 tasks."""
+
+import copy
+
+from supervisor.config.tasks import Task
+from supervisor.journal import causes
+from supervisor.journal.causes import SUCCEEDED
+from supervisor.journal.logs import log_name
+from supervisor.journal.records import AttemptRecord, Wait, WaitsRecord
+from supervisor.run.machine import commands, events, landing_queue, transitions
+from supervisor.run.machine.events import Deliver, Effect, Event, Fault, Land, Result, RunAttempt, Save
+from supervisor.run.machine.state import LiveTask, MachineState, Transition
+
+
+def step(state: MachineState, event: Event, now: float) -> list[Effect]:
+    """The records to save come first, so that nothing is done that the journal does not know of."""
+    state.now = now
+    _apply(state, event)
+    if not isinstance(event, events.Measured | events.Progressed | events.Noted | events.Ended):
+        _dispatch(state)
+    saves: list[Effect] = []
+    for name, records in state.unsaved.items():
+        stored = state.runs.get(name)
+        if stored and stored.run is not state.run and stored.run.state in ("waiting", "finished"):
+            stored.run.state = transitions.resting_state(stored)
+            records[id(stored.run)] = stored.run
+        saves.append(Save(name, list(records.values())))
+    effects, state.effects, state.unsaved = saves + state.effects, [], {}
+    return effects
+
+
+def _apply(state: MachineState, event: Event) -> None:
+    match event:
+        case events.Began():
+            _begin(state, event)
+        case events.Asked(command, group):
+            commands.serve(state, command, group)
+        case events.Progressed(name, attempt):
+            live = state.tasks[name]
+            live.record.attempts[-1] = attempt
+            transitions.write(state, live.run, live.record, causes.Started())
+        case events.JobEnded(job, outcome):
+            _end_job(state, job, outcome)
+        case events.Checked(target, _, record, counts):
+            line = state.lines[target]
+            line.checks += counts
+            run = state.runs[target.run].run
+            run.checks += counts
+            state.save(run.id, run, record)
+        case events.Advanced():
+            landing_queue.advanced(state, event)
+        case events.PutBy():
+            landing_queue.put_by(state, event)
+        case events.Refused():
+            landing_queue.refused(state, event)
+        case events.Noted(note, target):
+            state.note(note, state.lines[target] if target else None)
+        case events.Measured(name, record):
+            state.save(name, record)
+        case events.JobsAllowed(jobs):
+            state.jobs = jobs
+        case events.BudgetSpent(why):
+            state.budget_spent = why
+        case events.Stop(fault):
+            state.stopping, state.fault = True, state.fault or fault
+        case events.Ended() if state.run:
+            run = state.run
+            run.state = "interrupted" if state.stopping else transitions.resting_state(state.runs[run.id])
+            run.ended = state.now
+            state.save(run.id, run)
+        case events.Recovered():
+            _recover(state, event)
+        case events.WorkFound(name, task, attempt):
+            task.attempts[attempt.number - 1] = attempt
+            state.save(name, task)
+        case events.Abandoned(stored):
+            stored.run.state = "abandoned"
+            for task in stored.tasks.values():
+                task.owed = False
+            state.save(stored.run.id, stored.run, *stored.tasks.values())
+
+
+def _begin(state: MachineState, event: events.Began) -> None:
+    run, records = event.stored
+    state.runs |= {stored.run.id: stored for stored in (event.stored, *event.others)}
+    state.line = line = landing_queue.line_for(state, event.group)
+    state.run, line.undelivered = run, dict(event.undelivered)
+    run.state, run.ended, run.obstacle, run.head, run.notes = "running", None, None, line.tip, []
+    state.save(run.id, run, *records.values())
+    for note in event.group.notes:
+        state.note(note)
+    arrivals = [(transitions.admit(state, line, each, is_guest=False), each) for each in event.group.arrivals]
+    known = []
+    for live, arrival in arrivals:
+        if arrival.outcome or live.record.state in SUCCEEDED:
+            state.schedule.hold(live.name)  # at once, or a need that is found to be missing would skip it
+            known.append((live, arrival))
+        else:
+            transitions.take_up(state, live, arrival)
+    for live, arrival in known:
+        transitions.take_up(state, live, arrival)
+    for group in event.owed:
+        for arrival in group.arrivals:
+            guest = transitions.admit(state, landing_queue.line_for(state, group), arrival)
+            transitions.take_up(state, guest, arrival)
+    for record in records.values():
+        if record.state == "pending" and record.id not in state.tasks and not record.owed:
+            transitions.write(state, run, record, causes.NotStarted("it is no longer among the tasks"))
+
+
+def _end_job(
+    state: MachineState, job: events.Job, outcome: events.AttemptEnded | events.Delivered | Fault | None
+) -> None:
+    state.jobs_out -= 1
+    line = None
+    if isinstance(job, Land | Deliver):
+        state.landing, line = None, state.lines[job.target]
+    if isinstance(job, RunAttempt) and isinstance(outcome, events.AttemptEnded):
+        live = state.tasks[job.name]
+        live.record.attempts[-1:] = [outcome.attempt] if outcome.attempt else []
+        if isinstance(outcome.outcome, Result):
+            transitions.offer(state, live, outcome.outcome)
+        else:
+            transitions.conclude(state, live, outcome.outcome)
+    elif isinstance(job, Deliver) and isinstance(outcome, events.Delivered):
+        landing_queue.delivered(state, job, outcome)
+    elif isinstance(outcome, Fault):
+        if line and isinstance(job, Deliver):
+            landing_queue.delivered(state, job, events.Delivered(None, outcome.message))
+            line.tried = line.tip, True
+        if line and line is not state.line:  # what a command brought must not end the run
+            landing_queue.give_up(state, line, outcome)
+        else:
+            state.stopping, state.fault = True, state.fault or outcome
+
+
+def _dispatch(state: MachineState) -> None:
+    """Starts all that can start, and says when to look again."""
+    if state.stopping:
+        for line in state.lines.values() if not state.jobs_out else ():
+            landing_queue.give_up(state, line, state.fault)
+        if not state.jobs_out:
+            landing_queue.dispatch(state, nothing_can_start=True, more_to_come=False)
+        state.wake_at, state.is_idle = None, not state.jobs_out
+        return
+    if state.takes_turns:
+        landing_queue.dispatch(state, nothing_can_start=False, more_to_come=True)
+    while due := _start_children(state) or _due(state):
+        for transition in due:
+            if transition.task.record.state != "skipped":  # by one before it
+                transitions.conclude(state, *transition)
+    alarms = [at for feature in state.features if (at := feature.wake_at(state)) is not None]
+    more_to_come = bool(alarms or (state.stays and state.schedule.resting & state.tasks.keys()))
+    gather = landing_queue.dispatch(state, nothing_can_start=True, more_to_come=more_to_come)
+    commands.answer_those_done(state, more_to_come)
+    state.wake_at = min([*alarms, *filter(None, [gather])], default=None)
+    state.is_idle = not state.jobs_out and not more_to_come
+
+
+def _due(state: MachineState) -> list[Transition]:
+    asked = (list(feature.due(state)) for feature in state.features)
+    return next(filter(None, asked), None) or list(landing_queue.lacking_needs(state))
+
+
+def _start_children(state: MachineState) -> list[Transition]:
+    """Returns the transitions of those that would have started, but lack the work of a need."""
+    lacking: dict[str, Transition] = {}
+
+    def admit(task: Task) -> bool:
+        live = state.tasks[task.id]
+        if state.delay(task.id):
+            return False
+        if need := next((need for need in live.needs if (live.run.id, need) not in live.line.has), None):
+            lacking[task.id] = Transition(live, transitions.lack_of(state, live.run, need))
+            return False
+        _start(state, live)  # here, so that features know of it when they are asked about the next
+        return True
+
+    if not (isinstance(state.landing, Deliver) or (state.takes_turns and state.landing)):
+        state.schedule.start(state.jobs, admit)
+    return list(lacking.values())
+
+
+def _start(state: MachineState, live: LiveTask) -> None:
+    assert live.task
+    record, number = live.record, len(live.record.attempts) + 1
+    log = log_name(live.run.id, record.id, number)
+    record.attempts.append(
+        AttemptRecord(number, live.line.start, log, queued=live.queued, admitted=state.now)
+    )
+    transitions.move(state, live, causes.Started())
+    others = state.runs[live.run.id].tasks
+    unlanded = {
+        name: others[name].reason or others[name].state
+        for name in (*live.task.needs, *live.task.after)
+        if name in others and (live.run.id, name) not in live.line.has
+    }
+    run, target = copy.copy(live.run), live.line.target
+    state.start(RunAttempt(live.name, run, target, live.task, transitions.copy_of(record), unlanded))
+
+
+def _recover(state: MachineState, event: events.Recovered) -> None:
+    run, records = state.runs.setdefault(event.stored.run.id, event.stored)
+    for name, (commit, branch) in event.landed.items():
+        record = records[name]
+        if record.state != "landed" or run.has_yet_to_deliver(record):
+            record.commit, record.branch = (
+                commit,
+                branch or (record.branch if record.commit == commit else None),
+            )
+            transitions.write(state, run, record, causes.Landed())
+    for record in records.values():
+        transitions.cut_short(state, run, record, causes.KILLED)
+    if run.state == "running":
+        run.state, run.head = "interrupted", event.head
+        state.save(run.id, run)
+
+
+def waits(state: MachineState) -> WaitsRecord:
+    """Why each pending task of the live run has not started."""
+    groups: dict[tuple[Wait, ...], list[str]] = {}
+    for name, reasons in state.schedule.all_waits(state.jobs).items():
+        why = state.delay(name) or (None if reasons else "the branch is being moved")
+        found = [Wait(None, why)] if why else []
+        found += (Wait(other, why) for other, why in reasons)
+        groups.setdefault(tuple(found), []).append(name)
+    return WaitsRecord([(list(found), names) for found, names in groups.items()])

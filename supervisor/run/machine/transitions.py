@@ -1,0 +1,201 @@
+"""How a task goes from one state to the next. `write` is the one place where its state changes."""
+
+import copy
+from dataclasses import replace
+
+from boundary.patterns import Pattern
+from boundary.verdict import Scope
+from supervisor.journal import causes
+from supervisor.journal.causes import SUCCEEDED, UNDER_WAY, AnyCause
+from supervisor.journal.records import Definition, Hold, RunRecord, RunState, TaskRecord
+from supervisor.run.machine.events import Arrival, Result, Show, StoredRun
+from supervisor.run.machine.state import Line, LiveTask, MachineState, guest_name
+
+
+def write(
+    state: MachineState, run: RunRecord, record: TaskRecord, cause: AnyCause, hold: Hold | None = None
+) -> None:
+    last = record.holds[-1] if record.holds else None
+    if last and last is not hold and record.state == "held":
+        last.until, last.decision = state.now, cause.decision
+        last.comment = cause.detail if cause.decision and cause.detail else None
+    if hold and hold is not last:
+        record.holds.append(hold)
+    record.state, record.reason, record.cause = cause.state, cause.reason, cause
+    record.owed &= cause.state in ("pending", "running", "checking", "cancelled")
+    if record is state.runs[run.id].tasks[record.id]:  # `land` works on a copy, until it succeeds
+        state.save(run.id, record)
+        if run is state.run and cause != causes.Queued():
+            state.effects.append(Show(copy_of(record)))
+
+
+def copy_of(record: TaskRecord) -> TaskRecord:
+    """A record whose last attempt can change without changing this one's."""
+    twin = copy.copy(record)
+    twin.attempts = [*record.attempts[:-1], *map(copy.copy, record.attempts[-1:])]
+    twin.holds = list(map(copy.copy, record.holds))
+    return twin
+
+
+def move(state: MachineState, live: LiveTask, cause: AnyCause, hold: Hold | None = None) -> None:
+    write(state, live.run, live.record, cause, hold)
+    if live.task and cause.state in ("running", "held"):
+        live.record.definition = Definition.of(live.task)
+    (state.schedule.resting.add if cause.state == "held" else state.schedule.resting.discard)(live.name)
+    for feature in state.features:
+        feature.moved(state, live, cause)
+
+
+def admit(state: MachineState, line: Line, arrival: Arrival, is_guest: bool = True) -> LiveTask:
+    run, records = state.runs.setdefault(arrival.stored.run.id, arrival.stored)
+    name = guest_name((run.id, arrival.id)) if is_guest else arrival.id
+    record, task = records[arrival.id], arrival.task
+    if is_guest and task and not record.definition:
+        record.definition = Definition.of(task)
+    state.tasks[name] = LiveTask(
+        name, run, record, line, task if state.run else None, arrival.needs, state.now
+    )
+    return state.tasks[name]
+
+
+def take_up(state: MachineState, live: LiveTask, arrival: Arrival) -> None:
+    """Goes on with a task from where it was left."""
+    if arrival.attempt:
+        live.record.attempts[-1] = arrival.attempt
+    if isinstance(arrival.outcome, Result):
+        offer(state, live, arrival.outcome)
+    elif arrival.outcome:
+        conclude(state, live, arrival.outcome)
+    elif live.record.state in SUCCEEDED:
+        _settle(state, live)
+    else:
+        _queue(state, live, causes.Queued())
+
+
+def offer(state: MachineState, live: LiveTask, result: Result) -> None:
+    """Finished work joins the landing queue, unless a feature detains it."""
+    live.result = result
+    if not live.is_guest:
+        state.schedule.hold(live.name)
+        state.schedule.free_slot(live.name)
+    if detained := next(filter(None, (f.detain(state, live, result) for f in state.features)), None):
+        conclude(state, *detained)
+    else:
+        enqueue(state, live, result, causes.Accepted())
+
+
+def enqueue(state: MachineState, live: LiveTask, result: Result, cause: AnyCause) -> None:
+    line = live.line
+    if live.is_guest:  # it keeps others off the paths that it changes, and off no more
+        state.schedule.free_slot(live.name)
+        paths = tuple(Pattern.for_path(entry.path) for entry in result.entries)
+        state.schedule.hold(live.name, Scope(paths=paths))
+    move(state, live, cause)
+    live.result = replace(result, exact=result.exact or live.record.approved)
+    line.queue[live.key] = live
+    line.first_result, line.last_result = line.first_result or state.now, state.now
+
+
+def conclude(state: MachineState, live: LiveTask, cause: AnyCause, hold: Hold | None = None) -> None:
+    """The task's work so far has this outcome. It runs again if it may, and else comes to rest."""
+    record, attempt = live.record, live.record.last
+    live.line.queue.pop(live.key, None)
+    if attempt and (attempt.state is None or attempt.accepted) and cause.state not in ("held", "skipped"):
+        attempt.state, attempt.reason, attempt.cause = cause.state, cause.reason, cause
+        attempt.check_log, attempt.settled = cause.log, state.now
+        attempt.accepted &= cause.state in SUCCEEDED
+    if cause.state == "pending":
+        _queue(state, live, cause)
+        return
+    move(state, live, cause, hold)
+    is_free = 0 < sum(type(each.cause) is type(cause) for each in record.attempts) <= cause.free_reruns
+    live.failures += cause.may_retry and not is_free
+    if live.task and (is_free or (cause.may_retry and live.failures <= live.task.retries)):
+        _queue(state, live, causes.WillRetry(cause.reason or ""))
+    elif cause.state == "held" and not live.is_guest:
+        state.schedule.free_slot(live.name)
+    else:
+        _settle(state, live)
+
+
+def _queue(state: MachineState, live: LiveTask, cause: AnyCause) -> None:
+    live.result, live.queued = None, state.now
+    if live.task is None:  # it must wait for a run that can start it
+        move(state, live, cause)
+        _settle(state, live)
+        return
+    if live.is_guest:
+        state.schedule.add(replace(live.task, id=live.name, needs=(), after=(), pool=None, item=None))
+    elif not isinstance(cause, causes.Queued):  # then it has been in the schedule from the start
+        state.schedule.retry(live.name)
+    if isinstance(cause, causes.Parked):
+        state.schedule.set_aside(live.name)
+    move(state, live, cause)
+
+
+def _settle(state: MachineState, live: LiveTask) -> None:
+    """Frees what the task holds, and skips those that needed it in vain."""
+    live.result = None
+    if live.is_guest:
+        see_off(state, live)
+    elif live.record.state != "cancelled":
+        if live.record.state == "unchanged":
+            live.line.has.add(live.key)
+        release(state, live)
+    else:
+        state.schedule.free_slot(live.name)
+
+
+def release(state: MachineState, live: LiveTask) -> None:
+    for name, need in state.schedule.settle(live.name, live.key in live.line.has):
+        move(state, state.tasks[name], lack_of(state, live.run, need))
+
+
+def lack_of(state: MachineState, run: RunRecord, need: str) -> AnyCause:
+    had_landed = state.runs[run.id].tasks[need].state == "landed"
+    return causes.NeedDropped(need) if had_landed else causes.NeedMissing(need)
+
+
+def see_off(state: MachineState, guest: LiveTask) -> None:
+    stored, done = state.runs[guest.run.id], guest.record
+    state.schedule.settle(guest.name, True)
+    del state.tasks[guest.name]
+    if done.cause and done.state in SUCCEEDED:
+        guest.line.has.add(guest.key)
+        if (record := stored.tasks[done.id]) is not done:
+            record.commit, record.branch = done.commit, done.branch
+            if guest.run is state.run and (own := state.tasks.get(done.id)):
+                move(state, own, done.cause)
+                _settle(state, own)
+            else:
+                write(state, guest.run, record, done.cause)
+    if state.run and guest.run is not state.run:
+        state.note(
+            f"{guest.name}: {done.state.replace('_', ' ')}{f' ({done.reason})' if done.reason else ''}"
+        )
+
+
+def cut_short(state: MachineState, run: RunRecord, record: TaskRecord, cause: AnyCause) -> None:
+    """An approval that was never confirmed to its sender is withdrawn, so the work is in the queue again."""
+    if record.state not in UNDER_WAY:
+        return
+    if record.approved and not record.owed:
+        hold = record.holds[-1]
+        again = Hold(hold.kind, hold.subject, hold.attempt, state.now, hold.commit)
+        write(state, run, record, causes.AwaitsPerson(f"awaits review again ({cause.reason})"), again)
+    else:
+        write(state, run, record, cause)
+
+
+def resting_state(stored: StoredRun) -> RunState:
+    """The state of a run in which nothing more can start."""
+    unsettled = [task for task in stored.tasks.values() if task.state in {"pending", "held", *UNDER_WAY}]
+    if any(isinstance(task.cause, causes.Parked) for task in unsettled):
+        return "parked"
+    return "waiting" if unsettled else "finished"
+
+
+def missing_need(live: LiveTask) -> str | None:
+    """The first task that it needs whose work is neither in its line nor on the way there."""
+    needs = ((live.run.id, need) for need in live.needs)
+    return next((key[1] for key in needs if key not in live.line.has and key not in live.line.queue), None)

@@ -1,0 +1,45 @@
+"""How many children may run now, and the samples of the machine behind that."""
+
+import time
+from collections.abc import Iterator
+
+from supervisor.gateway.front import Gateway
+from supervisor.journal.records import LoadRecord, RunRecord
+from supervisor.processes.meter import Meter
+from supervisor.run.machine.events import BudgetSpent, Event, JobsAllowed, Measured
+from supervisor.run.machine.state import MachineState
+from supervisor.run.scheduling.auto_jobs import AutoJobs
+
+_EAGER = 0.2  # seconds between samples while `auto` has tasks waiting
+_USUAL = 1.0
+_MOST_SAMPLES = 300  # a long run's samples thin out: one per this share of its age
+
+
+class Slots:
+    def __init__(self, state: MachineState, run: RunRecord, gateway: Gateway | None) -> None:
+        self._state, self._run, self._gateway = state, run, gateway
+        self._meter = Meter()
+        self._began = self._record_at = time.monotonic()
+        self._sample_at = self._began + _EAGER
+        self._auto: AutoJobs | None = None
+
+    def sense(self) -> Iterator[Event]:
+        """Ask before each event, and several times a second."""
+        now, state, run, gateway = time.monotonic(), self._state, self._run, self._gateway
+        if gateway and not state.budget_spent and (spent := gateway.exhausted):
+            yield BudgetSpent(spent)
+        if not run.jobs and not self._auto:
+            self._auto = AutoJobs(time.time(), state.schedule.pools.need())
+            yield from (Measured(run.id, self._auto.decision), JobsAllowed(self._auto.jobs))
+        if now < self._sample_at:
+            return
+        load, hungry = LoadRecord(time.time(), len(state.schedule.running), *self._meter.read()), False
+        if now >= self._record_at:
+            yield Measured(run.id, load)
+            self._record_at = now + 0.9 * max(_USUAL, (now - self._began) / _MOST_SAMPLES)
+        if self._auto:
+            hungry = any(not state.delay(task.id) for task in state.schedule.short_of_jobs(state.jobs))
+            rate_limited, held = gateway.pressure() if gateway else (0, 0)
+            if decision := self._auto.review(load, rate_limited, held, hungry):
+                yield from (Measured(run.id, decision), JobsAllowed(decision.jobs))
+        self._sample_at = now + (_EAGER if hungry and now - self._began < 10 else _USUAL)

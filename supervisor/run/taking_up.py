@@ -1,0 +1,107 @@
+"""What the journal and the refs say of each task as a run begins. For a new run, that is nothing."""
+
+from boundary.words import abridged
+from supervisor.errors import SuperviseError
+from supervisor.git.branches import drop_branch
+from supervisor.git.commits import commits_between
+from supervisor.git.refs import run_branch, set_ref
+from supervisor.journal import causes
+from supervisor.journal.records import RunRecord, ScopeRecord, TaskRecord
+from supervisor.run.assembly import Assembly
+from supervisor.run.landing.saved_work import stored_run, target_of
+from supervisor.run.machine.events import Arrival, Began, Deliver, Group, Stacked, StoredRun, Target
+from supervisor.run.recovery import reconcile
+from supervisor.run.session import Session
+from supervisor.run.workload import Assignment
+
+
+def enrol(session: Session, run: RunRecord, assignment: Assignment) -> StoredRun:
+    """The run with a record of each task. Nothing is written before it begins."""
+    session.lock.sign(f"run {run.id}")
+    assignment.configure(run)
+    stored = stored_run(session.journal, run)
+    if any(map(run.has_yet_to_deliver, stored.tasks.values())):  # the user may have merged them
+        reconcile(session.repo, session.journal, stored, [])
+    for task in assignment.workload.tasks:
+        record = stored.tasks.setdefault(task.id, TaskRecord(task.id, len(stored.tasks), "", ScopeRecord()))
+        record.title, record.scope = task.title, ScopeRecord.of(task.scope)
+        record.is_agent, record.pool = task.agent is not None, task.pool
+        record.map = task.item.map if task.item else None
+    return stored
+
+
+def take_up(
+    session: Session, assembly: Assembly, stored: StoredRun, assignment: Assignment, with_owed: bool
+) -> Began:
+    (run, records), tasks = stored, assignment.workload.tasks
+    target = target_of(run, assignment.ownership.spec.check)
+    assembly.require_room(target)
+    known = {run.id: stored}
+    has_run = run.state != "running"
+    tip, undelivered = _tip(session, assembly, target, known) if has_run else (run.head, [])
+    has = assembly.saved.work_in(tip, stored, records.values())
+    notes = [*session.notes, *assignment.workload.warnings]
+    if lost := [t.id for t in records.values() if t.state == "landed" and (run.id, t.id) not in has]:
+        again = f"`supervise land --run {run.id} TASK` brings one back"
+        notes.append(f"{abridged(lost)} landed, but is not on {run.target} now, and stays out; {again}")
+    wanted = {task.id for task in tasks}
+    kept = {name for name in wanted if _keeps_its_work(session, records[name], (run.head, tip))}
+    arrivals = []
+    for task in tasks:
+        needs = tuple(need for need in task.needs if need in wanted)
+        arrival = Arrival(stored, task.id, task)
+        # Work that rests on a task which is to run again is done again too.
+        if task.id in kept and all(need in kept or records[need].state in causes.SUCCEEDED for need in needs):
+            arrival = assembly.saved.arrival(stored, records[task.id], task, with_work=True)
+        elif records[task.id].state not in causes.SUCCEEDED and assembly.is_done(tip, task):
+            arrival.outcome = causes.NothingToLand("its output is already there")
+        arrival.needs = needs
+        arrivals.append(arrival)
+    owed = []
+    for name, record in session.journal.owed() if with_owed else ():
+        if name != run.id or record.id not in wanted:
+            theirs = _known(session, known, session.journal.find_run(name))
+            try:
+                owed.append(assembly.groups.for_owed(theirs, theirs.tasks[record.id], target, tip))
+            except SuperviseError as error:
+                notes.append(f"{record.id} waits for `supervise run --resume --run {name}`: {error.message}")
+    began = Began(stored, Group(target, tip, has, arrivals, notes), undelivered, list(known.values()), owed)
+    assembly.prepare_children(began)
+    set_ref(session.repo.git, target.ref, tip)
+    return began
+
+
+def _keeps_its_work(session: Session, record: TaskRecord, tips: tuple[str, str]) -> bool:
+    """Work that was built on a provisional stack, and so on neither tip, may rest on what will not land."""
+    attempt = record.last
+    if record.state in causes.SUCCEEDED or not attempt or not attempt.accepted:
+        return False
+    return bool(record.holds) or any(session.repo.is_ancestor(attempt.base, tip) for tip in tips)
+
+
+def _known(session: Session, known: dict[str, StoredRun], run: RunRecord) -> StoredRun:
+    return known.get(run.id) or known.setdefault(run.id, stored_run(session.journal, run))
+
+
+def _tip(
+    session: Session, assembly: Assembly, target: Target, known: dict[str, StoredRun]
+) -> tuple[str, list[Stacked]]:
+    """A run goes on from its branch as that is now, with the commits that have yet to reach it on top."""
+    repo, journal, run = session.repo, session.journal, known[target.run].run
+    if run.target != run_branch(run.id):
+        drop_branch(repo, run_branch(run.id), run.head)
+    head, commits, exact = repo.lookup(f"refs/heads/{run.target}"), [], set()
+    runs = {other.id: other for other in journal.runs()}
+    for commit, _, (name, task, _) in commits_between(repo.git, run.head, head or run.base):
+        if name in runs and task:
+            stored = _known(session, known, runs[name])
+            if (record := stored.tasks.get(task)) and stored.run.has_yet_to_deliver(record):
+                commits.append(Stacked((name, task), commit))
+                exact |= {(name, task)} if record.approved else set()
+    if head is None:
+        return run.head, commits
+    if not commits:
+        return assembly.saved.head_of(target), []
+    delivery = assembly.delivery(Deliver(target, run.head, commits, False, False, {}, frozenset(exact)))
+    delivery.stack_on(head)  # if it cannot, the run's end says why
+    return delivery.tip, delivery.commits
