@@ -70,8 +70,8 @@ class Assembly:
         self.state = MachineState(
             schedule, self._features(), self._run.jobs or 1, self._in_place, workload.waits
         )
-        self.saved = SavedWork(self._repo, session.objects, ownership)
-        self.groups = Groups(session.journal, self.saved, self.state, self.require_room, self._can_run)
+        self.saved = SavedWork(self._repo, session.objects, session.journal, ownership)
+        self.groups = Groups(self.saved, self.state, self.require_room, self._can_run)
 
     def _features(self) -> list[Feature]:
         tasks = self._stored.tasks.values()
@@ -199,7 +199,7 @@ class Assembly:
         return None
 
     def delivery(self, job: events.Deliver) -> Delivery:
-        return Delivery(job, self.lander(job.target), self._ownership)
+        return Delivery(job, self.lander(job.target), self.saved)
 
     def work(self, observer: Observer, began: events.Began | None = None, serves: bool = True) -> None:
         """Carries out the run, if one begins, and serves commands, until nothing is left to do."""

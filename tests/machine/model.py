@@ -1,4 +1,4 @@
-"""Hypothesis drives `step` with every command, failure and crash, in any order, and watches what must hold."""
+"""Hypothesis drives `step` with every command, failure and crash, in any order, and sees what holds."""
 
 import sys
 from collections import Counter
@@ -51,7 +51,7 @@ class Life(World, RuleBasedStateMachine):
         self.named, self.forced, self.dropped = set(), set(), set()
         #: The attempts that a person approved or landed by hand, and the starts approved and yet to be used.
         self.approved, self.may_start = set(), Counter()
-        #: Accepted decisions that have yet to take effect, each with the number of attempts at that time.
+        #: Accepted decisions that have yet to take effect.
         self.promised = {}
 
     # What must hold.
@@ -60,7 +60,6 @@ class Life(World, RuleBasedStateMachine):
         if not isinstance(job, events.RunAttempt):
             return
         key, there = (job.run.id, job.task.id), self.keys_in(job.record.last.base)
-        self.promised.pop(key, None)
         assert key not in there and self.record(key).state == "running"
         for need in ((key[0], need) for need in job.task.needs):
             assert need in there or self.record(need).state == "unchanged", "it started without a need"
@@ -81,7 +80,7 @@ class Life(World, RuleBasedStateMachine):
             assert key in self.named or is_needed or is_of_live_run, "it landed without being asked for"
             assert not task.review or (key, len(self.record(key).attempts)) in self.approved, "no approval"
             for need in ((key[0], need) for need in task.needs) if key not in self.forced else ():
-                is_excused = need in self.dropped or self.record(need).state == "unchanged"
+                is_excused = self.record(need).state == "unchanged"
                 assert is_excused or need in there[: there.index(key)], "it landed without a need"
 
     def _needs_of(self, key):
@@ -96,7 +95,19 @@ class Life(World, RuleBasedStateMachine):
         assert (hold.decision == "approved") == command.approve
         self.promised.pop(key, None)
         if command.approve or (command.comment and hold.kind == "result"):
-            self.promised[key] = command
+            self.promised[key] = hold
+            self.task_saved(key, self.record(key))
+
+    def task_saved(self, key, task):
+        """A decision has taken effect when the check has spoken, a child starts, or neither can any more."""
+        if hold := self.promised.get(key):
+            is_approval = (hold.kind, hold.decision) == ("result", "approved")
+            was_checked = is_approval and task.attempts[hold.attempt - 1].state in causes.FAILURES
+            has_started = len(task.attempts) > hold.attempt - (hold.kind == "start")
+            asks_to_start = task.state == "held" and (hold.kind, task.holds[-1].kind) == ("result", "start")
+            is_over = task.state in causes.SUCCEEDED or isinstance(task.cause, causes.NeedMissing)
+            if was_checked or has_started or asks_to_start or is_over:
+                del self.promised[key]
 
     @invariant()
     def every_waiting_task_knows_why(self):
@@ -135,13 +146,7 @@ class Life(World, RuleBasedStateMachine):
                     self.give(Decide(name, approve, run=run))
                     self.drain()
         assert not self._keys(lambda task: task.owed)
-        for key, command in self.promised.items():
-            task = self.record(key)
-            is_over = task.state in ("landed", "unchanged", "held") or isinstance(
-                task.cause, causes.NeedMissing
-            )
-            was_checked = command.approve and task.state in ("failed", "check_failed")
-            assert is_over or was_checked, "an accepted decision had no effect"
+        assert not self.promised, "an accepted decision had no effect"
 
     def drain(self):
         for _ in range(MOST_JOBS):

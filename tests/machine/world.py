@@ -94,9 +94,13 @@ class World:
                 self.runs[record.id] = StoredRun(record, self.runs.get(record.id, (None, {}))[1])
             elif isinstance(record, TaskRecord):
                 self.runs[effect.run].tasks[record.id] = record
+                self.task_saved((effect.run, record.id), record)
             elif isinstance(record, Answer):
                 self.answers[record.command] = record
                 self.answered(self.open_commands.pop(record.command), record)
+
+    def task_saved(self, key, task):
+        pass
 
     def answered(self, command, answer):
         pass
@@ -132,6 +136,8 @@ class World:
             theirs = known.setdefault(key[0], self.stored(key[0]))
             if key not in self.keys_in(head) and theirs.run.has_yet_to_deliver(theirs.tasks[key[1]]):
                 undelivered.append(Stacked(key, tip := self.commit(tip, key)))
+        if self._loses_a_need(run.head, head, [key for key, _ in undelivered]):
+            tip = run.head
         for task in tasks:
             records.setdefault(task.id, TaskRecord(task.id, len(records), "", ScopeRecord.of(task.scope)))
         done = {name for name, it in records.items() if it.state in causes.SUCCEEDED}
@@ -213,7 +219,8 @@ class World:
             return [events.JobEnded(job, outcome)]
         if isinstance(job, events.RunAttempt):
             attempt, key = job.record.last, (job.run.id, job.task.id)
-            attempt.saved, attempt.accepted = "saved", outcome is None
+            attempt.saved = None if isinstance(outcome, causes.NothingToLand) else "saved"
+            attempt.accepted = outcome is None
             outcome = events.AttemptEnded(attempt, outcome or result_of(key, job.record, job.task.needs))
         elif isinstance(job, events.Land):
             outcome = self._lander(job.target, reported.append).land(job)
@@ -239,8 +246,14 @@ class World:
         checks = SimpleNamespace(run=check, run_twice=check, advice=lambda tip: None, pins=set())
         return Lander(target, stacker, checks, None, report)
 
+    def _loses_a_need(self, tip, head, keys):
+        lost = set(self.keys_in(tip)) - {*self.keys_in(head), *keys}
+        return any((key[0], need) in lost for key in keys for need in self.record(key).definition.needs)
+
     def _deliver(self, job, obstacle, report):
         branch = job.target.branch
+        if self._loses_a_need(job.tip, self.refs[branch], [key for key, _ in job.commits]):
+            obstacle = "a need is gone"
         if obstacle or not job.moves:
             tip, arrived = job.tip, f"supervise/{job.target.run}" if job.is_last else None
         else:

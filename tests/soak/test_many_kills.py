@@ -40,7 +40,8 @@ def test_at_each_side_of_each_write(tmp_path_factory, isolation, when):
         return arranged(Sandbox(tmp_path_factory.mktemp("killed")), isolation, wide=False)
 
     for number in range(1, kills.count_writes(fresh()) + 1):
-        assert kills.kill_at(project := fresh(), number, when)
+        project = fresh()
+        assert kills.kill_at(project, number, when)
         kills.resume_and_verify(project)
 
 
@@ -52,7 +53,8 @@ def test_at_each_side_of_each_write_of_a_command(tmp_path_factory, name, when):
         return project
 
     for number in range(1, kills.count_writes(fresh(), kills.COMMANDS[name]) + 1):
-        assert kills.kill_at(project := fresh(), number, when, kills.COMMANDS[name])
+        project = fresh()
+        assert kills.kill_at(project, number, when, kills.COMMANDS[name])
         kills.repeat_and_verify(project, name)
 
 

@@ -1,6 +1,5 @@
 """The job `Deliver`: bringing checked commits, and no others, to the branch that they are meant for."""
 
-from boundary.ownership import Ownership
 from boundary.words import abridged
 from supervisor.git.branches import advance_branch, drop_branch, fast_forward
 from supervisor.git.commits import Stamped, commits_between
@@ -8,14 +7,15 @@ from supervisor.git.entries import diff_trees
 from supervisor.git.refs import run_branch, set_ref, tip_ref
 from supervisor.journal import causes
 from supervisor.run.landing.lander import Lander
+from supervisor.run.landing.saved_work import SavedWork
 from supervisor.run.machine.events import Deliver, Delivered, Key, Noted, Result, Stacked
 
 _TRIES = 4  # the user may commit again while we check
 
 
 class Delivery:
-    def __init__(self, job: Deliver, lander: Lander, ownership: Ownership) -> None:
-        self._job, self._lander, self._ownership = job, lander, ownership
+    def __init__(self, job: Deliver, lander: Lander, saved: SavedWork) -> None:
+        self._job, self._lander, self._saved = job, lander, saved
         self._repo, self._target = lander.stacker.repo, job.target
         self.tip, self.commits = job.tip, job.commits
 
@@ -62,10 +62,13 @@ class Delivery:
         repo, target, keys = self._repo, self._target, {commit: key for key, commit in self.commits}
         ahead = commits_between(repo.git, self.tip, head, *[target.base] * target.brings_base)
         own = [commit for commit in ahead if commit.id in keys]
-        others = (stamp for commit, _, stamp in ahead if commit not in keys)
+        others = [stamp for commit, _, stamp in ahead if commit not in keys]
         is_ours = own and own[0] is ahead[0] and all(stamp.run and not stamp.task for stamp in others)
         if is_ours and (own[0].parent == head or (target.brings_base and repo.is_ancestor(head, self.tip))):
             return None
+        left_behind = {(run, task) for run, task, _ in others if run and task}
+        if left_behind and (lack := self._saved.lost_need(head, keys.values(), left_behind)):
+            return f"{lack[0]} needs {lack[1]}, which is not on {target.branch}"
         return self._restack({keys[commit.id]: commit for commit in own}, head)
 
     def _restack(self, own: dict[Key, Stamped], head: str) -> str | None:
@@ -91,7 +94,7 @@ class Delivery:
         return None
 
     def _advise_reinstalling(self, head: str) -> None:
-        discard, setup = self._ownership.discard, self._ownership.spec.setup
+        discard, setup = self._saved.ownership.discard, self._saved.ownership.spec.setup
         entries = diff_trees(self._repo.git, head, self.tip) if discard else ()
         if changed := [entry.path for entry in entries if entry.path in discard]:
             self._note(

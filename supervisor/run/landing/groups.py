@@ -17,7 +17,6 @@ from supervisor.git.trees import apply
 from supervisor.journal import causes
 from supervisor.journal.commands import Command, Decide, LandSaved
 from supervisor.journal.records import ScopeRecord, TaskRecord
-from supervisor.journal.store import Journal
 from supervisor.run.attempts import saving
 from supervisor.run.landing.saved_work import SavedWork, stored_run, target_of
 from supervisor.run.machine.events import Arrival, Group, Result, StoredRun, Target
@@ -26,7 +25,6 @@ from supervisor.run.machine.state import MachineState
 
 @dataclass(frozen=True)
 class Groups:
-    journal: Journal
     saved: SavedWork
     #: It is only read here.
     state: MachineState
@@ -36,7 +34,7 @@ class Groups:
 
     def for_command(self, command: Command) -> Group:
         stored = self.state.runs.get(command.run) or stored_run(
-            self.journal, self.journal.find_run(command.run)
+            self.saved.journal, self.saved.journal.find_run(command.run)
         )
         if isinstance(command, Decide):
             return self._for_decision(command, stored)
@@ -77,7 +75,7 @@ class Groups:
         lands = command.approve and is_result
         arrival = self.saved.arrival(stored, record, self._task(stored, record), with_work=lands)
         runs_again = command.approve != is_result and (command.approve or command.comment)
-        if runs_again and not self.saved.task_of(run, record) and run.id != self.journal.find_run().id:
+        if runs_again and not self.saved.task_of(run, record) and run.id != self.saved.journal.find_run().id:
             hint = f"put it back in {run.invocation.file}, or reject it without a comment"
             raise SuperviseError(f"{record.id} cannot run, as its task file no longer has it", hint)
         if lands or (runs_again and self.state.run):

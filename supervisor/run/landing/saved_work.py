@@ -45,6 +45,7 @@ def target_of(run: RunRecord, check: str | None, landing: str | None = None) -> 
 class SavedWork:
     repo: Repository
     objects: Objects
+    journal: Journal
     ownership: Ownership
 
     def __post_init__(self) -> None:
@@ -74,6 +75,18 @@ class SavedWork:
             return self.repo.is_ancestor(task.commit, tip)
 
         return {(run.id, task.id) for task in among if is_there(task)}
+
+    def lost_need(self, head: str, keys: Collection[Key], suspects: set[Key]) -> tuple[str, str] | None:
+        """One of `keys`, with one of `suspects` that it needs and whose work `head` lacks."""
+        for name in {run for run, _ in suspects} & {run for run, _ in keys}:
+            run, records = stored = stored_run(self.journal, self.journal.find_run(name))
+            lost = {key for key in suspects if key[0] == name and key[1] in records}
+            lost -= self.work_in(head, stored, (records[task] for _, task in lost))
+            for task in (self.task_of(run, records[task]) for owner, task in keys if owner == name):
+                for need in task.needs if task else ():
+                    if task and (name, need) in lost:
+                        return task.id, need
+        return None
 
     def commit_entries(self, commit: str) -> list[Entry]:
         return diff_trees(self.repo.git, f"{commit}^", commit)

@@ -99,7 +99,8 @@ def enqueue(state: MachineState, live: LiveTask, result: Result, cause: AnyCause
 def conclude(state: MachineState, live: LiveTask, cause: AnyCause, hold: Hold | None = None) -> None:
     """The task's work so far has this outcome. It runs again if it may, and else comes to rest."""
     record, attempt = live.record, live.record.last
-    live.line.queue.pop(live.key, None)
+    if live.line.queue.get(live.key) is live:  # and not the copy that `land` works on
+        del live.line.queue[live.key]
     if attempt and (attempt.state is None or attempt.accepted) and cause.state not in ("held", "skipped"):
         attempt.state, attempt.reason, attempt.cause = cause.state, cause.reason, cause
         attempt.check_log, attempt.settled = cause.log, state.now
