@@ -39,7 +39,7 @@ class Spread:
 
 
 @dataclass(frozen=True)
-class Cause:
+class Bottleneck:
     kind: Literal["limits", "cpu", "memory"]
     evidence: str
 
@@ -54,7 +54,7 @@ class Setting:
     speedup: float | None = None
     #: Each task's median time, over its median time at one job.
     slowdowns: dict[str, float] = field(default_factory=dict)
-    cause: Cause | None = None
+    cause: Bottleneck | None = None
 
     @property
     def children(self) -> int:
@@ -154,7 +154,7 @@ def _task_times(setting: Setting, names: Sequence[str]) -> dict[str, float]:
     return {name: median(run.splits[name].child or 0.0 for run in setting.runs) for name in names}
 
 
-def _cause(setting: Setting, serial: Setting, names: Sequence[str], missing: list[str]) -> Cause | None:
+def _cause(setting: Setting, serial: Setting, names: Sequence[str], missing: list[str]) -> Bottleneck | None:
     """Why the children took longer than alone, if they did."""
 
     def child(run: Snapshot) -> float:
@@ -179,15 +179,15 @@ def _cause(setting: Setting, serial: Setting, names: Sequence[str], missing: lis
         return None
     of_extra = f"of the {format_duration(extra)} that the tasks lost"
     if (waited := min(extra, growth(limited))) >= _MOST * extra:
-        return Cause("limits", f"{format_duration(waited)} {of_extra} went on waiting for rate limits")
+        return Bottleneck("limits", f"{format_duration(waited)} {of_extra} went on waiting for rate limits")
     if (asked := min(extra, growth(upstream))) >= _MOST * extra:
         missing.append(f"{where}, {format_duration(asked)} {of_extra} were in requests; no record says why")
         return None
     if extra - max(0, waited) - max(0, asked) >= _MOST * extra:
         if (share := _share(setting, _short_of_memory)) >= _MOST > _share(serial, _short_of_memory):
-            return Cause("memory", f"memory was nearly used up in {share:.0%} of the samples")
+            return Bottleneck("memory", f"memory was nearly used up in {share:.0%} of the samples")
         if (share := _share(setting, _saturated)) >= _MOST:
-            return Cause("cpu", f"the CPU was saturated in {share:.0%} of the samples")
+            return Bottleneck("cpu", f"the CPU was saturated in {share:.0%} of the samples")
     if any(run.total.unmetered or run.run.gateway == "off" for run in setting.runs):
         why = "model traffic was not all recorded"
     elif len(_samples(setting)) < _ENOUGH_SAMPLES:

@@ -29,7 +29,7 @@ class Word:
         self.is_computed = is_computed
 
 
-class Command:
+class ShellCommand:
     def __init__(self, piped_from: range | None = None) -> None:
         self.words: list[Word] = []
         #: Here-documents and here-strings.
@@ -42,7 +42,7 @@ class Script:
     def __init__(self, text: str) -> None:
         self.text = text
         #: Those inside substitutions too.
-        self.commands: list[Command] = []
+        self.commands: list[ShellCommand] = []
         #: One entry for each character of the text.
         self.quoting = [OTHER] * len(text)
         #: Each here-document, with the line that ends it.
@@ -62,7 +62,7 @@ class _Reader:
     def commands(self, closer: str = "") -> None:
         command, open_cases = self._new_command(), 0
         first = pipeline = self.at
-        documents: list[tuple[Command, str, bool]] = []
+        documents: list[tuple[ShellCommand, str, bool]] = []
         while self.at < len(self.text):
             start, char = self.at, self.text[self.at]
             if char == closer and not open_cases:
@@ -100,7 +100,7 @@ class _Reader:
                 if not (word.text.isdigit() and self.text.startswith(("<", ">"), self.at)):
                     command.words.append(word)
 
-    def _operator(self, documents: list[tuple[Command, str, bool]], pipeline: int) -> range | None:
+    def _operator(self, documents: list[tuple[ShellCommand, str, bool]], pipeline: int) -> range | None:
         """Reads the operator between two commands. If that is a pipe, returns the span that feeds it."""
         start = self.at
         if self._skip("||"):
@@ -114,8 +114,8 @@ class _Reader:
             self._document(*documents.pop(0))
         return range(pipeline, self.at) if char == "|" else None
 
-    def _new_command(self, piped_from: range | None = None) -> Command:
-        self.script.commands.append(Command(piped_from))
+    def _new_command(self, piped_from: range | None = None) -> ShellCommand:
+        self.script.commands.append(ShellCommand(piped_from))
         return self.script.commands[-1]
 
     def _word(self) -> Word:
@@ -203,7 +203,7 @@ class _Reader:
             self._mark(inside.start(), OTHER)
         self._next()
 
-    def _document(self, command: Command, delimiter: str, expands: bool) -> None:
+    def _document(self, command: ShellCommand, delimiter: str, expands: bool) -> None:
         start = end = self.at
         while self.at < len(self.text):
             line = self._until("\n", OTHER)

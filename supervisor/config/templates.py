@@ -14,7 +14,7 @@ from typing import NamedTuple
 from supervisor.config import shell
 from supervisor.config.interpreters import Code, code_among, prints_its_arguments, runs_its_input
 from supervisor.config.placeholders import PLACEHOLDER, in_text, variable
-from supervisor.config.shell import Command, Script, Word
+from supervisor.config.shell import Script, ShellCommand, Word
 
 Names = Mapping[str, str]
 
@@ -148,7 +148,7 @@ def _interpreted(script: Script) -> Iterator[tuple[Word, Code]]:
             yield from ((word, Code(0, program)) for word in _input_of(command, script))
 
 
-def _input_of(command: Command, script: Script) -> Iterator[Word]:
+def _input_of(command: ShellCommand, script: Script) -> Iterator[Word]:
     """The words whose text may reach the command's standard input."""
     yield from command.inputs
     # A pipe into `(`, `{` or `while` feeds the commands inside too.
@@ -160,7 +160,7 @@ def _input_of(command: Command, script: Script) -> Iterator[Word]:
             yield from _printed_by(earlier)
 
 
-def _printed_by(command: Command) -> list[Word]:
+def _printed_by(command: ShellCommand) -> list[Word]:
     return command.inputs + (command.words if prints_its_arguments(_texts(command)) else [])
 
 
@@ -187,7 +187,7 @@ def _span(word: Word) -> range:
     return range(word.start, word.end)
 
 
-def _texts(command: Command) -> list[str]:
+def _texts(command: ShellCommand) -> list[str]:
     return [word.text for word in command.words]
 
 

@@ -16,7 +16,7 @@ _PHASES: tuple[Kind, ...] = ("queued", "workspace", "running", "checking")
 _NOTICEABLE = 0.05
 
 
-class Span(NamedTuple):
+class Stretch(NamedTuple):
     kind: Kind
     start: float
     #: None while it lasts.
@@ -25,13 +25,13 @@ class Span(NamedTuple):
 
 def spans(
     task: TaskRecord, requests: Mapping[tuple[str, int], Sequence[RequestRecord]], stopped: float | None
-) -> list[Span]:
+) -> list[Stretch]:
     """Later ones are drawn over earlier ones. `stopped` is when the run stopped, or None if it lives."""
     reviews = [
-        Span("review", hold.since, hold.until or (None if _awaited(task, hold) else hold.since))
+        Stretch("review", hold.since, hold.until or (None if _awaited(task, hold) else hold.since))
         for hold in task.holds
     ]
-    found: list[Span] = []
+    found: list[Stretch] = []
     for attempt in task.attempts:
         made = requests.get((task.id, attempt.number), ())
         marks = (attempt.queued, attempt.admitted, attempt.started, attempt.ended, attempt.settled)
@@ -42,16 +42,16 @@ def spans(
             if end is None:
                 is_open = attempt is task.last and task.state in UNDER_WAY | {"held", "cancelled"}
                 end = stopped if is_open else max([start, *(r.time + r.duration for r in made)])
-            found += _around(Span(kind, start, end), reviews)
+            found += _around(Stretch(kind, start, end), reviews)
         found += _limited(made)
-    return [Span(kind, round(start, 3), end and round(end, 3)) for kind, start, end in [*found, *reviews]]
+    return [Stretch(kind, round(start, 3), end and round(end, 3)) for kind, start, end in [*found, *reviews]]
 
 
 def _awaited(task: TaskRecord, hold: Hold) -> bool:
     return task.state == "held" and hold is task.holds[-1]
 
 
-def _around(span: Span, reviews: Sequence[Span]) -> Iterator[Span]:
+def _around(span: Stretch, reviews: Sequence[Stretch]) -> Iterator[Stretch]:
     """The parts of `span` in which nobody was waited for."""
     for review in reviews:
         if span.start <= review.start and (span.end is None or review.start < span.end):
@@ -62,7 +62,7 @@ def _around(span: Span, reviews: Sequence[Span]) -> Iterator[Span]:
     yield span
 
 
-def _limited(requests: Sequence[RequestRecord]) -> Iterator[Span]:
+def _limited(requests: Sequence[RequestRecord]) -> Iterator[Stretch]:
     """Time in the gateway's queue, and between a 429 and the next try."""
     waits = [(request.time - request.waited, request.time) for request in requests]
     waits += [(first.time, then.time) for first, then in pairwise(requests) if is_rate_limited(first)]
@@ -72,4 +72,4 @@ def _limited(requests: Sequence[RequestRecord]) -> Iterator[Span]:
             joined[-1][1] = max(joined[-1][1], end)
         else:
             joined.append([start, end])
-    return (Span("limited", start, end) for start, end in joined if end - start >= _NOTICEABLE)
+    return (Stretch("limited", start, end) for start, end in joined if end - start >= _NOTICEABLE)

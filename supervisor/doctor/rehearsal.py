@@ -24,10 +24,10 @@ from supervisor.run.stopper import Stopper
 from supervisor.workspaces.choose import open_workspaces
 from supervisor.workspaces.protocol import Request, SetupFailed, Workspaces
 
-Isolation = Literal["auto", "overlay", "copy"]
+PrivateIsolation = Literal["auto", "overlay", "copy"]
 
 
-def rehearse(repo: Repository, isolation: Isolation) -> Iterator[Finding]:
+def rehearse(repo: Repository, isolation: PrivateIsolation) -> Iterator[Finding]:
     refuse_children(repo)
     ownership, _ = require_ownership(repo)
     head, spec = require_head(repo), ownership.spec

@@ -6,7 +6,7 @@ from typing import Any
 import msgspec
 
 from supervisor.gateway.apis.openai import without_usage
-from supervisor.gateway.apis.protocol import Answer, ModelApi
+from supervisor.gateway.apis.protocol import ModelAnswer, ModelApi
 
 #: The most that is kept of one event or document. Anything longer passes unread.
 LONGEST = 64 * 2**20
@@ -27,7 +27,7 @@ class JsonReply:
     failed_at_once = False
 
     def __init__(self, api: ModelApi | None) -> None:
-        self.answer = Answer()
+        self.answer = ModelAnswer()
         self._api = api
         self._kept = bytearray()
 
@@ -54,7 +54,7 @@ class Events:
     """A reply that comes as server-sent events."""
 
     def __init__(self, api: ModelApi, hide_usage: bool) -> None:
-        self.answer = Answer()
+        self.answer = ModelAnswer()
         #: Whether the first event has come, and whether that was an error.
         self.opened = False
         self.failed_at_once = False

@@ -7,7 +7,7 @@ import aiohttp
 from aiohttp import web
 
 from supervisor.gateway import failures
-from supervisor.gateway.apis.protocol import Answer, dig
+from supervisor.gateway.apis.protocol import ModelAnswer, dig
 from supervisor.gateway.failures import RequestFailure
 from supervisor.gateway.inbound import Inbound, refusal
 from supervisor.gateway.link import Link, end_to_end
@@ -27,7 +27,7 @@ class Relay:
     def __init__(self, link: Link, inbound: Inbound, ticket: Ticket | None, meters: bool) -> None:
         self.status: int | None = None
         self.received = 0
-        self.answer = Answer()
+        self.answer = ModelAnswer()
         self.failure: RequestFailure | None = None
         #: Whether the child has had any of it, after which there is no other try.
         self.begun = False

@@ -2,7 +2,7 @@
 
 import re
 
-from supervisor.config.shell import Command, Script
+from supervisor.config.shell import Script, ShellCommand
 
 
 def _set(words: str) -> frozenset[str]:
@@ -51,7 +51,7 @@ def writing_git(script: str) -> str | None:
     return next(filter(None, map(_in_command, map(_words, Script(script).commands))), None)
 
 
-def _words(command: Command) -> list[str]:
+def _words(command: ShellCommand) -> list[str]:
     """A command's words. A here-document or here-string comes last, as one that starts with '<<'."""
     return [word.text for word in command.words] + [f"<<{word.text}" for word in command.inputs]
 

@@ -42,7 +42,7 @@ class LandSaved(_Command):
     force: bool = False
 
 
-Command = Decide | LandSaved
+AnyCommand = Decide | LandSaved
 
 
 class Answer(msgspec.Struct, tag=True):

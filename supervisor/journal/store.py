@@ -15,7 +15,7 @@ import msgspec
 from boundary.problems import suggest
 from supervisor.errors import SuperviseError
 from supervisor.journal.causes import State
-from supervisor.journal.commands import Answer, Command, Decide, LandSaved
+from supervisor.journal.commands import Answer, AnyCommand, Decide, LandSaved
 from supervisor.journal.records import (
     CheckRecord,
     JobsRecord,
@@ -45,7 +45,7 @@ _WRITE_RUN = (
 )
 
 Measurement = CheckRecord | RequestRecord | LoadRecord | JobsRecord
-Record = RunRecord | TaskRecord | Measurement | WaitsRecord | Command | Answer
+AnyRecord = RunRecord | TaskRecord | Measurement | WaitsRecord | AnyCommand | Answer
 _KINDS: dict[type, str] = {
     CheckRecord: "check",
     RequestRecord: "request",
@@ -95,7 +95,7 @@ class Journal:
             )
             raise SuperviseError(f"cannot use {self._file}: {error}", hint) from None
 
-    def write(self, run: str, *records: Record) -> None:
+    def write(self, run: str, *records: AnyRecord) -> None:
         """All of them or none. An answer takes the place of its command."""
         with self._explained(), self._db:
             for record in records:
@@ -150,13 +150,13 @@ class Journal:
             rows = self._db.execute("SELECT run, record FROM tasks WHERE instr(record, ?)", [text])
             return [(run, with_causes(msgspec.convert(json.loads(row), TaskRecord))) for run, row in rows]
 
-    def commands(self) -> dict[str, Command | Answer]:
+    def commands(self) -> dict[str, AnyCommand | Answer]:
         """Each command by its id, oldest first; or its answer, once it has one."""
         with self._explained():
             rows = self._db.execute(
                 "SELECT kind, record FROM events WHERE run = ? ORDER BY rowid", [_COMMANDS]
             )
-            return {name: msgspec.convert(json.loads(text), Command | Answer) for name, text in rows}
+            return {name: msgspec.convert(json.loads(text), AnyCommand | Answer) for name, text in rows}
 
     def drop_commands(self, names: Iterable[str]) -> None:
         """Also drops the answers that nobody has come for."""

@@ -17,7 +17,7 @@ _RECENT = 100
 _IDLE = 5.0
 
 
-class Cause(NamedTuple):
+class Setback(NamedTuple):
     state: State
     reason: str
 
@@ -34,16 +34,16 @@ class Map:
     def name_of(self, item: TaskRecord) -> str:
         return item.id.removeprefix(f"{self.id}/")
 
-    def cause_of(self, item: TaskRecord) -> Cause:
+    def cause_of(self, item: TaskRecord) -> Setback:
         """With placeholders for the item's own paths, so that like reasons are equal."""
         paths = {path.text: "{output}" for path in item.scope.load().paths} | {self.name_of(item): "{item}"}
         reason = f" {item.reason or ''} "
         for path in sorted(paths, key=len, reverse=True):
             for before, after in ("  ", " :", " ,", " ;", "''"):
                 reason = reason.replace(before + path + after, before + paths[path] + after)
-        return Cause(item.state, reason.strip())
+        return Setback(item.state, reason.strip())
 
-    def setbacks(self) -> list[tuple[Cause, list[TaskRecord]]]:
+    def setbacks(self) -> list[tuple[Setback, list[TaskRecord]]]:
         """The items that did not land, or wait for a stated reason. The largest group comes first."""
         groups = defaultdict(list)
         for item in self.items:

@@ -8,7 +8,7 @@ import msgspec
 from supervisor.config.tasks import Workload
 from supervisor.errors import Interrupted, SuperviseError
 from supervisor.git.repository import Repository
-from supervisor.journal.commands import Answer, Command, LandSaved
+from supervisor.journal.commands import Answer, AnyCommand, LandSaved
 from supervisor.journal.lock import Busy, holder
 from supervisor.journal.store import Journal
 from supervisor.planning.policy import require_ownership
@@ -24,7 +24,7 @@ _POLL = 0.05
 _SILENCE = 2.0  # seconds before it is said who is waited for
 
 
-def ask(repo: Repository, command: Command, observer: Observer, stopper: Stopper) -> Answer:
+def ask(repo: Repository, command: AnyCommand, observer: Observer, stopper: Stopper) -> Answer:
     """A supervisor that starts drops all commands without an answer, so each sender asks it anew."""
     refuse_children(repo)
     tell_at = time.monotonic() + _SILENCE
@@ -48,7 +48,7 @@ def ask(repo: Repository, command: Command, observer: Observer, stopper: Stopper
     return answer
 
 
-def _serve(repo: Repository, command: Command, observer: Observer, stopper: Stopper) -> None:
+def _serve(repo: Repository, command: AnyCommand, observer: Observer, stopper: Stopper) -> None:
     with open_session(repo, "a landing or a review") as session:
         for note in session.notes:
             observer.noted(note)

@@ -20,7 +20,7 @@ from supervisor.processes.ports import Ports
 from supervisor.run.attempts.attempt import Attempts
 from supervisor.run.attempts.child import Brief, Child, ChildTools
 from supervisor.run.attempts.gates import Gates
-from supervisor.run.executor import Executor, Outcome
+from supervisor.run.executor import Executor, JobOutcome
 from supervisor.run.features.maps import Maps, is_done
 from supervisor.run.features.parking import ProviderTrouble
 from supervisor.run.features.pools import Breakers, QueueTimeouts
@@ -29,7 +29,7 @@ from supervisor.run.features.warm import Workers
 from supervisor.run.landing.checker import Checker
 from supervisor.run.landing.checks import Checks
 from supervisor.run.landing.delivery import Delivery
-from supervisor.run.landing.groups import Groups
+from supervisor.run.landing.gathering import Gatherer
 from supervisor.run.landing.lander import Lander
 from supervisor.run.landing.saved_work import SavedWork
 from supervisor.run.landing.stacking import Stacker
@@ -71,7 +71,7 @@ class Assembly:
             schedule, self._features(), self._run.jobs or 1, self._in_place, workload.waits
         )
         self.saved = SavedWork(self._repo, session.objects, session.journal, ownership)
-        self.groups = Groups(self.saved, self.state, self.require_room, self._can_run)
+        self.gatherer = Gatherer(self.saved, self.state, self.require_room, self._can_run)
 
     def _features(self) -> list[Feature]:
         tasks = self._stored.tasks.values()
@@ -184,7 +184,7 @@ class Assembly:
         slot = self._workers.lease(job.task.agent.acp, request)
         return slot, WarmChild(self._tools, job, brief, slot)
 
-    def _carry_out(self, job: events.Job) -> Outcome:
+    def _carry_out(self, job: events.Job) -> JobOutcome:
         match job:
             case RunAttempt():
                 attempt = job.record.attempts[-1]
@@ -210,7 +210,7 @@ class Assembly:
         slots = Slots(state, self._run, self.gateway) if began else None
         loop.run(
             began,
-            self.groups.for_command if serves else None,
+            self.gatherer.for_command if serves else None,
             slots.sense if slots else tuple,
             self._last_words,
         )

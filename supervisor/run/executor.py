@@ -7,11 +7,11 @@ from boundary.problems import InvalidInput
 from supervisor.errors import Interrupted, SuperviseError
 from supervisor.run.machine.events import AttemptEnded, Delivered, Fault, Job, JobEnded, Report, Stop
 
-Outcome = AttemptEnded | Delivered | None
+JobOutcome = AttemptEnded | Delivered | None
 
 
 class Executor:
-    def __init__(self, carry_out: Callable[[Job], Outcome], report: Report) -> None:
+    def __init__(self, carry_out: Callable[[Job], JobOutcome], report: Report) -> None:
         self._carry_out, self._report = carry_out, report
         self._threads: set[Thread] = set()
         #: The first exception that is no user's to act on.
@@ -27,7 +27,7 @@ class Executor:
             thread.join()
 
     def _run(self, job: Job) -> None:
-        outcome: Outcome | Fault = None
+        outcome: JobOutcome | Fault = None
         try:
             outcome = self._carry_out(job)
         except Interrupted:

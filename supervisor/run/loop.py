@@ -7,12 +7,12 @@ from itertools import chain
 
 from boundary.problems import InvalidInput
 from supervisor.errors import SuperviseError
-from supervisor.journal.commands import Answer, Command
+from supervisor.journal.commands import Answer, AnyCommand
 from supervisor.journal.records import WaitsRecord
 from supervisor.journal.store import Journal
 from supervisor.run.executor import Executor
 from supervisor.run.machine import events
-from supervisor.run.machine.events import Event, Group, Save, Show
+from supervisor.run.machine.events import ArrivalGroup, Event, Save, Show
 from supervisor.run.machine.state import MachineState
 from supervisor.run.machine.step import step, waits
 from supervisor.run.observer import Observer
@@ -42,7 +42,7 @@ class Loop:
     def run(
         self,
         began: events.Began | None,
-        gather: Callable[[Command], Group] | None,
+        gather: Callable[[AnyCommand], ArrivalGroup] | None,
         sense: Callable[[], Iterable[Event]],
         wind_up: Callable[[], Iterable[Event]],
     ) -> None:
@@ -107,7 +107,7 @@ class Loop:
         if state.stopping and not self._stopper.requested:
             self._stopper.request()
 
-    def _serve_commands(self, gather: Callable[[Command], Group]) -> None:
+    def _serve_commands(self, gather: Callable[[AnyCommand], ArrivalGroup]) -> None:
         self._poll_at = time.monotonic() + _POLL
         for name, command in self._journal.commands().items():
             if name in self._served or isinstance(command, Answer):

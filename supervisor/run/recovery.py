@@ -16,7 +16,7 @@ from supervisor.journal.records import AttemptRecord, ScopeRecord, TaskRecord
 from supervisor.journal.store import Journal
 from supervisor.run.attempts import saving
 from supervisor.run.landing.saved_work import stored_run
-from supervisor.run.machine.events import Abandoned, Recovered, Save, StoredRun, WorkFound
+from supervisor.run.machine.events import Recovered, RunAbandoned, Save, StoredRun, WorkFound
 from supervisor.run.machine.state import MachineState
 from supervisor.run.machine.step import step
 from supervisor.run.scheduling.schedule import Schedule
@@ -25,7 +25,7 @@ from supervisor.workspaces.places import Place
 from supervisor.workspaces.protocol import Leftover, WorkspaceGone
 
 
-def tell_machine(journal: Journal, event: Recovered | WorkFound | Abandoned) -> None:
+def tell_machine(journal: Journal, event: Recovered | WorkFound | RunAbandoned) -> None:
     """For an event about a run that is not live."""
     for effect in step(MachineState(Schedule((), Ownership(OwnershipSpec()))), event, time.time()):
         if isinstance(effect, Save):

@@ -20,7 +20,7 @@ from supervisor.journal.store import Journal
 from supervisor.reports.snapshot import Snapshot, snapshot_of
 from supervisor.run.assembly import Assembly
 from supervisor.run.landing.saved_work import stored_run
-from supervisor.run.machine.events import Abandoned
+from supervisor.run.machine.events import RunAbandoned
 from supervisor.run.observer import Observer
 from supervisor.run.opening import new_run
 from supervisor.run.recovery import tell_machine
@@ -136,4 +136,4 @@ def _abandon(session: Session, run: RunRecord) -> None:
         refusal = advance_branch(repo, run_branch(run.id), run.head)
         place = f"at {run.head}" if refusal else f"on the branch {run_branch(run.id)}"
         session.notes.append(f"what the interrupted run had landed stays {place}: {abridged(landed)}")
-    tell_machine(session.journal, Abandoned(stored))
+    tell_machine(session.journal, RunAbandoned(stored))

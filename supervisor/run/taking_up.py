@@ -9,7 +9,7 @@ from supervisor.journal import causes
 from supervisor.journal.records import RunRecord, ScopeRecord, TaskRecord
 from supervisor.run.assembly import Assembly
 from supervisor.run.landing.saved_work import stored_run, target_of
-from supervisor.run.machine.events import Arrival, Began, Deliver, Group, Stacked, StoredRun, Target
+from supervisor.run.machine.events import Arrival, ArrivalGroup, Began, Deliver, Stacked, StoredRun, Target
 from supervisor.run.recovery import reconcile
 from supervisor.run.session import Session
 from supervisor.run.workload import Assignment
@@ -62,10 +62,12 @@ def take_up(
         if name != run.id or record.id not in wanted:
             theirs = _known(session, known, session.journal.find_run(name))
             try:
-                owed.append(assembly.groups.for_owed(theirs, theirs.tasks[record.id], target, tip))
+                owed.append(assembly.gatherer.for_owed(theirs, theirs.tasks[record.id], target, tip))
             except SuperviseError as error:
                 notes.append(f"{record.id} waits for `supervise run --resume --run {name}`: {error.message}")
-    began = Began(stored, Group(target, tip, has, arrivals, notes), undelivered, list(known.values()), owed)
+    began = Began(
+        stored, ArrivalGroup(target, tip, has, arrivals, notes), undelivered, list(known.values()), owed
+    )
     assembly.prepare_children(began)
     set_ref(session.repo.git, target.ref, tip)
     return began

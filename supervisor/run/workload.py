@@ -103,10 +103,11 @@ def _select(workload: Workload, only: list[str], problems: list[Problem]) -> Wor
     problems += (Problem("--only", None, f"unknown task '{name}'", suggest(name, known)) for name in unknown)
     tasks = tuple(task for task in workload.tasks if task.id in only or (task.item and task.item.map in only))
     chosen = {task.id for task in tasks}
+    needs = {task.item.map if task.item else task.id: task.needs for task in tasks}
     assumed = dict.fromkeys(
-        f"{task.id.partition('/')[0]} needs {need.partition('/')[0]}, which --only takes as done"
-        for task in tasks
-        for need in task.needs
+        f"{name} needs {need.partition('/')[0]}, which --only takes as done"
+        for name, listed in needs.items()
+        for need in listed
         if need not in chosen
     )
     return replace(workload, tasks=tasks, warnings=(*workload.warnings, *assumed))

@@ -23,6 +23,10 @@ class WorkspaceGone(SuperviseError):
         super().__init__(f"its workspace was removed, with any work in it ({files})")
 
 
+class UndoFailed(SuperviseError):
+    """The work is saved, but the user's checkout still has some of it, so the run cannot go on."""
+
+
 @dataclass(frozen=True)
 class Request:
     """What a workspace is asked to hold."""

@@ -31,7 +31,7 @@ from supervisor.processes.launcher import Launcher
 from supervisor.processes.protocol import Command, Process
 from supervisor.workspaces.files import load_json, save_json
 from supervisor.workspaces.places import workspaces_dir
-from supervisor.workspaces.protocol import Changes, Request
+from supervisor.workspaces.protocol import Changes, Request, UndoFailed
 from supervisor.workspaces.setup import Setup
 from supervisor.workspaces.source import WorkspaceSource
 
@@ -286,7 +286,7 @@ def _undoing(what: str, refs: str | None) -> Iterator[None]:
         reason = error.message if isinstance(error, SuperviseError) else error
         saved = f" (saved as {refs})" if refs else ""
         hint = "see `git status`, and put your checkout right by hand"
-        raise SuperviseError(f"could not undo {what}{saved}: {reason}", hint) from error
+        raise UndoFailed(f"could not undo {what}{saved}: {reason}", hint) from error
 
 
 def _lock_note(lock: Path) -> str:

@@ -6,13 +6,12 @@ from dataclasses import dataclass
 
 from supervisor.config.units import format_duration
 from supervisor.git.repository import Repository
+from supervisor.processes.awake import wait_or_stop
 from supervisor.processes.protocol import Process
 from supervisor.workspaces.files import load_json, save_json
 
 _HOUR = 3600.0
 _TIMES_LONGEST_PASS = 10
-#: Time for a command that has ended to be heard, should we have been suspended past its limit.
-_LAST_LOOK = 0.1
 
 
 class TimedOut(Exception):
@@ -40,10 +39,7 @@ class TimeLimit:
         Raises TimedOut, with the command stopped, whatever it then exits with.
         """
         started, seconds = time.monotonic(), self.seconds
-        ended = process.wait(seconds) or process.wait(_LAST_LOOK)
-        if not ended:
-            process.stop()
-            process.wait()
+        if not (ended := wait_or_stop(process, seconds)):
             raise TimedOut(seconds)
         if ended.status == 0:
             self.passed_in(time.monotonic() - started)

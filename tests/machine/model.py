@@ -180,7 +180,7 @@ class Life(World, RuleBasedStateMachine):
             tasks.append(one(name, path, needs=needs, irreversible=irreversible, pool=pool, **keys))
         self.recover()
         if self.runs and (last := self.stored(list(self.runs)[-1])).run.unfinished:
-            self.feed(events.Abandoned(last), MachineState(Schedule((), NOBODY)))
+            self.feed(events.RunAbandoned(last), MachineState(Schedule((), NOBODY)))
             self.promised = {key: it for key, it in self.promised.items() if key[0] != last.run.id}
         name = f"r{len(self.runs)}"
         self.given[name] = {task.id: task for task in tasks}

@@ -24,7 +24,7 @@ from supervisor.run.features.review import Review
 from supervisor.run.landing.lander import Lander
 from supervisor.run.landing.saved_work import target_of
 from supervisor.run.machine import events
-from supervisor.run.machine.events import Arrival, Group, Result, Stacked, StoredRun, Trial
+from supervisor.run.machine.events import Arrival, ArrivalGroup, Result, Stacked, StoredRun, Trial
 from supervisor.run.machine.state import MachineState
 from supervisor.run.machine.step import step
 from supervisor.run.scheduling.schedule import Schedule
@@ -153,7 +153,7 @@ class World:
                     theirs = known.setdefault(name, self.stored(name))
                     arrival = self._arrival(theirs, record.id, None, record.last and record.last.accepted)
                     owed.append(
-                        Group(
+                        ArrivalGroup(
                             target_of(theirs.run, "check", record.id),
                             tip,
                             self.work_in(tip, theirs),
@@ -161,7 +161,7 @@ class World:
                         )
                     )
         self.refs[target.ref] = tip
-        group = Group(target, tip, self.work_in(tip, stored), arrivals)
+        group = ArrivalGroup(target, tip, self.work_in(tip, stored), arrivals)
         self.feed(events.Began(stored, group, undelivered, list(known.values()), owed))
         return run.id
 
@@ -196,7 +196,7 @@ class World:
                 arrivals.insert(0, self._arrival(stored, other.id, None, True))
         if not is_decision and record.state == "landed" and (run.id, record.id) in has:
             arrivals = []
-        self.feed(events.Asked(command, Group(target, tip, has, arrivals)))
+        self.feed(events.Asked(command, ArrivalGroup(target, tip, has, arrivals)))
 
     def end_if_idle(self):
         if self.state and self.state.is_idle:

@@ -9,7 +9,7 @@ import signal
 import sys
 
 from supervisor.cli.main import main
-from supervisor.journal.commands import Answer, Command
+from supervisor.journal.commands import Answer, AnyCommand
 from supervisor.journal.records import RunRecord, TaskRecord
 from supervisor.journal.store import Journal
 
@@ -24,7 +24,7 @@ def is_news(run, record):
         now = record.state, len(record.attempts), record.commit, record.branch
         was, written[run, record.id] = written.get((run, record.id)), now
         return now != was
-    return isinstance(record, RunRecord | Command | Answer)
+    return isinstance(record, RunRecord | AnyCommand | Answer)
 
 
 def write_and_die(journal, run, *records):

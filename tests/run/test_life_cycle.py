@@ -365,3 +365,18 @@ def test_running_a_file_again_says_what_has_landed_already(any_project):
     said = [line for line in again.splitlines() if "already" in line]
     assert said and all("alpha" in line and "beta" not in line for line in said)
     assert "--resume" in again
+
+
+@pytest.mark.slow
+def test_undelivered_work_does_not_reach_the_branch_without_its_need(any_project):
+    project = any_project
+    project.write({"pkg/b/b.txt": "mine\n"})
+    project.run(task("a", EDIT_A), task("b", EDIT_B, needs="a"), expect=1)
+    project.git("checkout", "pkg/b/b.txt")
+    project.supervise("land", "a")
+    project.git("reset", "--hard", project.base)
+    assert "b needs a" in project.run(flags=["--resume"], expect=1).json["obstacle"]
+    assert "b needs a" in project.supervise("land", "b", expect=2).err and project.changed() == []
+    project.supervise("land", "a")
+    project.supervise("land", "b")
+    assert project.landed_tasks() == ["a", "b"]

@@ -159,11 +159,14 @@ def test_the_final_tree_is_the_base_plus_exactly_what_landed(sandbox, seed):
     project.configure(dict.fromkeys(FILES, ""), owners=owners, check="! grep -rq check_failed p q docs")
     specs, plans = [], {}
     for each in tasks:
-        fate = chance.choice(["landed"] * 5 + ["unchanged", "rejected", "failed", "check_failed"])
-        files = [] if fate == "unchanged" else chance.choices(sorted(allowed(each, ownership)), k=2)
-        plans[each.id] = fate, files
-        steps = [f"sleep 0.0{chance.randint(0, 9)}", *(f"echo {each.id} {fate} >> {file}" for file in files)]
-        steps += {"rejected": ["echo >> ownership.yaml"], "failed": ["false"]}.get(fate, [])
+        ending = chance.choice(["landed"] * 5 + ["unchanged", "rejected", "failed", "check_failed"])
+        files = [] if ending == "unchanged" else chance.choices(sorted(allowed(each, ownership)), k=2)
+        plans[each.id] = ending, files
+        steps = [
+            f"sleep 0.0{chance.randint(0, 9)}",
+            *(f"echo {each.id} {ending} >> {file}" for file in files),
+        ]
+        steps += {"rejected": ["echo >> ownership.yaml"], "failed": ["false"]}.get(ending, [])
         scope = {"owner": each.scope.owners, "paths": [str(path) for path in each.scope.paths]}
         waits = {"needs": each.needs, "after": each.after, "retries": chance.randint(0, 1)}
         specs.append(task(each.id, *steps, **scope, exclusive=each.scope.exclusive, **waits))

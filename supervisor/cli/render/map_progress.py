@@ -8,7 +8,7 @@ from supervisor.cli.render import map_text, outcomes
 from supervisor.cli.render.outcomes import Line
 from supervisor.journal.causes import SUCCEEDED
 from supervisor.journal.records import TaskRecord
-from supervisor.reports.maps import OPEN, Cause, Map
+from supervisor.reports.maps import OPEN, Map, Setback
 
 _CAUSES_TOLD = 3
 #: A progress line comes after a tenth of the items, but within these bounds of the last one.
@@ -21,7 +21,7 @@ class MapProgress:
         self._folder = folder
         self._narrates = narrates
         self._open = {item.id for item in found.items if item.state in OPEN}
-        self._told: set[Cause] = set()
+        self._told: set[Setback] = set()
         self._summed_up = False
         self._last_line: float | None = None
         self._events = 0

@@ -4,9 +4,9 @@ import re
 from typing import Any
 
 from supervisor.gateway.apis.protocol import (
-    Answer,
     Call,
     Complaint,
+    ModelAnswer,
     TokenCounts,
     count,
     dig,
@@ -33,7 +33,7 @@ def call(path: str, body: bytes) -> Call | None:
     return plain_call(body) if path.endswith("/messages") else None
 
 
-def read(message: Any, answer: Answer) -> None:
+def read(message: Any, answer: ModelAnswer) -> None:
     kind = text(message, "type")
     if kind == "error":
         answer.error = dig(message, "error") or message

@@ -3,7 +3,16 @@
 import re
 from typing import Any
 
-from supervisor.gateway.apis.protocol import Answer, Call, Complaint, TokenCounts, count, dig, items, text
+from supervisor.gateway.apis.protocol import (
+    Call,
+    Complaint,
+    ModelAnswer,
+    TokenCounts,
+    count,
+    dig,
+    items,
+    text,
+)
 
 _PATH = re.compile(r"([^/]+):(generateContent|streamGenerateContent)$")
 
@@ -13,7 +22,7 @@ def call(path: str, body: bytes) -> Call | None:
     return Call(found[1], found[2].startswith("stream")) if found else None
 
 
-def read(message: Any, answer: Answer) -> None:
+def read(message: Any, answer: ModelAnswer) -> None:
     answer.error = dig(message, "error") or answer.error
     answer.model = text(message, "modelVersion") or answer.model
     if dig(message, "promptFeedback", "blockReason") or any(

@@ -6,9 +6,9 @@ from typing import Any
 import msgspec
 
 from supervisor.gateway.apis.protocol import (
-    Answer,
     Call,
     Complaint,
+    ModelAnswer,
     TokenCounts,
     count,
     dig,
@@ -55,7 +55,7 @@ def without_usage(event: bytes, message: Any) -> bytes:
     return _NO_USAGE.sub(b"", event, count=1)
 
 
-def read(message: Any, answer: Answer) -> None:
+def read(message: Any, answer: ModelAnswer) -> None:
     kind = text(message, "type")
     if kind in ("response.completed", "response.incomplete") or any(
         dig(choice, "finish_reason") for choice in items(message, "choices")

@@ -25,7 +25,7 @@ class TokenCounts(NamedTuple):
 
 
 @dataclass
-class Answer:
+class ModelAnswer:
     """What a reply has shown so far."""
 
     model: str | None = None
@@ -50,7 +50,7 @@ class ModelApi(Protocol):
     def call(self, path: str, body: bytes) -> Call | None:
         """What a POST asks for; None if no model works on it."""
 
-    def read(self, message: Any, answer: Answer) -> None:
+    def read(self, message: Any, answer: ModelAnswer) -> None:
         """Adds to `answer` what a whole reply, or one event of a stream, shows."""
 
     def complaint(self, error: Any) -> Complaint: ...

@@ -15,7 +15,7 @@ from supervisor.run.attempts.child import Brief, Child
 from supervisor.run.attempts.gates import Gates
 from supervisor.run.machine.events import AttemptEnded, Result, RunAttempt
 from supervisor.run.stopper import Stopper
-from supervisor.workspaces.protocol import Changes, Request, SetupFailed, Workspace, WorkspaceGone
+from supervisor.workspaces.protocol import Changes, Request, SetupFailed, UndoFailed, Workspace, WorkspaceGone
 
 #: Gives a workspace, and the child that is to run in it.
 Lease = Callable[[RunAttempt, Brief, Request], tuple[Workspace, Child]]
@@ -61,6 +61,8 @@ class Attempts:
         except WorkspaceGone as error:
             workspace.release()
             return causes.AttemptFailed(error.message)
+        except UndoFailed:
+            raise
         except Exception as error:  # whatever is odd about one workspace, other work must go on
             attempt.notes.append(saving.KEPT)
             return causes.GaveUp(f"could not save its work: {error}")

@@ -31,14 +31,14 @@ class WorkerSlot:
         #: The last task's, whose URL the worker keeps.
         self.lane: Lane | None = None
         #: What the worker holds for as long as it lives.
-        self.held = contextlib.ExitStack()
+        self.resources = contextlib.ExitStack()
         #: Why the last worker here was ended, until a child has noted it.
         self.replaced: str | None = None
         self._done = done
 
     def scratch(self, parent: Path) -> Path:
         folder = tempfile.TemporaryDirectory(dir=parent, ignore_cleanup_errors=True)
-        return Path(self.held.enter_context(folder))
+        return Path(self.resources.enter_context(folder))
 
     def start(self, command: Command) -> Process:
         return self.workspace.start(command)
@@ -56,7 +56,7 @@ class WorkerSlot:
         worker, self.worker, self.lane, self.replaced = self.worker, None, None, why
         if worker:
             worker.close()
-        self.held.close()
+        self.resources.close()
 
 
 class Workers:

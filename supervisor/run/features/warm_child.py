@@ -51,7 +51,9 @@ class WarmChild(Child):
         self._attempt.warm, slot.lane = slot.worker is not None, lane
         if not slot.worker:
             # A process cannot be given new variables, so it gets none that are one task's.
-            lasting = slot.held.enter_context(workspace_variables(self._job.run.id, self._tools.ports, slot))
+            lasting = slot.resources.enter_context(
+                workspace_variables(self._job.run.id, self._tools.ports, slot)
+            )
             scratch = slot.scratch(self._tools.scratch)
             home = Site(slot.root, scratch, scratch / "prompt.txt", site.gateway, ())
             slot.worker = Worker(slot.program, home, lasting, slot.start)

@@ -5,14 +5,14 @@ import shlex
 from msgspec.structs import replace
 
 from supervisor.journal import causes
-from supervisor.journal.commands import Answer, Command, Decide
+from supervisor.journal.commands import Answer, AnyCommand, Decide
 from supervisor.journal.records import RunRecord
 from supervisor.run.machine import landing_queue, transitions
-from supervisor.run.machine.events import Arrival, Deliver, Fault, Group, Result
-from supervisor.run.machine.state import Line, LiveTask, MachineState, OpenCommand, guest_name
+from supervisor.run.machine.events import Arrival, ArrivalGroup, Deliver, Fault, Result
+from supervisor.run.machine.state import LandingLine, LiveTask, MachineState, OpenCommand, guest_name
 
 
-def serve(state: MachineState, command: Command, group: Group) -> None:
+def serve(state: MachineState, command: AnyCommand, group: ArrivalGroup) -> None:
     """A decision's own task is the last arrival. Any before it are work that it rests on."""
     line = landing_queue.line_for(state, group)
     for arrival in group.arrivals:
@@ -36,7 +36,9 @@ def serve(state: MachineState, command: Command, group: Group) -> None:
         _answer(state, asked)
 
 
-def _refusal(state: MachineState, command: Command, line: Line, arrivals: list[Arrival]) -> Fault | None:
+def _refusal(
+    state: MachineState, command: AnyCommand, line: LandingLine, arrivals: list[Arrival]
+) -> Fault | None:
     coming = {arrival.id for arrival in arrivals} | {task for run, task in line.queue if run == command.run}
     for arrival in arrivals:
         record = state.runs[command.run].tasks[arrival.id]
@@ -61,7 +63,7 @@ def _refusal(state: MachineState, command: Command, line: Line, arrivals: list[A
     return None
 
 
-def _decide(state: MachineState, command: Decide, line: Line, arrival: Arrival) -> LiveTask:
+def _decide(state: MachineState, command: Decide, line: LandingLine, arrival: Arrival) -> LiveTask:
     own = state.tasks.get(arrival.id) if arrival.stored.run is state.run else None
     live = own or transitions.admit(state, line, arrival)
     is_result, outcome = live.record.holds[-1].kind == "result", live.result or arrival.outcome
@@ -83,7 +85,7 @@ def _decide(state: MachineState, command: Decide, line: Line, arrival: Arrival) 
     return live
 
 
-def _land(state: MachineState, line: Line, arrival: Arrival) -> LiveTask:
+def _land(state: MachineState, line: LandingLine, arrival: Arrival) -> LiveTask:
     """It works on a copy of the record, so a landing that fails leaves the task as it was."""
     live = transitions.admit(state, line, arrival)
     live.task = None

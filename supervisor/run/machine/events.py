@@ -7,9 +7,9 @@ from typing import NamedTuple
 from supervisor.config.tasks import Task
 from supervisor.git.entries import Entry
 from supervisor.journal.causes import AnyCause
-from supervisor.journal.commands import Command
+from supervisor.journal.commands import AnyCommand
 from supervisor.journal.records import AttemptRecord, CheckRecord, RunRecord, TaskRecord
-from supervisor.journal.store import Measurement, Record
+from supervisor.journal.store import AnyRecord, Measurement
 
 #: A run's id and a task's.
 Key = tuple[str, str]
@@ -101,7 +101,7 @@ class Arrival:
 
 
 @dataclass
-class Group:
+class ArrivalGroup:
     """Arrivals for one target."""
 
     target: Target
@@ -164,7 +164,7 @@ class Deliver(Job):
 
 class Save(NamedTuple):
     run: str
-    records: list[Record]
+    records: list[AnyRecord]
 
 
 class Show(NamedTuple):
@@ -185,17 +185,17 @@ class Tick(NamedTuple):
 
 class Began(NamedTuple):
     stored: StoredRun
-    group: Group
+    group: ArrivalGroup
     #: The commits in the tip that the branch has yet to get; and all the runs that are read.
     undelivered: list[Stacked]
     others: list[StoredRun]
     #: Tasks of other runs, for which a person's decision has yet to take effect.
-    owed: list[Group]
+    owed: list[ArrivalGroup]
 
 
 class Asked(NamedTuple):
-    command: Command
-    group: Group
+    command: AnyCommand
+    group: ArrivalGroup
 
 
 class Recovered(NamedTuple):
@@ -215,7 +215,7 @@ class WorkFound(NamedTuple):
     attempt: AttemptRecord
 
 
-class Abandoned(NamedTuple):
+class RunAbandoned(NamedTuple):
     stored: StoredRun
 
 
@@ -307,7 +307,7 @@ class JobEnded(NamedTuple):
 
 
 Event = (
-    Tick | Began | Asked | Recovered | WorkFound | Abandoned | Ended | Stop | JobsAllowed | BudgetSpent
+    Tick | Began | Asked | Recovered | WorkFound | RunAbandoned | Ended | Stop | JobsAllowed | BudgetSpent
 ) | (Measured | Noted | Progressed | Checking | Checked | Advanced | PutBy | Refused | JobEnded)
 #: How a job tells the machine of an event. Safe from any thread.
 Report = Callable[[Event], None]

@@ -7,25 +7,25 @@ from supervisor.journal.records import Wait
 from supervisor.run.machine import transitions
 from supervisor.run.machine.events import (
     Advanced,
+    ArrivalGroup,
     Deliver,
     Delivered,
     Fault,
-    Group,
     Land,
     PutBy,
     Refused,
     Stacked,
 )
-from supervisor.run.machine.state import Line, LiveTask, MachineState, Transition
+from supervisor.run.machine.state import LandingLine, LiveTask, MachineState, Transition
 
 # While other children run, a result waits this long for company, so that one check serves them all.
 _QUIET = 0.25
 _LONGEST_GATHER = 2.0
 
 
-def line_for(state: MachineState, group: Group) -> Line:
+def line_for(state: MachineState, group: ArrivalGroup) -> LandingLine:
     own = state.line
-    line = own if own and own.target.takes(group.target) else Line(group.target, group.tip, set())
+    line = own if own and own.target.takes(group.target) else LandingLine(group.target, group.tip, set())
     line = state.lines.setdefault(line.target, line)
     line.has |= group.has
     return line
@@ -74,7 +74,7 @@ def dispatch(state: MachineState, nothing_can_start: bool, more_to_come: bool) -
     return wake
 
 
-def delivery(state: MachineState, line: Line, more_to_come: bool) -> Deliver | None:
+def delivery(state: MachineState, line: LandingLine, more_to_come: bool) -> Deliver | None:
     """The branch is moved only while no child runs, as workspaces read from the checkout."""
     target, is_own = line.target, line is state.line
     is_last = not (is_own and more_to_come)
@@ -151,7 +151,7 @@ def delivered(state: MachineState, job: Deliver, outcome: Delivered) -> None:
         line.undelivered.clear()
 
 
-def give_up(state: MachineState, line: Line, fault: Fault | None) -> None:
+def give_up(state: MachineState, line: LandingLine, fault: Fault | None) -> None:
     """Takes all that is under way out of the line. Its work stays saved."""
     cause = causes.CutShort(f"stopped by an error: {fault.message}") if fault else causes.INTERRUPTED
     line.has -= {key for key, _ in line.provisional}

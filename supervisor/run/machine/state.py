@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 from supervisor.config.tasks import Task
 from supervisor.journal.causes import AnyCause
-from supervisor.journal.commands import Command
+from supervisor.journal.commands import AnyCommand
 from supervisor.journal.records import Hold, RunRecord, TaskRecord
-from supervisor.journal.store import Record
+from supervisor.journal.store import AnyRecord
 from supervisor.run.machine.events import (
     Deliver,
     Effect,
@@ -27,7 +27,7 @@ from supervisor.run.scheduling.schedule import Schedule
 
 
 @dataclass(eq=False)
-class Line:
+class LandingLine:
     """The landing queue's work for one target: results, then checked commits, then the branch."""
 
     target: Target
@@ -61,7 +61,7 @@ class LiveTask:
     name: str
     run: RunRecord
     record: TaskRecord
-    line: Line
+    line: LandingLine
     task: Task | None
     needs: tuple[str, ...]
     queued: float
@@ -81,8 +81,8 @@ class LiveTask:
 class OpenCommand:
     """A command that is answered when its tasks have come to rest."""
 
-    command: Command
-    line: Line
+    command: AnyCommand
+    line: LandingLine
     tasks: list[LiveTask]
     #: When it came, and the line's tip and number of checks then.
     since: float
@@ -135,10 +135,10 @@ class MachineState:
     now: float = 0.0
     #: The live run and its line. None in a supervisor that only serves commands.
     run: RunRecord | None = None
-    line: Line | None = None
+    line: LandingLine | None = None
     runs: dict[str, StoredRun] = field(default_factory=dict)
     tasks: dict[str, LiveTask] = field(default_factory=dict)
-    lines: dict[Target, Line] = field(default_factory=dict)
+    lines: dict[Target, LandingLine] = field(default_factory=dict)
     commands: list[OpenCommand] = field(default_factory=list)
     budget_spent: str | None = None
 
@@ -153,7 +153,7 @@ class MachineState:
 
     #: What this step has asked for, and has changed, so far.
     effects: list[Effect] = field(default_factory=list)
-    unsaved: dict[str, dict[int, Record]] = field(default_factory=dict)
+    unsaved: dict[str, dict[int, AnyRecord]] = field(default_factory=dict)
 
     def find(self, key: Key) -> LiveTask:
         return self.tasks.get(guest_name(key)) or self.tasks[key[1]]
@@ -173,10 +173,10 @@ class MachineState:
         self.jobs_out += 1
         self.effects.append(job)
 
-    def save(self, run: str, *records: Record) -> None:
+    def save(self, run: str, *records: AnyRecord) -> None:
         self.unsaved.setdefault(run, {}).update((id(record), record) for record in records)
 
-    def note(self, note: str, line: Line | None = None) -> None:
+    def note(self, note: str, line: LandingLine | None = None) -> None:
         """Tells whoever asked for the work on that line. Without a line, it tells everybody."""
         is_new = False
         for command in self.commands:

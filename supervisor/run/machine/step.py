@@ -73,7 +73,7 @@ def _apply(state: MachineState, event: Event) -> None:
         case events.WorkFound(name, task, attempt):
             task.attempts[attempt.number - 1] = attempt
             state.save(name, task)
-        case events.Abandoned(stored):
+        case events.RunAbandoned(stored):
             stored.run.state = "abandoned"
             for task in stored.tasks.values():
                 task.owed = False
@@ -221,7 +221,5 @@ def waits(state: MachineState) -> WaitsRecord:
     groups: dict[tuple[Wait, ...], list[str]] = {}
     for name, reasons in state.schedule.all_waits(state.jobs).items():
         why = state.delay(name) or (None if reasons else "the branch is being moved")
-        found = [Wait(None, why)] if why else []
-        found += (Wait(other, why) for other, why in reasons)
-        groups.setdefault(tuple(found), []).append(name)
+        groups.setdefault((Wait(None, why), *reasons) if why else tuple(reasons), []).append(name)
     return WaitsRecord([(list(found), names) for found, names in groups.items()])

@@ -9,7 +9,7 @@ from supervisor.journal import causes
 from supervisor.journal.causes import SUCCEEDED, UNDER_WAY, AnyCause
 from supervisor.journal.records import Definition, Hold, RunRecord, RunState, TaskRecord
 from supervisor.run.machine.events import Arrival, Result, Show, StoredRun
-from supervisor.run.machine.state import Line, LiveTask, MachineState, guest_name
+from supervisor.run.machine.state import LandingLine, LiveTask, MachineState, guest_name
 
 
 def write(
@@ -46,7 +46,7 @@ def move(state: MachineState, live: LiveTask, cause: AnyCause, hold: Hold | None
         feature.moved(state, live, cause)
 
 
-def admit(state: MachineState, line: Line, arrival: Arrival, is_guest: bool = True) -> LiveTask:
+def admit(state: MachineState, line: LandingLine, arrival: Arrival, is_guest: bool = True) -> LiveTask:
     run, records = state.runs.setdefault(arrival.stored.run.id, arrival.stored)
     name = guest_name((run.id, arrival.id)) if is_guest else arrival.id
     record, task = records[arrival.id], arrival.task

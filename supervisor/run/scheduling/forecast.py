@@ -9,7 +9,8 @@ from boundary.overlaps import KeyIndex
 from boundary.ownership import Ownership
 from supervisor.config.spec import PoolSpec
 from supervisor.config.tasks import Task
-from supervisor.run.scheduling.schedule import MOST_WAITS, Schedule, Wait
+from supervisor.journal.records import Wait
+from supervisor.run.scheduling.schedule import MOST_WAITS, Schedule
 
 
 class Forecast(NamedTuple):

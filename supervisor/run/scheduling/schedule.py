@@ -12,18 +12,13 @@ from boundary.ownership import Ownership
 from boundary.verdict import Scope
 from supervisor.config.spec import PoolSpec
 from supervisor.config.tasks import Task
+from supervisor.journal.records import Wait
 from supervisor.run.scheduling.backlog import Backlog
 from supervisor.run.scheduling.footprint import Clash, Footprint
 from supervisor.run.scheduling.pools import Pools
 
 MOST_WAITS = 10
 _ALONE = "an irreversible task runs alone"
-
-
-class Wait(NamedTuple):
-    #: None where no one task is the cause.
-    task: str | None
-    why: str
 
 
 class Skipped(NamedTuple):

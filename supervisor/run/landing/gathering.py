@@ -15,16 +15,16 @@ from supervisor.git.commits import make_commit
 from supervisor.git.entries import diff_trees
 from supervisor.git.trees import apply
 from supervisor.journal import causes
-from supervisor.journal.commands import Command, Decide, LandSaved
+from supervisor.journal.commands import AnyCommand, Decide, LandSaved
 from supervisor.journal.records import ScopeRecord, TaskRecord
 from supervisor.run.attempts import saving
 from supervisor.run.landing.saved_work import SavedWork, stored_run, target_of
-from supervisor.run.machine.events import Arrival, Group, Result, StoredRun, Target
+from supervisor.run.machine.events import Arrival, ArrivalGroup, Result, StoredRun, Target
 from supervisor.run.machine.state import MachineState
 
 
 @dataclass(frozen=True)
-class Groups:
+class Gatherer:
     saved: SavedWork
     #: It is only read here.
     state: MachineState
@@ -32,7 +32,7 @@ class Groups:
     require_room: Callable[[Target], None]
     can_run: Callable[[Task], bool]
 
-    def for_command(self, command: Command) -> Group:
+    def for_command(self, command: AnyCommand) -> ArrivalGroup:
         stored = self.state.runs.get(command.run) or stored_run(
             self.saved.journal, self.saved.journal.find_run(command.run)
         )
@@ -40,10 +40,10 @@ class Groups:
             return self._for_decision(command, stored)
         return self._for_landing(command, stored)
 
-    def for_owed(self, stored: StoredRun, record: TaskRecord, own: Target, own_tip: str) -> Group:
+    def for_owed(self, stored: StoredRun, record: TaskRecord, own: Target, own_tip: str) -> ArrivalGroup:
         """For a task that goes on outside its own run, as a person has decided. `own` is the live run's."""
         target = target_of(stored.run, self.saved.ownership.spec.check, f"task-{record.position}")
-        group = Group(target, own_tip if own.takes(target) else self.saved.head_of(target), set(), [])
+        group = ArrivalGroup(target, own_tip if own.takes(target) else self.saved.head_of(target), set(), [])
         self.require_room(group.target)
         is_accepted = bool(record.last and record.last.accepted)
         group.arrivals = [self.saved.arrival(stored, record, self._task(stored, record), is_accepted)]
@@ -51,9 +51,9 @@ class Groups:
             raise SuperviseError("its budget needs the gateway, or its task is no longer known")
         return self._with_needs(group)
 
-    def _empty(self, target: Target) -> Group:
+    def _empty(self, target: Target) -> ArrivalGroup:
         own = self.state.line
-        return Group(
+        return ArrivalGroup(
             target, own.tip if own and own.target.takes(target) else self.saved.head_of(target), set(), []
         )
 
@@ -62,13 +62,13 @@ class Groups:
         was_reviewed = any(hold.kind == "result" for hold in record.holds)  # perhaps by a rule of its own run
         return replace(task, review=task.review or was_reviewed) if task and self.can_run(task) else None
 
-    def _with_needs(self, group: Group) -> Group:
+    def _with_needs(self, group: ArrivalGroup) -> ArrivalGroup:
         for stored in {arrival.stored.run.id: arrival.stored for arrival in group.arrivals}.values():
             needs = {need for arrival in group.arrivals for need in arrival.needs}
             group.has |= self.saved.work_in(group.tip, stored, (stored.tasks[need] for need in needs))
         return group
 
-    def _for_decision(self, command: Decide, stored: StoredRun) -> Group:
+    def _for_decision(self, command: Decide, stored: StoredRun) -> ArrivalGroup:
         run, record = stored.run, stored.tasks[command.task]
         group = self._empty(target_of(run, self.saved.ownership.spec.check, command.id))
         is_result = bool(record.holds and record.holds[-1].kind == "result")
@@ -87,7 +87,7 @@ class Groups:
         group.arrivals.append(arrival)
         return self._with_needs(group)
 
-    def _for_landing(self, command: LandSaved, stored: StoredRun) -> Group:
+    def _for_landing(self, command: LandSaved, stored: StoredRun) -> ArrivalGroup:
         run = msgspec.structs.replace(
             stored.run, target=command.branch, base=command.base, invocation=command.invocation, kind="run"
         )
@@ -115,7 +115,7 @@ class Groups:
             group.arrivals[:0] = self.saved.rests_on(group.arrivals[0], group.tip, ())
         return self._with_needs(group)
 
-    def _worth_landing(self, command: LandSaved, stored: StoredRun, group: Group) -> list[TaskRecord]:
+    def _worth_landing(self, command: LandSaved, stored: StoredRun, group: ArrivalGroup) -> list[TaskRecord]:
         """Work that only an obstacle kept off the branch; failing that, all whose child finished."""
         tasks = [task for task in stored.tasks.values() if task.last and task.last.saved]
         is_elsewhere = command.branch != stored.run.target

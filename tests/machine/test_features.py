@@ -1,0 +1,75 @@
+"""Rules of the features that depend on time or on long sequences, played on the machine alone."""
+
+from supervisor.config.spec import PoolSpec, ReviewSpec
+from supervisor.journal import causes
+from supervisor.run.machine import events
+from tests.machine.world import World, one
+
+
+class Run(World):
+    def __init__(self, *tasks, **settings):
+        super().__init__()
+        self.name = self.begin(tasks, **settings)
+
+    def end(self, name, outcome=None):
+        """Ends the task's child, and lets its work land."""
+        job = next(job for job in self.jobs if getattr(job, "name", None) == name)
+        self._report(job, outcome)
+        self.wait(0.3)
+        while landings := [job for job in self.jobs if isinstance(job, events.Land)]:
+            self._report(landings[0], None)
+
+    def _report(self, job, outcome):
+        for event in self.carry_out(job, outcome):
+            self.feed(event)
+
+    def wait(self, seconds):
+        self.now += seconds
+        self.feed(events.Tick())
+
+    def __getitem__(self, name):
+        return self.record((self.name, name))
+
+
+def test_queue_time_runs_only_while_a_slot_is_all_that_a_task_lacks():
+    tasks = [one("t0", pool="p"), one("t1", pool="p"), one("first"), one("late", pool="p", needs=("first",))]
+    run = Run(*tasks, one("same", "t0", pool="p"), jobs=4, pools={"p": PoolSpec(queue_timeout=10)})
+    assert run.state.wake_at == run.now + 10
+    run.wait(9)
+    run.end("first")
+    run.wait(1)
+    assert run["t1"].reason == "pool p had no slot within 10s (queue_timeout)"
+    assert run["late"].state == "pending"
+    run.wait(99)
+    assert (run["late"].state, run["same"].state) == ("skipped", "pending")
+
+
+def test_the_breaker_counts_different_tasks_in_a_row():
+    def is_open(*endings):
+        tasks = [one(f"t{number}", pool="p") for number in range(len(endings) + 2)]
+        run = Run(
+            *tasks, one("other", pool="q", after=("t0",)), jobs=2, pools={"p": PoolSpec(), "q": PoolSpec()}
+        )
+        for task, ending in zip(tasks, endings, strict=False):
+            if ending == "breaks":
+                run.breakers.add((run.name, task.id))
+            run.end(task.id, causes.ChildFailed("x") if ending == "fails" else None)
+        assert run["other"].state == "running"
+        return isinstance(run[tasks[-1].id].cause, causes.Parked)
+
+    assert is_open(*["fails"] * 5) and is_open(*["breaks"] * 5)
+    assert not is_open(*["fails"] * 4, "lands", *["fails"] * 4)
+    assert not is_open(*["breaks"] * 4, "lands", "breaks")
+
+    run = Run(one("t", pool="p", retries=9), one("next", pool="p"), pools={"p": PoolSpec()})
+    for _ in range(10):
+        run.end("t", causes.ChildFailed("x"))
+    assert run["next"].state == "running"
+
+
+def test_a_run_stays_for_a_task_that_only_spacing_holds_back():
+    run = Run(one("a", review=True), one("b", review=True), jobs=2, review=ReviewSpec(spacing=60))
+    run.end("a")
+    assert not run.jobs and not run.state.is_idle and run["b"].state == "pending"
+    run.wait(60)
+    assert run["b"].state == "running"
