@@ -6,7 +6,7 @@ BIN := .venv/bin
 WORKERS ?= $(shell expr $$(getconf _NPROCESSORS_ONLN) + 1)
 READY := .venv/.ready
 
-.PHONY: bench demo test test-slow test-portable test-toolchains test-kills test-agents test-integrations test-browser test-release dist docs lint format lock
+.PHONY: bench demo test test-slow test-portable test-toolchains test-kills test-machine test-agents test-integrations test-browser test-release dist docs lint format lock
 
 demo: $(READY)
 	@PATH="$(CURDIR)/$(BIN):$$PATH" sh fixtures/demo/play.sh
@@ -29,6 +29,9 @@ test-toolchains: $(READY)
 
 test-kills: $(READY)
 	$(BIN)/pytest -q -n auto tests/soak
+
+test-machine: $(READY)
+	MACHINE_EXAMPLES=10000 $(BIN)/pytest -q -n auto tests/machine/test_any_order.py
 
 test-agents: $(READY)
 	$(BIN)/python -m tests.agents.install
