@@ -49,3 +49,8 @@ def test_a_terminal_gets_a_live_table_and_no_escapes_from_children(any_project):
     assert run.wait() == 0
     assert b"1 running" in screen and b"landed as" in screen
     assert b"\x1b]0" not in screen and b"\x07" not in screen
+
+
+def test_what_happens_as_a_run_begins_is_told_too(any_project):
+    text = any_project.run(task("a", EDIT_A), task("b", "true", irreversible=True)).text
+    assert "a  running" in text and "b  held: it is irreversible" in text

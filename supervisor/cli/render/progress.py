@@ -10,6 +10,7 @@ from supervisor.cli.render.map_progress import MapProgress
 from supervisor.cli.render.outcomes import Line
 from supervisor.cli.render.output import say
 from supervisor.config.units import format_duration
+from supervisor.journal.causes import SUCCEEDED
 from supervisor.journal.records import CheckRecord, RunRecord, TaskRecord
 from supervisor.reports.maps import Map, folded
 from supervisor.reports.snapshot import Snapshot
@@ -38,7 +39,7 @@ class Progress(Observer):
         pass
 
     def began(self, run: RunRecord, tasks: list[TaskRecord]) -> None:
-        self._seen = {task.id: _phase(task) for task in tasks}
+        self._seen = {task.id: _phase(task) for task in tasks if task.state in SUCCEEDED}
         maps = [entry for entry in folded(tasks) if isinstance(entry, Map)]
         self._maps = {found.id: MapProgress(found, self._folder, self.narrates) for found in maps}
         self.write(outcomes.opening(run, tasks))

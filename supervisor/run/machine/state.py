@@ -178,14 +178,16 @@ class MachineState:
 
     def note(self, note: str, line: LandingLine | None = None) -> None:
         """Tells whoever asked for the work on that line. Without a line, it tells everybody."""
-        is_new = False
-        for command in self.commands:
-            if line in (None, command.line) and note not in command.notes:
-                command.notes.append(note)
-                is_new = True
+        askers = [command for command in self.commands if line in (None, command.line)]
+        for command in askers:
+            command.notes += [note] * (note not in command.notes)
         if not self.run:
             self.effects.append(Show(note))
-        elif note not in self.run.notes and (line in (None, self.line) or not is_new):
+        elif line in (None, self.line) or not askers:
+            self.note_in_run(note)
+
+    def note_in_run(self, note: str) -> None:
+        if self.run and note not in self.run.notes:
             self.run.notes.append(note)
             self.save(self.run.id, self.run)
             self.effects.append(Show(note))

@@ -170,10 +170,9 @@ def see_off(state: MachineState, guest: LiveTask) -> None:
                 _settle(state, own)
             else:
                 write(state, guest.run, record, done.cause)
-    if state.run and guest.run is not state.run:
-        state.note(
-            f"{guest.name}: {done.state.replace('_', ' ')}{f' ({done.reason})' if done.reason else ''}"
-        )
+    if guest.run is not state.run:
+        why = f" ({done.reason})" if done.reason else ""
+        state.note_in_run(f"{guest.name}: {done.state.replace('_', ' ')}{why}")
 
 
 def cut_short(state: MachineState, run: RunRecord, record: TaskRecord, cause: AnyCause) -> None:
