@@ -70,10 +70,8 @@ class Snapshot:
         if is_live and task.state == "pending" and not is_parked:
             return list(said) or [Wait(None, "its turn")]
         others = [wait for wait in said if wait.task in self._open]
-        return [
-            *others,
-            Wait(None, f"{task.reason}; then `--resume`" if is_parked else "`supervise run --resume`"),
-        ]
+        again = f"a resumed run ({task.reason})" if is_parked else "a resumed run"
+        return [*others, Wait(None, again)]
 
     @property
     def worked(self) -> list[TaskRecord]:

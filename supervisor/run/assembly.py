@@ -31,7 +31,7 @@ from supervisor.run.landing.checks import Checks
 from supervisor.run.landing.delivery import Delivery
 from supervisor.run.landing.gathering import Gatherer
 from supervisor.run.landing.lander import Lander
-from supervisor.run.landing.saved_work import SavedWork
+from supervisor.run.landing.saved_work import SavedWork, target_of
 from supervisor.run.landing.stacking import Stacker
 from supervisor.run.loop import Loop
 from supervisor.run.machine import events
@@ -68,7 +68,7 @@ class Assembly:
         self.gateway: Gateway | None = None
         schedule = Schedule(workload.tasks, ownership, workload.pools, workload.dependencies)
         self.state = MachineState(
-            schedule, self._features(), self._run.jobs or 1, self._in_place, workload.waits
+            schedule, self._features(), takes_turns=self._in_place, stays=workload.waits
         )
         self.saved = SavedWork(self._repo, session.objects, session.journal, ownership)
         self.gatherer = Gatherer(self.saved, self.state, self.require_room, self._can_run)
@@ -118,7 +118,8 @@ class Assembly:
         checker = Checker(repo, objects, workspaces, self._ownership, self._ports, self._stopper)
         self._closing.callback(lambda: self._warnings.extend(workspaces.close()))
         self._stopper.on_request(workspaces.interrupt)
-        for note in workspaces.prepare(repo.lookup(run.head) or run.base):
+        is_new = run.state == "running"
+        for note in workspaces.prepare(run.head if is_new else self.saved.head_of(target_of(run, None))):
             self._report(Noted(note))
         return checker
 

@@ -38,6 +38,7 @@ class Loop:
         self._served: set[str] = set()
         self._poll_at = self._waits_at = 0.0
         self._waits: WaitsRecord | None = None
+        self._has_stepped = False
 
     def run(
         self,
@@ -88,7 +89,7 @@ class Loop:
             self._feed(events.Stop())
         if isinstance(event, events.Tick) and state.wake_at is None:
             return
-        effects = step(state, event, time.time())
+        effects, self._has_stepped = step(state, event, time.time()), True
         if isinstance(event, events.Began):
             observer.began(event.stored.run, list(event.stored.tasks.values()))
         elif isinstance(event, events.Checking):
@@ -124,8 +125,8 @@ class Loop:
 
     def _publish_waits(self) -> None:
         state, began = self._state, time.monotonic()
-        if state.run and (began >= self._waits_at or state.is_idle):
-            found = waits(state)
+        if state.run and self._has_stepped and (began >= self._waits_at or state.is_idle):
+            found, self._has_stepped = waits(state), False
             if found != self._waits and (self._waits or found.groups):
                 self._journal.write(state.run.id, found)
                 self._waits = found

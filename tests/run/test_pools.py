@@ -125,3 +125,9 @@ def test_a_run_refuses_parks_and_resumes(any_project):
     assert "pool flaky stopped after 5" in outcome["rest"]["reason"]
     assert "pool strict had no slot" in outcome["refused"]["reason"]
     assert project.run(flags=["--resume"], expect=1).states["rest"] == "unchanged"
+
+
+def test_auto_begins_with_the_slots_that_a_pool_will_not_wait_for(any_project):
+    tasks = (task(name, "true", pool="strict") for name in "abc")
+    outcome = any_project.run(*tasks, pools={"strict": {"size": 3, "queue_timeout": 0}}, jobs="auto")
+    assert set(outcome.states.values()) == {"unchanged"}

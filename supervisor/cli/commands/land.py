@@ -2,6 +2,7 @@
 
 from typing import Annotated
 
+import msgspec
 import typer
 
 from boundary.patterns import Pattern
@@ -16,7 +17,7 @@ from supervisor.cli.options import (
 )
 from supervisor.cli.render.follow import follow
 from supervisor.cli.render.output import print_json, say
-from supervisor.errors import SuperviseError
+from supervisor.errors import Interrupted, SuperviseError
 from supervisor.git.repository import Repository
 from supervisor.journal.commands import LandSaved
 from supervisor.journal.records import Invocation, RunRecord
@@ -57,7 +58,12 @@ def command(
     asked = LandSaved(task, place.target, place.base, invocation, allow, drop, force, run=origin.id)
 
     def land(observer: Observer, stopper: Stopper) -> Snapshot:
-        answer = ask(repo, asked, observer, stopper)
+        try:
+            answer = ask(repo, asked, observer, stopper)
+        except Interrupted:
+            place.id, place.kind = origin.id, "land"
+            tasks = [each for each in Journal(repo.state_dir).tasks(origin.id) if task in (None, each.id)]
+            return Snapshot(msgspec.structs.replace(place, state="interrupted"), tasks, repo=repo)
         if not answer.landing:
             notes = answer.notes or [f"{name} has no work that is missing from {asked.branch}"]
             if as_json:
@@ -72,7 +78,7 @@ def command(
             observer.changed(record)
         return Snapshot(answer.landing, answer.tasks, repo=repo)
 
-    follow(repo.state_dir, as_json, land)
+    follow(repo.state_dir, as_json, land, is_run=False)
 
 
 def _find(journal: Journal, name: str, run: str | None) -> tuple[RunRecord, str | None]:

@@ -13,7 +13,7 @@ from supervisor.cli.options import JsonOption, RunOption
 from supervisor.cli.render import outcomes, review_text
 from supervisor.cli.render.follow import stop_on_signals
 from supervisor.cli.render.output import print_json, say
-from supervisor.cli.render.progress import Progress
+from supervisor.cli.render.progress import LandingProgress, Progress
 from supervisor.cli.streams import has_reader
 from supervisor.errors import SuperviseError
 from supervisor.git.repository import Repository
@@ -138,16 +138,11 @@ def _named(repo: Repository, name: str, run: str | None, tree: str | None) -> li
     return found
 
 
-class _Landing(Progress):
-    def checking(self, what: str) -> None:
-        self.write([[f"Checking {what}…"]])
-
-
 def _decide(
     repo: Repository, item: Waiting, yes: bool, subject: str, comment: str | None, stopper: Stopper
 ) -> bool:
     """False if approved work did not reach its branch."""
-    progress = _Landing(sys.stdout, repo.state_dir)
+    progress = LandingProgress(sys.stdout, repo.state_dir)
     answer = ask(repo, Decide(item.task.id, yes, subject, comment or "", run=item.run.id), progress, stopper)
     for note in answer.notes:
         progress.noted(note)

@@ -9,21 +9,23 @@ from types import FrameType
 import typer
 
 from supervisor.cli.render.output import is_terminal, print_json
-from supervisor.cli.render.progress import Progress
+from supervisor.cli.render.progress import LandingProgress, Progress
 from supervisor.reports.snapshot import Snapshot
 from supervisor.run.observer import Observer
 from supervisor.run.stopper import Stopper
 
 
-def follow(folder: Path, as_json: bool, work: Callable[[Observer, Stopper], Snapshot]) -> None:
+def follow(
+    folder: Path, as_json: bool, work: Callable[[Observer, Stopper], Snapshot], is_run: bool = True
+) -> None:
     """Shows `work` while it lasts, then exits with its code."""
     stream = sys.stderr if as_json else sys.stdout
-    if is_terminal(stream):
+    if is_run and is_terminal(stream):
         from supervisor.cli.render.live import LiveProgress
 
         progress: Progress = LiveProgress(stream, folder)
     else:
-        progress = Progress(stream, folder)
+        progress = (Progress if is_run else LandingProgress)(stream, folder)
     try:
         outcome = work(progress, stop_on_signals(progress))
     finally:

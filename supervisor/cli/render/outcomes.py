@@ -176,7 +176,7 @@ def closing(outcome: Snapshot) -> Iterator[Line]:
         return
     if run.state == "interrupted":
         kept = f" What has landed so far is on {parked}." if any(t.branch == parked for t in landed) else ""
-        again = "supervise run --resume" if run.kind == "run" else f"supervise land {run.id}"
+        again = "supervise run --resume" if run.kind == "run" else "the same command"
         yield [("Interrupted.", "yellow"), f"{kept} Go on with: {again}"]
     elif run.obstacle:
         yield [(f"{run.target} was not moved: ", "red"), run.obstacle]
@@ -190,7 +190,7 @@ def closing(outcome: Snapshot) -> Iterator[Line]:
                 f", at {run.head[:10]}." if branches == [run.target] else ".",
             ]
         if missing := [task.id for task in landed if task.id not in outcome.delivered]:
-            yield [(f"Not on {run.target}: ", "yellow"), abridged(missing)]
+            yield [(f"Not on {run.target}{' yet' * (run.kind == 'land')}: ", "yellow"), abridged(missing)]
     if held := sum(task.state == "held" for task in tasks):
         yield [(f"Waiting for you: {count(held, 'task')}.", "yellow"), " Decide with: supervise review"]
     if run.state == "waiting" and any(task.state == "pending" for task in tasks):

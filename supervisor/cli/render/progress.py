@@ -79,5 +79,12 @@ class Progress(Observer):
             self.write([[("note: ", "yellow"), note]])
 
 
+class LandingProgress(Progress):
+    """For a command that lands saved work, where all that there is to wait for is the check."""
+
+    def checking(self, what: str) -> None:
+        self.write([[f"Checking {what}…"]])
+
+
 def _phase(task: TaskRecord) -> tuple[object, ...]:
     return task.state, task.reason, len(task.attempts), task.last and task.last.silent_since

@@ -4,7 +4,7 @@ from boundary.words import abridged
 from supervisor.git.branches import advance_branch, drop_branch, fast_forward
 from supervisor.git.commits import Stamped, commits_between
 from supervisor.git.entries import diff_trees
-from supervisor.git.refs import run_branch, set_ref, tip_ref
+from supervisor.git.refs import ROOT, run_branch, set_ref, tip_ref
 from supervisor.journal import causes
 from supervisor.run.landing.lander import Lander
 from supervisor.run.landing.saved_work import SavedWork
@@ -32,6 +32,10 @@ class Delivery:
                     drop_branch(repo, run_branch(run), head)
         if has_arrived:
             return Delivered(branch, None)
+        for (run, task), commit in self.commits:
+            if run != self._target.run:  # `land RUN` takes only that run's own work, and may drop its branch
+                set_ref(repo.git, f"{ROOT}/{run}/landings/{commit}", commit)
+                self._note(f"{task} is not on {branch} either; land it with `supervise land {run}`")
         if refusal := advance_branch(repo, own := run_branch(self._target.run), self.tip):
             self._note(f"{own} was not moved ({refusal}); see {self._target.ref}")
         return Delivered(None if refusal else own, obstacle)

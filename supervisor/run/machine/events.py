@@ -38,7 +38,8 @@ class Target:
 
     def takes(self, other: "Target") -> bool:
         """Whether work for the other can go on this one's tip."""
-        return (self.branch, self.check) == (other.branch, other.check)
+        is_same_branch = self.branch == other.branch and (self.single_branch or self.run == other.run)
+        return bool(is_same_branch) and self.check == other.check
 
     @property
     def single_branch(self) -> str | None:

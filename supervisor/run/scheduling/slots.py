@@ -21,16 +21,19 @@ class Slots:
         self._meter = Meter()
         self._began = self._record_at = time.monotonic()
         self._sample_at = self._began + _EAGER
-        self._auto: AutoJobs | None = None
+        self._auto = None if run.jobs else AutoJobs(time.time(), state.schedule.pools.need())
+        self._first = [Measured(run.id, self._auto.decision)] if self._auto else []
+        # The run's first step starts children, so the machine must begin with these.
+        state.jobs = self._auto.jobs if self._auto else run.jobs or 1
+        state.budget_spent = gateway.exhausted if gateway else None
 
     def sense(self) -> Iterator[Event]:
         """Ask before each event, and several times a second."""
         now, state, run, gateway = time.monotonic(), self._state, self._run, self._gateway
         if gateway and not state.budget_spent and (spent := gateway.exhausted):
             yield BudgetSpent(spent)
-        if not run.jobs and not self._auto:
-            self._auto = AutoJobs(time.time(), state.schedule.pools.need())
-            yield from (Measured(run.id, self._auto.decision), JobsAllowed(self._auto.jobs))
+        while self._first:
+            yield self._first.pop()
         if now < self._sample_at:
             return
         load, hungry = LoadRecord(time.time(), len(state.schedule.running), *self._meter.read()), False
