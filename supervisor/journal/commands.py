@@ -10,6 +10,8 @@ from supervisor.journal.records import Invocation, RunRecord, TaskRecord
 
 class _Command(msgspec.Struct, tag=True, kw_only=True):
     run: str
+    #: The sender's working tree, which may be another than the supervisor's.
+    checkout: str = ""
     id: str = msgspec.field(default_factory=lambda: os.urandom(6).hex())
 
 

@@ -229,13 +229,14 @@ class TaskRecord(msgspec.Struct):
     #: For an item: its map's id.
     map: str | None = None
     commit: str | None = None
-    #: The branch that its commit was put on.
+    #: The branch that its commit was put on; and the one that it is for, until it has reached that.
     branch: str | None = None
+    bound_for: str | None = None
     #: `reason` is this, in words.
     cause: AnyCause | None = None
     #: Kept from its first attempt or hold on.
     definition: Definition | None = None
-    #: A person's decision on it has yet to take effect. Any `--resume` takes it up, whatever its run.
+    #: What a person asked of it has yet to take full effect. Any `--resume` takes it up, whatever its run.
     owed: bool = False
 
     @property
@@ -331,9 +332,10 @@ class RunRecord(msgspec.Struct):
         return [OWNERSHIP_FILE, *filter(None, [self.task_file])]
 
     def has_yet_to_deliver(self, task: TaskRecord) -> bool:
-        """Whether the task's commit passed the check, but was never put on the branch that it is for."""
-        is_stranded = task.branch == run_branch(self.id) != self.target
-        return task.state == "landed" and (task.branch is None or is_stranded)
+        """Whether the task's commit passed the check, but has yet to reach this run's target."""
+        # Version 0.1.0 knew no other target than the run's, and stored no `bound_for`.
+        is_stranded = task.branch is None or task.branch == run_branch(self.id) != self.target
+        return task.state == "landed" and (task.bound_for == self.target if task.bound_for else is_stranded)
 
     @property
     def unfinished(self) -> bool:

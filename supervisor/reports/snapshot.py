@@ -1,7 +1,7 @@
 """A run as it stands, for those who only look."""
 
 import time
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -39,12 +39,14 @@ class Snapshot:
     waits: dict[str, list[Wait]] = field(default_factory=dict)
     #: Without one, the journal's word is taken for what has been delivered.
     repo: Repository | None = None
+    #: Whether some supervisor is at work, which may have tasks of this run as its guests.
+    is_served: bool = False
 
     @cached_property
     def delivered(self) -> set[str]:
         """The tasks whose commit, perhaps amended or rebased, is on its branch now."""
         run, landed = self.run, [task for task in self.tasks if task.state == "landed"]
-        arrived = [task for task in landed if not run.has_yet_to_deliver(task)]
+        arrived = [task for task in landed if not task.bound_for and not run.has_yet_to_deliver(task)]
         if not self.repo or not landed:
             return {task.id for task in arrived}
         branches = {task.branch or "" for task in arrived} | set(filter(None, [run.single_target]))
@@ -61,17 +63,19 @@ class Snapshot:
     def waits_for(self, task: TaskRecord) -> list[Wait]:
         if task.state == "held":
             return [Wait(None, "a person's decision")]
+        said = self.waits.get(task.id, []) if task.state in ("pending", "checking") else []
         if task.state == "checking":
-            return [Wait(None, task.reason or "the check")]
-        if (task.state != "pending" and not task.owed) or task.state == "running":
+            return said or [Wait(None, task.reason or "the check")]
+        if task.state == "running" or (task.state != "pending" and not task.owed):
             return []
-        is_parked, is_live = isinstance(task.cause, Parked), self.run.state == "running"
-        said = self.waits.get(task.id, ()) if task.state == "pending" else ()
-        if is_live and task.state == "pending" and not is_parked:
-            return list(said) or [Wait(None, "its turn")]
-        others = [wait for wait in said if wait.task in self._open]
+        is_parked = isinstance(task.cause, Parked)
+        if self.run.state == "running" or (task.owed and self.is_served):
+            if task.state == "landed":
+                return [Wait(None, "the live run, to move the branch")]
+            if task.state == "pending" and not is_parked and (said or not task.owed):
+                return said or [Wait(None, "its turn")]
         again = f"a resumed run ({task.reason})" if is_parked else "a resumed run"
-        return [*others, Wait(None, again)]
+        return [*(wait for wait in said if wait.task in self._open), Wait(None, again)]
 
     @property
     def worked(self) -> list[TaskRecord]:
@@ -166,7 +170,7 @@ def snapshot(repo: Repository, journal: Journal, name: str | None = None) -> Sna
         run, live = msgspec.structs.replace(run, state="interrupted"), ""
     killed = {"state": KILLED.state, "reason": KILLED.reason, "cause": KILLED}
     tasks = [msgspec.structs.replace(t, **killed) if t.state in UNDER_WAY and not live else t for t in tasks]
-    return snapshot_of(repo, journal, run, tasks)
+    return replace(snapshot_of(repo, journal, run, tasks), is_served=bool(live))
 
 
 def snapshot_of(repo: Repository, journal: Journal, run: RunRecord, tasks: list[TaskRecord]) -> Snapshot:

@@ -27,7 +27,7 @@ _SILENCE = 2.0  # seconds before it is said who is waited for
 def ask(repo: Repository, command: AnyCommand, observer: Observer, stopper: Stopper) -> Answer:
     """A supervisor that starts drops all commands without an answer, so each sender asks it anew."""
     refuse_children(repo)
-    tell_at = time.monotonic() + _SILENCE
+    command.checkout, tell_at = str(repo.root), time.monotonic() + _SILENCE
     with contextlib.closing(Journal(repo.state_dir)) as journal:
         while not isinstance(answer := journal.commands().get(command.id), Answer):
             if stopper.requested:

@@ -37,7 +37,7 @@ class Loop:
         self._executor, self._observer, self._stopper = executor, observer, stopper
         self._served: set[str] = set()
         self._poll_at = self._waits_at = 0.0
-        self._waits: WaitsRecord | None = None
+        self._waits: dict[str, WaitsRecord] = {}
         self._has_stepped = False
 
     def run(
@@ -116,9 +116,11 @@ class Loop:
             self._served.add(name)
             try:
                 group = gather(command)
-            except (SuperviseError, InvalidInput, OSError) as error:
+            except Exception as error:  # whatever is wrong with a command, the run goes on
+                is_known = isinstance(error, SuperviseError | InvalidInput | OSError)
+                message = str(error) if is_known else f"this is a bug in supervise: {error!r}"
                 self._journal.write(
-                    command.run, Answer(name, error=str(error), hint=getattr(error, "hint", None))
+                    command.run, Answer(name, error=message, hint=getattr(error, "hint", None))
                 )
             else:
                 self._feed(events.Asked(command, group))
@@ -126,8 +128,9 @@ class Loop:
     def _publish_waits(self) -> None:
         state, began = self._state, time.monotonic()
         if state.run and self._has_stepped and (began >= self._waits_at or state.is_idle):
-            found, self._has_stepped = waits(state), False
-            if found != self._waits and (self._waits or found.groups):
-                self._journal.write(state.run.id, found)
-                self._waits = found
+            self._has_stepped = False
+            for run, found in waits(state).items():
+                if found != self._waits.get(run, WaitsRecord([])):
+                    self._journal.write(run, found)
+                    self._waits[run] = found
             self._waits_at = began + _WAITS_SHARE * (time.monotonic() - began)

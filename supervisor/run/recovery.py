@@ -3,7 +3,7 @@
 import contextlib
 import copy
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping
 
 from boundary.ownership import Ownership, OwnershipSpec
 from supervisor.git.commits import stamped_commits
@@ -59,10 +59,11 @@ def recover(repo: Repository, objects: Objects, journal: Journal, adopt: bool = 
     # A killed supervisor may have been at work on the tasks of any run.
     touched = {run.id for run in dead} | {command.run for command in commands}
     touched |= {name for state in UNDER_WAY for name, _ in journal.tasks_in(state)}
-    branches = [f"refs/heads/{command.branch}" for command in commands if isinstance(command, LandSaved)]
+    refs = {tip_ref(run.id): run.target for run in dead}
+    refs |= {f"refs/heads/{it.branch}": it.branch for it in commands if isinstance(it, LandSaved)}
     for run in runs:
         if run.id in touched:
-            reconcile(repo, journal, stored_run(journal, run), [*(tip_ref(it.id) for it in dead), *branches])
+            reconcile(repo, journal, stored_run(journal, run), refs)
     if commands:
         journal.drop_commands(command.id for command in commands)
     return notes
@@ -95,16 +96,16 @@ def _save(repo: Repository, objects: Objects, journal: Journal, leftover: Leftov
         yield f"cannot remove {leftover.files}, whose work is saved: {error}"
 
 
-def reconcile(repo: Repository, journal: Journal, stored: StoredRun, refs: Sequence[str]) -> None:
-    """`refs` are where else than on its target the run's tasks may have landed."""
-    run, landed = stored.run, dict[str, tuple[str, str | None]]()
-    for ref in (*refs, f"refs/heads/{run.target}") if repo.lookup(run.base) else ():
-        branch = ref.removeprefix("refs/heads/") if ref.startswith("refs/heads/") else None
-        for commit, _, stamp in (
-            stamped_commits(repo.git, run.id, tip, run.base) if (tip := repo.lookup(ref)) else ()
-        ):
-            if stamp.task in stored.tasks:
-                landed[stamp.task] = commit, branch
+def reconcile(repo: Repository, journal: Journal, stored: StoredRun, refs: Mapping[str, str]) -> None:
+    """`refs` are where else than on its target the run's tasks may have landed, each with its branch."""
+    run, landed = stored.run, {}
+    for ref, branch in (
+        (*refs.items(), (f"refs/heads/{run.target}", run.target)) if repo.lookup(run.base) else ()
+    ):
+        tip = repo.lookup(ref)
+        for commit, _, stamp in stamped_commits(repo.git, run.id, tip, run.base) if tip else ():
+            if stamp.task and stamp.task in stored.tasks:
+                landed[stamp.task] = commit, branch, ref == f"refs/heads/{branch}"
     saved = list_refs(repo.git, f"{ROOT}/{run.id}/tasks")
     for task in stored.tasks.values():
         if (

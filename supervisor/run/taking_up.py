@@ -21,7 +21,7 @@ def enrol(session: Session, run: RunRecord, assignment: Assignment) -> StoredRun
     assignment.configure(run)
     stored = stored_run(session.journal, run)
     if any(map(run.has_yet_to_deliver, stored.tasks.values())):  # the user may have merged them
-        reconcile(session.repo, session.journal, stored, [])
+        reconcile(session.repo, session.journal, stored, {})
     for task in assignment.workload.tasks:
         record = stored.tasks.setdefault(task.id, TaskRecord(task.id, len(stored.tasks), "", ScopeRecord()))
         record.title, record.scope = task.title, ScopeRecord.of(task.scope)
@@ -39,12 +39,18 @@ def take_up(
     known = {run.id: stored}
     has_run = run.state != "running"
     tip, undelivered = _tip(session, assembly, target, known) if has_run else (run.head, [])
-    has = assembly.saved.work_in(tip, stored, records.values())
+    has = assembly.saved.work_in(tip, stored, records.values(), target)
     notes = [*session.notes, *assignment.workload.warnings]
-    if lost := [t.id for t in records.values() if t.state == "landed" and (run.id, t.id) not in has]:
+    wanted = {task.id for task in tasks}
+    absent = [task for task in records.values() if task.state == "landed" and (run.id, task.id) not in has]
+    stranded = {
+        t.id
+        for t in absent
+        if t.id in wanted and run.has_yet_to_deliver(t) and session.repo.lookup(t.commit or "")
+    }
+    if lost := [task.id for task in absent if task.id not in stranded and not task.owed]:
         again = f"`supervise land --run {run.id} TASK` brings one back"
         notes.append(f"{abridged(lost)} landed, but is not on {run.target} now, and stays out; {again}")
-    wanted = {task.id for task in tasks}
     kept = {name for name in wanted if _keeps_its_work(session, records[name], (run.head, tip))}
     arrivals = []
     for task in tasks:
@@ -53,16 +59,20 @@ def take_up(
         # Work that rests on a task which is to run again is done again too.
         if task.id in kept and all(need in kept or records[need].state in causes.SUCCEEDED for need in needs):
             arrival = assembly.saved.arrival(stored, records[task.id], task, with_work=True)
+        elif task.id in stranded:
+            arrival = assembly.saved.landed_before(stored, records[task.id])
+            arrival.task = task
         elif records[task.id].state not in causes.SUCCEEDED and assembly.is_done(tip, task):
             arrival.outcome = causes.NothingToLand("its output is already there")
         arrival.needs = needs
         arrivals.append(arrival)
     owed = []
     for name, record in session.journal.owed() if with_owed else ():
-        if name != run.id or record.id not in wanted:
+        if (name != run.id or record.id not in wanted) and (name, record.id) not in dict(undelivered):
             theirs = _known(session, known, session.journal.find_run(name))
             try:
-                owed.append(assembly.gatherer.for_owed(theirs, theirs.tasks[record.id], target, tip))
+                if theirs.tasks[record.id].owed:  # unless the user has merged it meanwhile
+                    owed.append(assembly.gatherer.for_owed(theirs, theirs.tasks[record.id], target, tip))
             except SuperviseError as error:
                 notes.append(f"{record.id} waits for `supervise run --resume --run {name}`: {error.message}")
     began = Began(
@@ -82,7 +92,10 @@ def _keeps_its_work(session: Session, record: TaskRecord, tips: tuple[str, str])
 
 
 def _known(session: Session, known: dict[str, StoredRun], run: RunRecord) -> StoredRun:
-    return known.get(run.id) or known.setdefault(run.id, stored_run(session.journal, run))
+    if run.id not in known:
+        known[run.id] = stored_run(session.journal, run)
+        reconcile(session.repo, session.journal, known[run.id], {})
+    return known[run.id]
 
 
 def _tip(
@@ -97,7 +110,9 @@ def _tip(
     for commit, _, (name, task, _) in commits_between(repo.git, run.head, head or run.base):
         if name in runs and task:
             stored = _known(session, known, runs[name])
-            if (record := stored.tasks.get(task)) and stored.run.has_yet_to_deliver(record):
+            if (record := stored.tasks.get(task)) and (
+                record.bound_for == run.target or stored.run.has_yet_to_deliver(record)
+            ):
                 commits.append(Stacked((name, task), commit))
                 exact |= {(name, task)} if record.approved else set()
     if head is None:

@@ -53,6 +53,8 @@ class Life(World, RuleBasedStateMachine):
         self.approved, self.may_start = set(), Counter()
         #: Accepted decisions that have yet to take effect.
         self.promised = {}
+        #: What a live run has taken up. If it lands, it must reach main.
+        self.to_deliver = set()
 
     # What must hold.
 
@@ -88,9 +90,12 @@ class Life(World, RuleBasedStateMachine):
         return {*needs, *(further for need in needs for further in self._needs_of(need))}
 
     def answered(self, command, answer):
+        key = command.run, command.task
+        is_landing = isinstance(command, LandSaved) and command.branch == "main"
+        if answer.taken_up_by and is_landing and answer.tasks and answer.tasks[-1].commit:
+            self.to_deliver.add(key)
         if answer.error or not isinstance(command, Decide):
             return
-        key = command.run, command.task
         hold = next(hold for hold in reversed(self.record(key).holds) if hold.decision)
         assert (hold.decision == "approved") == command.approve
         self.promised.pop(key, None)
@@ -100,6 +105,8 @@ class Life(World, RuleBasedStateMachine):
 
     def task_saved(self, key, task):
         """A decision has taken effect when the check has spoken, a child starts, or neither can any more."""
+        if task.bound_for != "main":
+            self.to_deliver.discard(key)
         if hold := self.promised.get(key):
             is_approval = (hold.kind, hold.decision) == ("result", "approved")
             was_checked = is_approval and task.attempts[hold.attempt - 1].state in causes.FAILURES
@@ -112,9 +119,11 @@ class Life(World, RuleBasedStateMachine):
     @invariant()
     def every_waiting_task_knows_why(self):
         if (state := self.state) and state.run and not state.stopping:
-            told = {name: found for found, names in waits(state).groups for name in names}
-            pending = [name for name, live in state.tasks.items() if live.record.state == "pending"]
-            assert all(told.get(name) for name in pending)
+            told = {
+                (run, name): why for run, it in waits(state).items() for why, ids in it.groups for name in ids
+            }
+            pending = [live.key for live in state.tasks.values() if live.record.state == "pending"]
+            assert all(told.get(key) for key in pending)
 
     def settle(self):
         """Ends a supervisor that is idle, and looks at what it leaves."""
@@ -147,6 +156,7 @@ class Life(World, RuleBasedStateMachine):
                     self.drain()
         assert not self._keys(lambda task: task.owed)
         assert not self.promised, "an accepted decision had no effect"
+        assert not any(self.record(key).bound_for == "main" for key in self.to_deliver)
 
     def drain(self):
         for _ in range(MOST_JOBS):
@@ -181,6 +191,7 @@ class Life(World, RuleBasedStateMachine):
         self.recover()
         if self.runs and (last := self.stored(list(self.runs)[-1])).run.unfinished:
             self.feed(events.RunAbandoned(last), MachineState(Schedule((), NOBODY)))
+            self.to_deliver = {key for key in self.to_deliver if key[0] != last.run.id}
             self.promised = {key: it for key, it in self.promised.items() if key[0] != last.run.id}
         name = f"r{len(self.runs)}"
         self.given[name] = {task.id: task for task in tasks}

@@ -115,7 +115,7 @@ class World:
             for ref in (*dead, *branches, "main"):
                 for key, commit in self.history[self.refs[ref]]:
                     if key and key[0] == name:
-                        landed[key[1]] = commit, None if ref in dead else ref
+                        landed[key[1]] = commit, "main" if ref in dead else ref, ref not in dead
             head = self.refs[f"refs/supervise/{name}/tip"]
             self.feed(events.Recovered(stored, head, landed), MachineState(Schedule((), NOBODY)))
         self.open_commands.clear()
@@ -134,24 +134,38 @@ class World:
         known, tip, undelivered = {run.id: stored}, head, []
         for key in self.keys_in(run.head) if resumed else ():
             theirs = known.setdefault(key[0], self.stored(key[0]))
-            if key not in self.keys_in(head) and theirs.run.has_yet_to_deliver(theirs.tasks[key[1]]):
+            if key not in self.keys_in(head) and theirs.tasks[key[1]].bound_for == "main":
                 undelivered.append(Stacked(key, tip := self.commit(tip, key)))
         if self._loses_a_need(run.head, head, [key for key, _ in undelivered]):
             tip = run.head
         for task in tasks:
             records.setdefault(task.id, TaskRecord(task.id, len(records), "", ScopeRecord.of(task.scope)))
+        has = self.work_in(tip, stored)
+        stranded = {
+            name for name, it in records.items() if run.has_yet_to_deliver(it) and (run.id, name) not in has
+        }
         done = {name for name, it in records.items() if it.state in causes.SUCCEEDED}
         kept = {name for name, it in records.items() if it.last and it.last.accepted} - done
         arrivals = [
-            self._arrival(stored, task.id, task, task.id in kept and kept | done >= set(task.needs))
+            self._arrival(
+                stored,
+                task.id,
+                task,
+                task.id in stranded or (task.id in kept and kept | done >= set(task.needs)),
+            )
             for task in tasks
         ]
         target, owed = target_of(run, "check"), []
         for name in self.runs if with_owed else ():
             for record in self.runs[name].tasks.values():
-                if record.owed and name != run.id:
+                if record.owed and name != run.id and (name, record.id) not in dict(undelivered):
                     theirs = known.setdefault(name, self.stored(name))
-                    arrival = self._arrival(theirs, record.id, None, record.last and record.last.accepted)
+                    arrival = self._arrival(
+                        theirs,
+                        record.id,
+                        None,
+                        record.state == "landed" or (record.last and record.last.accepted),
+                    )
                     owed.append(
                         ArrivalGroup(
                             target_of(theirs.run, "check", record.id),
@@ -183,8 +197,8 @@ class World:
         stored = self.state.runs.get(command.run) or self.stored(command.run)
         record, is_decision = stored.tasks[command.task], isinstance(command, Decide)
         run = stored.run if is_decision else msgspec.structs.replace(stored.run, target=command.branch)
-        target, own = target_of(run, "check", command.id), self.state.line
-        tip = own.tip if own and own.target.takes(target) else self.refs[target.branch]
+        line = self.state.line_taking(target := target_of(run, "check", command.id))
+        tip = line.tip if line and not self.state.is_at_rest(line) else self.refs[target.branch]
         has = self.work_in(tip, stored)
         lands = not is_decision or (command.approve and record.holds and record.holds[-1].kind == "result")
         arrivals = [self._arrival(stored, record.id, None, lands)]
@@ -196,6 +210,8 @@ class World:
                 arrivals.insert(0, self._arrival(stored, other.id, None, True))
         if not is_decision and record.state == "landed" and (run.id, record.id) in has:
             arrivals = []
+        if line and self.state.run and tip != line.tip:
+            has |= self.work_in(tip, self.state.runs[self.state.run.id])
         self.feed(events.Asked(command, ArrivalGroup(target, tip, has, arrivals)))
 
     def end_if_idle(self):

@@ -76,7 +76,9 @@ def command(
             observer.noted(note)
         for record in answer.tasks:
             observer.changed(record)
-        return Snapshot(answer.landing, answer.tasks, repo=repo)
+            if record.state == "check_failed" and record.cause and record.cause.log:
+                observer.noted(f"the whole log is {repo.state_dir / record.cause.log}")
+        return Snapshot(answer.landing, answer.tasks)
 
     follow(repo.state_dir, as_json, land, is_run=False)
 

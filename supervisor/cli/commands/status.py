@@ -34,6 +34,11 @@ def command(as_json: JsonOption = False) -> None:
         return
     for line in lines(now, shutil.get_terminal_size((160, 0)).columns):
         say(*line)
+    for run in dict.fromkeys(run for run, _ in journal.owed() if run != now.run.id):
+        older = snapshot(repo, journal, run)
+        for task in (task for task in older.tasks if task.owed):
+            why = outcomes.waiting(older, task) or outcomes.state_name(task.state)
+            say(outcomes.MARKS[task.state], " ", (task.id, "bold"), f" of run {run}  {why}")
 
 
 def lines(now: Snapshot, width: int) -> Iterator[Line]:

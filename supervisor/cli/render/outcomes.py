@@ -189,8 +189,11 @@ def closing(outcome: Snapshot) -> Iterator[Line]:
                 f"The work is on {abridged(branches)}",
                 f", at {run.head[:10]}." if branches == [run.target] else ".",
             ]
-        if missing := [task.id for task in landed if task.id not in outcome.delivered]:
-            yield [(f"Not on {run.target}{' yet' * (run.kind == 'land')}: ", "yellow"), abridged(missing)]
+        missing = [task for task in landed if task.id not in outcome.delivered]
+        if due := [task.id for task in missing if task.bound_for or run.has_yet_to_deliver(task)]:
+            yield [("Not delivered yet: ", "yellow"), abridged(due)]
+        if gone := [task.id for task in missing if task.id not in due]:
+            yield [("Dropped or squashed since: ", "yellow"), abridged(gone)]
     if held := sum(task.state == "held" for task in tasks):
         yield [(f"Waiting for you: {count(held, 'task')}.", "yellow"), " Decide with: supervise review"]
     if run.state == "waiting" and any(task.state == "pending" for task in tasks):
@@ -203,15 +206,20 @@ def closing(outcome: Snapshot) -> Iterator[Line]:
         yield [("Nothing was checked: ", "yellow"), "set 'check' in ownership.yaml, or pass --check."]
 
 
+def waiting(now: Snapshot, task: TaskRecord) -> str:
+    if not (waits := now.waits_for(task)):
+        return ""
+    words = f"waits for {waits[0].task}: {waits[0].why}" if waits[0].task else f"waits: {waits[0].why}"
+    return words + f" (and {len(waits) - 1} more)" * (len(waits) > 1)
+
+
 def standing(now: Snapshot, task: TaskRecord) -> str:
-    """`detail`, unless what the task waits for, or that its commit has not reached the branch, says more."""
+    """`detail`, unless what the task waits for, or that its commit is not on the branch, says more."""
     if task.state == "landed" and task.id not in now.delivered and now.run.kind != "compare":
-        return f"not on {now.run.target}" + " yet" * now.run.has_yet_to_deliver(task)
-    if task.state != "pending":
-        return detail(task)
-    first, *rest = now.waits_for(task)
-    words = f"waits for {first.task}: {first.why}" if first.task else f"waits: {first.why}"
-    return words + f" (and {len(rest)} more)" * bool(rest)
+        if task.bound_for or now.run.has_yet_to_deliver(task):
+            return f"not on {task.bound_for or now.run.target} yet"
+        return f"its commit is no longer on {task.branch}"
+    return waiting(now, task) if task.state == "pending" else detail(task)
 
 
 def table(

@@ -1,10 +1,13 @@
 """The job `Deliver`: bringing checked commits, and no others, to the branch that they are meant for."""
 
+from pathlib import Path
+
 from boundary.words import abridged
 from supervisor.git.branches import advance_branch, drop_branch, fast_forward
 from supervisor.git.commits import Stamped, commits_between
 from supervisor.git.entries import diff_trees
 from supervisor.git.refs import ROOT, run_branch, set_ref, tip_ref
+from supervisor.git.repository import Repository
 from supervisor.journal import causes
 from supervisor.run.landing.lander import Lander
 from supervisor.run.landing.saved_work import SavedWork
@@ -35,14 +38,15 @@ class Delivery:
         for (run, task), commit in self.commits:
             if run != self._target.run:  # `land RUN` takes only that run's own work, and may drop its branch
                 set_ref(repo.git, f"{ROOT}/{run}/landings/{commit}", commit)
-                self._note(f"{task} is not on {branch} either; land it with `supervise land {run}`")
+                self._note(f"{task} is not on {branch} either; `supervise run --resume` delivers it")
         if refusal := advance_branch(repo, own := run_branch(self._target.run), self.tip):
-            self._note(f"{own} was not moved ({refusal}); see {self._target.ref}")
+            self._note(f"{own} cannot take these commits too, so they are kept as {self._target.ref}")
         return Delivered(None if refusal else own, obstacle)
 
     def _move(self, branch: str) -> str | None:
         """Returns what is in the way, if anything is."""
         repo, ref = self._repo, f"refs/heads/{branch}"
+        checkout = Repository.find(Path(self._target.checkout)) if self._target.checkout else repo
         for _ in range(_TRIES):
             if (head := repo.lookup(ref)) is None:
                 return (
@@ -55,7 +59,7 @@ class Delivery:
                 continue
             if self._target.may_create:
                 obstacle = advance_branch(repo, branch, self.tip)
-            elif not (obstacle := fast_forward(repo, branch, head, self.tip)):
+            elif not (obstacle := fast_forward(checkout, branch, head, self.tip)):
                 self._advise_reinstalling(head)
             if obstacle is None or repo.lookup(ref) == head:
                 return obstacle
@@ -71,7 +75,7 @@ class Delivery:
         if is_ours and (own[0].parent == head or (target.brings_base and repo.is_ancestor(head, self.tip))):
             return None
         left_behind = {(run, task) for run, task, _ in others if run and task}
-        if left_behind and (lack := self._saved.lost_need(head, keys.values(), left_behind)):
+        if left_behind and (lack := self._saved.lost_need(target, head, keys.values(), left_behind)):
             return f"{lack[0]} needs {lack[1]}, which is not on {target.branch}"
         return self._restack({keys[commit.id]: commit for commit in own}, head)
 

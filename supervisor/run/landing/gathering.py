@@ -1,7 +1,7 @@
 """What the machine must know to serve a command: the work, its target, and what is there already."""
 
 import copy
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 
 import msgspec
@@ -13,10 +13,10 @@ from supervisor.config.tasks import Task
 from supervisor.errors import SuperviseError
 from supervisor.git.commits import make_commit
 from supervisor.git.entries import diff_trees
-from supervisor.git.trees import apply
+from supervisor.git.trees import Conflict, apply
 from supervisor.journal import causes
 from supervisor.journal.commands import AnyCommand, Decide, LandSaved
-from supervisor.journal.records import ScopeRecord, TaskRecord
+from supervisor.journal.records import RunRecord, ScopeRecord, TaskRecord
 from supervisor.run.attempts import saving
 from supervisor.run.landing.saved_work import SavedWork, stored_run, target_of
 from supervisor.run.machine.events import Arrival, ArrivalGroup, Result, StoredRun, Target
@@ -46,16 +46,47 @@ class Gatherer:
         group = ArrivalGroup(target, own_tip if own.takes(target) else self.saved.head_of(target), set(), [])
         self.require_room(group.target)
         is_accepted = bool(record.last and record.last.accepted)
-        group.arrivals = [self.saved.arrival(stored, record, self._task(stored, record), is_accepted)]
-        if not is_accepted and not group.arrivals[0].task:
+        if record.state == "landed":
+            group.arrivals = [self.saved.landed_before(stored, record)]
+        elif (task := self._task(stored, record)) or is_accepted:
+            group.arrivals = [self.saved.arrival(stored, record, task, is_accepted)]
+        else:
             raise SuperviseError("its budget needs the gateway, or its task is no longer known")
         return self._with_needs(group)
 
-    def _empty(self, target: Target) -> ArrivalGroup:
-        own = self.state.line
-        return ArrivalGroup(
-            target, own.tip if own and own.target.takes(target) else self.saved.head_of(target), set(), []
+    def _empty(self, command: AnyCommand, run: RunRecord) -> ArrivalGroup:
+        """A group for the run's target. A line that is at rest follows its branch."""
+        saved, state = self.saved, self.state
+        target = target_of(run, saved.ownership.spec.check, command.id)
+        if command.checkout not in ("", str(saved.repo.root)):
+            target = replace(target, checkout=command.checkout)
+        line = state.line_taking(target)
+        tip = (
+            line.tip
+            if line and not state.is_at_rest(line)
+            else saved.head_of(line.target if line else target)
         )
+        group = ArrivalGroup(target, tip, set(), [])
+        if line and state.run and tip != line.tip:
+            own = state.runs[state.run.id]
+            group.has = saved.work_in(tip, own, own.tasks.values(), line.target)
+        return group
+
+    def _require_room(self, target: Target, tasks: Iterable[str]) -> None:
+        self.require_room(target)
+        own = self.state.line
+        if (
+            own
+            and own.target.branch == target.branch
+            and not own.target.takes(target)
+            and not target.single_branch
+        ):
+            for task in tasks if own.target.run != target.run else ():
+                if task in self.state.tasks:
+                    hint = f"use `supervise land --run {target.run} --branch NAME`"
+                    raise SuperviseError(
+                        f"the live run has a task {task} too, which is to get that branch", hint
+                    )
 
     def _task(self, stored: StoredRun, record: TaskRecord) -> Task | None:
         task = self.saved.task_of(stored.run, record)
@@ -65,12 +96,14 @@ class Gatherer:
     def _with_needs(self, group: ArrivalGroup) -> ArrivalGroup:
         for stored in {arrival.stored.run.id: arrival.stored for arrival in group.arrivals}.values():
             needs = {need for arrival in group.arrivals for need in arrival.needs}
-            group.has |= self.saved.work_in(group.tip, stored, (stored.tasks[need] for need in needs))
+            group.has |= self.saved.work_in(
+                group.tip, stored, (stored.tasks[need] for need in needs), group.target
+            )
         return group
 
     def _for_decision(self, command: Decide, stored: StoredRun) -> ArrivalGroup:
         run, record = stored.run, stored.tasks[command.task]
-        group = self._empty(target_of(run, self.saved.ownership.spec.check, command.id))
+        group = self._empty(command, run)
         is_result = bool(record.holds and record.holds[-1].kind == "result")
         lands = command.approve and is_result
         arrival = self.saved.arrival(stored, record, self._task(stored, record), with_work=lands)
@@ -79,10 +112,10 @@ class Gatherer:
             hint = f"put it back in {run.invocation.file}, or reject it without a comment"
             raise SuperviseError(f"{record.id} cannot run, as its task file no longer has it", hint)
         if lands or (runs_again and self.state.run):
-            self.require_room(group.target)
+            self._require_room(group.target, [record.id])
         if isinstance(arrival.outcome, Result):
             group.arrivals = self.saved.rests_on(
-                arrival, group.tip, [e.path for e in arrival.outcome.entries]
+                arrival, group.target, group.tip, [e.path for e in arrival.outcome.entries]
             )
         group.arrivals.append(arrival)
         return self._with_needs(group)
@@ -91,43 +124,64 @@ class Gatherer:
         run = msgspec.structs.replace(
             stored.run, target=command.branch, base=command.base, invocation=command.invocation, kind="run"
         )
-        group = self._empty(target_of(run, self.saved.ownership.spec.check, command.id))
-        self.require_room(group.target)
-        chosen = [stored.tasks[command.task]] if command.task else self._worth_landing(command, stored, group)
-        there = set() if stored.run.has_own_branches else self.saved.work_in(group.tip, stored, chosen)
+        group = self._empty(command, run)
+        line = self.state.line_taking(group.target)
+        there = self.saved.work_in(group.tip, stored, stored.tasks.values(), group.target)
+        landed = [task for task in stored.tasks.values() if task.state == "landed"]
+        missing = {
+            task.id
+            for task in landed
+            if (run.id, task.id) not in there or (line and (run.id, task.id) in line.undelivered)
+        }
+        if not group.target.single_branch:
+            missing |= {task.id for task in landed if not self.saved.repo.lookup(f"refs/heads/{task.branch}")}
+        chosen = (
+            [stored.tasks[command.task]]
+            if command.task
+            else self._worth_landing(command, stored, missing, group.notes)
+        )
+        chosen = [task for task in chosen if task.state != "landed" or task.id in missing]
+        self._require_room(group.target, (task.id for task in chosen))
         allow, drop = (PatternSet(map(Pattern.parse, texts)) for texts in (command.allow, command.drop))
         paths: list[str] = []
-        for record in chosen:
-            if record.state != "landed" or (run.id, record.id) not in there:
-                group.arrivals.append(self._judged(command, stored, record, allow, drop, paths, group.notes))
-            elif self.state.line and (run.id, record.id) in self.state.line.undelivered:
-                group.notes.append(f"{record.id} has passed the check, and is on its way to {command.branch}")
-        for flag, patterns in (("--allow", allow), ("--drop", drop)):
-            # A mistyped --drop would let through the very file that was to be left out.
-            for pattern in patterns if group.arrivals else ():
-                if not any(map(pattern.matches, paths)):
-                    message = f"{flag}: '{pattern}' matches no changed path"
-                    raise SuperviseError(message, suggest(pattern.text, paths))
+        group.arrivals = [
+            self._judged(command, stored, task, allow, drop, paths, group.notes) for task in chosen
+        ]
+        # A mistyped --drop would let through the very file that was to be left out.
+        given = [
+            (flag, pattern)
+            for flag, patterns in (("--allow", allow), ("--drop", drop))
+            for pattern in patterns
+        ]
+        if chosen and (idle := [(flag, it) for flag, it in given if not any(map(it.matches, paths))]):
+            message = "\n".join(f"{flag}: '{pattern}' matches no changed path" for flag, pattern in idle)
+            raise SuperviseError(message, suggest(idle[0][1].text, paths))
         if command.force:
             for arrival in group.arrivals:
                 arrival.needs = ()
         elif command.task and group.arrivals:
-            group.arrivals[:0] = self.saved.rests_on(group.arrivals[0], group.tip, ())
+            group.arrivals[:0] = self.saved.rests_on(group.arrivals[0], group.target, group.tip, ())
         return self._with_needs(group)
 
-    def _worth_landing(self, command: LandSaved, stored: StoredRun, group: ArrivalGroup) -> list[TaskRecord]:
+    def _worth_landing(
+        self, command: LandSaved, stored: StoredRun, missing: set[str], notes: list[str]
+    ) -> list[TaskRecord]:
         """Work that only an obstacle kept off the branch; failing that, all whose child finished."""
         tasks = [task for task in stored.tasks.values() if task.last and task.last.saved]
-        is_elsewhere = command.branch != stored.run.target
-        stranded = self.saved.undelivered(stored)
-        stranded += (t for t in tasks if is_elsewhere and t.state == "landed" and t not in stranded)
-        there = self.saved.work_in(group.tip, stored, stranded)
-        stranded = [task for task in stranded if (stored.run.id, task.id) not in there]
+        stranded = [task for task in self.saved.undelivered(stored) if task.id in missing]
+        dropped = missing - {task.id for task in stranded}
+        rest = [task for task in tasks if task.id in dropped]
+        if command.branch != stored.run.target:
+            stranded += rest
+        elif rest:
+            notes.append(
+                f"{abridged(task.id for task in rest)} was delivered once, and lands again only by name"
+            )
         stranded += (t for t in tasks if t.state in ("cancelled", "skipped") and t.last and t.last.accepted)
         if stranded and not command.allow and not command.drop:
             return stranded
         if refused := [task.id for task in tasks if isinstance(task.cause, causes.TurnedDown)]:
-            group.notes.append(f"a reviewer turned back {abridged(refused)}, which lands only by name")
+            notes.append(f"a reviewer turned back {abridged(refused)}, which lands only by name")
         return stranded + [
             t for t in tasks if t.state in ("rejected", "check_failed") and t.id not in refused
         ]
@@ -166,7 +220,14 @@ class Gatherer:
         attempt.discarded = [path for path in attempt.discarded if path not in allow]
         known = saved.task_of(run, record)
         task = known or Task(name, scope, gates=tuple(gate.command for gate in last.gates))
-        tree = apply(saved.objects, saved.objects.tree_of(attempt.base), entries)
+        try:
+            tree = apply(saved.objects, saved.objects.tree_of(attempt.base), entries)
+        except Conflict as conflict:
+            message = f"--drop leaves {abridged(conflict.paths)} both a file and a folder"
+            raise SuperviseError(message, "drop all of that path, or none of it") from None
+        for what, patterns in (("without", drop), ("allowing", allow)):
+            if chosen := [entry.path for entry in changed if entry.path in patterns]:
+                attempt.notes.append(f"`land` took its work {what} {abridged(chosen)}")
         commit = make_commit(saved.repo.git, tree, attempt.base, "The work to land\n")
         arrival = saved.arrival(stored, record, task, with_work=False)
         outcome = saving.outcome_of(saved.objects, run.id, widened, attempt, entries, commit, task)

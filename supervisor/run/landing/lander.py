@@ -12,6 +12,7 @@ from supervisor.run.landing.checks import Checks
 from supervisor.run.landing.stacking import Stacker
 from supervisor.run.machine.events import (
     Advanced,
+    Key,
     Land,
     Noted,
     PutBy,
@@ -47,8 +48,15 @@ class Lander:
             return
         tip, provisional = job.tip, job.provisional
         results = [result for result in job.results if self.passes_gates(result)]
-        while results:
+        unlanded = {result.key for result in job.results}
+        # One whose need has failed here stays in the queue, where the machine sees to it.
+        while results := _with_their_needs(results, unlanded):
             stack, left_out = self.stacker.stack_up(provisional[-1].commit if provisional else tip, results)
+            if len(
+                kept := _with_their_needs([it for it in results if it.key not in left_out], unlanded)
+            ) < len(stack):
+                results = [it for it in results if it.key in left_out or it in kept]
+                continue
             if not stack:
                 for key, cause in left_out.items():
                     self.report(Refused(self.target, key, cause))
@@ -66,6 +74,7 @@ class Lander:
             # What was left out waits: the work in its way may yet fail, or else belongs in its next base.
             decided = {key for key, _ in stack[: good + (culprit == "next")]}
             results = [result for result in results if result.key not in decided]
+            unlanded -= {key for key, _ in stack[:good]}
 
     def passes_gates(self, result: Result) -> bool:
         if task := result.gated_by:
@@ -107,3 +116,13 @@ class Lander:
 
     def _note(self, note: str) -> None:
         self.report(Noted(note, self.target))
+
+
+def _with_their_needs(results: list[Result], unlanded: set[Key]) -> list[Result]:
+    """The results whose needs, as far as those are among `unlanded`, come before them."""
+    kept: dict[Key, Result] = {}
+    for result in results:
+        needs = ((result.key[0], need) for need in result.needs)
+        if all(key in kept or key not in unlanded for key in needs):
+            kept[result.key] = result
+    return list(kept.values())

@@ -56,13 +56,13 @@ class SavedWork:
         is_behind = head and target.brings_base and self.repo.is_ancestor(head, target.base)
         return head if head and not is_behind else target.base
 
-    def work_in(self, tip: str, stored: StoredRun, among: Iterable[TaskRecord]) -> set[Key]:
+    def work_in(self, tip: str, stored: StoredRun, among: Iterable[TaskRecord], target: Target) -> set[Key]:
         """The tasks whose work `tip` has: as their commit, as an amended or rebased one, or squashed."""
         run, git = stored.run, self.repo.git
         stamped = cache(lambda: {it.stamp.task for it in stamped_commits(git, run.id, tip, run.base)})
 
         def is_there(task: TaskRecord) -> bool:
-            if task.state != "landed" or run.has_own_branches:
+            if task.state != "landed" or (run.has_own_branches and target.branch == run.target):
                 return task.state in ("landed", "unchanged")
             if task.id in stamped():
                 return True
@@ -76,12 +76,14 @@ class SavedWork:
 
         return {(run.id, task.id) for task in among if is_there(task)}
 
-    def lost_need(self, head: str, keys: Collection[Key], suspects: set[Key]) -> tuple[str, str] | None:
+    def lost_need(
+        self, target: Target, head: str, keys: Collection[Key], suspects: set[Key]
+    ) -> tuple[str, str] | None:
         """One of `keys`, with one of `suspects` that it needs and whose work `head` lacks."""
         for name in {run for run, _ in suspects} & {run for run, _ in keys}:
             run, records = stored = stored_run(self.journal, self.journal.find_run(name))
             lost = {key for key in suspects if key[0] == name and key[1] in records}
-            lost -= self.work_in(head, stored, (records[task] for _, task in lost))
+            lost -= self.work_in(head, stored, (records[task] for _, task in lost), target)
             for task in (self.task_of(run, records[task]) for owner, task in keys if owner == name):
                 for need in task.needs if task else ():
                     if task and (name, need) in lost:
@@ -137,12 +139,12 @@ class SavedWork:
         order = {commit.stamp.task: place for place, commit in enumerate(commits)}
         return sorted(tasks, key=lambda task: order.get(task.id, len(order)))
 
-    def rests_on(self, arrival: Arrival, tip: str, paths: Collection[str]) -> list[Arrival]:
+    def rests_on(self, arrival: Arrival, target: Target, tip: str, paths: Collection[str]) -> list[Arrival]:
         """Its run's undelivered work that it needs, or on whose changes to `paths` it was built."""
         stored, found = arrival.stored, []
         needs, paths = set(arrival.needs), set(paths)
         earlier = self.undelivered(stored) if stored.run.state != "abandoned" else []
-        there = self.work_in(tip, stored, earlier)
+        there = self.work_in(tip, stored, earlier, target)
         base = last.base if (last := stored.tasks[arrival.id].last) else tip
         for record in reversed(earlier):
             if (stored.run.id, record.id) in there or record.id == arrival.id:

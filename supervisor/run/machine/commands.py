@@ -20,16 +20,18 @@ def serve(state: MachineState, command: AnyCommand, group: ArrivalGroup) -> None
     if refusal := _refusal(state, command, line, group.arrivals):
         state.save(command.run, Answer(command.id, error=refusal.message, hint=refusal.hint))
         return
+    line.obstacle = None
     asked = OpenCommand(command, line, [], state.now, line.tip, line.checks, [])
     state.commands.append(asked)
     for note in group.notes:
         state.note(note, line)
     for arrival in group.arrivals:
-        key = command.run, arrival.id
         if isinstance(command, Decide) and arrival.id == command.task:
             asked.tasks.append(_decide(state, command, line, arrival))
-        elif branch := next((it.target.branch for it in state.lines.values() if key in it.undelivered), None):
-            state.note(f"{arrival.id} has passed the check, and is on its way to {branch}", line)
+        elif (command.run, arrival.id) in line.undelivered:  # all that is left is to try the branch again
+            run, records = state.runs[command.run]
+            asked.tasks.append(LiveTask("", run, records[arrival.id], line, None, (), state.now))
+            line.tried = None
         else:
             asked.tasks.append(_land(state, line, arrival))
     if isinstance(command, Decide) and state.run:  # the run goes on with it
@@ -44,6 +46,11 @@ def _refusal(
         record = state.runs[command.run].tasks[arrival.id]
         if guest_name((command.run, record.id)) in state.tasks or record.state in causes.UNDER_WAY:
             return Fault(f"{record.id} is being worked on", "see `supervise status`")
+        for other in state.lines.values():
+            if other is not line and (command.run, record.id) in other.undelivered:
+                return Fault(
+                    f"{record.id} is on its way to {other.target.branch}", "ask again once it is there"
+                )
         if isinstance(command, Decide) and record.id == command.task:
             if record.state != "held":
                 return Fault(f"{record.id} does not await a decision", "see `supervise review list`")
@@ -89,7 +96,7 @@ def _land(state: MachineState, line: LandingLine, arrival: Arrival) -> LiveTask:
     """It works on a copy of the record, so a landing that fails leaves the task as it was."""
     live = transitions.admit(state, line, arrival)
     live.task = None
-    live.record = replace(live.record, state="checking", holds=[], commit=None, branch=None)
+    live.record = replace(live.record, state="checking", holds=[], commit=None, branch=None, owed=False)
     live.record.attempts = [arrival.attempt] if arrival.attempt else []
     if isinstance(arrival.outcome, Result):
         transitions.enqueue(state, live, arrival.outcome, causes.Accepted())
@@ -115,7 +122,7 @@ def _answer(state: MachineState, asked: OpenCommand) -> None:
         records.append(record := transitions.copy_of(live.record))
         if record.state == "landed":
             stored = state.runs[command.run].tasks[record.id]
-            record.commit, record.branch = stored.commit, stored.branch
+            record.commit, record.branch, record.bound_for = stored.commit, stored.branch, stored.bound_for
     answer = Answer(command.id, records, notes=asked.notes, time=state.now)
     answer.error, answer.hint = asked.fault or (None, None)
     answer.taken_up_by = state.run.id if state.run else None

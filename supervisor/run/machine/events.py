@@ -35,6 +35,8 @@ class Target:
     may_create: bool = False
     #: Whether --base asked for commits that the branch may lack.
     brings_base: bool = False
+    #: The working tree that may have the branch checked out, if that is not the supervisor's own.
+    checkout: str | None = None
 
     def takes(self, other: "Target") -> bool:
         """Whether work for the other can go on this one's tip."""
@@ -204,8 +206,8 @@ class Recovered(NamedTuple):
 
     stored: StoredRun
     head: str
-    #: By task: its commit, with its branch if it has reached one.
-    landed: dict[str, tuple[str, str | None]]
+    #: By task: its commit, the branch that it is for, and whether it has reached that.
+    landed: dict[str, tuple[str, str, bool]]
 
 
 class WorkFound(NamedTuple):

@@ -1,7 +1,9 @@
 """The one queue by which the results of any run are checked, land, and reach their branch."""
 
+import math
 from collections.abc import Iterator
 
+from boundary.words import abridged
 from supervisor.journal import causes
 from supervisor.journal.records import Wait
 from supervisor.run.machine import transitions
@@ -11,9 +13,11 @@ from supervisor.run.machine.events import (
     Deliver,
     Delivered,
     Fault,
+    Key,
     Land,
     PutBy,
     Refused,
+    Result,
     Stacked,
 )
 from supervisor.run.machine.state import LandingLine, LiveTask, MachineState, Transition
@@ -24,9 +28,11 @@ _LONGEST_GATHER = 2.0
 
 
 def line_for(state: MachineState, group: ArrivalGroup) -> LandingLine:
-    own = state.line
-    line = own if own and own.target.takes(group.target) else LandingLine(group.target, group.tip, set())
-    line = state.lines.setdefault(line.target, line)
+    line = state.line_taking(group.target)
+    if line is None:
+        line = state.lines[group.target] = LandingLine(group.target, group.tip, set())
+    elif line.tip != group.tip and state.run and state.is_at_rest(line):  # the user has moved the branch
+        line.tip, line.has, state.run.head = group.tip, set(), group.tip
     line.has |= group.has
     return line
 
@@ -39,15 +45,25 @@ def lacking_needs(state: MachineState) -> Iterator[Transition]:
 
 
 def waits(state: MachineState, live: LiveTask) -> list[Wait]:
-    """What keeps a result from being checked."""
-    needs = [need for need in live.needs if (live.run.id, need) not in live.line.has]
-    found = [Wait(need, "listed in 'needs'") for need in needs]
-    if live.is_guest:  # nothing lands in the scope of a child that is at work
-        for other, why in state.schedule.blockers(live.name):
-            child = state.tasks[other] if other and other in state.schedule.running else None
-            if child and child.line.target.branch == live.line.target.branch:
-                found.append(Wait(child.record.id, why))
+    """The children at work in whose scope a guest's result would land."""
+    found = []
+    for other, why in state.schedule.blockers(live.name) if live.is_guest else ():
+        child = state.tasks[other] if other and other in state.schedule.running else None
+        if child and child.line.target.branch == live.line.target.branch:
+            found.append(Wait(child.record.id, why))
     return found
+
+
+def _ready(state: MachineState, line: LandingLine) -> list[Result]:
+    """The run's own results by their place in the file, then those of guests. Needs come first."""
+    ready: dict[Key, Result] = {}
+    is_stacked = line.target.branch == line.target.single_branch
+    for live in sorted(line.queue.values(), key=lambda it: math.inf if it.is_guest else it.record.position):
+        needs = ((live.run.id, need) for need in live.needs)
+        has_needs = all(key in line.has or (is_stacked and key in ready) for key in needs)
+        if live.result and has_needs and not waits(state, live):
+            ready[live.key] = live.result
+    return list(ready.values())
 
 
 def dispatch(state: MachineState, nothing_can_start: bool, more_to_come: bool) -> float | None:
@@ -56,17 +72,15 @@ def dispatch(state: MachineState, nothing_can_start: bool, more_to_come: bool) -
     for line in reversed(state.lines.values()):  # a busy run must not keep a command waiting
         if state.landing or (state.takes_turns and state.schedule.running):
             break
-        ready = [live for live in line.queue.values() if not waits(state, live)]
+        ready = _ready(state, line)
         due = min(line.last_result + _QUIET, (line.first_result or 0) + _LONGEST_GATHER)
         is_own = line is state.line
         at_work = [name for name in state.schedule.running if is_own or state.tasks[name].line is line]
         if ready and at_work and line.target.check and due > state.now:
             wake = due
         elif ready or (line.provisional and nothing_can_start and not at_work):
-            ready.sort(key=lambda live: (live.is_guest, 0 if live.is_guest else live.record.position))
-            results = [live.result for live in ready if live.result]
             line.first_result = None
-            state.landing = Land(line.target, line.tip, results, [*line.provisional], line.provisional_trial)
+            state.landing = Land(line.target, line.tip, ready, [*line.provisional], line.provisional_trial)
         else:
             state.landing = delivery(state, line, more_to_come)
         if state.landing:
@@ -80,7 +94,7 @@ def delivery(state: MachineState, line: LandingLine, more_to_come: bool) -> Deli
     is_last = not (is_own and more_to_come)
     if not line.undelivered or line.queue or line.provisional or target.branch is None:
         return None
-    if state.schedule.running and (is_own or not target.may_create):
+    if state.schedule.running and (is_own or not (target.may_create or target.checkout)):
         return None
     if line.tried in ((line.tip, True), (line.tip, is_last)):
         return None
@@ -111,6 +125,7 @@ def advanced(state: MachineState, event: Advanced) -> None:
         else:
             live = state.find(key)
             live.record.commit, live.record.branch = commit, event.branch
+            live.record.bound_for = None if event.branch else line.target.branch
             line.has.add(key)
             transitions.conclude(state, live, causes.Landed())
 
@@ -136,15 +151,22 @@ def delivered(state: MachineState, job: Deliver, outcome: Delivered) -> None:
     line = state.lines[job.target]
     line.tried, line.obstacle = (line.tip, job.is_last), outcome.obstacle
     has_arrived = outcome.branch == job.target.branch
+    if outcome.obstacle and state.run and not (job.is_last and line is state.line):
+        names = abridged(task for _, task in line.undelivered)
+        state.note_in_run(f"{job.target.branch} was not moved for {names}: {outcome.obstacle}")
     if not has_arrived and not job.is_last:
         return
     for name, task in line.undelivered:
         (record := state.runs[name].tasks[task]).branch = outcome.branch
+        if has_arrived:
+            record.bound_for, record.owed = None, False
         state.save(name, record)
     for run in (state.runs[name].run for name in {job.target.run, *job.replaces}):
         if run.id in job.replaces and (has_arrived or run.id == job.target.run):
             run.head, run.obstacle = line.tip, outcome.obstacle
-        elif line is state.line if run is state.run else outcome.obstacle and run.id == job.target.run:
+        elif (line is state.line and run is state.run) or (
+            outcome.obstacle and run.id == job.target.run and run is not state.run
+        ):
             run.obstacle = outcome.obstacle
         state.save(run.id, run)
     if has_arrived or line is not state.line:

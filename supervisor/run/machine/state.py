@@ -158,6 +158,23 @@ class MachineState:
     def find(self, key: Key) -> LiveTask:
         return self.tasks.get(guest_name(key)) or self.tasks[key[1]]
 
+    def line_taking(self, target: Target) -> LandingLine | None:
+        """The live run's line, or another of the same run's work that is still in use."""
+        if self.line and self.line.target.takes(target):
+            return self.line
+        lines = (line for line in self.lines.values() if line.target.run == target.run)
+        return next((line for line in lines if line.target.takes(target) and not self.is_at_rest(line)), None)
+
+    def is_at_rest(self, line: LandingLine) -> bool:
+        """Whether nothing is built on its tip that the branch lacks, so that it can follow the branch."""
+        in_use = (
+            line.undelivered
+            or line.provisional
+            or line.queue
+            or (self.landing and self.landing.target == line.target)
+        )
+        return not in_use and not any(self.tasks[name].line is line for name in self.schedule.running)
+
     def delay(self, name: str) -> str | None:
         """Why a task may not start, though its scope and a slot may be free."""
         live = self.tasks[name]

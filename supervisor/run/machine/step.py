@@ -201,13 +201,12 @@ def _start(state: MachineState, live: LiveTask) -> None:
 
 def _recover(state: MachineState, event: events.Recovered) -> None:
     run, records = state.runs.setdefault(event.stored.run.id, event.stored)
-    for name, (commit, branch) in event.landed.items():
+    for name, (commit, branch, has_arrived) in event.landed.items():
         record = records[name]
-        if record.state != "landed" or run.has_yet_to_deliver(record):
-            record.commit, record.branch = (
-                commit,
-                branch or (record.branch if record.commit == commit else None),
-            )
+        if record.state != "landed" or record.bound_for == branch or run.has_yet_to_deliver(record):
+            stranded_on = record.branch if record.commit == commit else None
+            record.branch, record.bound_for = (branch, None) if has_arrived else (stranded_on, branch)
+            record.commit, record.owed = commit, record.owed or (not has_arrived and run.state != "running")
             transitions.write(state, run, record, causes.Landed())
     for record in records.values():
         transitions.cut_short(state, run, record, causes.KILLED)
@@ -216,10 +215,16 @@ def _recover(state: MachineState, event: events.Recovered) -> None:
         state.save(run.id, run)
 
 
-def waits(state: MachineState) -> WaitsRecord:
-    """Why each pending task of the live run has not started."""
-    groups: dict[tuple[Wait, ...], list[str]] = {}
+def waits(state: MachineState) -> dict[str, WaitsRecord]:
+    """By run: why each pending task has not started, and why a guest's result is not being checked."""
+    found = {
+        live: landing_queue.waits(state, live) for it in state.lines.values() for live in it.queue.values()
+    }
     for name, reasons in state.schedule.all_waits(state.jobs).items():
         why = state.delay(name) or (None if reasons else "the branch is being moved")
-        groups.setdefault((Wait(None, why), *reasons) if why else tuple(reasons), []).append(name)
-    return WaitsRecord([(list(found), names) for found, names in groups.items()])
+        found[state.tasks[name]] = [Wait(None, why), *reasons] if why else reasons
+    groups: dict[str, dict[tuple[Wait, ...], list[str]]] = {name: {} for name in state.runs}
+    for live, reasons in found.items():
+        if reasons:
+            groups[live.run.id].setdefault(tuple(reasons), []).append(live.record.id)
+    return {run: WaitsRecord([(list(why), ids) for why, ids in its.items()]) for run, its in groups.items()}

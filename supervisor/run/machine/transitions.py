@@ -22,7 +22,8 @@ def write(
     if hold and hold is not last:
         record.holds.append(hold)
     record.state, record.reason, record.cause = cause.state, cause.reason, cause
-    record.owed &= cause.state in ("pending", "running", "checking", "cancelled")
+    is_on_its_way = cause.state == "landed" and record.bound_for == run.target
+    record.owed &= is_on_its_way or cause.state in ("pending", "running", "checking", "cancelled")
     if record is state.runs[run.id].tasks[record.id]:  # `land` works on a copy, until it succeeds
         state.save(run.id, record)
         if run is state.run and cause != causes.Queued():
@@ -62,7 +63,9 @@ def take_up(state: MachineState, live: LiveTask, arrival: Arrival) -> None:
     """Goes on with a task from where it was left."""
     if arrival.attempt:
         live.record.attempts[-1] = arrival.attempt
-    if isinstance(arrival.outcome, Result):
+    if isinstance(arrival.outcome, Result) and live.record.state == "landed":  # but on no tip of this run
+        enqueue(state, live, arrival.outcome, causes.Accepted())
+    elif isinstance(arrival.outcome, Result):
         offer(state, live, arrival.outcome)
     elif arrival.outcome:
         conclude(state, live, arrival.outcome)
@@ -164,7 +167,10 @@ def see_off(state: MachineState, guest: LiveTask) -> None:
     if done.cause and done.state in SUCCEEDED:
         guest.line.has.add(guest.key)
         if (record := stored.tasks[done.id]) is not done:
-            record.commit, record.branch = done.commit, done.branch
+            record.commit, record.branch, record.bound_for = done.commit, done.branch, done.bound_for
+            record.owed |= state.run is not None  # the sender is told that the run will deliver it
+            if record.last and done.last:
+                record.last.notes = list(dict.fromkeys(record.last.notes + done.last.notes))
             if guest.run is state.run and (own := state.tasks.get(done.id)):
                 move(state, own, done.cause)
                 _settle(state, own)
