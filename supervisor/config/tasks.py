@@ -87,8 +87,6 @@ class Workload:
     review: ReviewSpec = field(default_factory=ReviewSpec)
     #: Whether to stay when only a person can unblock the run.
     waits: bool = False
-    #: False when a run is taken up again only to land approved work.
-    has_children: bool = True
 
     @property
     def has_budget(self) -> bool:

@@ -12,6 +12,8 @@ class _Command(msgspec.Struct, tag=True, kw_only=True):
     run: str
     #: The sender's working tree, which may be another than the supervisor's.
     checkout: str = ""
+    #: The check in ownership.yaml now, which may not be the one that a live run read.
+    check: str | None = None
     id: str = msgspec.field(default_factory=lambda: os.urandom(6).hex())
 
 

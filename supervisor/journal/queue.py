@@ -2,6 +2,10 @@
 
 from typing import NamedTuple
 
+import msgspec
+
+from supervisor.journal.causes import KILLED, AwaitsPerson
+from supervisor.journal.lock import holder
 from supervisor.journal.records import Hold, RunRecord, TaskRecord
 from supervisor.journal.store import Journal
 
@@ -15,7 +19,18 @@ class Waiting(NamedTuple):
 def waiting(journal: Journal) -> list[Waiting]:
     """Oldest first."""
     held = journal.tasks_in("held")
+    cut_off = [(run, task) for run, task in journal.tasks_in("checking") if task.has_unconfirmed_approval]
+    if cut_off and not holder(journal.folder):
+        held += ((run, after_a_kill(task)) for run, task in cut_off)
     runs = {run.id: run for run in journal.runs()} if held else {}
     return sorted(
         (Waiting(runs[run], task, task.holds[-1]) for run, task in held), key=lambda w: w.hold.since
     )
+
+
+def after_a_kill(task: TaskRecord) -> TaskRecord:
+    """A task that was under way, to be shown as the next supervisor will record it."""
+    cause = (
+        AwaitsPerson(f"awaits review again ({KILLED.reason})") if task.has_unconfirmed_approval else KILLED
+    )
+    return msgspec.structs.replace(task, state=cause.state, reason=cause.reason, cause=cause)

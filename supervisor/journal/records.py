@@ -250,6 +250,11 @@ class TaskRecord(msgspec.Struct):
         return any((hold.kind, hold.attempt, hold.decision) == wanted for hold in self.holds)
 
     @property
+    def has_unconfirmed_approval(self) -> bool:
+        """Whether it is being landed for a sender with no answer yet, so that a kill undoes the approval."""
+        return self.state == "checking" and self.approved and not self.owed
+
+    @property
     def last_saved(self) -> AttemptRecord | None:
         return next((attempt for attempt in reversed(self.attempts) if attempt.saved), None)
 
@@ -316,6 +321,10 @@ class RunRecord(msgspec.Struct):
     #: The task file, if it lies in the repository.
     task_file: str | None = None
     notes: list[str] = []
+    #: Whether the target has ever been moved to its work.
+    has_delivered: bool = False
+    #: The tasks of other runs that it took up for a person, and that did not succeed.
+    failed_guests: list[str] = []
 
     @property
     def has_own_branches(self) -> bool:

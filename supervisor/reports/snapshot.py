@@ -9,8 +9,9 @@ import msgspec
 
 from supervisor.git.commits import commits_on
 from supervisor.git.repository import Repository
-from supervisor.journal.causes import KILLED, SUCCEEDED, UNDER_WAY, Parked
+from supervisor.journal.causes import SUCCEEDED, UNDER_WAY, Parked
 from supervisor.journal.lock import holder
+from supervisor.journal.queue import after_a_kill
 from supervisor.journal.records import (
     AttemptRecord,
     JobsRecord,
@@ -86,6 +87,7 @@ class Snapshot:
     def ok(self) -> bool:
         """Work that awaits a person, and what waits behind it, is no failure."""
         done = self.run.state in ("finished", "waiting") and self.run.obstacle is None
+        done &= not self.run.failed_guests
         return done and all(task.state in {*SUCCEEDED, "held", "pending"} for task in self.tasks)
 
     @property
@@ -147,6 +149,7 @@ class Snapshot:
             "started": run.started,
             "ended": run.ended,
             "notes": run.notes,
+            "failed_guests": run.failed_guests,
             "jobs": run.jobs or "auto",
             "jobs_decisions": msgspec.to_builtins(self.decisions),
             "gateway": run.gateway,
@@ -168,8 +171,7 @@ def snapshot(repo: Repository, journal: Journal, name: str | None = None) -> Sna
     live += holder(journal.folder) or ""
     if run.state == "running" and run.id not in live:
         run, live = msgspec.structs.replace(run, state="interrupted"), ""
-    killed = {"state": KILLED.state, "reason": KILLED.reason, "cause": KILLED}
-    tasks = [msgspec.structs.replace(t, **killed) if t.state in UNDER_WAY and not live else t for t in tasks]
+    tasks = [after_a_kill(task) if task.state in UNDER_WAY and not live else task for task in tasks]
     return replace(snapshot_of(repo, journal, run, tasks), is_served=bool(live))
 
 

@@ -5,6 +5,7 @@ import time
 
 import msgspec
 
+from boundary.ownership import Ownership
 from supervisor.config.tasks import Workload
 from supervisor.errors import Interrupted, SuperviseError
 from supervisor.git.repository import Repository
@@ -27,19 +28,23 @@ _SILENCE = 2.0  # seconds before it is said who is waited for
 def ask(repo: Repository, command: AnyCommand, observer: Observer, stopper: Stopper) -> Answer:
     """A supervisor that starts drops all commands without an answer, so each sender asks it anew."""
     refuse_children(repo)
-    command.checkout, tell_at = str(repo.root), time.monotonic() + _SILENCE
+    ownership, tell_at = require_ownership(repo)[0], time.monotonic() + _SILENCE
+    command.checkout, command.check = str(repo.root), ownership.spec.check
     with contextlib.closing(Journal(repo.state_dir)) as journal:
         while not isinstance(answer := journal.commands().get(command.id), Answer):
+            name = holder(repo.state_dir)
             if stopper.requested:
+                if name and answer:
+                    observer.noted(f"{name} has been given this command, and may still carry it out")
                 raise Interrupted
-            if (name := holder(repo.state_dir)) is None:
+            if name is None:
                 with contextlib.suppress(Busy):
-                    _serve(repo, command, observer, stopper)
+                    _serve(repo, ownership, command, observer, stopper)
                 continue
             if answer is None:
                 journal.write(command.run, command)
             if time.monotonic() > tell_at:
-                observer.noted(f"this waits for {name}, which may carry it out even if you stop waiting")
+                observer.noted(f"this waits for {name}")
                 tell_at = float("inf")
             time.sleep(_POLL)
         journal.drop_commands([command.id])
@@ -48,14 +53,16 @@ def ask(repo: Repository, command: AnyCommand, observer: Observer, stopper: Stop
     return answer
 
 
-def _serve(repo: Repository, command: AnyCommand, observer: Observer, stopper: Stopper) -> None:
+def _serve(
+    repo: Repository, ownership: Ownership, command: AnyCommand, observer: Observer, stopper: Stopper
+) -> None:
     with open_session(repo, "a landing or a review") as session:
         for note in session.notes:
             observer.noted(note)
         if command.id in session.journal.commands():  # answered by a run, as it ended
             return
         stored = stored_run(session.journal, session.journal.find_run(command.run))  # its own copy
-        assignment = Assignment(require_ownership(repo)[0], Workload(()), stored.run.task_file)
+        assignment = Assignment(ownership, Workload(()), stored.run.task_file)
         if isinstance(command, LandSaved):
             stored = stored._replace(run=msgspec.structs.replace(stored.run, invocation=command.invocation))
         assignment.configure(stored.run)

@@ -71,7 +71,7 @@ class Assembly:
             schedule, self._features(), takes_turns=self._in_place, stays=workload.waits
         )
         self.saved = SavedWork(self._repo, session.objects, session.journal, ownership)
-        self.gatherer = Gatherer(self.saved, self.state, self.require_room, self._can_run)
+        self.gatherer = Gatherer(self.saved, self.state, self.require_workspaces, self._can_run)
 
     def _features(self) -> list[Feature]:
         tasks = self._stored.tasks.values()
@@ -85,11 +85,12 @@ class Assembly:
             features.append(WaveRules(build_directories(self._repo, self._ownership)))
         return features
 
-    def require_room(self, target: Target) -> None:
+    def require_workspaces(self, target: Target) -> None:
+        """Raises if this kind of workspace cannot serve that target."""
         if self._in_place:
             from supervisor.run.features.shared import require_checkout
 
-            require_checkout(self._repo, target)
+            require_checkout(self._repo, target, self._run.invocation.base)
 
     def is_done(self, tip: str, task: Task) -> bool:
         return is_done(self._repo, self._session.objects, self._run, tip, task)

@@ -35,7 +35,7 @@ def take_up(
 ) -> Began:
     (run, records), tasks = stored, assignment.workload.tasks
     target = target_of(run, assignment.ownership.spec.check)
-    assembly.require_room(target)
+    assembly.require_workspaces(target)
     known = {run.id: stored}
     has_run = run.state != "running"
     tip, undelivered = _tip(session, assembly, target, known) if has_run else (run.head, [])
@@ -103,11 +103,12 @@ def _tip(
 ) -> tuple[str, list[Stacked]]:
     """A run goes on from its branch as that is now, with the commits that have yet to reach it on top."""
     repo, journal, run = session.repo, session.journal, known[target.run].run
+    assembly.saved.require_as_left(known[run.id])
     if run.target != run_branch(run.id):
         drop_branch(repo, run_branch(run.id), run.head)
-    head, commits, exact = repo.lookup(f"refs/heads/{run.target}"), [], set()
+    head, commits, exact = assembly.saved.head_of(target), [], set()
     runs = {other.id: other for other in journal.runs()}
-    for commit, _, (name, task, _) in commits_between(repo.git, run.head, head or run.base):
+    for commit, _, (name, task, _) in commits_between(repo.git, run.head, head):
         if name in runs and task:
             stored = _known(session, known, runs[name])
             if (record := stored.tasks.get(task)) and (
@@ -115,10 +116,9 @@ def _tip(
             ):
                 commits.append(Stacked((name, task), commit))
                 exact |= {(name, task)} if record.approved else set()
-    if head is None:
-        return run.head, commits
     if not commits:
-        return assembly.saved.head_of(target), []
+        keeps_base = run.invocation.base and run.head == run.base and repo.is_ancestor(run.base, head)
+        return run.base if keeps_base else head, []
     delivery = assembly.delivery(Deliver(target, run.head, commits, False, False, {}, frozenset(exact)))
     delivery.stack_on(head)  # if it cannot, the run's end says why
     return delivery.tip, delivery.commits

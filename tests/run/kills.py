@@ -56,10 +56,8 @@ COMMANDS = {"a": ["review", "approve", "a"], "b": ["land", "b", "--drop", "stray
 
 
 def repeat_and_verify(project, name):
-    project.supervise("clean")
-    if name == "b" or project.supervise("review", "list", "--json").json["tasks"]:
-        project.supervise(*COMMANDS[name])
-    else:
+    is_undecided = name == "b" or project.supervise("review", "list", "--json").json["tasks"]
+    if not is_undecided or project.supervise(*COMMANDS[name], expect=None).status:
         project.supervise("land", name)  # the approval took effect, but the branch may not have moved
     assert project.landed_tasks() == [name] and project.read("log") == f"{name}\n"
     after = next(it for it in project.supervise("status", "--json").json["tasks"] if it["id"] == name)

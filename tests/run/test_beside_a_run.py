@@ -127,3 +127,53 @@ def test_status_says_what_each_task_waits_for_and_what_is_delivered(any_project)
     for each in project.outcome(live).json["tasks"]:
         is_held = each["id"] == "beta"
         assert each["delivered"] is (not is_held) and len(each["waits_for"]) == is_held
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("check", [(), ("--check", ":")], ids=["on its tip", "on a line of its own"])
+def test_a_guest_is_delivered_though_the_run_that_took_it_is_interrupted(any_project, check):
+    project = any_project
+    project.run(task("a", EDIT_A, STRAY), expect=1)
+    live = project.launch(lingering("c", EDIT_C), flags=check)
+    project.wait_for("c")
+    project.supervise("land", "a", *WITHOUT_STRAY)
+    live.terminate()
+    project.outcome(live, 130)
+    assert "a of run" in project.supervise("status").out
+    project.raise_flag("go")
+    project.run(flags=["--resume"])
+    assert sorted(project.landed_tasks()) == ["a", "c"] and project.read("README.md") == "readme\n"
+
+
+@pytest.mark.slow
+def test_a_waiting_run_follows_the_branch_and_its_check_and_outlives_a_bad_command(any_project):
+    project = any_project
+    project.configure(check="test -e mended")
+    swap = task("c", "rm -r pkg/c", "touch pkg/c", STRAY)
+    project.run(task("a", EDIT_A), task("a2", "touch pkg/a/bad", STRAY), swap, expect=1)
+    live = project.launch(task("b", EDIT_B, review=True), flags=["--wait"])
+    await_states(project, live, b="held")
+    assert "file and a folder" in project.supervise("land", "c", "--drop", "pkg/c/c.txt", expect=2).err
+    project.commit({"mended": ""})
+    project.supervise("land", "a")
+    assert project.landed_tasks() == ["a"]
+
+    project.configure(check="test ! -e pkg/a/bad")
+    assert "check failed" in project.supervise("land", "a2", *WITHOUT_STRAY, expect=1).out
+    project.supervise("review", "approve", "b")
+    project.outcome(live)
+    assert project.changed() == ["pkg/b/b.txt"]
+
+
+@pytest.mark.slow
+def test_work_reaches_the_linked_worktree_that_sent_it(any_project):
+    project, linked = any_project, any_project.outside / "linked"
+    project.git("worktree", "add", "-q", "-b", "feature", linked)
+    project.run(task("a", EDIT_A, STRAY), expect=1)
+    live = project.launch(lingering("c", EDIT_C))
+    project.wait_for("c")
+    project.supervise("land", "a", *WITHOUT_STRAY, cwd=linked)
+    assert (linked / "pkg/a/a.txt").read_text() == "a\nedit\n"
+    project.raise_flag("go")
+    project.outcome(live)
+    assert (project.landed_tasks(), project.landed_tasks("feature")) == (["c"], ["a"])

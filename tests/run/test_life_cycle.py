@@ -380,3 +380,57 @@ def test_undelivered_work_does_not_reach_the_branch_without_its_need(any_project
     project.supervise("land", "a")
     project.supervise("land", "b")
     assert project.landed_tasks() == ["a", "b"]
+
+
+@pytest.mark.slow
+def test_resume_delivers_approved_work_that_met_an_obstacle_but_not_rewritten_work(any_project):
+    project = any_project
+    project.write({"pkg/a/a.txt": "mine\n", "pkg/b/b.txt": "mine\n"})
+    run = project.run(task("a", EDIT_A), task("b", EDIT_B, review=True), expect=1).json["run"]
+    project.supervise("review", "approve", "b", expect=1)
+    project.git("checkout", ".")
+    project.git("branch", "--force", f"supervise/{run}", project.base)
+    assert "no longer has a" in project.run(flags=["--resume"], expect=2).text
+    project.git("branch", "-D", f"supervise/{run}")
+    project.run(flags=["--resume"])
+    assert project.landed_tasks() == ["a", "b"]
+
+
+@pytest.mark.slow
+def test_neither_a_base_nor_a_deleted_branch_brings_dropped_commits_back(any_project):
+    project, later = any_project, task("b", 'test -e "$OUT/go"', EDIT_B)
+    project.commit({"dropped": ""})
+    project.run(task("a", EDIT_A), task("c", EDIT_C, review=True), flags=["--base", "HEAD"])
+    project.git("reset", "--hard", project.base)
+    project.supervise("review", "approve", "c")
+    assert project.changed() == ["pkg/c/c.txt"]
+
+    project.run(task("a", EDIT_A), later, flags=["--branch", "feature"], expect=1)
+    project.git("branch", "-D", "feature")
+    project.raise_flag("go")
+    project.run(flags=["--resume"])
+    assert project.landed_tasks("feature") == ["c", "b"]
+
+
+@pytest.mark.slow
+def test_a_run_fails_if_what_it_took_up_for_a_person_does(any_project):
+    project = any_project
+    project.run(task("a", "exit 3", irreversible=True))
+    project.run(task("b", EDIT_B))
+    project.supervise("review", "approve", "a")
+    assert project.run(flags=["--resume"], expect=1).json["failed_guests"] == ["a"]
+
+
+@pytest.mark.slow
+def test_a_chain_of_needs_is_landed_with_one_check_and_never_in_part(any_project):
+    project = any_project
+    project.configure(check='! { test -e "$OUT/strict" && grep -q edit pkg/a/a.txt; }')
+    project.write({"pkg/a/a.txt": "mine\n"})
+    run = project.run(task("a", EDIT_A), task("b", EDIT_B, needs="a"), expect=1).json["run"]
+    project.git("checkout", ".")
+    project.raise_flag("strict")
+    project.supervise("land", run, expect=1)
+    assert project.changed() == []
+    (project.outside / "strict").unlink()
+    assert project.supervise("land", run, "--json").json["checks"] == 1
+    assert project.landed_tasks() == ["a", "b"]

@@ -13,7 +13,7 @@ from supervisor.cli.options import JsonOption, RunOption
 from supervisor.cli.render import outcomes, review_text
 from supervisor.cli.render.follow import stop_on_signals
 from supervisor.cli.render.output import print_json, say
-from supervisor.cli.render.progress import LandingProgress, Progress
+from supervisor.cli.render.progress import LandingProgress
 from supervisor.cli.streams import has_reader
 from supervisor.errors import SuperviseError
 from supervisor.git.repository import Repository
@@ -102,7 +102,7 @@ def approve(
     if len(items) > 1 and (starts := [item.task.id for item in items if item.hold.kind == "start"]):
         hint = f"approve it alone: supervise review approve {outcomes.argument(starts[0])}"
         raise SuperviseError(f"{starts[0]} is irreversible, and is never approved in bulk", hint)
-    stopper = stop_on_signals(Progress(sys.stdout, repo.state_dir))
+    stopper = stop_on_signals(LandingProgress(sys.stdout, repo.state_dir))
     landed = [_decide(repo, item, True, tree or item.hold.subject, None, stopper) for item in items]
     raise typer.Exit(0 if all(landed) else 1)
 

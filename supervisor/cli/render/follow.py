@@ -49,7 +49,7 @@ def stop_on_signals(progress: Progress) -> Stopper:
     def tell() -> None:
         if times:
             more = " Once more ends it now; the next run then saves the work." if times > 1 else ""
-            progress.write([[(f"Stopping the children and saving their work.{more}", "yellow")]])
+            progress.write([[(f"{progress.stopping}{more}", "yellow")]])
 
     stopper.on_request(tell)
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):

@@ -22,6 +22,7 @@ class Progress(Observer):
 
     #: Whether to say that a child or a check has started.
     narrates = True
+    stopping = "Stopping the children and saving their work."
 
     def __init__(self, stream: TextIO, folder: Path) -> None:
         self._stream = stream
@@ -81,6 +82,8 @@ class Progress(Observer):
 
 class LandingProgress(Progress):
     """For a command that lands saved work, where all that there is to wait for is the check."""
+
+    stopping = "Stopping."
 
     def checking(self, what: str) -> None:
         self.write([[f"Checking {what}…"]])

@@ -31,8 +31,8 @@ CHECK_IN_PLACE = (
 _STOP_PATIENCE = 10.0  # seconds; by then an interrupted child has been killed
 
 
-def require_checkout(repo: Repository, target: Target) -> None:
-    if target.branch and (target.may_create or target.brings_base):
+def require_checkout(repo: Repository, target: Target, base: str | None) -> None:
+    if target.branch and (target.may_create or base):
         hint = "switch to the branch that you mean, or take another --isolation"
         raise SuperviseError("shared isolation works in your checkout, so it has no --branch or --base", hint)
     if target.branch and repo.current_branch() != target.branch:

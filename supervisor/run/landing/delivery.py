@@ -49,9 +49,9 @@ class Delivery:
         checkout = Repository.find(Path(self._target.checkout)) if self._target.checkout else repo
         for _ in range(_TRIES):
             if (head := repo.lookup(ref)) is None:
-                return (
-                    advance_branch(repo, branch, self.tip) if self._target.may_create else f"{branch} is gone"
-                )
+                if not self._target.may_create:
+                    return f"{branch} is gone"
+                return self.stack_on(self._target.base) or advance_branch(repo, branch, self.tip)
             before = self.tip
             if (obstacle := self.stack_on(head)) or self.tip == head:
                 return obstacle

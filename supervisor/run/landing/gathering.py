@@ -29,7 +29,7 @@ class Gatherer:
     #: It is only read here.
     state: MachineState
     #: Raises if this supervisor cannot land there; and says whether it can run that task as it was given.
-    require_room: Callable[[Target], None]
+    require_workspaces: Callable[[Target], None]
     can_run: Callable[[Task], bool]
 
     def for_command(self, command: AnyCommand) -> ArrivalGroup:
@@ -44,7 +44,7 @@ class Gatherer:
         """For a task that goes on outside its own run, as a person has decided. `own` is the live run's."""
         target = target_of(stored.run, self.saved.ownership.spec.check, f"task-{record.position}")
         group = ArrivalGroup(target, own_tip if own.takes(target) else self.saved.head_of(target), set(), [])
-        self.require_room(group.target)
+        self.require_workspaces(group.target)
         is_accepted = bool(record.last and record.last.accepted)
         if record.state == "landed":
             group.arrivals = [self.saved.landed_before(stored, record)]
@@ -57,8 +57,10 @@ class Gatherer:
     def _empty(self, command: AnyCommand, run: RunRecord) -> ArrivalGroup:
         """A group for the run's target. A line that is at rest follows its branch."""
         saved, state = self.saved, self.state
-        target = target_of(run, saved.ownership.spec.check, command.id)
-        if command.checkout not in ("", str(saved.repo.root)):
+        target = target_of(run, command.check, command.id)
+        if state.line and run is state.run and command.task in state.tasks:  # a decision on its own task
+            target = state.line.target
+        elif command.checkout not in ("", str(saved.repo.root)):
             target = replace(target, checkout=command.checkout)
         line = state.line_taking(target)
         tip = (
@@ -72,8 +74,8 @@ class Gatherer:
             group.has = saved.work_in(tip, own, own.tasks.values(), line.target)
         return group
 
-    def _require_room(self, target: Target, tasks: Iterable[str]) -> None:
-        self.require_room(target)
+    def _require_reachable(self, target: Target, tasks: Iterable[str]) -> None:
+        self.require_workspaces(target)
         own = self.state.line
         if (
             own
@@ -112,7 +114,7 @@ class Gatherer:
             hint = f"put it back in {run.invocation.file}, or reject it without a comment"
             raise SuperviseError(f"{record.id} cannot run, as its task file no longer has it", hint)
         if lands or (runs_again and self.state.run):
-            self._require_room(group.target, [record.id])
+            self._require_reachable(group.target, [record.id])
         if isinstance(arrival.outcome, Result):
             group.arrivals = self.saved.rests_on(
                 arrival, group.target, group.tip, [e.path for e in arrival.outcome.entries]
@@ -141,7 +143,7 @@ class Gatherer:
             else self._worth_landing(command, stored, missing, group.notes)
         )
         chosen = [task for task in chosen if task.state != "landed" or task.id in missing]
-        self._require_room(group.target, (task.id for task in chosen))
+        self._require_reachable(group.target, (task.id for task in chosen))
         allow, drop = (PatternSet(map(Pattern.parse, texts)) for texts in (command.allow, command.drop))
         paths: list[str] = []
         group.arrivals = [
@@ -168,6 +170,7 @@ class Gatherer:
     ) -> list[TaskRecord]:
         """Work that only an obstacle kept off the branch; failing that, all whose child finished."""
         tasks = [task for task in stored.tasks.values() if task.last and task.last.saved]
+        self.saved.require_as_left(stored)
         stranded = [task for task in self.saved.undelivered(stored) if task.id in missing]
         dropped = missing - {task.id for task in stranded}
         rest = [task for task in tasks if task.id in dropped]
@@ -201,6 +204,8 @@ class Gatherer:
         if record.state == "landed" and record.commit and saved.repo.lookup(record.commit) and not drop:
             paths += (entry.path for entry in saved.commit_entries(record.commit))
             return saved.landed_before(stored, record)
+        if record.state in causes.UNDER_WAY:
+            raise SuperviseError(f"{name} is being worked on", "see `supervise status`")
         if not (last := record.last_saved) or not last.saved:
             raise SuperviseError(f"{name} has no saved work", f"see why with `supervise show {name}`")
         attempt = msgspec.structs.replace(last, state=None, reason=None, cause=None, check_log=None, notes=[])

@@ -15,11 +15,11 @@ from supervisor.run.machine.events import (
     Key,
     Land,
     Noted,
-    PutBy,
     Refused,
     Report,
     Result,
     Stacked,
+    StackedProvisionally,
     Target,
     Trial,
 )
@@ -64,7 +64,7 @@ class Lander:
             good, culprit, trials = (0, "base", {}) if provisional else self._search(stack, tip)
             if culprit == "base":
                 self.checks.pins.add(stack[-1].commit)
-                self.report(PutBy(self.target, stack, trials.get(len(stack))))
+                self.report(StackedProvisionally(self.target, stack, trials.get(len(stack))))
                 provisional, good = provisional + stack, len(stack)
             elif good:
                 self.advance(stack[:good], tip := trials[good].commit)

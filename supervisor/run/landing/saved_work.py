@@ -8,6 +8,7 @@ from functools import cache
 
 from boundary.ownership import Ownership
 from boundary.problems import InvalidInput
+from boundary.words import abridged
 from supervisor.config.tasks import Task
 from supervisor.errors import SuperviseError
 from supervisor.git.commits import stamped_commits
@@ -30,14 +31,15 @@ def stored_run(journal: Journal, run: RunRecord) -> StoredRun:
 def target_of(run: RunRecord, check: str | None, landing: str | None = None) -> Target:
     """Where the run's work goes. A `landing` outside the run has a ref of its own, by that name."""
     asked = run.invocation
+    may_create = asked.branch is not None or run.target == run_branch(run.id)
     return Target(
         run.id,
         None if run.kind == "compare" else run.target,
         check if asked.check is None else asked.check or None,
         f"{ROOT}/{run.id}/landings/{landing}" if landing else tip_ref(run.id),
         run.base,
-        may_create=asked.branch is not None or run.target == run_branch(run.id),
-        brings_base=asked.base is not None,
+        may_create,
+        brings_base=may_create and asked.base is not None and not run.has_delivered,
     )
 
 
@@ -138,6 +140,16 @@ class SavedWork:
         commits = stamped_commits(self.repo.git, run.id, run.head, run.base) if tasks else []
         order = {commit.stamp.task: place for place, commit in enumerate(commits)}
         return sorted(tasks, key=lambda task: order.get(task.id, len(order)))
+
+    def require_as_left(self, stored: StoredRun) -> None:
+        """Raises if the user has amended or dropped commits on the branch where the run left them."""
+        run, own = stored.run, run_branch(stored.run.id)
+        left = [task for task in stored.tasks.values() if task.branch == own and run.has_yet_to_deliver(task)]
+        if left and (tip := self.repo.lookup(f"refs/heads/{own}")):
+            there = {commit.id for commit in stamped_commits(self.repo.git, run.id, tip, run.base)}
+            if changed := [task.id for task in left if task.commit not in there]:
+                hint = f"merge it into {run.target} to keep your version, or delete it to take the run's"
+                raise SuperviseError(f"{own} no longer has {abridged(changed)} as the run left it", hint)
 
     def rests_on(self, arrival: Arrival, target: Target, tip: str, paths: Collection[str]) -> list[Arrival]:
         """Its run's undelivered work that it needs, or on whose changes to `paths` it was built."""

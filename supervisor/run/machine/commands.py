@@ -110,6 +110,8 @@ def answer_those_done(state: MachineState, more_to_come: bool) -> None:
     for asked in list(state.commands) if not state.stopping else ():
         line = asked.line
         is_at_work = any(state.tasks.get(live.name) is live for live in asked.tasks)
+        if not state.run:  # nobody else would deliver it
+            is_at_work |= any(live.key in line.undelivered for live in asked.tasks)
         delivers = isinstance(state.landing, Deliver) and state.landing.target == line.target
         if not (is_at_work or delivers or landing_queue.delivery(state, line, more_to_come)):
             _answer(state, asked)

@@ -277,7 +277,7 @@ class Advanced(NamedTuple):
     branch: str | None = None
 
 
-class PutBy(NamedTuple):
+class StackedProvisionally(NamedTuple):
     """These are stacked on a tip that fails the check by itself."""
 
     target: Target
@@ -311,6 +311,8 @@ class JobEnded(NamedTuple):
 
 Event = (
     Tick | Began | Asked | Recovered | WorkFound | RunAbandoned | Ended | Stop | JobsAllowed | BudgetSpent
-) | (Measured | Noted | Progressed | Checking | Checked | Advanced | PutBy | Refused | JobEnded)
+) | (
+    Measured | Noted | Progressed | Checking | Checked | Advanced | StackedProvisionally | Refused | JobEnded
+)
 #: How a job tells the machine of an event. Safe from any thread.
 Report = Callable[[Event], None]

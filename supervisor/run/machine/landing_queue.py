@@ -15,10 +15,10 @@ from supervisor.run.machine.events import (
     Fault,
     Key,
     Land,
-    PutBy,
     Refused,
     Result,
     Stacked,
+    StackedProvisionally,
 )
 from supervisor.run.machine.state import LandingLine, LiveTask, MachineState, Transition
 
@@ -44,7 +44,7 @@ def lacking_needs(state: MachineState) -> Iterator[Transition]:
                 yield Transition(live, transitions.lack_of(state, live.run, need))
 
 
-def waits(state: MachineState, live: LiveTask) -> list[Wait]:
+def children_in_the_way(state: MachineState, live: LiveTask) -> list[Wait]:
     """The children at work in whose scope a guest's result would land."""
     found = []
     for other, why in state.schedule.blockers(live.name) if live.is_guest else ():
@@ -61,7 +61,7 @@ def _ready(state: MachineState, line: LandingLine) -> list[Result]:
     for live in sorted(line.queue.values(), key=lambda it: math.inf if it.is_guest else it.record.position):
         needs = ((live.run.id, need) for need in live.needs)
         has_needs = all(key in line.has or (is_stacked and key in ready) for key in needs)
-        if live.result and has_needs and not waits(state, live):
+        if live.result and has_needs and not children_in_the_way(state, live):
             ready[live.key] = live.result
     return list(ready.values())
 
@@ -130,7 +130,7 @@ def advanced(state: MachineState, event: Advanced) -> None:
             transitions.conclude(state, live, causes.Landed())
 
 
-def put_by(state: MachineState, event: PutBy) -> None:
+def stacked_provisionally(state: MachineState, event: StackedProvisionally) -> None:
     line = state.lines[event.target]
     line.provisional, line.provisional_trial = line.provisional + event.commits, event.trial
     for key, _ in event.commits:
@@ -159,8 +159,8 @@ def delivered(state: MachineState, job: Deliver, outcome: Delivered) -> None:
     for name, task in line.undelivered:
         (record := state.runs[name].tasks[task]).branch = outcome.branch
         if has_arrived:
-            record.bound_for, record.owed = None, False
-        state.save(name, record)
+            record.bound_for, record.owed, state.runs[name].run.has_delivered = None, False, True
+        state.save(name, record, state.runs[name].run)
     for run in (state.runs[name].run for name in {job.target.run, *job.replaces}):
         if run.id in job.replaces and (has_arrived or run.id == job.target.run):
             run.head, run.obstacle = line.tip, outcome.obstacle
@@ -184,7 +184,7 @@ def give_up(state: MachineState, line: LandingLine, fault: Fault | None) -> None
             transitions.cut_short(state, live.run, live.record, cause)
             state.schedule.free_slot(live.name)
             if live.is_guest:
-                transitions.see_off(state, live)
+                transitions.dismiss_guest(state, live)
     for command in state.commands:
         if command.line is line:
             command.fault = fault

@@ -16,7 +16,9 @@ def step(state: MachineState, event: Event, now: float) -> list[Effect]:
     """The records to save come first, so that nothing is done that the journal does not know of."""
     state.now = now
     _apply(state, event)
-    if not isinstance(event, events.Measured | events.Progressed | events.Noted | events.Ended):
+    if not isinstance(
+        event, events.Measured | events.Progressed | events.Noted | events.Checking | events.Ended
+    ):
         _dispatch(state)
     saves: list[Effect] = []
     for name, records in state.unsaved.items():
@@ -49,8 +51,8 @@ def _apply(state: MachineState, event: Event) -> None:
             state.save(run.id, run, record)
         case events.Advanced():
             landing_queue.advanced(state, event)
-        case events.PutBy():
-            landing_queue.put_by(state, event)
+        case events.StackedProvisionally():
+            landing_queue.stacked_provisionally(state, event)
         case events.Refused():
             landing_queue.refused(state, event)
         case events.Noted(note, target):
@@ -85,7 +87,8 @@ def _begin(state: MachineState, event: events.Began) -> None:
     state.runs |= {stored.run.id: stored for stored in (event.stored, *event.others)}
     state.line = line = landing_queue.line_for(state, event.group)
     state.run, line.undelivered = run, dict(event.undelivered)
-    run.state, run.ended, run.obstacle, run.head, run.notes = "running", None, None, line.tip, []
+    run.state, run.ended, run.obstacle, run.head = "running", None, None, line.tip
+    run.notes, run.failed_guests = [], []
     state.save(run.id, run, *records.values())
     for note in event.group.notes:
         state.note(note)
@@ -218,7 +221,9 @@ def _recover(state: MachineState, event: events.Recovered) -> None:
 def waits(state: MachineState) -> dict[str, WaitsRecord]:
     """By run: why each pending task has not started, and why a guest's result is not being checked."""
     found = {
-        live: landing_queue.waits(state, live) for it in state.lines.values() for live in it.queue.values()
+        live: landing_queue.children_in_the_way(state, live)
+        for it in state.lines.values()
+        for live in it.queue.values()
     }
     for name, reasons in state.schedule.all_waits(state.jobs).items():
         why = state.delay(name) or (None if reasons else "the branch is being moved")

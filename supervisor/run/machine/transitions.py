@@ -1,6 +1,7 @@
 """How a task goes from one state to the next. `write` is the one place where its state changes."""
 
 import copy
+import shlex
 from dataclasses import replace
 
 from boundary.patterns import Pattern
@@ -129,7 +130,8 @@ def _queue(state: MachineState, live: LiveTask, cause: AnyCause) -> None:
         _settle(state, live)
         return
     if live.is_guest:
-        state.schedule.add(replace(live.task, id=live.name, needs=(), after=(), pool=None, item=None))
+        pool = live.record.pool if state.run and live.record.pool in state.run.pools else None
+        state.schedule.add(replace(live.task, id=live.name, needs=(), after=(), pool=pool, item=None))
     elif not isinstance(cause, causes.Queued):  # then it has been in the schedule from the start
         state.schedule.retry(live.name)
     if isinstance(cause, causes.Parked):
@@ -141,7 +143,7 @@ def _settle(state: MachineState, live: LiveTask) -> None:
     """Frees what the task holds, and skips those that needed it in vain."""
     live.result = None
     if live.is_guest:
-        see_off(state, live)
+        dismiss_guest(state, live)
     elif live.record.state != "cancelled":
         if live.record.state == "unchanged":
             live.line.has.add(live.key)
@@ -160,7 +162,7 @@ def lack_of(state: MachineState, run: RunRecord, need: str) -> AnyCause:
     return causes.NeedDropped(need) if had_landed else causes.NeedMissing(need)
 
 
-def see_off(state: MachineState, guest: LiveTask) -> None:
+def dismiss_guest(state: MachineState, guest: LiveTask) -> None:
     stored, done = state.runs[guest.run.id], guest.record
     state.schedule.settle(guest.name, True)
     del state.tasks[guest.name]
@@ -176,16 +178,22 @@ def see_off(state: MachineState, guest: LiveTask) -> None:
                 _settle(state, own)
             else:
                 write(state, guest.run, record, done.cause)
-    if guest.run is not state.run:
-        why = f" ({done.reason})" if done.reason else ""
-        state.note_in_run(f"{guest.name}: {done.state.replace('_', ' ')}{why}")
+    if state.run and guest.run is not state.run:
+        note = f"{guest.name}: {done.state.replace('_', ' ')}" + (f" ({done.reason})" if done.reason else "")
+        has_failed = done.state in {*causes.FAILURES, "skipped"} and not isinstance(
+            done.cause, causes.TurnedDown
+        )
+        if has_failed and done is stored.tasks[done.id]:  # `land` reports its own failure
+            state.run.failed_guests.append(done.id)
+            note += f"; see `supervise show --run {guest.run.id} {shlex.quote(done.id)}`"
+        state.note_in_run(note)
 
 
 def cut_short(state: MachineState, run: RunRecord, record: TaskRecord, cause: AnyCause) -> None:
     """An approval that was never confirmed to its sender is withdrawn, so the work is in the queue again."""
     if record.state not in UNDER_WAY:
         return
-    if record.approved and not record.owed:
+    if record.has_unconfirmed_approval:
         hold = record.holds[-1]
         again = Hold(hold.kind, hold.subject, hold.attempt, state.now, hold.commit)
         write(state, run, record, causes.AwaitsPerson(f"awaits review again ({cause.reason})"), again)
