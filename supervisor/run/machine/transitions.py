@@ -23,8 +23,9 @@ def write(
     if hold and hold is not last:
         record.holds.append(hold)
     record.state, record.reason, record.cause = cause.state, cause.reason, cause
-    is_on_its_way = cause.state == "landed" and record.bound_for == run.target
-    record.owed &= is_on_its_way or cause.state in ("pending", "running", "checking", "cancelled")
+    if cause.state != "landed":
+        record.commit = record.branch = record.bound_for = None
+    record.owed &= record.bound_for == run.target or cause.state in ("pending", "running", "checking", "cancelled")
     if record is state.runs[run.id].tasks[record.id]:  # `land` works on a copy, until it succeeds
         state.save(run.id, record)
         if run is state.run and cause != causes.Queued():
