@@ -1,6 +1,7 @@
 """What must hold of a repository before any child starts."""
 
 import contextlib
+import os
 import re
 
 from supervisor.errors import SuperviseError
@@ -31,7 +32,10 @@ def operation_in_progress(repo: Repository) -> str | None:
     for file, operation in _STATE_FILES.items():
         if (repo.git_dir / file).exists():
             return operation
+    refs_are_files = not (repo.common_dir / "reftable").is_dir()
     for ref, operation in _STATE_REFS.items():
+        if refs_are_files and not os.path.lexists(repo.git_dir / ref):
+            continue
         # The full name tells the ref from a branch or tag that is called the same.
         if repo.git.text("rev-parse", "--quiet", "--verify", "--symbolic-full-name", ref, ok=(0, 1)) == ref:
             return operation
