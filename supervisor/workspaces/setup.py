@@ -72,7 +72,7 @@ class Setup:
 
 def private_setup(source: WorkspaceSource, command: str | None, timeout: float | None) -> Setup | None:
     """The setup for a workspace that is not the checkout, which may need more than the user's command."""
-    whole = with_lent_environments(source.repo, command)
+    whole = with_lent_environments(source.projects, command)
     return Setup(source, whole, timeout, command) if whole else None
 
 

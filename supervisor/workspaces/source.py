@@ -19,6 +19,7 @@ from supervisor.workspaces.collecting import ChangeCollector
 from supervisor.workspaces.places import workspaces_dir
 from supervisor.workspaces.private_files import PrivateFiles
 from supervisor.workspaces.protocol import Changes, Request
+from supervisor.workspaces.toolchains.projects import Projects
 
 
 class WorkspaceSource:
@@ -99,6 +100,10 @@ class WorkspaceSource:
     @cached_property
     def _throwaway(self) -> Throwaway:
         return Throwaway(self.repo, self.tracked)
+
+    @cached_property
+    def projects(self) -> Projects:
+        return Projects(self.repo)
 
     @cached_property
     def private(self) -> PrivateFiles:

@@ -12,6 +12,7 @@ from supervisor.errors import SuperviseError
 from supervisor.git.repository import Repository
 from supervisor.workspaces.copy.repair import mention_of
 from supervisor.workspaces.toolchains import CopyToolchains
+from supervisor.workspaces.toolchains.projects import Projects
 
 _SITES = ("lib/python*/site-packages", "lib/python*/dist-packages", "local/lib/python*/dist-packages")
 _PROGRAM = re.compile(r"([^\s;&|()<>=:`]+)/bin\b")
@@ -24,10 +25,10 @@ class Environment:
     `copied` says whether a path of the checkout is in workspaces too.
     """
 
-    def __init__(self, repo: Repository, copied: Callable[[str], bool]) -> None:
+    def __init__(self, repo: Repository, projects: Projects, copied: Callable[[str], bool]) -> None:
         self._repo, self._copied = repo, copied
         self._mention = mention_of(repo.root)
-        self._toolchains = CopyToolchains(repo)
+        self._toolchains = CopyToolchains(projects)
         sites = sorted({site for site in _site_directories(os.environ) if self._inside(str(site)) is None})
         self._imports = list(dict.fromkeys(path for site in sites for path in self._editable_roots(site)))
 

@@ -66,7 +66,9 @@ class CopyWorkspaces:
             self._lending = Lending(source.user.ignored, layer, lent.file)
             tops = frozenset(source.user.ignored)
             self._environment = Environment(
-                repo, lambda path: within(path, tops) or source.tracked.get(base, path) is not None
+                repo,
+                source.projects,
+                lambda path: within(path, tops) or source.tracked.get(base, path) is not None,
             )
             protected = [repo.root, *([] if repo.common_dir.is_relative_to(repo.root) else [repo.common_dir])]
             self._scratch, self._protection = scratch_dir(repo), self._launcher.protection(protected)

@@ -121,7 +121,8 @@ class OverlayWorkspaces:
         self._source = WorkspaceSource(repo)
         self._setup = private_setup(self._source, setup, timeout)
         self._state = overlay_dir(workspaces_dir(repo))
-        self._launcher = Launcher(clean_environment() | overlay_variables(repo), str(repo.common_dir))
+        variables = overlay_variables(self._source.projects)
+        self._launcher = Launcher(clean_environment() | variables, str(repo.common_dir))
         self._setups = SetupLayers(self._state / "setups", self._source.tracked)
         self._interrupted = threading.Event()
         self._locks: list[int] = []  # on the state, then on each slot, to show that they are live

@@ -8,26 +8,24 @@ import os
 import sys
 from pathlib import Path
 
-from supervisor.git.repository import Repository
 from supervisor.workspaces.toolchains.node import Yarn, pnpm_variables
 from supervisor.workspaces.toolchains.projects import Projects, read_toml
 from supervisor.workspaces.toolchains.python import PythonEnvironments
 from supervisor.workspaces.toolchains.trust import Trust
 
 
-def overlay_variables(repo: Repository) -> dict[str, str]:
+def overlay_variables(projects: Projects) -> dict[str, str]:
     """What to set for every command in an overlay."""
     # A build daemon that runs outside the namespace would work on the real checkout.
     gradle = f"{os.environ.get('GRADLE_OPTS', '')} -Dorg.gradle.daemon=false".lstrip()
     switches = {"GRADLE_OPTS": gradle, "NX_DAEMON": "false", "TURBO_DAEMON": "false"}
     if "sccache" in os.environ.get("RUSTC_WRAPPER", ""):
         switches["RUSTC_WRAPPER"] = ""
-    return switches | _Toolchains(Projects(repo)).variables(repo.root)
+    return switches | _Toolchains(projects).variables(projects.root)
 
 
-def with_lent_environments(repo: Repository, setup: str | None) -> str | None:
+def with_lent_environments(projects: Projects, setup: str | None) -> str | None:
     """`setup`, after the steps that bring into the workspace what a manager keeps outside the checkout."""
-    projects = Projects(repo)
     steps = [*PythonEnvironments(projects).lending_steps(), *Yarn(projects).lending_steps()]
     return "\n".join(filter(None, [*steps, setup])) or None
 
@@ -35,8 +33,7 @@ def with_lent_environments(repo: Repository, setup: str | None) -> str | None:
 class CopyToolchains:
     """What to set for a command in a copy."""
 
-    def __init__(self, repo: Repository) -> None:
-        projects = Projects(repo)
+    def __init__(self, projects: Projects) -> None:
         self._common, self._trust = _Toolchains(projects), Trust(projects)
         # Bun clones on macOS. Elsewhere it makes hard links, and only a flag can tell it not to.
         self._bun_links = sys.platform != "darwin" and bool(projects.holding("bun.lock", "bun.lockb"))
