@@ -101,7 +101,7 @@ class Export:
         paths = ours.paths("diff-files", "--diff-filter=MT", *names)
         if not paths:
             return []
-        edited = set(edited_paths(self.repo, self.commit))
+        edited = edited_paths(self.repo, self.commit, paths)
         paths = paths if rewind else [path for path in paths if path in edited]
         records, now = {}, time.time_ns()
         for path in paths:

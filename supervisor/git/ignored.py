@@ -1,6 +1,7 @@
 """The files in the user's checkout that no commit holds."""
 
 import tempfile
+from collections.abc import Collection
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -8,6 +9,9 @@ from supervisor.git.ignore_rules import check_ignore
 from supervisor.git.listing import tree_entries
 from supervisor.git.repository import Repository
 from supervisor.git.tracked import checked_out_submodules, join, parents
+
+#: git tries every pathspec on every path, so with more than this it is quicker to look at all files.
+_MOST_NAMED = 100
 
 
 @dataclass
@@ -70,7 +74,8 @@ def _not_ignored_at_head(repo: Repository, files: list[str], edited: set[str]) -
     return [path for path in files if path not in ignored]
 
 
-def edited_paths(repo: Repository, commit: str) -> list[str]:
-    """Tracked paths where the checkout differs from `commit`, or may: files are not read."""
+def edited_paths(repo: Repository, commit: str, among: Collection[str]) -> set[str]:
+    """Those of these paths where the checkout differs from `commit`, or may: files are not read."""
     flags = ("--name-only", "-z", "--no-renames", "--ignore-submodules=all")
-    return repo.git.paths("diff-index", *flags, commit, "--")
+    named = among if len(among) <= _MOST_NAMED else ()
+    return set(repo.git.paths("diff-index", *flags, commit, "--", *named)).intersection(among)

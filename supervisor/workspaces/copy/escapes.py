@@ -46,7 +46,7 @@ class EscapeWatch:
         listing = ("log", "--format=", "--name-only", "-z", "--no-renames", "--no-show-signature")
         others = ("--invert-grep", "--basic-regexp", "--grep=^Supervise-Run: ", head)
         foreign = repo.git.paths(*listing, *others, *([f"^{self._head}"] if self._head else []), "--")
-        clean = moved.difference(edited_paths(repo, head), foreign)
+        clean = moved.difference(edited_paths(repo, head, moved), foreign)
         return clean | {parent for path in clean for parent in parents(path)}
 
     def _git_state(self) -> set[tuple[str, object]]:
