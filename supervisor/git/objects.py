@@ -2,6 +2,7 @@
 
 import itertools
 import os
+import resource
 import tempfile
 
 from supervisor.git.batch import BatchProcess
@@ -12,8 +13,10 @@ from supervisor.git.reader import ObjectReader
 from supervisor.git.tracked import quoted
 from supervisor.git.tree_format import format_tree
 
-#: With --literally, git keeps a descriptor open for each object. macOS allows 256.
-_TREES_PER_PROCESS = 100
+#: With --literally, git keeps a descriptor open for each object. This share of the limit may go to those.
+_SHARE_OF_OPEN_FILES = 0.5
+#: macOS may report no limit, and keep one all the same.
+_MOST_OPEN_FILES = 10_240
 
 
 class Objects(ObjectReader):
@@ -27,6 +30,9 @@ class Objects(ObjectReader):
             git.using(GIT_FLUSH="1"), "hash-object", "-w", "-t", "tree", "--literally", "--stdin-paths"
         )
         self._written = itertools.count(1)
+        limit = resource.getrlimit(resource.RLIMIT_NOFILE)[0]
+        limit = _MOST_OPEN_FILES if limit == resource.RLIM_INFINITY else min(limit, _MOST_OPEN_FILES)
+        self._trees_per_process = int(limit * _SHARE_OF_OPEN_FILES)
 
     def message_of(self, commit: str) -> str:
         return self.read(commit).partition(b"\n\n")[2].decode(errors="replace")
@@ -39,7 +45,7 @@ class Objects(ObjectReader):
         return self.inside(Blob(TREE, tree))
 
     def write_tree(self, listing: dict[str, Blob]) -> str:
-        if next(self._written) % _TREES_PER_PROCESS == 0:
+        if next(self._written) % self._trees_per_process == 0:
             self._writer.close()
         with tempfile.NamedTemporaryFile(prefix="supervise-tree-") as file:
             file.write(format_tree(listing))
