@@ -15,7 +15,6 @@ from supervisor.config.spec import TaskSpec
 from supervisor.config.spelling import caseless
 from supervisor.config.surroundings import Surroundings
 from supervisor.config.tasks import Item, Task
-from supervisor.config.templates import ArgumentsTemplate, ScriptTemplate
 
 #: Takes the key at fault, a message and a hint.
 Complain = Callable[[str, str, str], None]
@@ -98,6 +97,9 @@ class _Commands:
     """A map's commands, read once for all its items."""
 
     def __init__(self, template: Task) -> None:
+        # Imported here, since they bring a shell parser that only a map needs.
+        from supervisor.config.templates import ArgumentsTemplate, ScriptTemplate
+
         self.run = ScriptTemplate(template.run or "")
         self.arguments = ArgumentsTemplate(template.agent.command if template.agent else ())
         self.gates = [ScriptTemplate(gate) for gate in template.gates]

@@ -1,4 +1,7 @@
-"""Choosing a kind of workspace, and looking after those on disk. Callers hold the repository's run lock."""
+"""Choosing a kind of workspace, and looking after those on disk. Callers hold the repository's run lock.
+
+`copy` and `shared` are imported only where there is a use for them, since that is slow.
+"""
 
 import contextlib
 from collections.abc import Callable
@@ -8,7 +11,6 @@ from supervisor.errors import SuperviseError
 from supervisor.git.repository import Repository
 from supervisor.journal.lock import holder
 from supervisor.processes.survivors import reap
-from supervisor.workspaces.copy import CopyWorkspaces, copy_leftovers, remove_copies
 from supervisor.workspaces.files import remove_tree
 from supervisor.workspaces.overlay import (
     OverlayWorkspaces,
@@ -16,9 +18,8 @@ from supervisor.workspaces.overlay import (
     overlay_obstacle,
     remove_overlays,
 )
-from supervisor.workspaces.places import Place, all_places, record_owner, workspaces_dir
+from supervisor.workspaces.places import Place, all_places, record_owner, shared_marker, workspaces_dir
 from supervisor.workspaces.protocol import Leftover, Workspaces
-from supervisor.workspaces.shared import shared_leftovers
 
 __all__ = ["leftovers", "open_workspaces", "overlay_obstacle", "remove_workspaces", "workspaces_dir"]
 
@@ -34,7 +35,7 @@ def open_workspaces(
         remove_tree(scratch)
     record_owner(repo)
     if isolation == "copy":
-        return CopyWorkspaces(repo, setup, timeout), "as requested"
+        return _copies(repo, setup, timeout), "as requested"
     overlays = OverlayWorkspaces(repo, setup, timeout)
     obstacle = overlays.obstacle()
     if obstacle is None:
@@ -44,7 +45,13 @@ def open_workspaces(
         raise SuperviseError(
             f"overlay workspaces cannot work here: {obstacle}", "use `--isolation copy`, which works anywhere"
         )
-    return CopyWorkspaces(repo, setup, timeout), f"overlay cannot work here: {obstacle}"
+    return _copies(repo, setup, timeout), f"overlay cannot work here: {obstacle}"
+
+
+def _copies(repo: Repository, setup: str | None, timeout: float | None) -> Workspaces:
+    from supervisor.workspaces.copy import CopyWorkspaces
+
+    return CopyWorkspaces(repo, setup, timeout)
 
 
 def leftovers(
@@ -55,7 +62,11 @@ def leftovers(
     `is_ours` is asked about those made for a `.git` at another path, which may be this one's old path.
     """
     reap(str(repo.common_dir))
-    found: list[Leftover] = [*shared_leftovers(repo)]
+    found: list[Leftover] = []
+    if shared_marker(repo).exists():
+        from supervisor.workspaces.shared import shared_leftovers
+
+        found += shared_leftovers(repo)
     for place in all_places(repo):
         if place.common_dir == repo.common_dir:
             found += _held_in(repo, place)
@@ -71,6 +82,8 @@ def remove_workspaces(repo: Repository) -> int:
 
     Returns how many of its own stay, as leftovers.
     """
+    from supervisor.workspaces.copy import remove_copies
+
     kept = 0
     for place in list(all_places(repo)):
         if place.root != repo.root and place.root.exists():
@@ -92,7 +105,12 @@ def remove_workspaces(repo: Repository) -> int:
 
 def _held_in(repo: Repository, place: Place) -> list[Leftover]:
     def listed(checkout: Repository) -> list[Leftover]:
-        return [*overlay_leftovers(checkout, place), *copy_leftovers(checkout, place)]
+        held: list[Leftover] = [*overlay_leftovers(checkout, place)]
+        if (place.folder / "copy").exists():
+            from supervisor.workspaces.copy import copy_leftovers
+
+            held += copy_leftovers(checkout, place)
+        return held
 
     found = listed(repo)
     if found and place.common_dir == repo.common_dir and place.root != repo.root:

@@ -95,3 +95,8 @@ def _given(variable: str) -> list[Path]:
 
 def _disk(path: Path) -> int:
     return next(os.stat(place).st_dev for place in (path, *path.parents) if os.path.exists(place))
+
+
+def shared_marker(repo: Repository) -> Path:
+    """The file that exists while the user's own tree is lent to children or a check."""
+    return repo.git_dir / "supervise-shared.json"

@@ -30,7 +30,7 @@ from supervisor.git.worktree import working_changes
 from supervisor.processes.launcher import Launcher
 from supervisor.processes.protocol import Command, Process
 from supervisor.workspaces.files import load_json, save_json
-from supervisor.workspaces.places import workspaces_dir
+from supervisor.workspaces.places import shared_marker, workspaces_dir
 from supervisor.workspaces.protocol import Changes, Request, UndoFailed
 from supervisor.workspaces.setup import Setup
 from supervisor.workspaces.source import WorkspaceSource
@@ -109,7 +109,9 @@ class SharedTree:
     def mark(self, labels: Sequence[str]) -> None:
         """Tells the next run whose work the tree holds, should this one be killed."""
         assert self._held
-        save_json(_marker(self.repo), {"commit": self._held[0], "head": self._held[1].head, "labels": labels})
+        save_json(
+            shared_marker(self.repo), {"commit": self._held[0], "head": self._held[1].head, "labels": labels}
+        )
 
     def start(self, command: Command) -> Process:
         return self._launcher.start(command, self.root)
@@ -141,7 +143,7 @@ class SharedTree:
             hidden = self._save(before.head or commit, f"{ref}-ignored", [])  # by the rules just undone
             self._undo(hidden, [], ref)
         self._held = None
-        _marker(repo).unlink(missing_ok=True)
+        shared_marker(repo).unlink(missing_ok=True)
         self._trace.clear()
         return Sweep(changes, done, ref if changes.entries else None)
 
@@ -254,7 +256,7 @@ class _SharedLeftover:
 
 
 def shared_leftovers(repo: Repository) -> list[_SharedLeftover]:
-    if not (found := load_json(marker := _marker(repo))):
+    if not (found := load_json(marker := shared_marker(repo))):
         return []
     trace = Trace(repo)
     locks = clear_locks(repo, trace.commands())
@@ -291,10 +293,6 @@ def _undoing(what: str, refs: str | None) -> Iterator[None]:
 
 def _lock_note(lock: Path) -> str:
     return f"{lock} may be a killed child's, but a git is at work here; remove it once none is"
-
-
-def _marker(repo: Repository) -> Path:
-    return repo.git_dir / "supervise-shared.json"
 
 
 def _read(path: Path) -> bytes | None:

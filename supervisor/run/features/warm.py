@@ -5,17 +5,17 @@ import tempfile
 import threading
 from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeGuard, cast
 
 from boundary.ownership import OwnershipSpec
 from supervisor.gateway.front import Lane
 from supervisor.git.repository import Repository
 from supervisor.processes.protocol import Command, Process
-from supervisor.workspaces.copy.pool import CopyWorkspace, CopyWorkspaces
 from supervisor.workspaces.protocol import Changes, Request, Workspace, Workspaces
 
 if TYPE_CHECKING:
     from supervisor.agents.acp.worker import Worker
+    from supervisor.workspaces.copy.pool import CopyWorkspace, CopyWorkspaces
 
 Program = tuple[str, ...]
 #: Programs keep every conversation in memory.
@@ -45,7 +45,7 @@ class WorkerSlot:
 
     def collect(self) -> Changes:
         # One that was told to stop has woken from its pause.
-        if not isinstance(self.workspace, CopyWorkspace) or (self.worker and self.worker.retire_reason):
+        if not _is_copy(self.workspace) or (self.worker and self.worker.retire_reason):
             self.dismiss()
         return self.workspace.collect()
 
@@ -64,7 +64,7 @@ class Workers:
 
     def __init__(self, repo: Repository, workspaces: Workspaces, spec: OwnershipSpec) -> None:
         self._repo, self._workspaces, self._spec = repo, workspaces, spec
-        self._copies = workspaces if isinstance(workspaces, CopyWorkspaces) else None
+        self._copies = cast("CopyWorkspaces", workspaces) if workspaces.name == "copy" else None
         self._idle: list[WorkerSlot] = []
         self._all: set[WorkerSlot] = set()
         self._lock = threading.Lock()
@@ -75,6 +75,8 @@ class Workers:
             return []
         if self._workspaces.name != "overlay":
             return ["without workspaces of their own, acp agents start anew for each task"]
+        from supervisor.workspaces.copy.pool import CopyWorkspaces
+
         self._copies = CopyWorkspaces(self._repo, self._spec.setup, self._spec.timeout)
         note = "warm workers use copy workspaces, since a running process cannot move to a new overlay"
         return [note, *self._copies.prepare(base)]
@@ -108,7 +110,7 @@ class Workers:
 
     def _renew(self, slot: WorkerSlot, request: Request) -> None:
         worker, workspace = slot.worker, slot.workspace
-        assert worker and self._copies and isinstance(workspace, CopyWorkspace)
+        assert worker and self._copies and _is_copy(workspace)
         worker.freeze()
         if retire_reason := worker.retire_reason or (
             "it wrote after its turn had ended" if workspace.disturbed() else None
@@ -121,12 +123,7 @@ class Workers:
 
     def _take_back(self, slot: WorkerSlot) -> None:
         worker, workspace = slot.worker, slot.workspace
-        if (
-            not worker
-            or worker.retire_reason
-            or worker.turns >= _MOST_TURNS
-            or not isinstance(workspace, CopyWorkspace)
-        ):
+        if not worker or worker.retire_reason or worker.turns >= _MOST_TURNS or not _is_copy(workspace):
             self._retire(slot)
             return
         workspace.vacate()
@@ -140,6 +137,12 @@ class Workers:
         slot.workspace.release()
         with self._lock:
             self._all.discard(slot)
+
+
+def _is_copy(workspace: Workspace) -> "TypeGuard[CopyWorkspace]":
+    from supervisor.workspaces.copy.pool import CopyWorkspace  # slow to import, and every run loads this file
+
+    return isinstance(workspace, CopyWorkspace)
 
 
 def _identity(root: Path) -> int | None:

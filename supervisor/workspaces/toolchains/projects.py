@@ -5,8 +5,6 @@ import sys
 from pathlib import Path
 from typing import Any
 
-import tomli
-
 from supervisor.git.repository import Repository
 
 _SIGNS = (
@@ -50,8 +48,12 @@ def read_text(path: Path) -> str:
 
 
 def read_toml(path: Path) -> dict[str, Any]:
+    if not (text := read_text(path)):
+        return {}
+    import tomli  # slow to import, and many checkouts have no such file
+
     try:
-        return tomli.loads(read_text(path))
+        return tomli.loads(text)
     except tomli.TOMLDecodeError:
         return {}
 
