@@ -59,7 +59,7 @@ class Index:
         """A copy of this index with these records put in. None removes a path."""
         offsets, data = self._offsets, self._data
         total = count = len(offsets) - 1
-        parts, done = [], 0
+        parts, done, moves_none = [], 0, True
         for name, new in sorted((os.fsencode(path), new) for path, new in records.items()):
             at = done  # right at once when most paths change
             if at < total and self._name(offsets[at]) < name:
@@ -68,8 +68,12 @@ class Index:
             replaced = at < total and self._name(offsets[at]) == name
             done = at + replaced
             count += bool(new) - replaced
+            moves_none &= len(new or b"") == offsets[done] - offsets[at]
         parts.append(data[offsets[done] : offsets[total]])
-        return Index(self._algorithm, b"".join([data[:8], struct.pack(">I", count), *parts]))
+        index = Index(self._algorithm, b"".join([data[:8], struct.pack(">I", count), *parts]))
+        if moves_none:  # as when files are only edited. Finding the records again would take a pass over all.
+            index._offsets = offsets
+        return index
 
     def items(self) -> Iterator[tuple[str, Blob]]:
         for at in self._offsets[:-1]:
