@@ -16,6 +16,8 @@ from array import array
 Folder = tuple[tuple[int, int, int], str, bytes, bytes, str]
 Record = dict[str, Folder]
 _UNREADABLE: Folder = ((0, 0, 0), "", b"", b"", "")
+#: A comparison is shared among processes, each with enough directories to repay its start.
+_MOST_PROCESSES, _FOLDERS_PER_PROCESS = 8, 500
 
 
 def names(joined: str) -> list[str]:
@@ -97,6 +99,37 @@ def _walk(old: Record, stale: set[str] | None = None, only: dict[str, set[str]] 
     return record
 
 
+def _stale(old: Record) -> set[str]:
+    """The directories that are not as recorded. Most of the time goes to the kernel, so cores share it."""
+
+    def among(paths: list[str]) -> list[str]:
+        return [path for path in paths if _scan(path, old[path]) != old[path]]
+
+    folders = list(old)
+    count = max(1, min(os.cpu_count() or 1, _MOST_PROCESSES, len(folders) // _FOLDERS_PER_PROCESS))
+    own, helpers = folders[::count], []
+    for share in (folders[first::count] for first in range(1, count)):
+        reader, writer = os.pipe()
+        try:
+            helper = os.fork()
+        except OSError:  # no process is to be had
+            own += share
+        else:
+            if not helper:
+                os.close(reader)
+                with open(writer, "wb") as pipe:
+                    pipe.write(marshal.dumps(among(share)))
+                os._exit(0)
+            helpers.append((helper, reader))
+        os.close(writer)
+    stale = set(among(own))
+    for helper, reader in helpers:
+        with open(reader, "rb") as answer:
+            stale.update(marshal.loads(answer.read()))  # raises if the helper did not finish
+        os.waitpid(helper, 0)
+    return stale
+
+
 def _ways_to(paths: list[str]) -> dict[str, set[str]]:
     ways: dict[str, set[str]] = {"": set()}
     for path in paths:
@@ -129,7 +162,8 @@ def _main(action: str, file: str) -> None:
     paths = os.fsdecode(sys.stdin.buffer.read()).split("\0")[:-1]
     if action == "compare":
         old = load(file)
-        sys.stdout.buffer.write(os.fsencode("".join(f"{path}\0" for path in differences(old, _walk(old)))))
+        changed = differences(old, _walk(old, _stale(old)))
+        sys.stdout.buffer.write(os.fsencode("".join(f"{path}\0" for path in changed)))
     elif action == "amend":
         _forget(old := load(file), paths)
         _save(_walk(old, stale=set(_ways_to(paths))), file)
