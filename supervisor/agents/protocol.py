@@ -1,13 +1,13 @@
 """What the run needs to know about an agent program."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Protocol
 
+import msgspec
 
-@dataclass(frozen=True)
-class Options:
+
+class Options(msgspec.Struct, frozen=True):
     """What the task file says about an agent."""
 
     model: str | None = None
@@ -15,8 +15,7 @@ class Options:
     tools: Sequence[str] | None = None
 
 
-@dataclass(frozen=True)
-class Site:
+class Site(msgspec.Struct, frozen=True):
     """Where one child is about to run."""
 
     #: The workspace, as the child sees it.
@@ -30,16 +29,14 @@ class Site:
     scope: Sequence[str]
 
 
-@dataclass(frozen=True)
-class Launch:
+class Launch(msgspec.Struct, frozen=True):
     """How to start an agent's program. The prompt comes on standard input."""
 
     argv: Sequence[str]
-    env: Mapping[str, str] = field(default_factory=dict)
+    env: Mapping[str, str] = msgspec.field(default_factory=dict)
 
 
-@dataclass(frozen=True)
-class Outcome:
+class Outcome(msgspec.Struct, frozen=True):
     #: Why the child failed, in a few words; None if it did not. Several agents exit 0 on errors.
     failure: str | None
     summary: str | None

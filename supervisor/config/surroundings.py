@@ -1,7 +1,8 @@
 """The facts about the repository and the machine that tasks are checked against."""
 
 from collections.abc import Callable, Collection, Iterable
-from dataclasses import dataclass
+
+import msgspec
 
 from boundary.ownership import Ownership
 from boundary.patterns import Pattern
@@ -9,8 +10,7 @@ from boundary.problems import BadValue
 from supervisor.config.spec import AgentSpec
 
 
-@dataclass(frozen=True)
-class Surroundings:
+class Surroundings(msgspec.Struct, frozen=True):
     #: None if ownership.yaml could not be read at all; owners' names then go unchecked.
     ownership: Ownership | None
     presets: Collection[str]

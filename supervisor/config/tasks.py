@@ -3,6 +3,8 @@
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
+import msgspec
+
 from boundary.verdict import Scope
 from supervisor.config.spec import (
     AgentSpec,
@@ -54,8 +56,7 @@ class Task:
         return text.strip().partition("\n")[0]
 
 
-@dataclass(frozen=True)
-class MapLimits:
+class MapLimits(msgspec.Struct, frozen=True):
     timeout: ScaledTime | None = None
     usd: ScaledDollars | None = None
     tokens: ScaledTokens | None = None

@@ -2,8 +2,10 @@
 
 import tempfile
 from collections.abc import Collection
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from pathlib import Path
+
+import msgspec
 
 from supervisor.git.ignore_rules import check_ignore
 from supervisor.git.listing import tree_entries
@@ -14,16 +16,15 @@ from supervisor.git.tracked import checked_out_submodules, join, parents
 _MOST_NAMED = 100
 
 
-@dataclass
-class UserFiles:
+class UserFiles(msgspec.Struct):
     """The ignored and the untracked files of the user's checkout."""
 
     #: Topmost ignored files and directories. These are lent to workspaces.
-    ignored: list[str] = field(default_factory=list)
+    ignored: list[str] = msgspec.field(default_factory=list)
     #: Work in progress, which no child may see.
-    untracked: list[str] = field(default_factory=list)
+    untracked: list[str] = msgspec.field(default_factory=list)
     #: The untracked files that only an uncommitted rule ignores. Lent, a child's own would be left out.
-    newly_ignored: list[str] = field(default_factory=list)
+    newly_ignored: list[str] = msgspec.field(default_factory=list)
 
 
 def list_user_files(repo: Repository) -> UserFiles:

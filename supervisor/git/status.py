@@ -9,8 +9,10 @@ import os
 import re
 import stat
 from collections.abc import Callable, Collection, Container, Iterable, Iterator, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from pathlib import Path
+
+import msgspec
 
 from boundary.patterns import canonical
 from supervisor.git.command import Git, GitError, join_z, split_z
@@ -30,24 +32,22 @@ _PLACEHOLDER = ".supervise-placeholder"
 _BATCH_PATHS, _BATCH_CHARACTERS = 500, 50_000
 
 
-@dataclass
-class Status:
+class Status(msgspec.Struct):
     """What differs between a workspace's files and its commit."""
 
     #: Their new content is in the real repository. Paths inside submodules are among them.
-    entries: list[Entry] = field(default_factory=list)
+    entries: list[Entry] = msgspec.field(default_factory=list)
     #: Files that git will not store, for their names or their content, with why.
-    refused: dict[str, str] = field(default_factory=dict)
+    refused: dict[str, str] = msgspec.field(default_factory=dict)
     #: Those of the unreadable paths that count, as git does not ignore them.
-    unreadable: dict[str, str] = field(default_factory=dict)
+    unreadable: dict[str, str] = msgspec.field(default_factory=dict)
     #: What `private` picked out. None of it is stored.
-    private: dict[str, str] = field(default_factory=dict)
+    private: dict[str, str] = msgspec.field(default_factory=dict)
     #: Directories with a `.git` of their own.
-    nested: list[str] = field(default_factory=list)
+    nested: list[str] = msgspec.field(default_factory=list)
 
 
-@dataclass(frozen=True)
-class StatusReader:
+class StatusReader(msgspec.Struct, frozen=True):
     """Compares the touched paths of one workspace with its commit, and stores what changed."""
 
     repo: Repository
@@ -59,7 +59,7 @@ class StatusReader:
     scratch: Path
     #: From `unborn_git_dir`.
     unborn: Path
-    _names: dict[str, set[str]] = field(default_factory=dict)
+    _names: dict[str, set[str]] = msgspec.field(default_factory=dict)
 
     def status(
         self,

@@ -1,9 +1,10 @@
 """What a command may see and write, beyond the user's own rights."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
+
+import msgspec
 
 from supervisor.errors import SuperviseError
 
@@ -34,8 +35,7 @@ class Bind(NamedTuple):
     writable: bool = False
 
 
-@dataclass(frozen=True)
-class Confinement:
+class Confinement(msgspec.Struct, frozen=True):
     #: Made in this order, in namespaces that end with the command.
     mounts: Sequence[Overlay | Bind] = ()
     #: Directories to make unwritable, where `Launcher.protection` says that they can be.

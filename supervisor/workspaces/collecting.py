@@ -2,8 +2,9 @@
 
 import os
 from collections.abc import Collection, Container
-from dataclasses import dataclass
 from pathlib import Path
+
+import msgspec
 
 from boundary.verdict import Change
 from boundary.words import abridged, count
@@ -18,8 +19,7 @@ from supervisor.workspaces.protocol import Changes
 from supervisor.workspaces.touched import look_through
 
 
-@dataclass(frozen=True)
-class ChangeCollector:
+class ChangeCollector(msgspec.Struct, frozen=True):
     """Turns what was touched in one workspace into `Changes`."""
 
     reader: StatusReader

@@ -1,9 +1,11 @@
 """What every kind of workspace provides."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol
+
+import msgspec
 
 from boundary.patterns import Pattern
 from boundary.verdict import Change, Scope
@@ -52,19 +54,18 @@ class Request:
     withheld: tuple[str, ...] = ()
 
 
-@dataclass
-class Changes:
+class Changes(msgspec.Struct):
     """How a workspace differs from its commit. Every object named here is in the real repository."""
 
-    entries: list[Entry] = field(default_factory=list)
+    entries: list[Entry] = msgspec.field(default_factory=list)
     #: Changes that no commit of this repository can hold, such as edits inside a submodule, with why.
-    unlandable: list[tuple[Change, str]] = field(default_factory=list)
+    unlandable: list[tuple[Change, str]] = msgspec.field(default_factory=list)
     #: A commit of those changes alone, outside the repository's history.
     salvage: str | None = None
     #: Commits that hold work which is not in the files, by a name fit for a ref: 'stash', a side branch.
-    aside: dict[str, str] = field(default_factory=dict)
+    aside: dict[str, str] = msgspec.field(default_factory=dict)
     #: Things to tell the user, a sentence each.
-    notes: list[str] = field(default_factory=list)
+    notes: list[str] = msgspec.field(default_factory=list)
     #: Why none of it may land, whatever the verdict on its paths.
     rejection: str | None = None
     #: Whether the workspace still holds these changes.
@@ -72,7 +73,7 @@ class Changes:
     #: Like `salvage`, a commit of the new source files that git ignores.
     ignored: str | None = None
     #: The user's ignored files that were found at other paths, and left out: each with its own path.
-    private: dict[str, str] = field(default_factory=dict)
+    private: dict[str, str] = msgspec.field(default_factory=dict)
 
 
 class Workspace(Protocol):

@@ -3,8 +3,9 @@
 import os
 import sys
 from collections.abc import Iterable
-from dataclasses import dataclass
 from pathlib import Path
+
+import msgspec
 
 from supervisor.errors import SuperviseError
 from supervisor.git.command import join_z, split_z
@@ -12,8 +13,7 @@ from supervisor.processes.plain import run_plain
 from supervisor.workspaces import scanner
 
 
-@dataclass(frozen=True)
-class Survey:
+class Survey(msgspec.Struct, frozen=True):
     """The state of `root`, less its `.git`, kept in `file`."""
 
     root: Path

@@ -2,7 +2,8 @@
 
 import contextlib
 import time
-from dataclasses import dataclass
+
+import msgspec
 
 from supervisor.config.units import format_duration
 from supervisor.git.repository import Repository
@@ -19,8 +20,7 @@ class TimedOut(Exception):
         super().__init__(f"timed out after {format_duration(seconds)}")
 
 
-@dataclass(frozen=True)
-class TimeLimit:
+class TimeLimit(msgspec.Struct, frozen=True):
     repo: Repository
     #: The key in ownership.yaml of the command that is limited.
     step: str

@@ -4,8 +4,9 @@ import contextlib
 import os
 import stat
 from collections.abc import Iterable
-from dataclasses import dataclass, field
 from pathlib import Path
+
+import msgspec
 
 from supervisor.git.tracked import join, parents
 from supervisor.workspaces.products import checks_itself, is_installed
@@ -14,12 +15,11 @@ from supervisor.workspaces.products import checks_itself, is_installed
 DEEPEST = 100
 
 
-@dataclass
-class Found:
+class Found(msgspec.Struct):
     #: Plain files, less those of installed dependencies and of build tools.
-    files: list[str] = field(default_factory=list)
+    files: list[str] = msgspec.field(default_factory=list)
     #: Files and directories whose content we cannot get at, with why.
-    unreadable: dict[str, str] = field(default_factory=dict)
+    unreadable: dict[str, str] = msgspec.field(default_factory=dict)
 
 
 def look_through(root: Path, touched: Iterable[str]) -> Found:

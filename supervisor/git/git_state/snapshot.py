@@ -1,8 +1,9 @@
 """A record of all in `.git` that a command in the user's checkout could change."""
 
-from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
+
+import msgspec
 
 from supervisor.git.command import Git
 from supervisor.git.preflight import operation_in_progress
@@ -25,8 +26,7 @@ class Worktree(NamedTuple):
     branch: str | None
 
 
-@dataclass(frozen=True)
-class GitState:
+class GitState(msgspec.Struct, frozen=True):
     """A snapshot of the refs, index, stash, settings and hooks of a checkout."""
 
     # This checkout's own.

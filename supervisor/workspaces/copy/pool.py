@@ -173,7 +173,7 @@ class CopyWorkspaces:
         command = replace(command, env=self._environment.variables(slot.root, command.env, command.argv))
         confinement = self._confinement
         if confinement and self._protection == "mount":
-            confinement = replace(confinement, mounts=guard(self._scratch, slot.folder))
+            confinement = Confinement(guard(self._scratch, slot.folder), confinement.protect)
         return self._launcher.start(command, slot.root, confinement)
 
     def _run_setup(self, slot: CopySlot, key: str, log: Path) -> None:

@@ -6,8 +6,10 @@ import tempfile
 import threading
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
+
+import msgspec
 
 from supervisor.errors import Interrupted, SuperviseError
 from supervisor.git.command import clean_environment
@@ -40,8 +42,7 @@ def _disk_errors(state: Path) -> Iterator[None]:
         raise SuperviseError(f"cannot prepare a workspace: {error}", hint) from error
 
 
-@dataclass
-class _Ground:
+class _Ground(msgspec.Struct):
     """The layers and services that all workspaces of a run share."""
 
     source: WorkspaceSource
