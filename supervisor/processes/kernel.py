@@ -35,6 +35,14 @@ def adopt_orphans() -> bool:
     return True
 
 
+def open_inotify() -> int:
+    return _call("inotify_init1", "watching files", os.O_NONBLOCK | os.O_CLOEXEC)
+
+
+def add_watch(inotify: int, path: bytes, events: int) -> int:
+    return _call("inotify_add_watch", "watching a directory", inotify, path, events)
+
+
 def die_with_parent() -> None:
     _call("prctl", "setting a death signal", _SET_DEATH_SIGNAL, 9, 0, 0, 0)
 

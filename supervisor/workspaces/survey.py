@@ -29,6 +29,13 @@ class Survey(msgspec.Struct, frozen=True):
         """Records these paths anew. Nothing else may have changed."""
         self._ask("amend", paths)
 
+    def folders(self) -> list[str]:
+        """The recorded directories. Raises OSError if the record cannot be read."""
+        try:
+            return list(scanner.load(str(self.file)))
+        except (EOFError, TypeError, ValueError) as error:
+            raise OSError(f"{self.file} is damaged") from error
+
     def touched(self) -> list[str]:
         """What changed since the record. A directory stands for all below it."""
         paths = self._ask("compare")

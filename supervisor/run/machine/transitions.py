@@ -25,7 +25,12 @@ def write(
     record.state, record.reason, record.cause = cause.state, cause.reason, cause
     if cause.state != "landed":
         record.commit = record.branch = record.bound_for = None
-    record.owed &= record.bound_for == run.target or cause.state in ("pending", "running", "checking", "cancelled")
+    record.owed &= record.bound_for == run.target or cause.state in (
+        "pending",
+        "running",
+        "checking",
+        "cancelled",
+    )
     if record is state.runs[run.id].tasks[record.id]:  # `land` works on a copy, until it succeeds
         state.save(run.id, record)
         if run is state.run and cause != causes.Queued():

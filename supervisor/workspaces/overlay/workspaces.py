@@ -55,6 +55,10 @@ class _Ground(msgspec.Struct):
     lenders: set[str]
     idle: list[tuple[OverlaySlot, Delta]]
 
+    def close(self) -> None:
+        self.mask.close()
+        self.frozen.close()
+
     def confinement(
         self, slot: OverlaySlot, setup: SetupLayer | None, delta: Delta, withheld: tuple[str, ...]
     ) -> Confinement:
@@ -143,7 +147,7 @@ class OverlayWorkspaces:
             for name in ("objects", "slots", "setups"):
                 (state / name).mkdir(parents=True, exist_ok=True)
             if self._ground:
-                self._ground.mask.close()
+                self._ground.close()
             if not self._locks:
                 self._lock(state)
             listing = pool.submit(lambda: source.user.ignored)
@@ -171,7 +175,7 @@ class OverlayWorkspaces:
         self._interrupted.set()
         self._launcher.close()
         if self._ground:
-            self._ground.mask.close()
+            self._ground.close()
         try:
             if self._locks:
                 self._setups.trim(sweep_slots(self._state))
