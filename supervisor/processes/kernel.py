@@ -12,6 +12,7 @@ _NEW_MOUNTS, _NEW_USERS, _NEW_PIDS = 0x20000, 0x10000000, 0x20000000
 _RDONLY, _NOSUID, _NODEV, _NOEXEC, _REMOUNT = 1, 2, 4, 8, 32
 _BIND, _RECURSIVE, _SLAVE = 0x1000, 0x4000, 0x80000
 _SET_DEATH_SIGNAL, _SET_SUBREAPER, _SET_NO_NEW_PRIVILEGES = 1, 36, 38
+_MOST_HEAPS = -8
 _CREATE_RULESET, _ADD_RULE, _RESTRICT_SELF = 444, 445, 446
 _WRITE_FILE, _CHANGE_DIRECTORY, _TRUNCATE = 1 << 1, 0x3FF0, 1 << 14
 
@@ -33,6 +34,12 @@ def adopt_orphans() -> bool:
     except OSError:
         return False
     return True
+
+
+def use_one_heap() -> None:
+    """glibc gives threads heaps of their own, each of which keeps the large buffers that were freed in it."""
+    if is_linux() and hasattr(_libc, "mallopt"):
+        _libc.mallopt(_MOST_HEAPS, 1)
 
 
 def open_inotify() -> int:

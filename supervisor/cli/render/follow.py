@@ -1,5 +1,6 @@
 """Showing a run or a landing while it lasts, and stopping it on a signal."""
 
+import gc
 import signal
 import sys
 from collections.abc import Callable
@@ -10,15 +11,19 @@ import typer
 
 from supervisor.cli.render.output import is_terminal, print_json
 from supervisor.cli.render.progress import LandingProgress, Progress
+from supervisor.processes.kernel import use_one_heap
 from supervisor.reports.snapshot import Snapshot
 from supervisor.run.observer import Observer
 from supervisor.run.stopper import Stopper
+
+_MANY_TASKS = 1000
 
 
 def follow(
     folder: Path, as_json: bool, work: Callable[[Observer, Stopper], Snapshot], is_run: bool = True
 ) -> None:
     """Shows `work` while it lasts, then exits with its code."""
+    use_one_heap()  # before any thread has its own
     stream = sys.stderr if as_json else sys.stdout
     if is_run and is_terminal(stream):
         from supervisor.cli.render.live import LiveProgress
@@ -32,6 +37,8 @@ def follow(
         progress.close()
     progress.ended(outcome)
     if as_json:
+        if len(outcome.tasks) > _MANY_TASKS:
+            gc.collect()  # so that the document takes the place of the run's own state
         print_json(outcome.document())
     raise typer.Exit(130 if outcome.run.state == "interrupted" else 0 if outcome.ok else 1)
 
