@@ -1,7 +1,8 @@
 """The job `RunAttempt`: from leasing a workspace to saved and judged work."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+
+import msgspec
 
 from boundary.ownership import Ownership
 from boundary.words import abridged
@@ -21,8 +22,7 @@ from supervisor.workspaces.protocol import Changes, Request, SetupFailed, UndoFa
 Lease = Callable[[RunAttempt, Brief, Request], tuple[Workspace, Child]]
 
 
-@dataclass(frozen=True)
-class Attempts:
+class Attempts(msgspec.Struct, frozen=True):
     objects: Objects
     ownership: Ownership
     lease: Lease

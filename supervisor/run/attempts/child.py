@@ -6,8 +6,9 @@ import math
 import tempfile
 import time
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass, field
 from pathlib import Path
+
+import msgspec
 
 from boundary.ownership import Ownership
 from supervisor.agents.protocol import Site, Transcript
@@ -30,13 +31,12 @@ from supervisor.workspaces.protocol import Changes, Workspace
 STALLED_AFTER = 60.0  # seconds of silence, or half the timeout if that is less
 
 
-@dataclass(frozen=True)
-class Brief:
+class Brief(msgspec.Struct, frozen=True):
     """What a feature adds to one attempt."""
 
     #: The end of its prompt, and files that it is given, each by the variable that names it.
     prompt: str = ""
-    files: Mapping[str, bytes] = field(default_factory=dict)
+    files: Mapping[str, bytes] = {}
     #: A folder that is made before the child starts.
     folder: str = ""
     allowance: Allowance | None = None
@@ -44,8 +44,7 @@ class Brief:
     verify: Callable[[AttemptRecord, Changes, AnyCause | None], AnyCause | None] | None = None
 
 
-@dataclass(frozen=True)
-class ChildTools:
+class ChildTools(msgspec.Struct, frozen=True):
     """What all children are started with."""
 
     repo: Repository

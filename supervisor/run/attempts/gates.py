@@ -1,8 +1,9 @@
 """A task's own tests, run on its work before any person or the check sees it."""
 
 import time
-from dataclasses import dataclass
 from pathlib import Path
+
+import msgspec
 
 from boundary.patterns import PatternSet
 from boundary.words import abridged
@@ -22,8 +23,7 @@ from supervisor.run.stopper import Stopper
 from supervisor.workspaces.protocol import Changes, Request, SetupFailed, Workspace, Workspaces
 
 
-@dataclass(frozen=True)
-class Gates:
+class Gates(msgspec.Struct, frozen=True):
     workspaces: Workspaces
     ports: Ports
     #: The journal's, where the logs go.

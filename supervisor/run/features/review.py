@@ -3,7 +3,6 @@
 import hashlib
 import shlex
 from collections.abc import Iterator
-from dataclasses import dataclass
 from pathlib import Path
 
 from boundary.words import abridged
@@ -20,8 +19,7 @@ from supervisor.run.machine.state import Feature, LiveTask, MachineState, Transi
 _PATIENCE = 30.0  # seconds that `notify` may take
 
 
-@dataclass(frozen=True)
-class Notify(Job):
+class Notify(Job, frozen=True):
     script: str
     #: The details go in the environment, never into the command.
     details: dict[str, str]

@@ -2,8 +2,9 @@
 
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass
 from pathlib import Path
+
+import msgspec
 
 from boundary.verdict import Scope
 from boundary.words import abridged
@@ -17,8 +18,7 @@ from supervisor.run.landing.stacking import Stacker
 from supervisor.run.machine.events import Checked, Checking, Noted, Report, Stacked, Target, Trial
 
 
-@dataclass(frozen=True)
-class Checks:
+class Checks(msgspec.Struct, frozen=True):
     target: Target
     regenerate: str | None
     checker: Checker

@@ -2,7 +2,7 @@
 
 import copy
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import msgspec
 
@@ -23,8 +23,7 @@ from supervisor.run.machine.events import Arrival, ArrivalGroup, Result, StoredR
 from supervisor.run.machine.state import MachineState
 
 
-@dataclass(frozen=True)
-class Gatherer:
+class Gatherer(msgspec.Struct, frozen=True):
     saved: SavedWork
     #: It is only read here.
     state: MachineState
@@ -61,7 +60,7 @@ class Gatherer:
         if state.line and run is state.run and command.task in state.tasks:  # a decision on its own task
             target = state.line.target
         elif command.checkout not in ("", str(saved.repo.root)):
-            target = replace(target, checkout=command.checkout)
+            target = msgspec.structs.replace(target, checkout=command.checkout)
         line = state.line_taking(target)
         tip = (
             line.tip
@@ -237,7 +236,9 @@ class Gatherer:
         arrival = saved.arrival(stored, record, task, with_work=False)
         outcome = saving.outcome_of(saved.objects, run.id, widened, attempt, entries, commit, task)
         if isinstance(outcome, Result):
-            outcome = replace(outcome, gated_by=task if task.gates and not command.force else None)
+            outcome = msgspec.structs.replace(
+                outcome, gated_by=task if task.gates and not command.force else None
+            )
             notes += _overridden(record, known, command.force)
         arrival.attempt, arrival.outcome = attempt, outcome
         return arrival

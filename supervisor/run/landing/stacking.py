@@ -1,8 +1,9 @@
 """Making one commit of each result, on top of the last, with the edits to `merge` paths woven together."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
 from functools import partial
+
+import msgspec
 
 from boundary.patterns import PatternSet
 from boundary.weave import Weave, adds_markers
@@ -19,8 +20,7 @@ from supervisor.journal.causes import AnyCause
 from supervisor.run.machine.events import Key, Result, Stacked
 
 
-@dataclass(frozen=True)
-class Stacker:
+class Stacker(msgspec.Struct, frozen=True):
     repo: Repository
     objects: Objects
     merge_paths: PatternSet
@@ -29,7 +29,7 @@ class Stacker:
     base: str
     rank: Callable[[Key], int]
     note: Callable[[str], None]
-    _weaves: dict[str, Weave] = field(default_factory=dict)
+    weaves: dict[str, Weave] = {}
 
     def commit(self, tree: str, parent: str, message: str) -> str:
         return make_commit(self.repo.git, tree, parent, message, self.sign)
@@ -81,9 +81,7 @@ class Stacker:
         if not base and ours.mode != theirs.mode:
             return None
         mode = ours.mode if base and theirs.mode == base.mode else theirs.mode
-        data = self._weaves[path].merge(
-            self._read(base), self._read(ours), self._read(theirs), self.rank(key)
-        )
+        data = self.weaves[path].merge(self._read(base), self._read(ours), self._read(theirs), self.rank(key))
         if data is None:
             # A binary file can still take a new mode from one side and new content from the other.
             same = base and len({base.id, ours.id, theirs.id}) < 3
@@ -92,8 +90,8 @@ class Stacker:
 
     def _weave(self, path: str, tip: str) -> Weave:
         """It learns which task wrote what from the commits that landed before this process began."""
-        if path not in self._weaves:
-            weave = self._weaves[path] = Weave()
+        if path not in self.weaves:
+            weave = self.weaves[path] = Weave()
             for commit, parent, (run, task, _) in commits_between(self.repo.git, tip, self.base):
                 if run and task:
                     old, new = (
@@ -101,7 +99,7 @@ class Stacker:
                     )
                     if old != new:
                         weave.record(self._read(old), self._read(new), self.rank((run, task)))
-        return self._weaves[path]
+        return self.weaves[path]
 
     def _read(self, blob: Blob | None) -> bytes:
         return self.objects.read(blob.id) if blob and blob.mode in REGULAR else b""

@@ -1,8 +1,9 @@
 """What the machine is told, and what it asks to have done. All of it is plain data."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
 from typing import NamedTuple
+
+import msgspec
 
 from supervisor.config.tasks import Task
 from supervisor.git.entries import Entry
@@ -20,8 +21,7 @@ class StoredRun(NamedTuple):
     tasks: dict[str, TaskRecord]
 
 
-@dataclass(frozen=True)
-class Target:
+class Target(msgspec.Struct, frozen=True):
     """Where results are to go, and what they must pass."""
 
     #: The run that has the logs and refs of the landing.
@@ -49,8 +49,7 @@ class Target:
         return None if "{task}" in (self.branch or "") else self.branch
 
 
-@dataclass(frozen=True)
-class Result:
+class Result(msgspec.Struct, frozen=True):
     """Work that passed the verdict, less what was discarded."""
 
     key: Key
@@ -88,8 +87,7 @@ class Fault(NamedTuple):
     hint: str | None = None
 
 
-@dataclass
-class Arrival:
+class Arrival(msgspec.Struct):
     """A task as the journal and the refs have it, when the machine is to work on it."""
 
     stored: StoredRun
@@ -103,8 +101,7 @@ class Arrival:
     needs: tuple[str, ...] = ()
 
 
-@dataclass
-class ArrivalGroup:
+class ArrivalGroup(msgspec.Struct):
     """Arrivals for one target."""
 
     target: Target
@@ -112,18 +109,17 @@ class ArrivalGroup:
     tip: str
     has: set[Key]
     arrivals: list[Arrival]
-    notes: list[str] = field(default_factory=list)
+    notes: list[str] = []
 
 
 # Jobs: the effects that take time. An executor carries each out, and ends it with `JobEnded`.
 
 
-class Job:
+class Job(msgspec.Struct, frozen=True):
     pass
 
 
-@dataclass(frozen=True)
-class RunAttempt(Job):
+class RunAttempt(Job, frozen=True):
     #: The machine's name for the task.
     name: str
     run: RunRecord
@@ -135,8 +131,7 @@ class RunAttempt(Job):
     unlanded: dict[str, str]
 
 
-@dataclass(frozen=True)
-class Land(Job):
+class Land(Job, frozen=True):
     """Stack these results and check them. With none, decide the provisional stack."""
 
     target: Target
@@ -146,8 +141,7 @@ class Land(Job):
     provisional_trial: Trial | None
 
 
-@dataclass(frozen=True)
-class Deliver(Job):
+class Deliver(Job, frozen=True):
     """Bring these commits, and no others, to the branch."""
 
     target: Target

@@ -1,8 +1,9 @@
 """All that the machine knows, and the questions by which features take part."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
 from typing import NamedTuple
+
+import msgspec
 
 from supervisor.config.tasks import Task
 from supervisor.journal.causes import AnyCause
@@ -26,19 +27,18 @@ from supervisor.run.machine.events import (
 from supervisor.run.scheduling.schedule import Schedule
 
 
-@dataclass(eq=False)
-class LandingLine:
+class LandingLine(msgspec.Struct, eq=False):
     """The landing queue's work for one target: results, then checked commits, then the branch."""
 
     target: Target
     tip: str
     #: The tasks whose work a child that starts now would have.
     has: set[Key]
-    queue: "dict[Key, LiveTask]" = field(default_factory=dict)
+    queue: "dict[Key, LiveTask]" = {}
     #: Results on a tip that fails the check. Nobody can be blamed, so they are checked as one.
-    provisional: list[Stacked] = field(default_factory=list)
+    provisional: list[Stacked] = []
     provisional_trial: Trial | None = None
-    undelivered: dict[Key, str] = field(default_factory=dict)
+    undelivered: dict[Key, str] = {}
     #: The tip when delivery was last tried, and whether that was to be the last try.
     tried: tuple[str, bool] | None = None
     obstacle: str | None = None
@@ -53,8 +53,7 @@ class LandingLine:
         return self.provisional[-1].commit if self.provisional else self.tip
 
 
-@dataclass(eq=False)
-class LiveTask:
+class LiveTask(msgspec.Struct, eq=False):
     """A task that the machine works on. A guest is one that a command brought, and goes once at rest."""
 
     #: The id of a task of the live run. A guest's name has its run too.
@@ -77,8 +76,7 @@ class LiveTask:
         return self.name != self.record.id
 
 
-@dataclass(eq=False)
-class OpenCommand:
+class OpenCommand(msgspec.Struct, eq=False):
     """A command that is answered when its tasks have come to rest."""
 
     command: AnyCommand
@@ -122,8 +120,7 @@ class Feature:
         """Told of each transition. It may ask for jobs, and make notes."""
 
 
-@dataclass
-class MachineState:
+class MachineState(msgspec.Struct):
     schedule: Schedule
     features: Sequence[Feature] = ()
     jobs: int = 1
@@ -136,10 +133,10 @@ class MachineState:
     #: The live run and its line. None in a supervisor that only serves commands.
     run: RunRecord | None = None
     line: LandingLine | None = None
-    runs: dict[str, StoredRun] = field(default_factory=dict)
-    tasks: dict[str, LiveTask] = field(default_factory=dict)
-    lines: dict[Target, LandingLine] = field(default_factory=dict)
-    commands: list[OpenCommand] = field(default_factory=list)
+    runs: dict[str, StoredRun] = {}
+    tasks: dict[str, LiveTask] = {}
+    lines: dict[Target, LandingLine] = {}
+    commands: list[OpenCommand] = []
     budget_spent: str | None = None
 
     jobs_out: int = 0
@@ -152,8 +149,8 @@ class MachineState:
     is_idle: bool = True
 
     #: What this step has asked for, and has changed, so far.
-    effects: list[Effect] = field(default_factory=list)
-    unsaved: dict[str, dict[int, AnyRecord]] = field(default_factory=dict)
+    effects: list[Effect] = []
+    unsaved: dict[str, dict[int, AnyRecord]] = {}
 
     def find(self, key: Key) -> LiveTask:
         return self.tasks.get(guest_name(key)) or self.tasks[key[1]]

@@ -4,6 +4,8 @@ import copy
 import shlex
 from dataclasses import replace
 
+import msgspec
+
 from boundary.patterns import Pattern
 from boundary.verdict import Scope
 from supervisor.journal import causes
@@ -101,7 +103,7 @@ def enqueue(state: MachineState, live: LiveTask, result: Result, cause: AnyCause
         paths = tuple(Pattern.for_path(entry.path) for entry in result.entries)
         state.schedule.hold(live.name, Scope(paths=paths))
     move(state, live, cause)
-    live.result = replace(result, exact=result.exact or live.record.approved)
+    live.result = msgspec.structs.replace(result, exact=result.exact or live.record.approved)
     line.queue[live.key] = live
     line.first_result, line.last_result = line.first_result or state.now, state.now
 
