@@ -64,16 +64,16 @@ def command(
             place.id, place.kind = origin.id, "land"
             tasks = [each for each in Journal(repo.state_dir).tasks(origin.id) if task in (None, each.id)]
             return Snapshot(msgspec.structs.replace(place, state="interrupted"), tasks, repo=repo)
-        if not answer.landing:
-            notes = answer.notes or [f"{name} has no work that is missing from {asked.branch}"]
-            if as_json:
-                print_json({"version": 1, "run": None, "tasks": [], "notes": notes})
-            else:
-                say(f"Nothing to land: {'; '.join(notes)}.")
-            raise typer.Exit
-        answer.landing.isolation = origin.isolation if kind in (None, "auto") else kind
         for note in answer.notes:
             observer.noted(note)
+        if not answer.landing:
+            news = f"{name} has no {'other ' * bool(answer.notes)}work that is missing from {asked.branch}"
+            if as_json:
+                print_json({"version": 1, "run": None, "tasks": [], "notes": [*answer.notes, news]})
+            else:
+                say(f"Nothing to land: {news}.")
+            raise typer.Exit
+        answer.landing.isolation = origin.isolation if kind in (None, "auto") else kind
         for record in answer.tasks:
             observer.changed(record)
             if record.state == "check_failed" and record.cause and record.cause.log:
