@@ -94,7 +94,9 @@ def disk(runs: Runs) -> Iterator[Row]:
             )
             while not run.done() and len(list((bench.folder / "measured").iterdir())) < children:
                 wait([run], timeout=0.05)
-            size = sum(map(bench.disk_bytes, bench.home.glob(".local/state/supervise/*/overlay")))
+            homes = (".local/state", ".cache")  # the second is where version 0.1.0 keeps them
+            folders = (found for home in homes for found in bench.home.glob(f"{home}/supervise/*/overlay"))
+            size = sum(map(bench.disk_bytes, folders))
             (bench.folder / "measured" / "done").touch()
             run.result()
         return size
