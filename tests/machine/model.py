@@ -92,7 +92,7 @@ class Life(World, RuleBasedStateMachine):
     def answered(self, command, answer):
         key = command.run, command.task
         is_landing = isinstance(command, LandSaved) and command.branch == "main"
-        if answer.taken_up_by and is_landing and answer.tasks and answer.tasks[-1].commit:
+        if answer.taken_up_by and is_landing and answer.tasks and answer.tasks[-1].bound_for:
             self.to_deliver.add(key)
         if answer.error or not isinstance(command, Decide):
             return
@@ -154,6 +154,10 @@ class Life(World, RuleBasedStateMachine):
                 for approve in (True, False):
                     self.give(Decide(name, approve, run=run))
                     self.drain()
+        # The user has taken a need off the branch, and each run says that this is in the way.
+        if any(stored.run.obstacle == "a need is gone" for stored in self.runs.values()):
+            assert all(self.record(key).state == "landed" for key in self._keys(lambda task: task.owed))
+            return
         assert not self._keys(lambda task: task.owed)
         assert not self.promised, "an accepted decision had no effect"
         assert not any(self.record(key).bound_for == "main" for key in self.to_deliver)
