@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import msgspec
 
-from supervisor.journal.causes import KILLED, AwaitsPerson
+from supervisor.journal.causes import KILLED, AnyCause, AwaitsPerson
 from supervisor.journal.lock import holder
 from supervisor.journal.records import Hold, RunRecord, TaskRecord
 from supervisor.journal.store import Journal
@@ -28,9 +28,12 @@ def waiting(journal: Journal) -> list[Waiting]:
     )
 
 
+def cause_if_cut_short(task: TaskRecord, cause: AnyCause) -> AnyCause:
+    """An approval that was never confirmed to its sender is withdrawn, so the work is in the queue again."""
+    return AwaitsPerson(f"awaits review again ({cause.reason})") if task.has_unconfirmed_approval else cause
+
+
 def after_a_kill(task: TaskRecord) -> TaskRecord:
     """A task that was under way, to be shown as the next supervisor will record it."""
-    cause = (
-        AwaitsPerson(f"awaits review again ({KILLED.reason})") if task.has_unconfirmed_approval else KILLED
-    )
+    cause = cause_if_cut_short(task, KILLED)
     return msgspec.structs.replace(task, state=cause.state, reason=cause.reason, cause=cause)

@@ -140,9 +140,9 @@ def _end_job(
 def _dispatch(state: MachineState) -> None:
     """Starts all that can start, and says when to look again."""
     if state.stopping:
-        for line in state.lines.values() if not state.jobs_out else ():
-            landing_queue.give_up(state, line, state.fault)
         if not state.jobs_out:
+            for line in state.lines.values():
+                landing_queue.give_up(state, line, state.fault)
             landing_queue.dispatch(state, nothing_can_start=True, more_to_come=False)
         state.wake_at, state.is_idle = None, not state.jobs_out
         return

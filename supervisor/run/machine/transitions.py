@@ -10,6 +10,7 @@ from boundary.patterns import Pattern
 from boundary.verdict import Scope
 from supervisor.journal import causes
 from supervisor.journal.causes import SUCCEEDED, UNDER_WAY, AnyCause
+from supervisor.journal.queue import cause_if_cut_short
 from supervisor.journal.records import Definition, Hold, RunRecord, RunState, TaskRecord
 from supervisor.run.machine.events import Arrival, Result, Show, StoredRun
 from supervisor.run.machine.state import LandingLine, LiveTask, MachineState, guest_name
@@ -27,12 +28,8 @@ def write(
     record.state, record.reason, record.cause = cause.state, cause.reason, cause
     if cause.state != "landed":
         record.commit = record.branch = record.bound_for = None
-    record.owed &= record.bound_for == run.target or cause.state in (
-        "pending",
-        "running",
-        "checking",
-        "cancelled",
-    )
+    is_unfinished = cause.state in {"pending", "cancelled", *UNDER_WAY}
+    record.owed &= is_unfinished or record.bound_for == run.target
     if record is state.runs[run.id].tasks[record.id]:  # `land` works on a copy, until it succeeds
         state.save(run.id, record)
         if run is state.run and cause != causes.Queued():
@@ -198,15 +195,13 @@ def dismiss_guest(state: MachineState, guest: LiveTask) -> None:
 
 
 def cut_short(state: MachineState, run: RunRecord, record: TaskRecord, cause: AnyCause) -> None:
-    """An approval that was never confirmed to its sender is withdrawn, so the work is in the queue again."""
     if record.state not in UNDER_WAY:
         return
-    if record.has_unconfirmed_approval:
+    cause, again = cause_if_cut_short(record, cause), None
+    if cause.state == "held":
         hold = record.holds[-1]
         again = Hold(hold.kind, hold.subject, hold.attempt, state.now, hold.commit)
-        write(state, run, record, causes.AwaitsPerson(f"awaits review again ({cause.reason})"), again)
-    else:
-        write(state, run, record, cause)
+    write(state, run, record, cause, again)
 
 
 def resting_state(stored: StoredRun) -> RunState:
