@@ -95,6 +95,13 @@ class Journal:
             )
             raise SuperviseError(f"cannot use {self._file}: {error}", hint) from None
 
+    @contextlib.contextmanager
+    def at_one_moment(self) -> Iterator[None]:
+        """All reads within see the journal as the first of them did."""
+        with self._explained(), self._db:
+            self._db.execute("BEGIN")
+            yield
+
     def write(self, run: str, *records: AnyRecord) -> None:
         """All of them or none. An answer takes the place of its command."""
         with self._explained(), self._db:

@@ -166,13 +166,14 @@ class Snapshot:
 def snapshot(repo: Repository, journal: Journal, name: str | None = None) -> Snapshot:
     """What was under way when its supervisor was killed is shown as recovery will record it."""
     live = holder(journal.folder) or ""  # asked first, or a run that ends meanwhile would look killed
-    run = journal.find_run(name)
-    tasks = journal.tasks(run.id)
+    with journal.at_one_moment():
+        run = journal.find_run(name)
+        stored = snapshot_of(repo, journal, run, journal.tasks(run.id))
     live += holder(journal.folder) or ""
     if run.state == "running" and run.id not in live:
         run, live = msgspec.structs.replace(run, state="interrupted"), ""
-    tasks = [after_a_kill(task) if task.state in UNDER_WAY and not live else task for task in tasks]
-    return replace(snapshot_of(repo, journal, run, tasks), is_served=bool(live))
+    tasks = [after_a_kill(task) if task.state in UNDER_WAY and not live else task for task in stored.tasks]
+    return replace(stored, run=run, tasks=tasks, is_served=bool(live))
 
 
 def snapshot_of(repo: Repository, journal: Journal, run: RunRecord, tasks: list[TaskRecord]) -> Snapshot:

@@ -3,24 +3,23 @@
 import queue
 import time
 from collections.abc import Callable, Iterable
-from itertools import chain
 
 from boundary.problems import InvalidInput
 from supervisor.errors import SuperviseError
 from supervisor.journal.commands import Answer, AnyCommand
-from supervisor.journal.records import WaitsRecord
+from supervisor.journal.records import TaskRecord, WaitsRecord
 from supervisor.journal.store import Journal
 from supervisor.run.executor import Executor
 from supervisor.run.machine import events
-from supervisor.run.machine.events import ArrivalGroup, Event, Save, Show
+from supervisor.run.machine.events import ArrivalGroup, Event, Job, Save, Show
 from supervisor.run.machine.state import MachineState
 from supervisor.run.machine.step import step, waits
 from supervisor.run.observer import Observer
 from supervisor.run.stopper import Stopper
 
 _POLL = 0.1  # seconds between looks for commands, which come from other processes
-#: Saying why each task waits may take one part in so many of the time.
-_WAITS_SHARE = 50
+#: Saying why each task waits may take one part in so many of the time, of which so many seconds are saved up.
+_WAITS_SHARE, _WAITS_CREDIT = 50, 10.0
 
 
 class Loop:
@@ -38,7 +37,7 @@ class Loop:
         self._served: set[str] = set()
         self._poll_at = self._waits_at = 0.0
         self._waits: dict[str, WaitsRecord] = {}
-        self._has_stepped = False
+        self._waits_are_stale = False
 
     def run(
         self,
@@ -50,12 +49,14 @@ class Loop:
         """`gather` readies a command, `sense` has news of machine and quota, and `wind_up` the last notes."""
         state = self._state
         try:
-            for event in chain([began], sense()) if began else ():
-                self._feed(event)
+            if began:
+                self._feed(began)
+                for event in sense():
+                    self._feed(event)
             while True:
                 if gather and not state.stopping and (state.is_idle or time.monotonic() >= self._poll_at):
                     self._serve_commands(gather)
-                self._publish_waits()
+                self._save([])  # the waits, if they were put off
                 if state.is_idle:
                     break
                 try:
@@ -89,22 +90,22 @@ class Loop:
             self._feed(events.Stop())
         if isinstance(event, events.Tick) and state.wake_at is None:
             return
-        effects, self._has_stepped = step(state, event, time.time()), True
+        effects, self._waits_are_stale = step(state, event, time.time()), True
         if isinstance(event, events.Began):
             observer.began(event.stored.run, list(event.stored.tasks.values()))
         elif isinstance(event, events.Checking):
             observer.checking(event.what)
         elif isinstance(event, events.Checked):
             observer.checked(event.what, event.record)
+        self._save(effect for effect in effects if isinstance(effect, Save))
         for effect in effects:
-            if isinstance(effect, Save):
-                self._journal.write(effect.run, *effect.records)
-            elif not isinstance(effect, Show):
-                self._executor.start(effect)
-            elif isinstance(effect.what, str):
-                observer.noted(effect.what)
-            else:
-                observer.changed(effect.what)
+            match effect:
+                case Job():
+                    self._executor.start(effect)
+                case Show(str(note)):
+                    observer.noted(note)
+                case Show(TaskRecord() as task):
+                    observer.changed(task)
         if state.stopping and not self._stopper.requested:
             self._stopper.request()
 
@@ -125,12 +126,21 @@ class Loop:
             else:
                 self._feed(events.Asked(command, group))
 
-    def _publish_waits(self) -> None:
+    def _save(self, saves: Iterable[Save]) -> None:
+        """A run's waits share a transaction with its tasks, so that `status` finds the two in step."""
+        batches = dict(saves)
+        for run, found in self._changed_waits().items():
+            batches.setdefault(run, []).append(found)
+        for run, records in batches.items():
+            self._journal.write(run, *records)
+
+    def _changed_waits(self) -> dict[str, WaitsRecord]:
         state, began = self._state, time.monotonic()
-        if state.run and self._has_stepped and (began >= self._waits_at or state.is_idle):
-            self._has_stepped = False
-            for run, found in waits(state).items():
-                if found != self._waits.get(run, WaitsRecord([])):
-                    self._journal.write(run, found)
-                    self._waits[run] = found
-            self._waits_at = began + _WAITS_SHARE * (time.monotonic() - began)
+        if not state.run or not self._waits_are_stale or (began < self._waits_at and not state.is_idle):
+            return {}
+        earlier, self._waits, self._waits_are_stale = self._waits, waits(state), False
+        cost = _WAITS_SHARE * (time.monotonic() - began)
+        self._waits_at = max(self._waits_at, began - _WAITS_CREDIT) + cost
+        return {
+            run: found for run, found in self._waits.items() if found != earlier.get(run, WaitsRecord([]))
+        }
