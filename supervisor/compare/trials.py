@@ -109,7 +109,7 @@ def _trial(
                 importlib.import_module(module)
         workspaces = min(len(tasks), run.jobs or MOST_JOBS) + bool(run.check)
         _warm(assembly.checker.workspaces, workspaces, run.head, session.journal.folder)
-        assembly.work(watcher, began, serves=False)
+        assembly.work(watcher, began, serves=lambda _: False)
     prune(session.repo, session.journal)
     return snapshot_of(session.repo, session.journal, run, list(stored.tasks.values()))
 

@@ -18,8 +18,9 @@ class Waiting(NamedTuple):
 
 def waiting(journal: Journal) -> list[Waiting]:
     """Oldest first."""
-    held = journal.tasks_in("held")
-    cut_off = [(run, task) for run, task in journal.tasks_in("checking") if task.has_unconfirmed_approval]
+    found = journal.tasks_in("held", "checking")
+    held = [(run, task) for run, task in found if task.state == "held"]
+    cut_off = [(run, task) for run, task in found if task.has_unconfirmed_approval]
     if cut_off and not holder(journal.folder):
         held += ((run, after_a_kill(task)) for run, task in cut_off)
     runs = {run.id: run for run in journal.runs()} if held else {}

@@ -144,17 +144,19 @@ class Journal:
         found = self._read(TaskRecord, "SELECT record FROM tasks WHERE run = ? ORDER BY position", (run,))
         return list(map(with_causes, found))
 
-    def tasks_in(self, state: State) -> list[tuple[str, TaskRecord]]:
-        """The tasks of all runs that are in that state, each with its run's id."""
-        return [(run, task) for run, task in self._search(f'"state": "{state}"') if task.state == state]
+    def tasks_in(self, *states: State) -> list[tuple[str, TaskRecord]]:
+        """The tasks of all runs that are in one of these states, each with its run's id."""
+        found = self._search(*(f'"state": "{state}"' for state in states))
+        return [(run, task) for run, task in found if task.state in states]
 
     def owed(self) -> list[tuple[str, TaskRecord]]:
         """Likewise, the tasks on which a person's decision has yet to take effect."""
         return self._search('"owed": true')
 
-    def _search(self, text: str) -> list[tuple[str, TaskRecord]]:
+    def _search(self, *texts: str) -> list[tuple[str, TaskRecord]]:
+        has_one = " OR ".join("instr(record, ?)" for _ in texts)
         with self._explained():
-            rows = self._db.execute("SELECT run, record FROM tasks WHERE instr(record, ?)", [text])
+            rows = self._db.execute(f"SELECT run, record FROM tasks WHERE {has_one}", texts)
             return [(run, with_causes(msgspec.convert(json.loads(row), TaskRecord))) for run, row in rows]
 
     def commands(self) -> dict[str, AnyCommand | Answer]:

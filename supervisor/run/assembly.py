@@ -15,6 +15,7 @@ from supervisor.gateway.front import Gateway
 from supervisor.git import preflight
 from supervisor.git.pins import Pins
 from supervisor.journal.causes import FAILURES, SUCCEEDED
+from supervisor.journal.commands import AnyCommand
 from supervisor.journal.records import RequestRecord
 from supervisor.processes.ports import Ports
 from supervisor.run.attempts.attempt import Attempts
@@ -139,7 +140,7 @@ class Assembly:
         session, ownership = self._session, self._ownership
         stacker = Stacker(self._repo, session.objects, ownership.merge, self._signs, target.base, rank, note)
         checks = Checks(target, ownership.spec.regenerate, self.checker, stacker, self._pins, self._report)
-        if target.branch == target.single_branch:
+        if not target.per_task:
             return Lander(target, stacker, checks, self._gates, self._report)
         from supervisor.run.features.own_branches import OwnBranches
 
@@ -195,29 +196,29 @@ class Assembly:
             case events.Land():
                 self.lander(job.target).land(job)
             case events.Deliver():
-                return self.delivery(job).run()
+                lander = self.lander(job.target)
+                return Delivery(lander, self.saved, job.tip, job.commits).run(job)
             case Notify():
                 notify(self._repo.root, self._report, job)
         return None
 
-    def delivery(self, job: events.Deliver) -> Delivery:
-        return Delivery(job, self.lander(job.target), self.saved)
-
-    def work(self, observer: Observer, began: events.Began | None = None, serves: bool = True) -> None:
+    def work(
+        self,
+        observer: Observer,
+        began: events.Began | None = None,
+        serves: Callable[[AnyCommand], bool] = lambda _: True,
+    ) -> None:
         """Carries out the run, if one begins, and serves commands, until nothing is left to do."""
-        state, journal = self.state, self._session.journal
-        loop = Loop(
-            state, journal, self._inbox, Executor(self._carry_out, self._report), observer, self._stopper
-        )
-        slots = Slots(state, self._run, self.gateway) if began else None
-        loop.run(
-            began,
-            self.gatherer.for_command if serves else None,
-            slots.sense if slots else tuple,
-            self._last_words,
-        )
+
+        def gather(command: AnyCommand) -> events.ArrivalGroup | None:
+            return self.gatherer.for_command(command) if serves(command) else None
+
+        state, executor = self.state, Executor(self._carry_out, self._report)
+        loop = Loop(state, self._session.journal, self._inbox, executor, observer, self._stopper)
+        sense = Slots(state, self._run, self.gateway).sense if began else tuple
+        loop.run(began, gather, sense, self._last_words)
         if fault := state.fault:
-            again = "; then `supervise run --resume`" * (self._run.kind == "run")
+            again = "; then `supervise run --resume`" if self._run.kind == "run" else ""
             raise SuperviseError(fault.message, f"{fault.hint or 'mend that'}{again}. No work is lost")
 
     def _last_words(self) -> Iterable[Event]:

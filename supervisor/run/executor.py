@@ -8,6 +8,8 @@ from supervisor.errors import Interrupted, SuperviseError
 from supervisor.run.machine.events import AttemptEnded, Delivered, Fault, Job, JobEnded, Report, Stop
 
 JobOutcome = AttemptEnded | Delivered | None
+#: Any other exception is a bug.
+USERS_ERRORS = SuperviseError, InvalidInput, OSError
 
 
 class Executor:
@@ -32,7 +34,7 @@ class Executor:
             outcome = self._carry_out(job)
         except Interrupted:
             self._report(Stop())
-        except (SuperviseError, InvalidInput, OSError) as error:
+        except USERS_ERRORS as error:
             outcome = Fault(str(error), getattr(error, "hint", None))
         except BaseException as error:
             self.bug = self.bug or error

@@ -4,12 +4,10 @@ import queue
 import time
 from collections.abc import Callable, Iterable
 
-from boundary.problems import InvalidInput
-from supervisor.errors import SuperviseError
 from supervisor.journal.commands import Answer, AnyCommand
 from supervisor.journal.records import TaskRecord, WaitsRecord
 from supervisor.journal.store import Journal
-from supervisor.run.executor import Executor
+from supervisor.run.executor import USERS_ERRORS, Executor
 from supervisor.run.machine import events
 from supervisor.run.machine.events import ArrivalGroup, Event, Job, Save, Show
 from supervisor.run.machine.state import MachineState
@@ -20,6 +18,9 @@ from supervisor.run.stopper import Stopper
 _POLL = 0.1  # seconds between looks for commands, which come from other processes
 #: Saying why each task waits may take one part in so many of the time, of which so many seconds are saved up.
 _WAITS_SHARE, _WAITS_CREDIT = 50, 10.0
+
+#: Readies a command for the machine. None leaves it to the next supervisor.
+Gather = Callable[[AnyCommand], ArrivalGroup | None]
 
 
 class Loop:
@@ -42,11 +43,11 @@ class Loop:
     def run(
         self,
         began: events.Began | None,
-        gather: Callable[[AnyCommand], ArrivalGroup] | None,
+        gather: Gather,
         sense: Callable[[], Iterable[Event]],
         wind_up: Callable[[], Iterable[Event]],
     ) -> None:
-        """`gather` readies a command, `sense` has news of machine and quota, and `wind_up` the last notes."""
+        """`sense` has news of machine and quota, and `wind_up` the last notes."""
         state = self._state
         try:
             if began:
@@ -54,7 +55,7 @@ class Loop:
                 for event in sense():
                     self._feed(event)
             while True:
-                if gather and not state.stopping and (state.is_idle or time.monotonic() >= self._poll_at):
+                if not state.stopping and (state.is_idle or time.monotonic() >= self._poll_at):
                     self._serve_commands(gather)
                 self._save([])  # the waits, if they were put off
                 if state.is_idle:
@@ -109,7 +110,7 @@ class Loop:
         if state.stopping and not self._stopper.requested:
             self._stopper.request()
 
-    def _serve_commands(self, gather: Callable[[AnyCommand], ArrivalGroup]) -> None:
+    def _serve_commands(self, gather: Gather) -> None:
         self._poll_at = time.monotonic() + _POLL
         for name, command in self._journal.commands().items():
             if name in self._served or isinstance(command, Answer):
@@ -118,13 +119,13 @@ class Loop:
             try:
                 group = gather(command)
             except Exception as error:  # whatever is wrong with a command, the run goes on
-                is_known = isinstance(error, SuperviseError | InvalidInput | OSError)
-                message = str(error) if is_known else f"this is a bug in supervise: {error!r}"
-                self._journal.write(
-                    command.run, Answer(name, error=message, hint=getattr(error, "hint", None))
-                )
+                answer = Answer(name, error=str(error), hint=getattr(error, "hint", None))
+                if not isinstance(error, USERS_ERRORS):
+                    answer.error = f"this is a bug in supervise: {error!r}"
+                self._journal.write(command.run, answer)
             else:
-                self._feed(events.Asked(command, group))
+                if group:
+                    self._feed(events.Asked(command, group))
 
     def _save(self, saves: Iterable[Save]) -> None:
         """A run's waits share a transaction with its tasks, so that `status` finds the two in step."""
@@ -135,12 +136,12 @@ class Loop:
             self._journal.write(run, *records)
 
     def _changed_waits(self) -> dict[str, WaitsRecord]:
-        state, began = self._state, time.monotonic()
-        if not state.run or not self._waits_are_stale or (began < self._waits_at and not state.is_idle):
+        state, now, worked = self._state, time.monotonic(), time.thread_time()
+        if not state.run or not self._waits_are_stale or (now < self._waits_at and not state.is_idle):
             return {}
         earlier, self._waits, self._waits_are_stale = self._waits, waits(state), False
-        cost = _WAITS_SHARE * (time.monotonic() - began)
-        self._waits_at = max(self._waits_at, began - _WAITS_CREDIT) + cost
+        cost = _WAITS_SHARE * (time.thread_time() - worked)
+        self._waits_at = max(self._waits_at, now - _WAITS_CREDIT) + cost
         return {
             run: found for run, found in self._waits.items() if found != earlier.get(run, WaitsRecord([]))
         }

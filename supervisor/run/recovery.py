@@ -58,7 +58,7 @@ def recover(repo: Repository, objects: Objects, journal: Journal, adopt: bool = 
     dead = [run for run in runs if run.state == "running"]
     # A killed supervisor may have been at work on the tasks of any run.
     touched = {run.id for run in dead} | {command.run for command in commands}
-    touched |= {name for state in UNDER_WAY for name, _ in journal.tasks_in(state)}
+    touched |= {name for name, _ in journal.tasks_in(*UNDER_WAY)}
     refs = {tip_ref(run.id): run.target for run in dead}
     refs |= {f"refs/heads/{it.branch}": it.branch for it in commands if isinstance(it, LandSaved)}
     for run in runs:
@@ -99,20 +99,16 @@ def _save(repo: Repository, objects: Objects, journal: Journal, leftover: Leftov
 def reconcile(repo: Repository, journal: Journal, stored: StoredRun, refs: Mapping[str, str]) -> None:
     """`refs` are where else than on its target the run's tasks may have landed, each with its branch."""
     run, landed = stored.run, {}
-    for ref, branch in (
-        (*refs.items(), (f"refs/heads/{run.target}", run.target)) if repo.lookup(run.base) else ()
-    ):
-        tip = repo.lookup(ref)
-        for commit, _, stamp in stamped_commits(repo.git, run.id, tip, run.base) if tip else ():
-            if stamp.task and stamp.task in stored.tasks:
-                landed[stamp.task] = commit, branch, ref == f"refs/heads/{branch}"
+    has_base = repo.lookup(run.base) is not None
+    for ref, branch in (*refs.items(), (f"refs/heads/{run.target}", run.target)):
+        if has_base and (tip := repo.lookup(ref)):
+            for commit, _, stamp in stamped_commits(repo.git, run.id, tip, run.base):
+                if stamp.task and stamp.task in stored.tasks:
+                    landed[stamp.task] = commit, branch, ref == f"refs/heads/{branch}"
     saved = list_refs(repo.git, f"{ROOT}/{run.id}/tasks")
     for task in stored.tasks.values():
-        if (
-            (last := task.last)
-            and not last.saved
-            and (ref := work_ref(run.id, task.id, last.number)) in saved
-        ):
+        last = task.last
+        if last and not last.saved and (ref := work_ref(run.id, task.id, last.number)) in saved:
             found = copy.copy(last)
             found.saved, found.base = ref, repo.resolve(f"{saved[ref]}^")
             tell_machine(journal, WorkFound(run.id, task, found))

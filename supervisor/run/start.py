@@ -88,10 +88,10 @@ def landed_already(journal: Journal, invocation: Invocation, assignment: Assignm
     )
     wanted = {(task.id, task.title) for task in tasks}
     landed = [t.id for t in journal.tasks(run.id) if t.state == "landed" and (t.id, t.title) in wanted]
+    if not landed:
+        return []
     how = f"to run only the rest, use `supervise run --resume --run {run.id}` in place of this run"
-    return [f"{abridged(landed)} already landed in run {run.id}, and will be done again; {how}"] * bool(
-        landed
-    )
+    return [f"{abridged(landed)} already landed in run {run.id}, and will be done again; {how}"]
 
 
 def _has_same_tasks(run: RunRecord, asked: Invocation) -> bool:

@@ -8,8 +8,9 @@ from supervisor.git.refs import run_branch, set_ref
 from supervisor.journal import causes
 from supervisor.journal.records import RunRecord, ScopeRecord, TaskRecord
 from supervisor.run.assembly import Assembly
+from supervisor.run.landing.delivery import Delivery
 from supervisor.run.landing.saved_work import stored_run, target_of
-from supervisor.run.machine.events import Arrival, ArrivalGroup, Began, Deliver, Stacked, StoredRun, Target
+from supervisor.run.machine.events import Arrival, ArrivalGroup, Began, Stacked, StoredRun, Target
 from supervisor.run.recovery import reconcile
 from supervisor.run.session import Session
 from supervisor.run.workload import Assignment
@@ -66,8 +67,8 @@ def take_up(
             arrival.outcome = causes.NothingToLand("its output is already there")
         arrival.needs = needs
         arrivals.append(arrival)
-    owed = []
-    for name, record in session.journal.owed() if with_owed else ():
+    owed, decided = [], session.journal.owed() if with_owed else []
+    for name, record in decided:
         if (name != run.id or record.id not in wanted) and (name, record.id) not in dict(undelivered):
             theirs = _known(session, known, session.journal.find_run(name))
             try:
@@ -106,7 +107,7 @@ def _tip(
     assembly.saved.require_as_left(known[run.id])
     if run.target != run_branch(run.id):
         drop_branch(repo, run_branch(run.id), run.head)
-    head, commits, exact = assembly.saved.head_of(target), [], set()
+    head, commits = assembly.saved.head_of(target), []
     runs = {other.id: other for other in journal.runs()}
     for commit, _, (name, task, _) in commits_between(repo.git, run.head, head):
         if name in runs and task:
@@ -115,10 +116,9 @@ def _tip(
                 record.bound_for == run.target or stored.run.has_yet_to_deliver(record)
             ):
                 commits.append(Stacked((name, task), commit))
-                exact |= {(name, task)} if record.approved else set()
     if not commits:
         keeps_base = run.invocation.base and run.head == run.base and repo.is_ancestor(run.base, head)
         return run.base if keeps_base else head, []
-    delivery = assembly.delivery(Deliver(target, run.head, commits, False, False, {}, frozenset(exact)))
+    delivery = Delivery(assembly.lander(target), assembly.saved, run.head, commits)
     delivery.stack_on(head)  # if it cannot, the run's end says why
     return delivery.tip, delivery.commits

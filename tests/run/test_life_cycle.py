@@ -434,3 +434,17 @@ def test_a_chain_of_needs_is_landed_with_one_check_and_never_in_part(any_project
     (project.outside / "strict").unlink()
     assert project.supervise("land", run, "--json").json["checks"] == 1
     assert project.landed_tasks() == ["a", "b"]
+
+
+def test_work_is_turned_back_but_not_approved_while_ownership_yaml_is_broken(project):
+    project.run(task("a", EDIT_A), task("b", EDIT_B), defaults={"review": True})
+    project.write({"ownership.yaml": "owners: [\n"})
+    assert "ownership.yaml" in project.supervise("review", "approve", "a", expect=2).text
+    project.supervise("review", "reject", "b", "-m", "try again")
+    assert queue(project) == ["a"] and report(project)["b"]["state"] == "rejected"
+
+
+def test_the_name_of_the_checked_out_branch_is_no_pattern(project):
+    project.git("switch", "-qc", "agent/{task}")
+    assert project.run(task("a", EDIT_A))["a"]["branch"] == "agent/{task}"
+    assert project.read("pkg/a/a.txt") == "a\nedit\n"

@@ -24,7 +24,9 @@ class Parks(Feature):
 
     def due(self, state: MachineState) -> Iterator[Transition]:
         known, self._known = self._known, (len(self.reasons), state.budget_spent)
-        for name in state.schedule.pending if known != self._known and any(self._known) else ():
+        if known == self._known or not any(self._known):
+            return
+        for name in state.schedule.pending:
             live = state.tasks[name]
             is_parked = isinstance(live.record.cause, causes.Parked)
             if live.record.state == "pending" and not is_parked and (why := self.delay(state, live)):

@@ -103,7 +103,8 @@ class Review(Feature):
             self._under_way.add(name)
             self._next_start = state.now + (self._rules.spacing or 0)
         elif cause.state == "held":
-            self._held |= set() if task.is_guest else {name}
+            if not task.is_guest:
+                self._held.add(name)
             if self._rules.notify and (hold := record.holds[-1]).since == state.now:
                 details = {
                     "RUN": task.run.id,

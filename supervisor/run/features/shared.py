@@ -75,7 +75,9 @@ class WaveRules(Feature):
             self._running.remove(task.name)
             if isinstance(cause, causes.Trespassed):
                 self._suspects.update(self._wave)
-            for other in state.schedule.short_of_slots(0, lambda name: True) if not self._running else ():
+            if self._running:
+                return
+            for other in state.schedule.short_of_slots(0, lambda name: True):
                 if shared := self._shared_builds(state.tasks[other.id]):
                     state.note(f"tasks that share {abridged(shared)} ran in separate waves")
 
@@ -111,7 +113,7 @@ class SharedWorkspaces:
 
     def prepare(self, base: str) -> list[str]:
         self._tree.prepare()
-        return [BLIND_SPOT] + [CHECK_IN_PLACE] * bool(self._run.check)
+        return [BLIND_SPOT, CHECK_IN_PLACE] if self._run.check else [BLIND_SPOT]
 
     def lease(self, request: Request) -> Workspace:
         name = request.label or ""

@@ -2,28 +2,31 @@
 
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from boundary.words import abridged
 from supervisor.git.branches import advance_branch, drop_branch, fast_forward
-from supervisor.git.commits import Stamped, commits_between
+from supervisor.git.commits import commits_between
 from supervisor.git.entries import diff_trees
 from supervisor.git.refs import ROOT, run_branch, set_ref, tip_ref
 from supervisor.git.repository import Repository
 from supervisor.journal import causes
 from supervisor.run.landing.lander import Lander
 from supervisor.run.landing.saved_work import SavedWork
-from supervisor.run.machine.events import Deliver, Delivered, Key, Noted, Result, Stacked
+from supervisor.run.machine.events import Deliver, Delivered, Key, Noted, Stacked
 
 _TRIES = 4  # the user may commit again while we check
 
 
 class Delivery:
-    def __init__(self, job: Deliver, lander: Lander, saved: SavedWork) -> None:
-        self._job, self._lander, self._saved = job, lander, saved
-        self._repo, self._target = lander.stacker.repo, job.target
-        self.tip, self.commits = job.tip, job.commits
+    """`tip` has the `commits`. Both change if the work has to be stacked again."""
 
-    def run(self) -> Delivered:
-        job, repo, branch = self._job, self._repo, self._target.branch or ""
+    def __init__(self, lander: Lander, saved: SavedWork, tip: str, commits: list[Stacked]) -> None:
+        self._lander, self._saved, self._repo, self._target = lander, saved, saved.repo, lander.target
+        self.tip, self.commits = tip, commits
+
+    def run(self, job: Deliver) -> Delivered:
+        repo, branch = self._repo, self._target.branch or ""
         obstacle = self._move(branch) if job.moves else None
         has_arrived = job.moves and not obstacle
         if not has_arrived and not job.is_last:
@@ -68,7 +71,8 @@ class Delivery:
     def stack_on(self, head: str) -> str | None:
         """Makes the tip `head` plus our commits alone, so what the user dropped does not come back."""
         repo, target, keys = self._repo, self._target, {commit: key for key, commit in self.commits}
-        ahead = commits_between(repo.git, self.tip, head, *[target.base] * target.brings_base)
+        known = (head, target.base) if target.brings_base else (head,)
+        ahead = commits_between(repo.git, self.tip, *known)
         own = [commit for commit in ahead if commit.id in keys]
         others = [stamp for commit, _, stamp in ahead if commit not in keys]
         is_ours = own and own[0] is ahead[0] and all(stamp.run and not stamp.task for stamp in others)
@@ -77,17 +81,15 @@ class Delivery:
         left_behind = {(run, task) for run, task, _ in others if run and task}
         if left_behind and (lack := self._saved.lost_need(target, head, keys.values(), left_behind)):
             return f"{lack[0]} needs {lack[1]}, which is not on {target.branch}"
-        return self._restack({keys[commit.id]: commit for commit in own}, head)
+        return self._restack({keys[commit.id]: commit.id for commit in own}, head)
 
-    def _restack(self, own: dict[Key, Stamped], head: str) -> str | None:
+    def _restack(self, own: dict[Key, str], head: str) -> str | None:
         """`regenerate` runs again, so its commits are left behind."""
         lander, branch, results = self._lander, self._target.branch, []
-        for key, (commit, parent, _) in own.items():
-            entries, message = (
-                diff_trees(self._repo.git, parent, commit),
-                lander.stacker.objects.message_of(commit),
-            )
-            results.append(Result(key, 0, entries, message, commit, "", exact=key in self._job.exact))
+        runs, journal = {run for run, _ in own}, self._saved.journal
+        approved = {(run, task.id) for run in runs for task in journal.tasks(run) if task.approved}
+        for key, commit in own.items():
+            results.append(replace(self._saved.result_of(key, commit), exact=key in approved))
         stack, left_out = lander.stacker.stack_up(head, results)
         for key, cause in left_out.items():
             if not isinstance(cause, causes.NothingToLand):

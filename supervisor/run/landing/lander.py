@@ -52,9 +52,8 @@ class Lander:
         # One whose need has failed here stays in the queue, where the machine sees to it.
         while results := _with_their_needs(results, unlanded):
             stack, left_out = self.stacker.stack_up(provisional[-1].commit if provisional else tip, results)
-            if len(
-                kept := _with_their_needs([it for it in results if it.key not in left_out], unlanded)
-            ) < len(stack):
+            kept = _with_their_needs([it for it in results if it.key not in left_out], unlanded)
+            if len(kept) < len(stack):  # some were stacked without a need, which was left out
                 results = [it for it in results if it.key in left_out or it in kept]
                 continue
             if not stack:
@@ -104,10 +103,11 @@ class Lander:
     def _conclude(self, job: Land) -> None:
         """The provisional stack lands whole, or not at all."""
         trial = job.provisional_trial or self.checks.run_twice(job.provisional, job.tip)
-        if not trial.failure:
+        if trial.failure:
+            for key, _ in job.provisional:
+                self.report(Refused(self.target, key, causes.BaseFails(log=trial.log)))
+        else:
             self.advance(job.provisional, trial.commit)
-        for key, _ in job.provisional if trial.failure else ():
-            self.report(Refused(self.target, key, causes.BaseFails(log=trial.log)))
 
     def advance(self, stack: list[Stacked], tip: str) -> None:
         """The ref moves first: it decides what landed, and recovery mends the journal from it."""

@@ -40,6 +40,7 @@ def target_of(run: RunRecord, check: str | None, landing: str | None = None) -> 
         run.base,
         may_create,
         brings_base=may_create and asked.base is not None and not run.has_delivered,
+        per_task=run.has_own_branches,
     )
 
 
@@ -86,14 +87,19 @@ class SavedWork:
             run, records = stored = stored_run(self.journal, self.journal.find_run(name))
             lost = {key for key in suspects if key[0] == name and key[1] in records}
             lost -= self.work_in(head, stored, (records[task] for _, task in lost), target)
-            for task in (self.task_of(run, records[task]) for owner, task in keys if owner == name):
-                for need in task.needs if task else ():
-                    if task and (name, need) in lost:
+            tasks = (self.task_of(run, records[task]) for owner, task in keys if owner == name)
+            for task in filter(None, tasks):
+                for need in task.needs:
+                    if (name, need) in lost:
                         return task.id, need
         return None
 
     def commit_entries(self, commit: str) -> list[Entry]:
         return diff_trees(self.repo.git, f"{commit}^", commit)
+
+    def result_of(self, key: Key, commit: str, needs: tuple[str, ...] = ()) -> Result:
+        """A commit that has landed once, as work to land again."""
+        return Result(key, 0, self.commit_entries(commit), self.objects.message_of(commit), commit, "", needs)
 
     def task_of(self, run: RunRecord, record: TaskRecord) -> Task | None:
         """The task as it was given. Version 0.1.0 did not store that, so its file is asked."""
@@ -126,10 +132,8 @@ class SavedWork:
 
     def landed_before(self, stored: StoredRun, record: TaskRecord) -> Arrival:
         """For a task whose commit passed the check once, and is not on the branch."""
-        commit, task = record.commit or "", self.task_of(stored.run, record)
-        arrival = self.arrival(stored, record, task, with_work=False)
-        message, key = self.objects.message_of(commit), (stored.run.id, record.id)
-        arrival.outcome = Result(key, 0, self.commit_entries(commit), message, commit, "", arrival.needs)
+        arrival = self.arrival(stored, record, self.task_of(stored.run, record), with_work=False)
+        arrival.outcome = self.result_of((stored.run.id, record.id), record.commit or "", arrival.needs)
         arrival.attempt = record.last and copy.copy(record.last)
         return arrival
 

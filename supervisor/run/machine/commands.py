@@ -106,8 +106,7 @@ def _land(state: MachineState, line: LandingLine, arrival: Arrival) -> LiveTask:
 
 
 def answer_those_done(state: MachineState, more_to_come: bool) -> None:
-    """A supervisor that is stopping answers nothing, so the sender asks the next one."""
-    for asked in list(state.commands) if not state.stopping else ():
+    for asked in list(state.commands):
         line = asked.line
         is_at_work = any(state.tasks.get(live.name) is live for live in asked.tasks)
         if not state.run:  # nobody else would deliver it

@@ -37,16 +37,18 @@ class Target(msgspec.Struct, frozen=True):
     brings_base: bool = False
     #: The working tree that may have the branch checked out, if that is not the supervisor's own.
     checkout: str | None = None
+    #: Whether `branch` is a pattern, which gives each task a branch of its own.
+    per_task: bool = False
 
     def takes(self, other: "Target") -> bool:
         """Whether work for the other can go on this one's tip."""
-        is_same_branch = self.branch == other.branch and (self.single_branch or self.run == other.run)
-        return bool(is_same_branch) and self.check == other.check
+        is_same = (self.branch, self.check) == (other.branch, other.check)
+        return is_same and (self.run == other.run or self.single_branch is not None)
 
     @property
     def single_branch(self) -> str | None:
         """The one branch that all of the work is meant for, if there is one."""
-        return None if "{task}" in (self.branch or "") else self.branch
+        return None if self.per_task else self.branch
 
 
 class Result(msgspec.Struct, frozen=True):
@@ -152,8 +154,6 @@ class Deliver(Job, frozen=True):
     is_last: bool
     #: Other runs that have nothing else to deliver, each with its head, which the new tip replaces.
     replaces: dict[str, str]
-    #: The tasks whose work was approved. See `Result.exact`.
-    exact: frozenset[Key]
 
 
 # The effects that the loop carries out at once, in order.

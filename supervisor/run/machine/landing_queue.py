@@ -38,7 +38,7 @@ def line_for(state: MachineState, group: ArrivalGroup) -> LandingLine:
 
 
 def lacking_needs(state: MachineState) -> Iterator[Transition]:
-    for line in state.lines.values() if not state.landing else ():
+    for line in state.lines.values():
         for live in line.queue.values():
             if need := transitions.missing_need(live):
                 yield Transition(live, transitions.lack_of(state, live.run, need))
@@ -46,8 +46,10 @@ def lacking_needs(state: MachineState) -> Iterator[Transition]:
 
 def children_in_the_way(state: MachineState, live: LiveTask) -> list[Wait]:
     """The children at work in whose scope a guest's result would land."""
+    if not live.is_guest:
+        return []
     found = []
-    for other, why in state.schedule.blockers(live.name) if live.is_guest else ():
+    for other, why in state.schedule.blockers(live.name):
         child = state.tasks[other] if other and other in state.schedule.running else None
         if child and child.line.target.branch == live.line.target.branch:
             found.append(Wait(child.record.id, why))
@@ -57,7 +59,7 @@ def children_in_the_way(state: MachineState, live: LiveTask) -> list[Wait]:
 def _ready(state: MachineState, line: LandingLine) -> list[Result]:
     """The run's own results by their place in the file, then those of guests. Needs come first."""
     ready: dict[Key, Result] = {}
-    is_stacked = line.target.branch == line.target.single_branch
+    is_stacked = not line.target.per_task
     for live in sorted(line.queue.values(), key=lambda it: math.inf if it.is_guest else it.record.position):
         needs = ((live.run.id, need) for need in live.needs)
         has_needs = all(key in line.has or (is_stacked and key in ready) for key in needs)
@@ -104,8 +106,7 @@ def delivery(state: MachineState, line: LandingLine, more_to_come: bool) -> Deli
         if run is not state.run and not any(map(run.has_yet_to_deliver, rest)):
             replaces[run.id] = run.head
     commits = [Stacked(*pair) for pair in line.undelivered.items()]
-    exact = frozenset(key for key in line.undelivered if state.runs[key[0]].tasks[key[1]].approved)
-    return Deliver(target, line.tip, commits, not state.stopping, is_last, replaces, exact)
+    return Deliver(target, line.tip, commits, not state.stopping, is_last, replaces)
 
 
 def advanced(state: MachineState, event: Advanced) -> None:

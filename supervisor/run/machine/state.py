@@ -194,7 +194,8 @@ class MachineState(msgspec.Struct):
         """Tells whoever asked for the work on that line. Without a line, it tells everybody."""
         askers = [command for command in self.commands if line in (None, command.line)]
         for command in askers:
-            command.notes += [note] * (note not in command.notes)
+            if note not in command.notes:
+                command.notes.append(note)
         if not self.run:
             self.effects.append(Show(note))
         elif line in (None, self.line) or not askers:

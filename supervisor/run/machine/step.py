@@ -11,14 +11,14 @@ from supervisor.run.machine import commands, events, landing_queue, transitions
 from supervisor.run.machine.events import Deliver, Effect, Event, Fault, Land, Result, RunAttempt, Save
 from supervisor.run.machine.state import LiveTask, MachineState, Transition
 
+_LET_NOTHING_START = events.Measured, events.Progressed, events.Noted, events.Checking, events.Ended
+
 
 def step(state: MachineState, event: Event, now: float) -> list[Effect]:
     """The records to save come first, so that nothing is done that the journal does not know of."""
     state.now = now
     _apply(state, event)
-    if not isinstance(
-        event, events.Measured | events.Progressed | events.Noted | events.Checking | events.Ended
-    ):
+    if not isinstance(event, _LET_NOTHING_START):
         _dispatch(state)
     saves: list[Effect] = []
     for name, records in state.unsaved.items():
@@ -139,7 +139,7 @@ def _end_job(
 
 def _dispatch(state: MachineState) -> None:
     """Starts all that can start, and says when to look again."""
-    if state.stopping:
+    if state.stopping:  # it answers no command, so the sender asks the next supervisor
         if not state.jobs_out:
             for line in state.lines.values():
                 landing_queue.give_up(state, line, state.fault)
@@ -161,8 +161,10 @@ def _dispatch(state: MachineState) -> None:
 
 
 def _due(state: MachineState) -> list[Transition]:
-    asked = (list(feature.due(state)) for feature in state.features)
-    return next(filter(None, asked), None) or list(landing_queue.lacking_needs(state))
+    for feature in state.features:
+        if due := list(feature.due(state)):
+            return due
+    return [] if state.landing else list(landing_queue.lacking_needs(state))
 
 
 def _start_children(state: MachineState) -> list[Transition]:

@@ -48,7 +48,10 @@ def move(state: MachineState, live: LiveTask, cause: AnyCause, hold: Hold | None
     write(state, live.run, live.record, cause, hold)
     if live.task and cause.state in ("running", "held"):
         live.record.definition = Definition.of(live.task)
-    (state.schedule.resting.add if cause.state == "held" else state.schedule.resting.discard)(live.name)
+    if cause.state == "held":
+        state.schedule.resting.add(live.name)
+    else:
+        state.schedule.resting.discard(live.name)
     for feature in state.features:
         feature.moved(state, live, cause)
 
@@ -185,9 +188,8 @@ def dismiss_guest(state: MachineState, guest: LiveTask) -> None:
                 write(state, guest.run, record, done.cause)
     if state.run and guest.run is not state.run:
         note = f"{guest.name}: {done.state.replace('_', ' ')}" + (f" ({done.reason})" if done.reason else "")
-        has_failed = done.state in {*causes.FAILURES, "skipped"} and not isinstance(
-            done.cause, causes.TurnedDown
-        )
+        is_wanted = not isinstance(done.cause, causes.TurnedDown)
+        has_failed = is_wanted and done.state in {*causes.FAILURES, "skipped"}
         if has_failed and done is stored.tasks[done.id]:  # `land` reports its own failure
             state.run.failed_guests.append(done.id)
             note += f"; see `supervise show --run {guest.run.id} {shlex.quote(done.id)}`"
