@@ -1,11 +1,9 @@
 """Starting commands so that nothing they start outlives them, or us."""
 
-import importlib.util
 import itertools
 import marshal
 import os
 import socket
-import subprocess
 import sys
 import tempfile
 import threading
@@ -15,15 +13,12 @@ from pathlib import Path
 from typing import Any, Literal
 
 from supervisor.errors import Interrupted, SuperviseError
-from supervisor.processes import open_files, system
+from supervisor.processes import fork_server, open_files, system
 from supervisor.processes.confinement import Bind, Confinement, Overlay
 from supervisor.processes.marks import VARIABLE, family
 from supervisor.processes.plain import Completed
 from supervisor.processes.protocol import Command, Process
 from supervisor.processes.tree import LoggedProcess, ProcessTree, Sink
-
-WARDEN = Path(__file__).with_name("warden.py")
-_SERVER_PATIENCE = 60.0
 
 
 def _plain(mount: Overlay | Bind) -> tuple[object, ...]:
@@ -31,13 +26,6 @@ def _plain(mount: Overlay | Bind) -> tuple[object, ...]:
         return "bind", str(mount.source), str(mount.target), mount.writable
     upper, work = (path and str(path) for path in (mount.upper, mount.work))
     return "overlay", str(mount.target), [str(layer) for layer in mount.lower], upper, work
-
-
-def _import_path() -> list[str]:
-    """Where the fork server must look for modules, since it starts without site-packages."""
-    spec = importlib.util.find_spec("psutil")
-    assert spec and spec.origin
-    return [str(WARDEN.parents[2]), str(Path(spec.origin).parents[1])]
 
 
 class Launcher:
@@ -49,13 +37,13 @@ class Launcher:
     """
 
     def __init__(self, environment: Mapping[str, str], marker: str = "", private: bool = False) -> None:
-        self._open_files = open_files.raise_limit()
+        open_files.raise_limit()
         self._private = private
         self._environment = dict(environment)
         self._family = f"{family(marker)}{os.urandom(6).hex()}"
         self._serial = itertools.count()
         self._lock = threading.RLock()
-        self._server: tuple[subprocess.Popen[bytes], socket.socket] | None = None
+        self._server: fork_server.ForkServer | None = None
         self._trees: dict[ProcessTree, bool] = {}  # True for a command, which `interrupt` stops
         self._interrupted = False
         self._obstacle: list[str | None] = []
@@ -226,41 +214,15 @@ class Launcher:
         # `theirs` stays open until the answer: macOS may collect as garbage a socket that is only in transit.
         with theirs, self._lock:
             try:
-                requests = self._requests()
-                socket.send_fds(requests, [b"w"], [theirs.fileno(), *streams])
-                if not (answer := requests.recv(1)):
-                    raise ConnectionError("the fork server died")
-                if answer[0]:
-                    raise OSError(answer[0], os.strerror(answer[0]))
+                self._server = self._server or fork_server.take()
+                self._server.fork([theirs.fileno(), *streams])
             except BaseException:
                 ours.close()
-                self._end_server()  # its wardens do not depend on it
+                self._end_server()
                 raise
         return ours
 
-    def _requests(self) -> socket.socket:
-        if not self._server:
-            ours, theirs = socket.socketpair()
-            ours.settimeout(_SERVER_PATIENCE)
-            with theirs:
-                arguments = [str(theirs.fileno()), str(self._open_files), *_import_path()]
-                # A session of its own keeps the terminal, and its Ctrl-C, away from every command.
-                server = subprocess.Popen(
-                    [sys.executable, "-I", "-S", WARDEN, *arguments],
-                    cwd="/",
-                    stdin=subprocess.DEVNULL,
-                    stdout=subprocess.DEVNULL,
-                    stderr=subprocess.DEVNULL,
-                    pass_fds=[theirs.fileno()],
-                    start_new_session=True,
-                )
-            self._server = server, ours
-        return self._server[1]
-
     def _end_server(self) -> None:
         if self._server:
-            server, requests = self._server
-            requests.close()
-            server.kill()
-            server.wait()
+            self._server.close()
             self._server = None

@@ -6,7 +6,7 @@ import time
 
 import psutil
 
-from supervisor.processes.launcher import WARDEN
+from supervisor.processes.fork_server import WARDEN
 from supervisor.processes.lineage import Lineage, is_running, resident_bytes, send
 from supervisor.processes.marks import record_path
 

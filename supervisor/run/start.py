@@ -17,6 +17,7 @@ from supervisor.git.repository import Repository
 from supervisor.journal.queue import waiting
 from supervisor.journal.records import Invocation, RunRecord
 from supervisor.journal.store import Journal
+from supervisor.processes import fork_server
 from supervisor.reports.snapshot import Snapshot, snapshot_of
 from supervisor.run.assembly import Assembly
 from supervisor.run.landing.saved_work import stored_run
@@ -46,6 +47,7 @@ def start_run(
     repo: Repository, asked: Invocation, mode: Mode, named: str | None, observer: Observer, stopper: Stopper
 ) -> Snapshot:
     """`named` is the run to resume, if the user has said which."""
+    fork_server.start_early()
     with open_session(repo, "a run that is starting") as session:
         journal, notes = session.journal, session.notes
         runs = [run for run in journal.runs() if run.kind == "run"]

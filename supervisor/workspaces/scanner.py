@@ -1,4 +1,4 @@
-"""Records the state of a directory tree, and finds what changed since. Runs as a program of its own.
+"""Records the state of a directory tree, and finds what changed since. Also runs as a program of its own.
 
 No program can set a file's ctime, so a change shows even if size and mtime were restored.
 It starts for every task, so it imports next to nothing.
@@ -51,9 +51,9 @@ def _files(folder: Folder) -> set[tuple[str, int, int]]:
     return set(zip(names(folder[1]), array("q", folder[2]), array("Q", folder[3]), strict=True))
 
 
-def _scan(path: str, known: Folder | None = None, only: set[str] | None = None) -> Folder:
+def _scan(root: int, path: str, known: Folder | None = None, only: set[str] | None = None) -> Folder:
     try:
-        handle = os.open(path or ".", os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW)
+        handle = os.open(path or ".", os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW, dir_fd=root)
     except OSError as error:
         if error.errno in (errno.EMFILE, errno.ENFILE, errno.ENOMEM):
             raise
@@ -86,24 +86,26 @@ def _scan(path: str, known: Folder | None = None, only: set[str] | None = None) 
         os.close(handle)
 
 
-def _walk(old: Record, stale: set[str] | None = None, only: dict[str, set[str]] | None = None) -> Record:
+def _walk(
+    root: int, old: Record, stale: set[str] | None = None, only: dict[str, set[str]] | None = None
+) -> Record:
     """Records the tree. With `stale`, a known directory is read again only if it is among them."""
     record, pending = {}, [""]
     while pending:
         path = pending.pop()
         if stale is None or path in stale or path not in old:
-            record[path] = _scan(path, old.get(path), only.get(path) if only else None)
+            record[path] = _scan(root, path, old.get(path), only.get(path) if only else None)
         else:
             record[path] = old[path]
         pending += [f"{path}/{name}" if path else name for name in names(record[path][4])]
     return record
 
 
-def _stale(old: Record) -> set[str]:
+def _stale(root: int, old: Record) -> set[str]:
     """The directories that are not as recorded. Most of the time goes to the kernel, so cores share it."""
 
     def among(paths: list[str]) -> list[str]:
-        return [path for path in paths if _scan(path, old[path]) != old[path]]
+        return [path for path in paths if _scan(root, path, old[path]) != old[path]]
 
     folders = list(old)
     count = max(1, min(os.cpu_count() or 1, _MOST_PROCESSES, len(folders) // _FOLDERS_PER_PROCESS))
@@ -158,18 +160,24 @@ def _save(record: Record, file: str) -> None:
     os.replace(file + ".new", file)
 
 
-def _main(action: str, file: str) -> None:
-    paths = os.fsdecode(sys.stdin.buffer.read()).split("\0")[:-1]
-    if action == "compare":
-        old = load(file)
-        changed = differences(old, _walk(old, _stale(old)))
-        sys.stdout.buffer.write(os.fsencode("".join(f"{path}\0" for path in changed)))
-    elif action == "amend":
-        _forget(old := load(file), paths)
-        _save(_walk(old, stale=set(_ways_to(paths))), file)
-    else:
-        _save(_walk({}, only=_ways_to(paths) if action == "record-only" else None), file)
+def carry_out(action: str, tree: str, file: str, paths: list[str]) -> list[str]:
+    """Only 'compare' has an answer. It forks for a large tree, which a process with threads must not."""
+    root = os.open(tree, os.O_RDONLY | os.O_DIRECTORY)
+    try:
+        if action == "compare":
+            old = load(file)
+            return differences(old, _walk(root, old, _stale(root, old)))
+        if action == "amend":
+            _forget(old := load(file), paths)
+            _save(_walk(root, old, stale=set(_ways_to(paths))), file)
+        else:
+            _save(_walk(root, {}, only=_ways_to(paths) if action == "record-only" else None), file)
+        return []
+    finally:
+        os.close(root)
 
 
 if __name__ == "__main__":
-    _main(*sys.argv[1:])
+    given = os.fsdecode(sys.stdin.buffer.read()).split("\0")[:-1]
+    answer = carry_out(sys.argv[1], ".", sys.argv[2], given)
+    sys.stdout.buffer.write(os.fsencode("".join(f"{path}\0" for path in answer)))

@@ -12,12 +12,24 @@ from supervisor.git.command import join_z, split_z
 from supervisor.processes.plain import run_plain
 from supervisor.workspaces import scanner
 
+#: A record of some hundred files. Looking at those takes less time than starting a process, or a watch.
+_SMALL = 16_000  # bytes
+#: What a damaged record raises.
+_DAMAGED = EOFError, TypeError, ValueError, LookupError, AttributeError
+
 
 class Survey(msgspec.Struct, frozen=True):
     """The state of `root`, less its `.git`, kept in `file`."""
 
     root: Path
     file: Path
+
+    @property
+    def is_small(self) -> bool:
+        try:
+            return self.file.stat().st_size < _SMALL
+        except OSError:
+            return False
 
     def record(self) -> None:
         self._ask("record")
@@ -33,7 +45,7 @@ class Survey(msgspec.Struct, frozen=True):
         """The recorded directories. Raises OSError if the record cannot be read."""
         try:
             return list(scanner.load(str(self.file)))
-        except (EOFError, TypeError, ValueError) as error:
+        except _DAMAGED as error:
             raise OSError(f"{self.file} is damaged") from error
 
     def touched(self) -> list[str]:
@@ -51,6 +63,11 @@ class Survey(msgspec.Struct, frozen=True):
             return None
 
     def _ask(self, action: str, paths: Iterable[str] = ()) -> list[str]:
+        if action in ("compare", "amend") and self.is_small:
+            try:
+                return scanner.carry_out(action, str(self.root), str(self.file), list(paths))
+            except (OSError, *_DAMAGED) as error:
+                raise SuperviseError(f"cannot survey {self.root}: {error}") from error
         argv = [sys.executable, "-I", "-S", "-X", f"utf8={sys.flags.utf8_mode}", scanner.__file__]
         try:
             result = run_plain([*argv, action, str(self.file)], self.root, os.environ, join_z(paths))

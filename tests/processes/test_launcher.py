@@ -108,7 +108,7 @@ def test_reap_takes_only_its_own_marker(tmp_path):
 
 
 def fork_server(bench):
-    return psutil.Process(bench.launcher._server[0].pid)
+    return psutil.Process(bench.launcher._server._process.pid)
 
 
 def test_the_control_socket_stays_open_until_the_fork_server_has_it(bench, monkeypatch):
@@ -141,7 +141,7 @@ def test_a_killed_fork_server_is_replaced_and_its_commands_go_on(bench):
 
 
 def test_a_fork_server_that_cannot_start_is_an_error(bench, monkeypatch):
-    monkeypatch.setattr("supervisor.processes.launcher.WARDEN", bench.folder / "a/b/missing.py")
+    monkeypatch.setattr("supervisor.processes.fork_server.WARDEN", bench.folder / "a/b/missing.py")
     with pytest.raises(SuperviseError, match="cannot start a process"):
         bench.start("true")
 

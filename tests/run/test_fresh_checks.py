@@ -78,8 +78,11 @@ def test_what_setup_generates_is_made_from_the_work_under_test(project):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("when", ["between runs", "during a run"])
-def test_damage_to_what_we_keep_is_not_tested(project, when):
+@pytest.mark.parametrize(
+    ("when", "files"), [("between runs", 0), ("during a run", 0), ("during a run", 1500)]
+)
+def test_damage_to_what_we_keep_is_not_tested(project, when, files):
+    project.write({f"many/{number}": "" for number in range(files)})  # a large tree is watched instead
     project.configure(
         {"tests/one.sh": "! grep -q broken pkg/a/a.txt\n", "tests/two.sh": "false\n", "tests/skip": "two\n"},
         setup="mkdir -p node_modules; touch node_modules/dependency",

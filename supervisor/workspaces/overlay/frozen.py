@@ -1,7 +1,7 @@
 """The tracked files of the run's base, which all workspaces share and later runs use again.
 
 Anything may have happened to them in between, so they are compared with a record of how we left them.
-During a run they are watched, and compared again before a check only if something was heard.
+They are compared again before each check. A large tree is watched, and compared only if something was heard.
 """
 
 import threading
@@ -56,6 +56,9 @@ class Frozen:
             self._events = None
 
     def _watch(self) -> None:
+        if self._survey.is_small:
+            self.close()
+            return
         try:
             self._events = self._events or FileEvents(self.export.directory)
             self._events.watch(self._survey.folders())
