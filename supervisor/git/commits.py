@@ -10,6 +10,7 @@ from supervisor.git.trailers import TRAILERS_FORMAT, Stamp, parse_stamp
 
 #: Seconds. Long enough to type a passphrase or touch a key.
 _SIGNING_PATIENCE = 45.0
+_MOST_MOVES = 1000  # of a branch, read from its reflog
 _SIGNING_HINT = "make `git commit` work without a prompt, or set commit.gpgSign to false"
 
 
@@ -50,6 +51,14 @@ def commits_between(git: Git, tip: str, *without: str) -> list[Stamped]:
 def commits_on(git: Git, branches: Iterable[str], without: str) -> list[Stamped]:
     """Likewise for those of the branches that exist."""
     return _log(git, [*(f"refs/heads/{branch}" for branch in branches), f"^{without}"], "--ignore-missing")
+
+
+def commits_ever_on(git: Git, branch: str, without: str) -> list[Stamped]:
+    """Likewise for a branch that exists, as it is and as its reflog says that it was."""
+    earlier = git.text(
+        "rev-list", "--walk-reflogs", f"--max-count={_MOST_MOVES}", f"refs/heads/{branch}", "--"
+    )
+    return _log(git, [f"refs/heads/{branch}", *earlier.split(), f"^{without}"], "--ignore-missing")
 
 
 def _log(git: Git, revisions: list[str], *flags: str) -> list[Stamped]:

@@ -5,7 +5,7 @@ import time
 
 import msgspec
 
-from supervisor.journal.records import Invocation, RunRecord, TaskRecord
+from supervisor.journal.records import Invocation, RunRecord, TaskRecord, Terms
 
 
 class _Command(msgspec.Struct, tag=True, kw_only=True):
@@ -29,6 +29,10 @@ class Decide(_Command):
     def __post_init__(self) -> None:
         self.comment = self.comment.replace("\0", "").strip()
 
+    @property
+    def terms(self) -> Terms:
+        return Terms(self.checkout)
+
 
 class LandSaved(_Command):
     """Land the saved work of one task, or with None, of the whole run."""
@@ -44,6 +48,10 @@ class LandSaved(_Command):
     drop: list[str] = []
     #: Land it without its gates and without the tasks that it needs.
     force: bool = False
+
+    @property
+    def terms(self) -> Terms:
+        return Terms(self.checkout, self.invocation.check, self.force)
 
 
 AnyCommand = Decide | LandSaved

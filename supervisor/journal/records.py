@@ -161,6 +161,15 @@ class Definition(msgspec.Struct, omit_defaults=True):
         return Task(name, scope, **keys)
 
 
+class Terms(msgspec.Struct, frozen=True, omit_defaults=True):
+    """How a person asked for a task's work to land, where that may differ from its run."""
+
+    #: The sender's working tree, and the --check and --force of `land`.
+    checkout: str = ""
+    check: str | None = None
+    force: bool = False
+
+
 class Wait(NamedTuple):
     """One thing that a task waits for."""
 
@@ -238,6 +247,7 @@ class TaskRecord(msgspec.Struct):
     definition: Definition | None = None
     #: What a person asked of it has yet to take full effect. Any `--resume` takes it up, whatever its run.
     owed: bool = False
+    terms: Terms = Terms()
 
     @property
     def last(self) -> AttemptRecord | None:

@@ -12,11 +12,12 @@ from supervisor.git.refs import ROOT, list_refs, tip_ref, work_ref
 from supervisor.git.repository import Repository
 from supervisor.journal.causes import UNDER_WAY
 from supervisor.journal.commands import Answer, LandSaved
-from supervisor.journal.records import AttemptRecord, ScopeRecord, TaskRecord
+from supervisor.journal.records import AttemptRecord, RunRecord, ScopeRecord, TaskRecord
 from supervisor.journal.store import Journal
 from supervisor.run.attempts import saving
 from supervisor.run.landing.saved_work import stored_run
-from supervisor.run.machine.events import Recovered, RunAbandoned, Save, StoredRun, WorkFound
+from supervisor.run.landing.stranded import settled_by_hand
+from supervisor.run.machine.events import Recovered, RunAbandoned, Save, StoredRun, Superseded, WorkFound
 from supervisor.run.machine.state import MachineState
 from supervisor.run.machine.step import step
 from supervisor.run.scheduling.schedule import Schedule
@@ -25,7 +26,7 @@ from supervisor.workspaces.places import Place
 from supervisor.workspaces.protocol import Leftover, WorkspaceGone
 
 
-def tell_machine(journal: Journal, event: Recovered | WorkFound | RunAbandoned) -> None:
+def tell_machine(journal: Journal, event: Recovered | WorkFound | RunAbandoned | Superseded) -> None:
     """For an event about a run that is not live."""
     for effect in step(MachineState(Schedule((), Ownership(OwnershipSpec()))), event, time.time()):
         if isinstance(effect, Save):
@@ -63,7 +64,7 @@ def recover(repo: Repository, objects: Objects, journal: Journal, adopt: bool = 
     refs |= {f"refs/heads/{it.branch}": it.branch for it in commands if isinstance(it, LandSaved)}
     for run in runs:
         if run.id in touched:
-            reconcile(repo, journal, stored_run(journal, run), refs)
+            _reconcile(repo, journal, stored_run(journal, run), refs)
     if commands:
         journal.drop_commands(command.id for command in commands)
     return notes
@@ -96,10 +97,19 @@ def _save(repo: Repository, objects: Objects, journal: Journal, leftover: Leftov
         yield f"cannot remove {leftover.files}, whose work is saved: {error}"
 
 
-def reconcile(repo: Repository, journal: Journal, stored: StoredRun, refs: Mapping[str, str]) -> None:
+def up_to_date(repo: Repository, journal: Journal, run: RunRecord) -> StoredRun:
+    """A run that is not live, once it is recorded what the user has done with its undelivered commits."""
+    stored = stored_run(journal, run)
+    if any(task.bound_for or run.has_yet_to_deliver(task) for task in stored.tasks.values()):
+        _reconcile(repo, journal, stored, {})
+    return stored
+
+
+def _reconcile(repo: Repository, journal: Journal, stored: StoredRun, refs: Mapping[str, str]) -> None:
     """`refs` are where else than on its target the run's tasks may have landed, each with its branch."""
     run, landed = stored.run, {}
-    has_base = repo.lookup(run.base) is not None
+    if has_base := repo.lookup(run.base) is not None:
+        landed = {task.id: (task.commit or "", run.target, True) for task in settled_by_hand(repo, stored)}
     for ref, branch in (*refs.items(), (f"refs/heads/{run.target}", run.target)):
         if has_base and (tip := repo.lookup(ref)):
             for commit, _, stamp in stamped_commits(repo.git, run.id, tip, run.base):

@@ -21,7 +21,7 @@ from supervisor.processes import fork_server
 from supervisor.reports.snapshot import Snapshot, snapshot_of
 from supervisor.run.assembly import Assembly
 from supervisor.run.landing.saved_work import stored_run
-from supervisor.run.machine.events import RunAbandoned
+from supervisor.run.machine.events import RunAbandoned, Superseded
 from supervisor.run.observer import Observer
 from supervisor.run.opening import new_run
 from supervisor.run.recovery import tell_machine
@@ -67,6 +67,8 @@ def start_run(
             notes += landed_already(journal, invocation, assignment)
         if earlier := [item.task.id for item in waiting(journal) if item.run.id != run.id]:
             notes.append(f"work of earlier runs still awaits `supervise review`: {abridged(earlier)}")
+        if not resumed:
+            _supersede(session, invocation, assignment)
         if mode != "resume" and (owed := [task.id for _, task in journal.owed()]):
             notes.append(f"what you decided on {abridged(owed)} takes effect with `supervise run --resume`")
         invocation.redo |= mode == "fresh"
@@ -81,19 +83,25 @@ def start_run(
 
 
 def landed_already(journal: Journal, invocation: Invocation, assignment: Assignment) -> list[str]:
-    """A warning, if the last run of these tasks has landed some. A map knows its finished items by itself."""
-    runs = (run for run in journal.runs() if run.kind == "run" and _has_same_tasks(run, invocation))
-    if (run := next(runs, None)) is None or run.invocation.branch != invocation.branch:
-        return []
+    """A warning, if earlier runs have landed some of these tasks. A map knows its finished items itself."""
     tasks = (
         task for task in assignment.workload.tasks if not task.item or task.item.output == task.item.path
     )
-    wanted = {(task.id, task.title) for task in tasks}
-    landed = [t.id for t in journal.tasks(run.id) if t.state == "landed" and (t.id, t.title) in wanted]
+    wanted, landed = {(task.id, task.title) for task in tasks}, dict[str, list[str]]()
+    for run in journal.runs():
+        is_alike = _has_same_tasks(run, invocation) and run.invocation.branch == invocation.branch
+        if wanted and run.kind == "run" and is_alike:
+            done = [t for t in journal.tasks(run.id) if t.state == "landed" and (t.id, t.title) in wanted]
+            wanted -= {(task.id, task.title) for task in done}
+            if done:
+                landed[run.id] = [task.id for task in done]
     if not landed:
         return []
-    how = f"to run only the rest, use `supervise run --resume --run {run.id}` in place of this run"
-    return [f"{abridged(landed)} already landed in run {run.id}, and will be done again; {how}"]
+    names = abridged(name for names in landed.values() for name in names)
+    fullest = max(reversed(landed), key=lambda run: len(landed[run]))
+    how = f"to run only the rest, use `supervise run --resume --run {fullest}` in place of this run"
+    where = f"run {fullest}" if len(landed) == 1 else "earlier runs"
+    return [f"{names} already landed in {where}, and will be done again; {how}"]
 
 
 def _has_same_tasks(run: RunRecord, asked: Invocation) -> bool:
@@ -128,6 +136,22 @@ def _merged(run: RunRecord, asked: Invocation) -> Invocation:
     if asked.file or asked.tasks:
         given = {"file": None, "tasks": [], "only": []} | given
     return msgspec.structs.replace(earlier, **given | {"wait": asked.wait})
+
+
+def _supersede(session: Session, invocation: Invocation, assignment: Assignment) -> None:
+    """Or the next `--resume` would do a second time what the new run does, an irreversible task included."""
+    journal, wanted = session.journal, {(task.id, task.title) for task in assignment.workload.tasks}
+    for run, task in journal.owed():
+        is_to_run = task.state != "landed" and not (task.last and task.last.accepted)
+        if (
+            is_to_run
+            and (task.id, task.title) in wanted
+            and _has_same_tasks(journal.find_run(run), invocation)
+        ):
+            tell_machine(journal, Superseded(run, task))
+            session.notes.append(
+                f"this run has {task.id} anew, so what you decided on it in run {run} is set aside"
+            )
 
 
 def _abandon(session: Session, run: RunRecord) -> None:

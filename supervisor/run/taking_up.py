@@ -9,9 +9,10 @@ from supervisor.journal import causes
 from supervisor.journal.records import RunRecord, ScopeRecord, TaskRecord
 from supervisor.run.assembly import Assembly
 from supervisor.run.landing.delivery import Delivery
-from supervisor.run.landing.saved_work import stored_run, target_of
+from supervisor.run.landing.saved_work import target_of
+from supervisor.run.landing.stranded import require_as_left
 from supervisor.run.machine.events import Arrival, ArrivalGroup, Began, Stacked, StoredRun, Target
-from supervisor.run.recovery import reconcile
+from supervisor.run.recovery import up_to_date
 from supervisor.run.session import Session
 from supervisor.run.workload import Assignment
 
@@ -20,9 +21,7 @@ def enrol(session: Session, run: RunRecord, assignment: Assignment) -> StoredRun
     """The run with a record of each task. Nothing is written before it begins."""
     session.lock.sign(f"run {run.id}")
     assignment.configure(run)
-    stored = stored_run(session.journal, run)
-    if any(map(run.has_yet_to_deliver, stored.tasks.values())):  # the user may have merged them
-        reconcile(session.repo, session.journal, stored, {})
+    stored = up_to_date(session.repo, session.journal, run)
     for task in assignment.workload.tasks:
         record = stored.tasks.setdefault(task.id, TaskRecord(task.id, len(stored.tasks), "", ScopeRecord()))
         record.title, record.scope = task.title, ScopeRecord.of(task.scope)
@@ -65,7 +64,7 @@ def take_up(
             arrival.task = task
         elif records[task.id].state not in causes.SUCCEEDED and assembly.is_done(tip, task):
             arrival.outcome = causes.NothingToLand("its output is already there")
-        arrival.needs = needs
+        arrival.needs = () if records[task.id].owed and records[task.id].terms.force else needs
         arrivals.append(arrival)
     owed, decided = [], session.journal.owed() if with_owed else []
     for name, record in decided:
@@ -94,8 +93,7 @@ def _keeps_its_work(session: Session, record: TaskRecord, tips: tuple[str, str])
 
 def _known(session: Session, known: dict[str, StoredRun], run: RunRecord) -> StoredRun:
     if run.id not in known:
-        known[run.id] = stored_run(session.journal, run)
-        reconcile(session.repo, session.journal, known[run.id], {})
+        known[run.id] = up_to_date(session.repo, session.journal, run)
     return known[run.id]
 
 
@@ -104,9 +102,6 @@ def _tip(
 ) -> tuple[str, list[Stacked]]:
     """A run goes on from its branch as that is now, with the commits that have yet to reach it on top."""
     repo, journal, run = session.repo, session.journal, known[target.run].run
-    assembly.saved.require_as_left(known[run.id])
-    if run.target != run_branch(run.id):
-        drop_branch(repo, run_branch(run.id), run.head)
     head, commits = assembly.saved.head_of(target), []
     runs = {other.id: other for other in journal.runs()}
     for commit, _, (name, task, _) in commits_between(repo.git, run.head, head):
@@ -116,6 +111,10 @@ def _tip(
                 record.bound_for == run.target or stored.run.has_yet_to_deliver(record)
             ):
                 commits.append(Stacked((name, task), commit))
+    for stored in known.values():
+        require_as_left(repo, stored)
+    if run.target != run_branch(run.id):
+        drop_branch(repo, run_branch(run.id), run.head)
     if not commits:
         keeps_base = run.invocation.base and run.head == run.base and repo.is_ancestor(run.base, head)
         return run.base if keeps_base else head, []

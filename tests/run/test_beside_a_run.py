@@ -4,6 +4,7 @@ import subprocess
 
 import pytest
 
+from tests.harness import wait_until
 from tests.run.looking import await_states, queue, report
 from tests.run.project import EDIT_A, EDIT_B, EDIT_C, Outcome, await_signal, signal, task
 
@@ -177,3 +178,81 @@ def test_work_reaches_the_linked_worktree_that_sent_it(any_project):
     project.raise_flag("go")
     project.outcome(live)
     assert (project.landed_tasks(), project.landed_tasks("feature")) == (["c"], ["a"])
+
+
+@pytest.mark.slow
+def test_a_waiting_run_takes_up_a_new_check_for_its_own_work(any_project):
+    project = any_project
+    project.configure(check="true")
+    bad, needy = task("a", "touch pkg/a/bad", review=True), task("c", EDIT_C, needs="b")
+    live = project.launch(bad, task("b", EDIT_B, review=True), needy, flags=["--wait"])
+    await_states(project, live, a="held", b="held")
+    project.configure(check="test ! -e pkg/a/bad")
+    project.supervise("review", "approve", "a")
+    await_states(project, live, a="check_failed")
+    assert "c waits for this work" in project.supervise("land", "b", "--check", "", expect=2).err
+    project.supervise("land", "b")
+    project.outcome(live, 1)
+    assert project.landed_tasks() == ["b", "c"]
+
+
+@pytest.mark.slow
+def test_a_waiting_run_keeps_out_what_was_dropped_from_its_base(any_project):
+    project = any_project
+    project.git("branch", "feature")
+    project.commit({"dropped": ""})
+    flags = ["--branch", "feature", "--base", "main", "--wait"]
+    live = project.launch(task("a", EDIT_A), task("b", EDIT_B, review=True), flags=flags)
+    wait_until(lambda: project.landed_tasks("feature") == ["a"])
+    await_states(project, live, b="held")
+    project.git("branch", "--force", "feature", project.base)
+    project.supervise("review", "approve", "b")
+    project.outcome(live)
+    assert project.changed("feature") == ["pkg/b/b.txt"]
+
+
+@pytest.mark.slow
+def test_a_guest_that_waits_keeps_its_needs_when_the_user_commits(any_project):
+    project = any_project
+    old = project.run(task("a", EDIT_A), task("b", "touch pkg/b/new", needs="a", review=True)).json["run"]
+    live = project.launch(task("b2", EDIT_B, review=True), flags=["--wait"])
+    await_states(project, live, b2="held")
+    project.supervise("review", "reject", "b", "-m", "again")
+    project.commit({"mine": ""})
+    project.supervise("review", "approve", "b2")
+    project.outcome(live)
+    assert (report(project, old)["b"]["attempts"], queue(project)) == (2, ["b"])
+
+
+@pytest.mark.slow
+def test_a_guest_is_resumed_on_the_terms_on_which_it_was_landed(any_project):
+    project = any_project
+    project.configure(check="test ! -e pkg/b/bad || test -e pkg/c/excuse")
+    project.run(task("a", EDIT_A), task("b", "touch pkg/b/bad", needs="a"), expect=1)
+    project.git("reset", "--hard", project.base)
+    live = project.launch(lingering("c", "touch pkg/c/excuse"))
+    project.wait_for("c")
+    project.supervise("land", "b", "--force", "--check", "")
+    live.terminate()
+    project.outcome(live, 130)
+    project.raise_flag("go")
+    project.run(flags=["--resume"])
+    assert project.landed_tasks() == ["b", "c"]
+
+
+@pytest.mark.slow
+def test_a_guest_that_met_an_obstacle_in_a_linked_worktree_is_resumed_there(any_project):
+    project, linked = any_project, any_project.outside / "linked"
+    project.git("worktree", "add", "-q", "-b", "feature", linked)
+    project.set_tasks(task("b", EDIT_B, review=True))
+    project.supervise("run", project.file, "--isolation", "copy", cwd=linked)
+    live = project.launch(lingering("c", EDIT_C))
+    project.wait_for("c")
+    (linked / "pkg/b/b.txt").write_text("mine\n")
+    project.supervise("review", "approve", "b", cwd=linked)
+    project.raise_flag("go")
+    assert project.outcome(live, 1).json["failed_guests"] == ["b"]
+    assert "without success: b" in project.supervise("status").out
+    project.git("-C", linked, "checkout", ".")
+    project.run(flags=["--resume"])
+    assert (linked / "pkg/b/b.txt").read_text() == "b\nedit\n"

@@ -365,6 +365,19 @@ def test_running_a_file_again_says_what_has_landed_already(any_project):
     said = [line for line in again.splitlines() if "already" in line]
     assert said and all("alpha" in line and "beta" not in line for line in said)
     assert "--resume" in again
+    project.run(flags=["--only", "beta"])
+    assert "beta, alpha already landed" in project.run().text
+
+
+@pytest.mark.slow
+def test_an_approval_to_start_is_set_aside_by_a_new_run_of_the_task(any_project):
+    project = any_project
+    project.run(task("a", 'echo ran >> "$OUT/log"', irreversible=True))
+    project.supervise("review", "approve", "a")
+    assert "set aside" in project.run(flags=["--fresh"]).text
+    project.supervise("review", "approve", "a")
+    project.run(flags=["--resume"])
+    assert project.noted("log") == "ran\n"
 
 
 @pytest.mark.slow
@@ -389,7 +402,8 @@ def test_resume_delivers_approved_work_that_met_an_obstacle_but_not_rewritten_wo
     run = project.run(task("a", EDIT_A), task("b", EDIT_B, review=True), expect=1).json["run"]
     project.supervise("review", "approve", "b", expect=1)
     project.git("checkout", ".")
-    project.git("branch", "--force", f"supervise/{run}", project.base)
+    rewritten = project.git("commit-tree", "-p", project.base, "-m", "Mine", "HEAD^{tree}").strip()
+    project.git("branch", "--force", f"supervise/{run}", rewritten)
     assert "no longer has a" in project.run(flags=["--resume"], expect=2).text
     project.git("branch", "-D", f"supervise/{run}")
     project.run(flags=["--resume"])

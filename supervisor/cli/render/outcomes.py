@@ -178,12 +178,14 @@ def closing(outcome: Snapshot) -> Iterator[Line]:
         kept = f" What has landed so far is on {parked}." if any(t.branch == parked for t in landed) else ""
         again = "supervise run --resume" if run.kind == "run" else "the same command"
         yield [("Interrupted.", "yellow"), f"{kept} Go on with: {again}"]
-    elif run.obstacle:
+    elif run.obstacle and not (landed and all(task.id in outcome.delivered for task in landed)):
         yield [(f"{run.target} was not moved: ", "red"), run.obstacle]
         place = f"on {parked}" if any(t.branch == parked for t in landed) else f"at {run.head[:10]}"
         yield [f"  The commits are {place}. When the way is clear: supervise land {run.id}"]
     elif run.state != "running":
-        branches = list(dict.fromkeys(t.branch or run.target for t in landed if t.id in outcome.delivered))
+        arrived = (task for task in landed if task.id in outcome.delivered)
+        places = (run.target if run.has_yet_to_deliver(t) else t.branch or run.target for t in arrived)
+        branches = list(dict.fromkeys(places))
         if branches:
             yield [
                 f"The work is on {abridged(branches)}",
@@ -194,6 +196,9 @@ def closing(outcome: Snapshot) -> Iterator[Line]:
             yield [("Not delivered yet: ", "yellow"), abridged(due)]
         if gone := [task.id for task in missing if task.id not in due]:
             yield [("Dropped or squashed since: ", "yellow"), abridged(gone)]
+    if run.failed_guests:
+        names, where = abridged(run.failed_guests), f". See: supervise report {run.id}"
+        yield [("Taken up for you, without success: ", "red"), names, where]
     if held := sum(task.state == "held" for task in tasks):
         yield [(f"Waiting for you: {count(held, 'task')}.", "yellow"), " Decide with: supervise review"]
     if run.state == "waiting" and any(task.state == "pending" for task in tasks):

@@ -18,6 +18,7 @@ from supervisor.journal.commands import LandSaved
 from supervisor.journal.records import ScopeRecord, TaskRecord
 from supervisor.run.attempts import saving
 from supervisor.run.landing.saved_work import SavedWork
+from supervisor.run.landing.stranded import require_as_left
 from supervisor.run.machine.events import Arrival, Result, StoredRun
 
 
@@ -35,6 +36,8 @@ class LandingByHand:
         """`missing` are the landed tasks whose work the branch lacks."""
         name = self._command.task
         chosen = [self._stored.tasks[name]] if name else self._worth_landing(missing)
+        if any(map(self._stored.run.has_yet_to_deliver, chosen)):
+            require_as_left(self._saved.repo, self._stored)
         return [task for task in chosen if task.state != "landed" or task.id in missing]
 
     def arrivals(self, chosen: list[TaskRecord]) -> list[Arrival]:
@@ -50,7 +53,6 @@ class LandingByHand:
         """Work that only an obstacle kept off the branch; failing that, all whose child finished."""
         command, stored = self._command, self._stored
         tasks = [task for task in stored.tasks.values() if task.last and task.last.saved]
-        self._saved.require_as_left(stored)
         stranded = [task for task in self._saved.undelivered(stored) if task.id in missing]
         dropped = missing - {task.id for task in stranded}
         rest = [task for task in tasks if task.id in dropped]

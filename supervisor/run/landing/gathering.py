@@ -1,5 +1,6 @@
 """What the machine must know to serve a command: the work, its target, and what is there already."""
 
+import os
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 
@@ -10,9 +11,11 @@ from supervisor.errors import SuperviseError
 from supervisor.journal.commands import AnyCommand, Decide, LandSaved
 from supervisor.journal.records import RunRecord, TaskRecord
 from supervisor.run.landing.by_hand import LandingByHand
-from supervisor.run.landing.saved_work import SavedWork, stored_run, target_of
+from supervisor.run.landing.saved_work import SavedWork, target_of
+from supervisor.run.landing.stranded import require_as_left
 from supervisor.run.machine.events import ArrivalGroup, Result, StoredRun, Target
-from supervisor.run.machine.state import MachineState
+from supervisor.run.machine.state import LandingLine, MachineState
+from supervisor.run.recovery import up_to_date
 
 
 class Gatherer(msgspec.Struct, frozen=True):
@@ -24,8 +27,8 @@ class Gatherer(msgspec.Struct, frozen=True):
     can_run: Callable[[Task], bool]
 
     def for_command(self, command: AnyCommand) -> ArrivalGroup:
-        journal = self.saved.journal
-        stored = self.state.runs.get(command.run) or stored_run(journal, journal.find_run(command.run))
+        repo, journal = self.saved.repo, self.saved.journal
+        stored = self.state.runs.get(command.run) or up_to_date(repo, journal, journal.find_run(command.run))
         if isinstance(command, Decide):
             return self._for_decision(command, stored)
         return self._for_landing(command, stored)
@@ -33,10 +36,14 @@ class Gatherer(msgspec.Struct, frozen=True):
     def for_owed(self, stored: StoredRun, record: TaskRecord, own: Target, own_tip: str) -> ArrivalGroup:
         """For a task that goes on outside its own run, as a person has decided. `own` is the live run's."""
         target = target_of(stored.run, self.saved.ownership.spec.check, f"task-{record.position}")
+        if (check := record.terms.check) is not None:
+            target = msgspec.structs.replace(target, check=check or None)
+        target = self._in_checkout(target, record.terms.checkout)
         group = ArrivalGroup(target, own_tip if own.takes(target) else self.saved.head_of(target), set(), [])
         self.require_workspaces(group.target)
         is_accepted = bool(record.last and record.last.accepted)
         if record.state == "landed":
+            require_as_left(self.saved.repo, stored)
             group.arrivals = [self.saved.landed_before(stored, record)]
         elif (task := self._task(stored, record)) or is_accepted:
             group.arrivals = [self.saved.arrival(stored, record, task, is_accepted)]
@@ -44,24 +51,55 @@ class Gatherer(msgspec.Struct, frozen=True):
             raise SuperviseError("its budget needs the gateway, or its task is no longer known")
         return self._with_needs(group)
 
+    def _in_checkout(self, target: Target, checkout: str) -> Target:
+        is_other = checkout != str(self.saved.repo.root) and os.path.isdir(checkout)
+        return msgspec.structs.replace(target, checkout=checkout) if is_other else target
+
     def _group_for(self, command: AnyCommand, run: RunRecord) -> ArrivalGroup:
         """An empty group for the run's target. A line that is at rest follows its branch."""
-        saved, state = self.saved, self.state
-        target = target_of(run, command.check, command.id)
-        if state.line and run is state.run and command.task in state.tasks:  # a decision on its own task
-            target = state.line.target
-        elif command.checkout not in ("", str(saved.repo.root)):
-            target = msgspec.structs.replace(target, checkout=command.checkout)
-        line = state.line_taking(target)
+        saved, state, own, notes = self.saved, self.state, self.state.line, list[str]()
+        target = self._in_checkout(target_of(run, command.check, command.id), command.checkout)
+        if own and (own.target.run, own.target.branch) == (target.run, target.branch):
+            target = self._within_live_run(command, run, target, own, notes)
+        line = own if own and own.target.ref == target.ref else state.line_taking(target)
         if line and not state.is_at_rest(line):
             tip = line.tip
         else:
             tip = saved.head_of(line.target if line else target)
-        group = ArrivalGroup(target, tip, set(), [])
-        if line and state.run and tip != line.tip:
-            own = state.runs[state.run.id]
-            group.has = saved.work_in(tip, own, own.tasks.values(), line.target)
+        group = ArrivalGroup(target, tip, set(), [], notes)
+        if line and tip != line.tip:
+            for name in {
+                line.target.run,
+                *(live.run.id for live in state.tasks.values() if live.line is line),
+            }:
+                stored = state.runs[name]
+                group.has |= saved.work_in(tip, stored, stored.tasks.values(), line.target)
         return group
+
+    def _within_live_run(
+        self, command: AnyCommand, run: RunRecord, target: Target, own: LandingLine, notes: list[str]
+    ) -> Target:
+        """The live run's own work goes on its tip, where the tasks that need it look for it."""
+        state = self.state
+        if target.check == own.target.check or (isinstance(command, Decide) and not command.approve):
+            return own.target
+        is_from_file = run.invocation.check == state.runs[run.id].run.invocation.check and not target.checkout
+        if is_from_file and state.is_at_rest(own):
+            notes.append("the check in ownership.yaml has changed, and the run takes the new one from here")
+            return msgspec.structs.replace(own.target, check=target.check)
+        if isinstance(command, Decide):
+            notes.append("the check in ownership.yaml has changed, but a run that is at work keeps its own")
+            return own.target
+        for live in state.tasks.values():
+            if (
+                live.run.id == run.id
+                and live.needs
+                and command.task in (None, *live.needs)
+                and live.record.state == "pending"
+            ):
+                message = f"{live.record.id} waits for this work in the live run, which has another check"
+                raise SuperviseError(message, "land it with that run's check, or when the run has ended")
+        return target
 
     def _require_reachable(self, target: Target, tasks: Iterable[str]) -> None:
         self.require_workspaces(target)

@@ -8,7 +8,6 @@ from functools import cache
 
 from boundary.ownership import Ownership
 from boundary.problems import InvalidInput
-from boundary.words import abridged
 from supervisor.config.tasks import Task
 from supervisor.errors import SuperviseError
 from supervisor.git.commits import stamped_commits
@@ -20,6 +19,7 @@ from supervisor.git.trees import Conflict, apply
 from supervisor.journal.records import RunRecord, TaskRecord
 from supervisor.journal.store import Journal
 from supervisor.run.attempts import saving
+from supervisor.run.landing.stranded import require_as_left
 from supervisor.run.machine.events import Arrival, Key, Result, StoredRun, Target
 from supervisor.run.workload import load
 
@@ -118,6 +118,8 @@ class SavedWork:
     def arrival(self, stored: StoredRun, record: TaskRecord, task: Task | None, with_work: bool) -> Arrival:
         """`with_work` takes up its last attempt's saved work, which is judged again by today's owners."""
         needs = tuple(need for need in task.needs if need in stored.tasks) if task else ()
+        if record.owed and record.terms.force:
+            needs = ()
         arrival = Arrival(stored, record.id, task, needs=needs)
         if with_work and record.last and record.last.saved:
             attempt = arrival.attempt = copy.copy(record.last)
@@ -145,16 +147,6 @@ class SavedWork:
         order = {commit.stamp.task: place for place, commit in enumerate(commits)}
         return sorted(tasks, key=lambda task: order.get(task.id, len(order)))
 
-    def require_as_left(self, stored: StoredRun) -> None:
-        """Raises if the user has amended or dropped commits on the branch where the run left them."""
-        run, own = stored.run, run_branch(stored.run.id)
-        left = [task for task in stored.tasks.values() if task.branch == own and run.has_yet_to_deliver(task)]
-        if left and (tip := self.repo.lookup(f"refs/heads/{own}")):
-            there = {commit.id for commit in stamped_commits(self.repo.git, run.id, tip, run.base)}
-            if changed := [task.id for task in left if task.commit not in there]:
-                hint = f"merge it into {run.target} to keep your version, or delete it to take the run's"
-                raise SuperviseError(f"{own} no longer has {abridged(changed)} as the run left it", hint)
-
     def rests_on(self, arrival: Arrival, target: Target, tip: str, paths: Collection[str]) -> list[Arrival]:
         """Its run's undelivered work that it needs, or on whose changes to `paths` it was built."""
         stored, found = arrival.stored, []
@@ -169,4 +161,6 @@ class SavedWork:
             if record.id in needs or (changed & paths and self.repo.is_ancestor(record.commit or "", base)):
                 found.append(self.landed_before(stored, record))
                 needs, paths = needs | set(found[-1].needs), paths | changed
+        if found:
+            require_as_left(self.repo, stored)
         return found[::-1]

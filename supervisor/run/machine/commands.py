@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from supervisor.journal import causes
 from supervisor.journal.commands import Answer, AnyCommand, Decide
-from supervisor.journal.records import RunRecord
+from supervisor.journal.records import RunRecord, TaskRecord
 from supervisor.run.machine import landing_queue, transitions
 from supervisor.run.machine.events import Arrival, ArrivalGroup, Deliver, Fault, Result
 from supervisor.run.machine.state import LandingLine, LiveTask, MachineState, OpenCommand, guest_name
@@ -33,7 +33,7 @@ def serve(state: MachineState, command: AnyCommand, group: ArrivalGroup) -> None
             asked.tasks.append(LiveTask("", run, records[arrival.id], line, None, (), state.now))
             line.tried = None
         else:
-            asked.tasks.append(_land(state, line, arrival))
+            asked.tasks.append(_land(state, command, line, arrival))
     if isinstance(command, Decide) and state.run:  # the run goes on with it
         _answer(state, asked)
 
@@ -61,19 +61,26 @@ def _refusal(
                 continue
         for need in arrival.needs:
             if need not in coming and (command.run, need) not in line.has:
-                land = f"supervise land --run {command.run}"
-                return Fault(
-                    f"{record.id} needs {need}, whose work is not on {line.target.branch}",
-                    f"land that first, as with `{land} {shlex.quote(need)}`; "
-                    f"or do without it: `{land} --force {shlex.quote(record.id)}`",
-                )
+                message = f"{record.id} needs {need}, whose work is not on {line.target.branch}"
+                return Fault(message, _ways_past(command, record, need))
     return None
+
+
+def _ways_past(command: AnyCommand, record: TaskRecord, need: str) -> str:
+    land = f"supervise land --run {command.run}"
+    if not isinstance(command, Decide) and command.invocation.branch:
+        land += f" --branch {shlex.quote(command.branch)}"
+    hint = f"land that first, as with `{land} {shlex.quote(need)}`"
+    return (
+        f"{hint}; or do without it: `{land} --force {shlex.quote(record.id)}`" if record.last_saved else hint
+    )
 
 
 def _decide(state: MachineState, command: Decide, line: LandingLine, arrival: Arrival) -> LiveTask:
     own = state.tasks.get(arrival.id) if arrival.stored.run is state.run else None
     live = own or transitions.admit(state, line, arrival)
     is_result, outcome = live.record.holds[-1].kind == "result", live.result or arrival.outcome
+    live.record.terms = command.terms
     cause: causes.AnyCause
     if not command.approve:
         cause = (causes.SentBack if is_result and command.comment else causes.TurnedDown)(command.comment)
@@ -92,11 +99,12 @@ def _decide(state: MachineState, command: Decide, line: LandingLine, arrival: Ar
     return live
 
 
-def _land(state: MachineState, line: LandingLine, arrival: Arrival) -> LiveTask:
+def _land(state: MachineState, command: AnyCommand, line: LandingLine, arrival: Arrival) -> LiveTask:
     """It works on a copy of the record, so a landing that fails leaves the task as it was."""
     live = transitions.admit(state, line, arrival)
     live.task = None
     live.record = replace(live.record, state="checking", holds=[], commit=None, branch=None, owed=False)
+    live.record.terms = command.terms
     live.record.attempts = [arrival.attempt] if arrival.attempt else []
     if isinstance(arrival.outcome, Result):
         transitions.enqueue(state, live, arrival.outcome, causes.Accepted())

@@ -216,6 +216,13 @@ class RunAbandoned(NamedTuple):
     stored: StoredRun
 
 
+class Superseded(NamedTuple):
+    """A new run does this task again, so what a person decided on it here is no longer owed."""
+
+    run: str
+    task: TaskRecord
+
+
 class Ended(NamedTuple):
     """The machine is idle, and no command waits."""
 
@@ -304,9 +311,18 @@ class JobEnded(NamedTuple):
 
 
 Event = (
-    Tick | Began | Asked | Recovered | WorkFound | RunAbandoned | Ended | Stop | JobsAllowed | BudgetSpent
+    Tick | Began | Asked | Recovered | WorkFound | RunAbandoned | Superseded | Ended | Stop | JobsAllowed
 ) | (
-    Measured | Noted | Progressed | Checking | Checked | Advanced | StackedProvisionally | Refused | JobEnded
+    BudgetSpent
+    | Measured
+    | Noted
+    | Progressed
+    | Checking
+    | Checked
+    | Advanced
+    | StackedProvisionally
+    | Refused
+    | JobEnded
 )
 #: How a job tells the machine of an event. Safe from any thread.
 Report = Callable[[Event], None]

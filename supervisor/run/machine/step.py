@@ -75,6 +75,9 @@ def _apply(state: MachineState, event: Event) -> None:
         case events.WorkFound(name, task, attempt):
             task.attempts[attempt.number - 1] = attempt
             state.save(name, task)
+        case events.Superseded(name, task):
+            task.owed = False
+            state.save(name, task)
         case events.RunAbandoned(stored):
             stored.run.state = "abandoned"
             for task in stored.tasks.values():

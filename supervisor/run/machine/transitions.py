@@ -178,6 +178,7 @@ def dismiss_guest(state: MachineState, guest: LiveTask) -> None:
         guest.line.has.add(guest.key)
         if (record := stored.tasks[done.id]) is not done:
             record.commit, record.branch, record.bound_for = done.commit, done.branch, done.bound_for
+            record.terms = done.terms
             record.owed |= state.run is not None  # the sender is told that the run will deliver it
             if record.last and done.last:
                 record.last.notes = list(dict.fromkeys(record.last.notes + done.last.notes))
