@@ -16,8 +16,9 @@ from supervisor.run.observer import Observer
 from supervisor.run.stopper import Stopper
 
 _POLL = 0.1  # seconds between looks for commands, which come from other processes
-#: Saying why each task waits may take one part in so many of the time, of which so many seconds are saved up.
-_WAITS_SHARE, _WAITS_CREDIT = 50, 10.0
+#: Saying why each task waits may take one part in so many of the time.
+_WAITS_SHARE = 50
+_WAITS_CREDIT = 10.0  # seconds whose share can be saved up, so that a small run says it at every step
 
 #: Readies a command for the machine. None leaves it to the next supervisor.
 Gather = Callable[[AnyCommand], ArrivalGroup | None]

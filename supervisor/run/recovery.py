@@ -17,7 +17,7 @@ from supervisor.journal.store import Journal
 from supervisor.run.attempts import saving
 from supervisor.run.landing.saved_work import stored_run
 from supervisor.run.landing.stranded import settled_by_hand
-from supervisor.run.machine.events import Recovered, RunAbandoned, Save, StoredRun, Superseded, WorkFound
+from supervisor.run.machine.events import AboutStoredRun, Recovered, Save, StoredRun, WorkFound
 from supervisor.run.machine.state import MachineState
 from supervisor.run.machine.step import step
 from supervisor.run.scheduling.schedule import Schedule
@@ -26,7 +26,7 @@ from supervisor.workspaces.places import Place
 from supervisor.workspaces.protocol import Leftover, WorkspaceGone
 
 
-def tell_machine(journal: Journal, event: Recovered | WorkFound | RunAbandoned | Superseded) -> None:
+def tell_machine(journal: Journal, event: AboutStoredRun) -> None:
     """For an event about a run that is not live."""
     for effect in step(MachineState(Schedule((), Ownership(OwnershipSpec()))), event, time.time()):
         if isinstance(effect, Save):

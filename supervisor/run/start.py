@@ -139,19 +139,14 @@ def _merged(run: RunRecord, asked: Invocation) -> Invocation:
 
 
 def _supersede(session: Session, invocation: Invocation, assignment: Assignment) -> None:
-    """Or the next `--resume` would do a second time what the new run does, an irreversible task included."""
+    """Sets aside what is owed on the new run's tasks, or the next `--resume` would do them a second time."""
     journal, wanted = session.journal, {(task.id, task.title) for task in assignment.workload.tasks}
     for run, task in journal.owed():
-        is_to_run = task.state != "landed" and not (task.last and task.last.accepted)
-        if (
-            is_to_run
-            and (task.id, task.title) in wanted
-            and _has_same_tasks(journal.find_run(run), invocation)
-        ):
+        has_work = task.state == "landed" or (task.last and task.last.accepted)
+        is_same = (task.id, task.title) in wanted and _has_same_tasks(journal.find_run(run), invocation)
+        if is_same and not has_work:
             tell_machine(journal, Superseded(run, task))
-            session.notes.append(
-                f"this run has {task.id} anew, so what you decided on it in run {run} is set aside"
-            )
+            session.notes.append(f"this run does {task.id} anew, so your decision in run {run} is set aside")
 
 
 def _abandon(session: Session, run: RunRecord) -> None:

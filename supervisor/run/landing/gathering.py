@@ -68,11 +68,8 @@ class Gatherer(msgspec.Struct, frozen=True):
             tip = saved.head_of(line.target if line else target)
         group = ArrivalGroup(target, tip, set(), [], notes)
         if line and tip != line.tip:
-            for name in {
-                line.target.run,
-                *(live.run.id for live in state.tasks.values() if live.line is line),
-            }:
-                stored = state.runs[name]
+            guests_runs = {live.run.id for live in state.tasks.values() if live.line is line}
+            for stored in (state.runs[name] for name in {line.target.run, *guests_runs}):
                 group.has |= saved.work_in(tip, stored, stored.tasks.values(), line.target)
         return group
 
@@ -91,12 +88,8 @@ class Gatherer(msgspec.Struct, frozen=True):
             notes.append("the check in ownership.yaml has changed, but a run that is at work keeps its own")
             return own.target
         for live in state.tasks.values():
-            if (
-                live.run.id == run.id
-                and live.needs
-                and command.task in (None, *live.needs)
-                and live.record.state == "pending"
-            ):
+            is_waiting = not live.is_guest and live.record.state == "pending"
+            if is_waiting and live.needs and command.task in (None, *live.needs):
                 message = f"{live.record.id} waits for this work in the live run, which has another check"
                 raise SuperviseError(message, "land it with that run's check, or when the run has ended")
         return target

@@ -34,12 +34,11 @@ def settled_by_hand(repo: Repository, stored: StoredRun) -> list[TaskRecord]:
     run, left = stored.run, _by_branch(stored)
     if not left or not (head := repo.lookup(f"refs/heads/{run.target}")):
         return []
-    taken = {
-        it.stamp.task for it in commits_ever_on(repo.git, run.target, run.base) if it.stamp.run == run.id
-    }
+    commits = [it for it in commits_ever_on(repo.git, run.target, run.base) if it.stamp.run == run.id]
+    ids, names = {it.id for it in commits}, {it.stamp.task for it in commits}
     settled = []
     for branch, tasks in left.items():
         tip = repo.lookup(f"refs/heads/{branch}")
-        was_merged = repo.is_ancestor(tip, head) if tip else any(task.id in taken for task in tasks)
-        settled += [task for task in tasks if was_merged or task.id in taken]
+        was_merged = repo.is_ancestor(tip, head) if tip else any(task.id in names for task in tasks)
+        settled += [task for task in tasks if was_merged or task.commit in ids]
     return settled

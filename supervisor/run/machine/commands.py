@@ -71,9 +71,9 @@ def _ways_past(command: AnyCommand, record: TaskRecord, need: str) -> str:
     if not isinstance(command, Decide) and command.invocation.branch:
         land += f" --branch {shlex.quote(command.branch)}"
     hint = f"land that first, as with `{land} {shlex.quote(need)}`"
-    return (
-        f"{hint}; or do without it: `{land} --force {shlex.quote(record.id)}`" if record.last_saved else hint
-    )
+    if record.last_saved:
+        hint += f"; or do without it: `{land} --force {shlex.quote(record.id)}`"
+    return hint
 
 
 def _decide(state: MachineState, command: Decide, line: LandingLine, arrival: Arrival) -> LiveTask:

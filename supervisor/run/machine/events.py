@@ -310,19 +310,9 @@ class JobEnded(NamedTuple):
     outcome: AttemptEnded | Delivered | Fault | None
 
 
-Event = (
-    Tick | Began | Asked | Recovered | WorkFound | RunAbandoned | Superseded | Ended | Stop | JobsAllowed
-) | (
-    BudgetSpent
-    | Measured
-    | Noted
-    | Progressed
-    | Checking
-    | Checked
-    | Advanced
-    | StackedProvisionally
-    | Refused
-    | JobEnded
-)
+AboutStoredRun = Recovered | WorkFound | RunAbandoned | Superseded
+FromLanding = Checking | Checked | Advanced | StackedProvisionally | Refused
+FromJob = Measured | Noted | Progressed | FromLanding | JobEnded
+Event = Tick | Began | Asked | Ended | Stop | JobsAllowed | BudgetSpent | FromJob | AboutStoredRun
 #: How a job tells the machine of an event. Safe from any thread.
 Report = Callable[[Event], None]
