@@ -2,6 +2,7 @@
 
 import os
 import struct
+import threading
 from collections.abc import Collection
 from pathlib import Path
 
@@ -24,7 +25,7 @@ class FileEvents:
         self._folders: dict[int, str] = {}
 
     def watch(self, folders: Collection[str]) -> None:
-        if len(folders) > self._most:
+        if len({*folders, *self._folders.values()}) > self._most:
             raise OSError(f"{self._root} has too many directories to watch")
         for folder in folders:
             path = os.fsencode(f"{self._root}/{folder}")
@@ -45,4 +46,5 @@ class FileEvents:
                 changed.add(None if folder is None else "/".join(filter(None, (folder, name))))
 
     def close(self) -> None:
-        os.close(self._descriptor)
+        """The kernel takes some 15 ms over this, for which nobody need wait."""
+        threading.Thread(target=os.close, args=[self._descriptor], daemon=True).start()

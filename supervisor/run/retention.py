@@ -13,14 +13,10 @@ KEPT_DAYS = 14
 def prune(repo: Repository, journal: Journal) -> int:
     """Forgets the records, logs and saved refs of runs past both bounds. Branches are never deleted."""
     horizon = time.time() - KEPT_DAYS * 86400
-    held = {run for run, _ in (*journal.tasks_in("held"), *journal.owed())}
-    old = [
-        run
-        for run in journal.runs()[KEPT_RUNS:]
-        if (run.ended or run.started) < horizon
-        and run.id not in held
-        and not (run.unfinished and run.kind == "run")
-    ]
+    old = [run for run in journal.runs()[KEPT_RUNS:] if (run.ended or run.started) < horizon]
+    if old:  # this reads every task of every run
+        held = {run for run, _ in (*journal.tasks_in("held"), *journal.owed())}
+        old = [run for run in old if run.id not in held and not (run.unfinished and run.kind == "run")]
     for run in old:
         delete_refs(repo.git, list_refs(repo.git, f"{ROOT}/{run.id}"))
         journal.forget(run.id)

@@ -67,9 +67,7 @@ def start_run(
             notes += landed_already(journal, invocation, assignment)
         if earlier := [item.task.id for item in waiting(journal) if item.run.id != run.id]:
             notes.append(f"work of earlier runs still awaits `supervise review`: {abridged(earlier)}")
-        if not resumed:
-            _supersede(session, invocation, assignment)
-        if mode != "resume" and (owed := [task.id for _, task in journal.owed()]):
+        if not resumed and (owed := _supersede(session, invocation, assignment)) and mode != "resume":
             notes.append(f"what you decided on {abridged(owed)} takes effect with `supervise run --resume`")
         invocation.redo |= mode == "fresh"
         run.invocation = invocation
@@ -138,15 +136,19 @@ def _merged(run: RunRecord, asked: Invocation) -> Invocation:
     return msgspec.structs.replace(earlier, **given | {"wait": asked.wait})
 
 
-def _supersede(session: Session, invocation: Invocation, assignment: Assignment) -> None:
-    """Sets aside what is owed on the new run's tasks, or the next `--resume` would do them a second time."""
+def _supersede(session: Session, invocation: Invocation, assignment: Assignment) -> list[str]:
+    """Sets aside what is owed on the new run's tasks, lest they be done twice. Returns what is still owed."""
     journal, wanted = session.journal, {(task.id, task.title) for task in assignment.workload.tasks}
+    still_owed = []
     for run, task in journal.owed():
         has_work = task.state == "landed" or (task.last and task.last.accepted)
         is_same = (task.id, task.title) in wanted and _has_same_tasks(journal.find_run(run), invocation)
         if is_same and not has_work:
             tell_machine(journal, Superseded(run, task))
             session.notes.append(f"this run does {task.id} anew, so your decision in run {run} is set aside")
+        else:
+            still_owed.append(task.id)
+    return still_owed
 
 
 def _abandon(session: Session, run: RunRecord) -> None:

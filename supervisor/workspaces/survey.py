@@ -37,9 +37,9 @@ class Survey(msgspec.Struct, frozen=True):
     def record_only(self, paths: Iterable[str]) -> None:
         self._ask("record-only", paths)
 
-    def amend(self, paths: Iterable[str]) -> None:
-        """Records these paths anew. Nothing else may have changed."""
-        self._ask("amend", paths)
+    def amend(self, paths: Iterable[str], in_place: bool = False) -> None:
+        """Records these paths anew. Nothing else may have changed. `in_place` is for when no task runs."""
+        self._ask("amend", paths, in_place or self.is_small)
 
     def folders(self) -> list[str]:
         """The recorded directories. Raises OSError if the record cannot be read."""
@@ -50,7 +50,7 @@ class Survey(msgspec.Struct, frozen=True):
 
     def touched(self) -> list[str]:
         """What changed since the record. A directory stands for all below it."""
-        paths = self._ask("compare")
+        paths = self._ask("compare", in_place=self.is_small)
         if "" in paths:
             raise SuperviseError(f"cannot read {self.root}")
         return paths
@@ -62,8 +62,8 @@ class Survey(msgspec.Struct, frozen=True):
         except SuperviseError:
             return None
 
-    def _ask(self, action: str, paths: Iterable[str] = ()) -> list[str]:
-        if action in ("compare", "amend") and self.is_small:
+    def _ask(self, action: str, paths: Iterable[str] = (), in_place: bool = False) -> list[str]:
+        if in_place:
             try:
                 return scanner.carry_out(action, str(self.root), str(self.file), list(paths))
             except (OSError, *_DAMAGED) as error:

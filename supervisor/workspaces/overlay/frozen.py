@@ -5,6 +5,9 @@ They are compared again before each check. A large tree is watched, and compared
 """
 
 import threading
+from collections.abc import Collection
+from concurrent.futures import ThreadPoolExecutor
+from functools import cached_property
 from pathlib import Path
 
 from supervisor.errors import SuperviseError
@@ -17,60 +20,79 @@ from supervisor.workspaces.survey import Survey
 
 
 class Frozen:
+    """The first comparison begins at once. It only reads, and goes on while the run gets ready."""
+
     def __init__(self, source: WorkspaceSource, directory: Path) -> None:
-        self.export = Export(source.repo, source.tracked, directory)
+        self._source, self._directory = source, directory
         self._survey = Survey(directory, directory.with_name(f"{directory.name}.survey"))
         self._lock = threading.Lock()
         #: Set while every change since the last comparison is sure to be heard.
         self._events: FileEvents | None = None
+        self._watch()  # first, so that nothing falls between the two
+        pool = ThreadPoolExecutor(1)
+        self._first_damage = pool.submit(lambda: self._survey.damage() if directory.is_dir() else None)
+        pool.shutdown(wait=False)
+
+    @cached_property
+    def export(self) -> Export:
+        return Export(self._source.repo, self._source.tracked, self._directory)
 
     def update(self, commit: str) -> None:
-        """Brings the files to `commit`. Call it with nothing mounted."""
-        export = self.export
-        if not export.commit or not self._restore():
-            self.close()
+        """Brings the files to `commit`. Call it once, with nothing mounted."""
+        export, damaged = self.export, self._first_damage.result()
+        if self._events and self._events.take():
+            damaged = self._find_damage()
+        if not export.commit or not self._restore(damaged):
+            self._stop_watching()
             export.commit = None
             export.update(commit)
             export.sync_times()
             self._survey.record()
         elif changed := [entry.path for entry in export.update(commit)] + export.sync_times():
-            self._survey.amend(changed)
+            self._survey.amend(changed, in_place=True)
             ours = {*changed, *(folder for path in changed for folder in parents(path))}
             if self._events and self._events.take() <= ours:
-                self._watch()  # any new directories
+                self._watch(among=ours)  # any new directories
             else:
-                self.close()
+                self._stop_watching()
 
     def mend(self) -> None:
         """Writes afresh the files that something has damaged. Safe from any thread."""
         with self._lock:
-            if (not self._events or self._events.take()) and not self._restore():
+            if (not self._events or self._events.take()) and not self._restore(self._find_damage()):
                 raise SuperviseError(
-                    f"{self.export.directory} was damaged during the run", "keep cleaners out of it"
+                    f"{self._directory} was damaged during the run", "keep cleaners out of it"
                 )
 
     def close(self) -> None:
-        """Stops watching."""
+        self._first_damage.exception()  # waits for it
+        self._stop_watching()
+
+    def _stop_watching(self) -> None:
         if self._events:
             self._events.close()
             self._events = None
 
-    def _watch(self) -> None:
+    def _watch(self, among: Collection[str] | None = None) -> None:
         if self._survey.is_small:
-            self.close()
+            self._stop_watching()
             return
         try:
-            self._events = self._events or FileEvents(self.export.directory)
-            self._events.watch(self._survey.folders())
+            folders = [folder for folder in self._survey.folders() if among is None or folder in among]
+            self._events = self._events or FileEvents(self._directory)
+            self._events.watch(folders)
         except OSError:  # then every check compares
-            self.close()
+            self._stop_watching()
 
-    def _restore(self) -> bool:
-        """Writes damaged files afresh. Returns False if there is no telling which they are."""
-        self._watch()  # first, so that nothing falls between the two
-        export, damaged = self.export, self._survey.damage()
+    def _find_damage(self) -> list[str] | None:
+        self._watch()
+        return self._survey.damage()
+
+    def _restore(self, damaged: list[str] | None) -> bool:
+        """Writes these afresh. Returns False for None, which says that there is no telling which they are."""
+        export = self.export
         if damaged != []:
-            self.close()
+            self._stop_watching()
         if damaged:
             assert export.commit
             for path in damaged:

@@ -55,10 +55,6 @@ class _Ground(msgspec.Struct):
     lenders: set[str]
     idle: list[tuple[OverlaySlot, Delta]]
 
-    def close(self) -> None:
-        self.mask.close()
-        self.frozen.close()
-
     def confinement(
         self, slot: OverlaySlot, setup: SetupLayer | None, delta: Delta, withheld: tuple[str, ...]
     ) -> Confinement:
@@ -124,8 +120,9 @@ class OverlayWorkspaces:
 
     def __init__(self, repo: Repository, setup: str | None, timeout: float | None = None) -> None:
         self._source = WorkspaceSource(repo)
-        self._setup = private_setup(self._source, setup, timeout)
         self._state = overlay_dir(workspaces_dir(repo))
+        self._frozen = Frozen(self._source, self._state / "frozen")
+        self._setup = private_setup(self._source, setup, timeout)
         variables = overlay_variables(self._source.projects)
         self._launcher = Launcher(clean_environment() | variables, str(repo.common_dir))
         self._setups = SetupLayers(self._state / "setups", self._source.tracked)
@@ -146,20 +143,16 @@ class OverlayWorkspaces:
         with _disk_errors(state), ThreadPoolExecutor(1) as pool:
             for name in ("objects", "slots", "setups"):
                 (state / name).mkdir(parents=True, exist_ok=True)
-            if self._ground:
-                self._ground.close()
-            if not self._locks:
-                self._lock(state)
+            self._lock(state)
             listing = pool.submit(lambda: source.user.ignored)
             sweep_slots(state)
             source.fetch(base)
-            frozen = Frozen(source, state / "frozen")
-            frozen.update(base)
+            self._frozen.update(base)
             ignored = listing.result()
             mask = Mask(source.repo.root, state / "mask", ignored)
         lenders = {parent for path in ignored for parent in parents(path)}
         self._ground = _Ground(
-            source, self._launcher, state, scratch_dir(source.repo), frozen, mask, lenders, []
+            source, self._launcher, state, scratch_dir(source.repo), self._frozen, mask, lenders, []
         )
         return source.warnings(base) + [unmapped_complaint(path) for path in mask.unwritable[:1]]
 
@@ -174,8 +167,9 @@ class OverlayWorkspaces:
     def close(self) -> list[str]:
         self._interrupted.set()
         self._launcher.close()
+        self._frozen.close()
         if self._ground:
-            self._ground.close()
+            self._ground.mask.close()
         try:
             if self._locks:
                 self._setups.trim(sweep_slots(self._state))
