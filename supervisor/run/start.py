@@ -21,7 +21,7 @@ from supervisor.processes import fork_server
 from supervisor.reports.snapshot import Snapshot, snapshot_of
 from supervisor.run.assembly import Assembly
 from supervisor.run.landing.saved_work import stored_run
-from supervisor.run.machine.events import RunAbandoned, Superseded
+from supervisor.run.machine.events import RunAbandoned, StoredRun, Superseded
 from supervisor.run.observer import Observer
 from supervisor.run.opening import new_run
 from supervisor.run.recovery import tell_machine
@@ -67,15 +67,16 @@ def start_run(
             notes += landed_already(journal, invocation, assignment)
         if earlier := [item.task.id for item in waiting(journal) if item.run.id != run.id]:
             notes.append(f"work of earlier runs still awaits `supervise review`: {abridged(earlier)}")
-        if not resumed and (owed := _supersede(session, invocation, assignment)) and mode != "resume":
-            notes.append(f"what you decided on {abridged(owed)} takes effect with `supervise run --resume`")
         invocation.redo |= mode == "fresh"
         run.invocation = invocation
         if resumed and resumed is not last:
             journal.make_newest(run.id)
         stored = enrol(session, run, assignment)
         with contextlib.closing(Assembly(session, stored, assignment, stopper)) as assembly:
-            assembly.work(observer, take_up(session, assembly, stored, assignment, mode == "resume"))
+            began = take_up(session, assembly, stored, assignment, with_owed=mode == "resume")
+            if mode != "resume":  # only now is the run sure to start
+                began.group.notes += _supersede(journal, stored)
+            assembly.work(observer, began)
         prune(repo, journal)
         return snapshot_of(repo, journal, run, list(stored.tasks.values()))
 
@@ -96,10 +97,11 @@ def landed_already(journal: Journal, invocation: Invocation, assignment: Assignm
     if not landed:
         return []
     names = abridged(name for names in landed.values() for name in names)
-    fullest = max(reversed(landed), key=lambda run: len(landed[run]))
-    how = f"to run only the rest, use `supervise run --resume --run {fullest}` in place of this run"
-    where = f"run {fullest}" if len(landed) == 1 else "earlier runs"
-    return [f"{names} already landed in {where}, and will be done again; {how}"]
+    if len(landed) > 1:  # to resume one of them would redo what the others landed
+        return [f"{names} already landed in earlier runs, and will be done again; `--only ID` picks tasks"]
+    (name,) = landed
+    how = f"to run only the rest, use `supervise run --resume --run {name}` in place of this run"
+    return [f"{names} already landed in run {name}, and will be done again; {how}"]
 
 
 def _has_same_tasks(run: RunRecord, asked: Invocation) -> bool:
@@ -136,19 +138,21 @@ def _merged(run: RunRecord, asked: Invocation) -> Invocation:
     return msgspec.structs.replace(earlier, **given | {"wait": asked.wait})
 
 
-def _supersede(session: Session, invocation: Invocation, assignment: Assignment) -> list[str]:
-    """Sets aside what is owed on the new run's tasks, lest they be done twice. Returns what is still owed."""
-    journal, wanted = session.journal, {(task.id, task.title) for task in assignment.workload.tasks}
-    still_owed = []
-    for run, task in journal.owed():
+def _supersede(journal: Journal, new: StoredRun) -> list[str]:
+    """Sets aside what is owed on the new run's tasks, lest they be done twice. Returns notes for the user."""
+    notes, still_owed = [], []
+    for name, task in journal.owed():
+        run, twin = journal.find_run(name), new.tasks.get(task.id)
+        is_alike = _has_same_tasks(run, new.run.invocation) and run.target == new.run.target
         has_work = task.state == "landed" or (task.last and task.last.accepted)
-        is_same = (task.id, task.title) in wanted and _has_same_tasks(journal.find_run(run), invocation)
-        if is_same and not has_work:
-            tell_machine(journal, Superseded(run, task))
-            session.notes.append(f"this run does {task.id} anew, so your decision in run {run} is set aside")
+        if is_alike and twin and twin.title == task.title and not has_work:
+            tell_machine(journal, Superseded(name, task))
+            notes.append(f"this run does {task.id} anew, so your decision in run {name} is set aside")
         else:
             still_owed.append(task.id)
-    return still_owed
+    if still_owed:
+        notes.append(f"what you decided on {abridged(still_owed)} takes effect with `supervise run --resume`")
+    return notes
 
 
 def _abandon(session: Session, run: RunRecord) -> None:

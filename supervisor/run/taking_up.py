@@ -112,7 +112,7 @@ def _tip(
             ):
                 commits.append(Stacked((name, task), commit))
     for stored in known.values():
-        require_as_left(repo, stored)
+        require_as_left(repo, stored, host=run.id)
     if run.target != run_branch(run.id):
         drop_branch(repo, run_branch(run.id), run.head)
     if not commits:

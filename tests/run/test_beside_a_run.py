@@ -181,19 +181,16 @@ def test_work_reaches_the_linked_worktree_that_sent_it(any_project):
 
 
 @pytest.mark.slow
-def test_a_waiting_run_takes_up_a_new_check_for_its_own_work(any_project):
+def test_a_waiting_run_keeps_its_check_for_its_own_work(any_project):
     project = any_project
-    project.configure(check="true")
-    bad, needy = task("a", "touch pkg/a/bad", review=True), task("c", EDIT_C, needs="b")
-    live = project.launch(bad, task("b", EDIT_B, review=True), needy, flags=["--wait"])
-    await_states(project, live, a="held", b="held")
-    project.configure(check="test ! -e pkg/a/bad")
-    project.supervise("review", "approve", "a")
-    await_states(project, live, a="check_failed")
-    assert "c waits for this work" in project.supervise("land", "b", "--check", "", expect=2).err
-    project.supervise("land", "b")
-    project.outcome(live, 1)
-    assert project.landed_tasks() == ["b", "c"]
+    project.configure(check="test ! -e pkg/c/bad")
+    tasks = task("b", EDIT_B, review=True), task("c", "touch pkg/c/bad", needs="b")
+    live = project.launch(*tasks, flags=["--wait"])
+    await_states(project, live, b="held")
+    project.configure()
+    assert "c waits for this work" in project.supervise("land", "b", expect=2).err
+    assert "keeps the one that it began with" in project.supervise("review", "approve", "b").text
+    assert project.outcome(live, 1).states == {"b": "landed", "c": "check_failed"}
 
 
 @pytest.mark.slow

@@ -374,6 +374,7 @@ def test_an_approval_to_start_is_set_aside_by_a_new_run_of_the_task(any_project)
     project = any_project
     project.run(task("a", 'echo ran >> "$OUT/log"', irreversible=True))
     project.supervise("review", "approve", "a")
+    project.run(flags=["--fresh", "--isolation", "shared", "--base", "HEAD"], expect=2)  # it never starts
     assert "set aside" in project.run(flags=["--fresh"]).text
     project.supervise("review", "approve", "a")
     project.run(flags=["--resume"])

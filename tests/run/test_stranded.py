@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.run.project import EDIT_A, EDIT_B, EDIT_C, task
+from tests.run.project import EDIT_A, EDIT_B, EDIT_C, await_signal, signal, task
 
 pytestmark = pytest.mark.slow
 
@@ -44,3 +44,19 @@ def test_no_command_delivers_the_original_of_an_amended_commit(any_project):
     project.git("merge", "-q", branch)
     project.supervise("review", "approve", "c")
     assert project.landed_tasks() == ["a", "b", "c"] and project.read("pkg/b/b.txt") == "amended\n"
+
+
+def test_a_guest_that_its_host_leaves_behind_is_still_delivered(any_project):
+    project = any_project
+    old = project.run(task("c", EDIT_C, review=True)).json["run"]
+    live = project.launch(task("a", signal("started"), await_signal("go"), EDIT_A))
+    project.wait_for("started")
+    project.write({"pkg/a/a.txt": "mine\n"})
+    project.supervise("review", "approve", "c")
+    project.raise_flag("go")
+    host = project.outcome(live, 1).json["run"]
+    project.supervise("land", host, expect=1)
+    project.git("checkout", ".")
+    project.git("merge", "-q", f"supervise/{host}")
+    project.supervise("land", old)
+    assert sorted(project.landed_tasks()) == ["a", "c"]

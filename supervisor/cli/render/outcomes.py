@@ -172,13 +172,15 @@ def closing(outcome: Snapshot) -> Iterator[Line]:
     yield [(tally(tasks), "bold"), f"{took}; {count(run.checks, 'check')}." if run.check else f"{took}."]
     landed = [task for task in tasks if task.state == "landed"]
     parked = run_branch(run.id)
+    stranded = [task for task in landed if run.has_yet_to_deliver(task)]
+    was_merged_by_hand = stranded and all(task.id in outcome.delivered for task in stranded)
     if run.kind == "compare":
         return
     if run.state == "interrupted":
         kept = f" What has landed so far is on {parked}." if any(t.branch == parked for t in landed) else ""
         again = "supervise run --resume" if run.kind == "run" else "the same command"
         yield [("Interrupted.", "yellow"), f"{kept} Go on with: {again}"]
-    elif run.obstacle and not (landed and all(task.id in outcome.delivered for task in landed)):
+    elif run.obstacle and not was_merged_by_hand:
         yield [(f"{run.target} was not moved: ", "red"), run.obstacle]
         place = f"on {parked}" if any(t.branch == parked for t in landed) else f"at {run.head[:10]}"
         yield [f"  The commits are {place}. When the way is clear: supervise land {run.id}"]

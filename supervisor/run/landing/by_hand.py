@@ -60,7 +60,7 @@ class LandingByHand:
             stranded += rest
         elif rest:
             names = abridged(task.id for task in rest)
-            self._notes.append(f"{names} was delivered once, and lands again only by name")
+            self._notes.append(f"{names} was dropped or left out, and lands only by name")
         stranded += (t for t in tasks if t.state in ("cancelled", "skipped") and t.last and t.last.accepted)
         if stranded and not command.allow and not command.drop:
             return stranded

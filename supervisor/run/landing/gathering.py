@@ -14,7 +14,7 @@ from supervisor.run.landing.by_hand import LandingByHand
 from supervisor.run.landing.saved_work import SavedWork, target_of
 from supervisor.run.landing.stranded import require_as_left
 from supervisor.run.machine.events import ArrivalGroup, Result, StoredRun, Target
-from supervisor.run.machine.state import LandingLine, MachineState
+from supervisor.run.machine.state import MachineState
 from supervisor.run.recovery import up_to_date
 
 
@@ -52,7 +52,10 @@ class Gatherer(msgspec.Struct, frozen=True):
         return self._with_needs(group)
 
     def _in_checkout(self, target: Target, checkout: str) -> Target:
-        is_other = checkout != str(self.saved.repo.root) and os.path.isdir(checkout)
+        repo = self.saved.repo
+        is_other = (
+            checkout != str(repo.root) and os.path.isdir(checkout) and repo.current_branch() != target.branch
+        )
         return msgspec.structs.replace(target, checkout=checkout) if is_other else target
 
     def _group_for(self, command: AnyCommand, run: RunRecord) -> ArrivalGroup:
@@ -60,8 +63,8 @@ class Gatherer(msgspec.Struct, frozen=True):
         saved, state, own, notes = self.saved, self.state, self.state.line, list[str]()
         target = self._in_checkout(target_of(run, command.check, command.id), command.checkout)
         if own and (own.target.run, own.target.branch) == (target.run, target.branch):
-            target = self._within_live_run(command, run, target, own, notes)
-        line = own if own and own.target.ref == target.ref else state.line_taking(target)
+            target = self._within_live_run(command, target, own.target, notes)
+        line = state.line_taking(target)
         if line and not state.is_at_rest(line):
             tip = line.tip
         else:
@@ -73,21 +76,17 @@ class Gatherer(msgspec.Struct, frozen=True):
                 group.has |= saved.work_in(tip, stored, stored.tasks.values(), line.target)
         return group
 
-    def _within_live_run(
-        self, command: AnyCommand, run: RunRecord, target: Target, own: LandingLine, notes: list[str]
-    ) -> Target:
+    def _within_live_run(self, command: AnyCommand, target: Target, own: Target, notes: list[str]) -> Target:
         """The live run's own work goes on its tip, where the tasks that need it look for it."""
-        state = self.state
-        if target.check == own.target.check or (isinstance(command, Decide) and not command.approve):
-            return own.target
-        is_from_file = run.invocation.check == state.runs[run.id].run.invocation.check and not target.checkout
-        if is_from_file and state.is_at_rest(own):
-            notes.append("the check in ownership.yaml has changed, and the run takes the new one from here")
-            return msgspec.structs.replace(own.target, check=target.check)
+        if target.check == own.check:
+            return own
         if isinstance(command, Decide):
-            notes.append("the check in ownership.yaml has changed, but a run that is at work keeps its own")
-            return own.target
-        for live in state.tasks.values():
+            if command.approve:
+                notes.append(
+                    "ownership.yaml has another check now, but the live run keeps the one that it began with"
+                )
+            return own
+        for live in self.state.tasks.values():
             is_waiting = not live.is_guest and live.record.state == "pending"
             if is_waiting and live.needs and command.task in (None, *live.needs):
                 message = f"{live.record.id} waits for this work in the live run, which has another check"

@@ -21,7 +21,6 @@ from supervisor.run.machine.events import (
     Result,
     Stacked,
     StackedProvisionally,
-    Target,
 )
 from supervisor.run.machine.state import LandingLine, LiveTask, MachineState, Transition
 
@@ -31,8 +30,6 @@ _LONGEST_GATHER = 2.0
 
 
 def line_for(state: MachineState, group: ArrivalGroup) -> LandingLine:
-    if state.line and state.line.target.ref == group.target.ref:
-        _retarget(state, group.target)
     line = state.line_taking(group.target)
     if line is None:
         line = state.lines[group.target] = LandingLine(group.target, group.tip, set())
@@ -40,14 +37,6 @@ def line_for(state: MachineState, group: ArrivalGroup) -> LandingLine:
         line.tip, line.has, state.run.head = group.tip, set(), group.tip
     line.has |= group.has
     return line
-
-
-def _retarget(state: MachineState, target: Target) -> None:
-    """Changes the terms of the live run's line. No job may be at work on it."""
-    if state.run and state.line and state.line.target != target:
-        state.lines = {target if line is state.line else old: line for old, line in state.lines.items()}
-        state.line.target, state.run.check = target, target.check
-        state.save(state.run.id, state.run)
 
 
 def lacking_needs(state: MachineState) -> Iterator[Transition]:
@@ -183,14 +172,19 @@ def delivered(state: MachineState, job: Deliver, outcome: Delivered) -> None:
         ):
             run.obstacle = outcome.obstacle
         state.save(run.id, run)
-    is_unheard = outcome.obstacle and not any(command.line is line for command in state.commands)
-    if state.run and is_unheard and line is not state.line:
-        state.run.failed_guests += (task for _, task in line.undelivered)
+    if state.run:
+        guests = [task for name, task in line.undelivered if name != state.run.id]
+        is_heard = line is state.line or any(command.line is line for command in state.commands)
+        if has_arrived:
+            state.run.failed_guests = [task for task in state.run.failed_guests if task not in guests]
+        elif outcome.obstacle and not is_heard:
+            state.run.failed_guests += guests
         state.save(state.run.id, state.run)
     if has_arrived or line is not state.line:
         line.undelivered.clear()
-    if has_arrived and line is state.line:  # what the user drops from now on stays out
-        _retarget(state, replace(line.target, brings_base=False))
+    if has_arrived and line is state.line and line.target.brings_base:
+        line.target = replace(line.target, brings_base=False)  # what the user drops from now on stays out
+        state.lines = {each.target: each for each in state.lines.values()}
 
 
 def give_up(state: MachineState, line: LandingLine, fault: Fault | None) -> None:
