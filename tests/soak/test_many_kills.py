@@ -1,6 +1,5 @@
 """`make test-kills`: too long for `make test`."""
 
-import os
 import random
 import subprocess
 import time
@@ -12,7 +11,6 @@ from tests.run import kills
 from tests.run.project import Project
 
 KINDS = ("overlay", "copy")
-RANDOM_KILLS = int(os.environ.get("RANDOM_KILLS", "200"))
 
 
 def arranged(sandbox, isolation, wide):
@@ -60,7 +58,7 @@ def test_at_each_side_of_each_write_of_a_command(tmp_path_factory, name, when):
         kills.repeat_and_verify(project, name)
 
 
-@pytest.mark.parametrize("seed", range(RANDOM_KILLS))
+@pytest.mark.parametrize("seed", range(200))
 def test_at_a_random_moment(sandbox, whole_run, seed):
     chance, isolation = random.Random(seed), KINDS[seed % 2]
     project = arranged(sandbox, isolation, wide=True)
