@@ -265,6 +265,11 @@ class TaskRecord(msgspec.Struct):
         return self.state == "checking" and self.approved and not self.owed
 
     @property
+    def waives_needs(self) -> bool:
+        """Whether it is still being landed for a `land --force`."""
+        return self.owed and self.terms.force
+
+    @property
     def last_saved(self) -> AttemptRecord | None:
         return next((attempt for attempt in reversed(self.attempts) if attempt.saved), None)
 

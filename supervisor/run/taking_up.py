@@ -64,7 +64,7 @@ def take_up(
             arrival.task = task
         elif records[task.id].state not in causes.SUCCEEDED and assembly.is_done(tip, task):
             arrival.outcome = causes.NothingToLand("its output is already there")
-        arrival.needs = () if records[task.id].owed and records[task.id].terms.force else needs
+        arrival.needs = () if records[task.id].waives_needs else needs
         arrivals.append(arrival)
     owed, decided = [], session.journal.owed() if with_owed else []
     for name, record in decided:

@@ -118,7 +118,7 @@ class SavedWork:
     def arrival(self, stored: StoredRun, record: TaskRecord, task: Task | None, with_work: bool) -> Arrival:
         """`with_work` takes up its last attempt's saved work, which is judged again by today's owners."""
         needs = tuple(need for need in task.needs if need in stored.tasks) if task else ()
-        if record.owed and record.terms.force:
+        if record.waives_needs:
             needs = ()
         arrival = Arrival(stored, record.id, task, needs=needs)
         if with_work and record.last and record.last.saved:
