@@ -1,7 +1,7 @@
 """The verdict: one pure function from changes and a scope to violations."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal, NamedTuple
 
 from boundary.patterns import Pattern, PatternSet
@@ -24,17 +24,19 @@ class Scope:
     paths: tuple[Pattern, ...] = ()
     protect: tuple[Pattern, ...] = ()
     exclusive: bool = False
+    #: Like `paths`, but these may be reserved.
+    allow: tuple[Pattern, ...] = ()
 
     def within(self, ownership: Territory) -> "Scope":
         """This scope without the owners that no longer exist."""
         owners = tuple(name for name in self.owners if name in ownership.paths)
-        return Scope(owners, self.paths, self.protect, self.exclusive)
+        return replace(self, owners=owners)
 
     def patterns(self, ownership: Territory) -> list[Pattern]:
         if self.exclusive:
             return [Pattern.parse(".")]
         owned = [pattern for name in self.owners for pattern in ownership.paths[name]]
-        return list(dict.fromkeys([*owned, *self.paths]))
+        return list(dict.fromkeys([*owned, *self.paths, *self.allow]))
 
 
 class Violation(NamedTuple):
@@ -59,7 +61,7 @@ def judge(
     """Finds the changes that lie outside the scope. For each, the first rule that applies decides."""
     verdict = Verdict()
     config, owners = frozenset(config_files), frozenset(scope.owners)
-    paths, protect = PatternSet(scope.paths), PatternSet(scope.protect)
+    paths, protect, allow = map(PatternSet, (scope.paths, scope.protect, scope.allow))
     for path, change in changes:
         rule: Rule
         owner = None
@@ -72,7 +74,7 @@ def judge(
         elif path in ownership.discard:
             verdict.discarded.append(path)
             continue
-        elif path in ownership.merge:
+        elif path in ownership.merge or (scope.allow and path in allow):
             continue
         elif path in ownership.reserved:
             rule = "reserved"

@@ -88,9 +88,9 @@ def _busiest_owner(changes: Iterable[Change], ownership: Ownership) -> str | Non
 def _without_reserved(scope: Scope) -> Scope:
     """A trailer's scope, less its right to reserved paths.
 
-    Anyone can write a trailer, so an exclusive one opens no reserved path.
+    Anyone can write a trailer, so neither `exclusive` nor `allow` opens a reserved path.
     """
-    return Scope(paths=(Pattern.parse("."),)) if scope.exclusive else scope
+    return Scope(scope.owners, (Pattern.parse("."),) if scope.exclusive else (*scope.paths, *scope.allow))
 
 
 def _union(scopes: Sequence[Scope]) -> Scope:

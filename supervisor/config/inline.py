@@ -32,7 +32,7 @@ def inline_tasks(
             problems.append(Problem("--task", None, f"{argument!r} lacks a scope or a prompt", hint))
             continue
         name = _free_id(words[0], tasks)
-        tasks[name] = Task(name, _scope(words, around, problems), prompt.strip(), agent)
+        tasks[name] = Task(name, _scope(words, around, problems), prompt.strip(), agent, continues=True)
     warnings = (around.unusable(pattern) for task in tasks.values() for pattern in task.scope.paths)
     return Workload(tuple(tasks.values()), warnings=tuple(filter(None, warnings)))
 

@@ -8,6 +8,7 @@ from boundary.patterns import Pattern
 from supervisor.config.units import Dollars, Duration, Tokens
 
 GatewayMode = Literal["pace", "record", "off"]
+Again = Literal["continue", "fresh"]
 
 
 class BudgetSpec(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
@@ -66,11 +67,20 @@ class AgentSpec(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     command: tuple[str, ...] = ()
     acp: tuple[str, ...] = ()
 
+    @property
+    def reads_prompts(self) -> bool:
+        """Whether it is sure to act on what its prompt says of earlier work. A mere program may not."""
+        return bool(self.preset or self.acp)
+
 
 class Defaults(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     agent: str | None = None
+    owner: tuple[str, ...] = ()
+    paths: tuple[Pattern, ...] = ()
+    allow: tuple[Pattern, ...] = ()
     timeout: Duration | None = None
     retries: int = 0
+    again: Again | None = None
     budget: BudgetSpec | None = None
     protect: tuple[Pattern, ...] = ()
     pool: str | None = None
@@ -82,6 +92,7 @@ class TaskSpec(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     id: str = ""
     owner: tuple[str, ...] = ()
     paths: tuple[Pattern, ...] = ()
+    allow: tuple[Pattern, ...] = ()
     exclusive: bool = False
     protect: tuple[Pattern, ...] = ()
     prompt: str = ""
@@ -92,6 +103,7 @@ class TaskSpec(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     after: tuple[str, ...] = ()
     timeout: Duration | ScaledTime | None = None
     retries: int | None = None
+    again: Again | None = None
     budget: TaskBudget | None = None
     pool: str | None = None
     map: tuple[Pattern, ...] = ()

@@ -27,5 +27,7 @@ class Surroundings(msgspec.Struct, frozen=True):
     def unusable(self, pattern: Pattern) -> str | None:
         """Why listing `pattern` under a task's `paths` grants nothing."""
         if self.ownership and any(reserved.covers(pattern) for reserved in self.ownership.reserved):
-            return f"'{pattern}' is reserved, so only a task with 'exclusive: true' may change it"
+            return (
+                f"'{pattern}' is reserved, so a task may change it only under 'allow', or if it is exclusive"
+            )
         return None

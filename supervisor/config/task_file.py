@@ -9,7 +9,7 @@ from boundary.schema import Document
 from boundary.verdict import Scope
 from supervisor.config.limits import Keys, check_limits, check_pool, map_limits, own_budget
 from supervisor.config.maps import expand
-from supervisor.config.spec import AgentSpec, ScaledTime, TaskSpec, TasksSpec
+from supervisor.config.spec import AgentSpec, Defaults, ScaledTime, TaskSpec, TasksSpec
 from supervisor.config.surroundings import Surroundings
 from supervisor.config.tasks import Task, Workload
 
@@ -52,6 +52,7 @@ class _Reader:
                 ("review", "max_waiting"), "'max_waiting' cannot be 0", "leave it out for no limit"
             )
         self._check_pool_name(("defaults",), spec.defaults.pool)
+        self._check_scope(("defaults",), spec.defaults)
         for name, pool in spec.pools.items():
             check_pool(self._document, name, pool)
         for name, agent in spec.agents.items():
@@ -134,11 +135,12 @@ class _Reader:
             for index, name in enumerate(names):
                 if name not in self._positions:
                     self._document.unknown((*at, key, index), "task", name, self._positions)
+        scope, agent, again = self._scope(at, spec), self._agent(at, spec), spec.again or defaults.again
         return Task(
             id=spec.id,
-            scope=self._scope(at, spec),
+            scope=scope,
             prompt=spec.prompt,
-            agent=self._agent(at, spec),
+            agent=agent,
             run=spec.run,
             needs=spec.needs,
             after=spec.after,
@@ -149,30 +151,40 @@ class _Reader:
             gates=(*defaults.gates, *spec.gates),
             review=defaults.review if spec.review is None else spec.review,
             irreversible=spec.irreversible,
+            continues=again == "continue" if again else bool(agent and agent.reads_prompts),
         )
 
     def _scope(self, at: Keys, spec: TaskSpec) -> Scope:
-        listed = self._document.has(*at, "owner") or self._document.has(*at, "paths")
-        if self._document.has(*at, "map"):
-            if listed or spec.exclusive:
-                hint = "remove 'owner', 'paths' and 'exclusive'"
-                self._complain((*at, "map"), "in a map, each child's scope is its one output", hint)
-        elif not listed and not spec.exclusive:
-            self._complain(at, f"{_called(spec)} has no scope", "add 'owner', 'paths' or 'exclusive: true'")
+        defaults, is_map = self._spec.defaults, self._document.has(*at, "map")
+        listed = [key for key in ("owner", "paths", "allow") if self._document.has(*at, key)]
+        if is_map and (listed or spec.exclusive):
+            hint = "remove 'owner', 'paths', 'allow' and 'exclusive'"
+            self._complain((*at, "map"), "in a map, each child's scope is its one output", hint)
         if listed and spec.exclusive:
-            hint = "remove 'owner' and 'paths'; 'protect' keeps paths from it"
+            hint = "remove 'owner', 'paths' and 'allow'; 'protect' keeps paths from it"
             self._complain((*at, "exclusive"), "an exclusive task's scope is the whole repository", hint)
+        self._check_scope(at, spec)
+        protect = (*defaults.protect, *spec.protect)
+        if is_map or spec.exclusive:
+            return Scope(protect=protect, exclusive=spec.exclusive)
+        if not (listed or any(self._document.has("defaults", key) for key in ("owner", "paths"))):
+            hint = "add 'owner', 'paths' or 'exclusive: true'; 'paths: [.]' is all that is not reserved"
+            self._complain(at, f"{_called(spec)} has no scope", hint)
+        given = spec if {"owner", "paths"}.intersection(listed) else defaults
+        allow = tuple(dict.fromkeys((*defaults.allow, *spec.allow)))
+        return Scope(tuple(dict.fromkeys(given.owner)), given.paths, protect, allow=allow)
+
+    def _check_scope(self, at: Keys, spec: TaskSpec | Defaults) -> None:
         if ownership := self._around.ownership:
             for index, name in enumerate(spec.owner):
                 if name not in ownership.owners:
                     self._document.unknown((*at, "owner", index), "owner", name, ownership.owners)
+        allow = (*self._spec.defaults.allow, *spec.allow)
         for index, pattern in enumerate(spec.paths):
-            if why := self._around.unusable(pattern):
+            if not any(it.covers(pattern) for it in allow) and (why := self._around.unusable(pattern)):
                 self._warnings.append(
                     f"{self._document.file}:{self._document.line(*at, 'paths', index)}: {why}"
                 )
-        protect = (*self._spec.defaults.protect, *spec.protect)
-        return Scope(tuple(dict.fromkeys(spec.owner)), spec.paths, protect, spec.exclusive)
 
     def _agent(self, at: Keys, spec: TaskSpec) -> AgentSpec | None:
         given = [key for key in ("run", "command", "agent") if self._document.has(*at, key)]

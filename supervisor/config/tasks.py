@@ -44,6 +44,10 @@ class Task:
     gates: tuple[str, ...] = ()
     review: bool = False
     irreversible: bool = False
+    #: `overlap: merge`: it holds no scope, and its result is merged with whatever landed meanwhile.
+    merges: bool = False
+    #: `again: continue`: a further attempt starts from the earlier one's work.
+    continues: bool = False
     item: Item | None = None
     #: Added to the environment of its commands.
     variables: tuple[tuple[str, str], ...] = ()

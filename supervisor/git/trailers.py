@@ -23,8 +23,9 @@ def format_stamp(run: str, task: str | None, scope: Scope) -> str:
     """The trailers of a task's commit, or without a task, of the run's `regenerate` commit."""
     lines = [("Run", run), ("Task", _quoted(task)) if task else ("Regenerated", "true")]
     lines += [("Owner", owner) for owner in scope.owners]
-    # './' keeps a leading space, which git would trim.
-    lines += [("Path", f"./{path}/" if path.text != path.text.strip() else path.text) for path in scope.paths]
+    for key, paths in (("Path", scope.paths), ("Allow", scope.allow)):
+        # './' keeps a leading space, which git would trim.
+        lines += [(key, f"./{path}/" if path.text != path.text.strip() else path.text) for path in paths]
     lines += [("Exclusive", "true")] if scope.exclusive else []
     return "".join(f"Supervise-{key}: {value}\n" for key, value in lines)
 
@@ -36,9 +37,9 @@ def parse_stamp(lines: Iterable[str]) -> Stamp:
         if key.lower().startswith("supervise-"):
             values.setdefault(key.lower().removeprefix("supervise-"), []).append(value.strip(" \t\r"))
     scope = None
-    if values.keys() & {"owner", "path", "exclusive", "regenerated"}:
-        paths = tuple(pattern for text in values.get("path", ()) if (pattern := _pattern(text)))
-        scope = Scope(tuple(values.get("owner", ())), paths, exclusive="true" in values.get("exclusive", ()))
+    if values.keys() & {"owner", "path", "allow", "exclusive", "regenerated"}:
+        paths, allow = (tuple(filter(None, map(_pattern, values.get(key, ())))) for key in ("path", "allow"))
+        scope = Scope(tuple(values.get("owner", ())), paths, (), "true" in values.get("exclusive", ()), allow)
     return Stamp(
         next(iter(values.get("run", ())), None), next(map(_unquoted, values.get("task", ())), None), scope
     )

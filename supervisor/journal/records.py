@@ -11,7 +11,7 @@ from supervisor.config.spec import AgentSpec, BudgetSpec
 from supervisor.config.tasks import Item, Task
 from supervisor.config.units import Dollars, Tokens
 from supervisor.git.refs import run_branch
-from supervisor.journal.causes import AnyCause, State
+from supervisor.journal.causes import AnyCause, State, TurnedDown
 
 
 class ViolationRecord(msgspec.Struct):
@@ -26,15 +26,18 @@ class ScopeRecord(msgspec.Struct):
     paths: list[str] = []
     protect: list[str] = []
     exclusive: bool = False
+    allow: list[str] = []
 
     @classmethod
     def of(cls, scope: Scope) -> "ScopeRecord":
-        paths, protect = ([f"./{p}/" for p in patterns] for patterns in (scope.paths, scope.protect))
-        return cls(list(scope.owners), paths, protect, scope.exclusive)
+        paths, protect, allow = ([f"./{p}/" for p in it] for it in (scope.paths, scope.protect, scope.allow))
+        return cls(list(scope.owners), paths, protect, scope.exclusive, allow)
 
     def load(self) -> Scope:
-        paths, protect = (tuple(map(Pattern.parse, texts)) for texts in (self.paths, self.protect))
-        return Scope(tuple(self.owners), paths, protect, self.exclusive)
+        paths, protect, allow = (
+            tuple(map(Pattern.parse, it)) for it in (self.paths, self.protect, self.allow)
+        )
+        return Scope(tuple(self.owners), paths, protect, self.exclusive, allow)
 
 
 class RequestRecord(msgspec.Struct):
@@ -138,6 +141,8 @@ class Definition(msgspec.Struct, omit_defaults=True):
     gates: tuple[str, ...] = ()
     review: bool = False
     irreversible: bool = False
+    merges: bool = False
+    continues: bool = False
     item: Item | None = None
     variables: tuple[tuple[str, str], ...] = ()
     budget: tuple[float | None, int | None] | None = None
@@ -190,6 +195,8 @@ class AttemptRecord(msgspec.Struct):
     base: str
     #: File names are relative to the journal's folder.
     log: str | None = None
+    #: The number of the earlier attempt that it goes on from. None if it starts afresh.
+    continues: int | None = None
     check_log: str | None = None
     #: When it began to wait for its turn, and when that came. Its workspace is ready at `started`.
     queued: float | None = None
@@ -268,6 +275,16 @@ class TaskRecord(msgspec.Struct):
     def waives_needs(self) -> bool:
         """Whether it is still being landed for a `land --force`."""
         return self.owed and self.terms.force
+
+    @property
+    def attempt_to_continue(self) -> int | None:
+        """The latest attempt that left work, or else whose child ran. Work that was turned down is not."""
+        for attempt in reversed(self.attempts):
+            if type(attempt.cause) is TurnedDown:
+                return None
+            if attempt.saved or (attempt.ended and not attempt.continues):
+                return attempt.number
+        return self.attempts[-1].number if self.attempts else None
 
     @property
     def last_saved(self) -> AttemptRecord | None:

@@ -56,7 +56,11 @@ def shortened(name: str, room: int) -> str:
 
 def scope_text(task: TaskRecord) -> str:
     scope = task.scope.load()
-    return "everything" if scope.exclusive else abridged([*scope.owners, *map(str, scope.paths)], 3)
+    return (
+        "everything"
+        if scope.exclusive
+        else abridged([*scope.owners, *map(str, (*scope.paths, *scope.allow))], 3)
+    )
 
 
 def duration(attempt: AttemptRecord | None) -> str:

@@ -142,4 +142,8 @@ def _action(task: Task) -> str:
 
 
 def _digest(task: Task) -> str:
-    return hashlib.sha256(ascii((task.run, task.agent, task.prompt, task.scope)).encode()).hexdigest()[:40]
+    """Journals hold it, so it stays as it was for a task without `allow`."""
+    shown = (
+        f"({task.run!a}, {task.agent!a}, {task.prompt!a}, {ascii(task.scope).replace(', allow=())', ')')})"
+    )
+    return hashlib.sha256(shown.encode()).hexdigest()[:40]

@@ -193,9 +193,9 @@ def _start(state: MachineState, live: LiveTask) -> None:
     assert live.task
     record, number = live.record, len(live.record.attempts) + 1
     log = log_name(live.run.id, record.id, number)
-    record.attempts.append(
-        AttemptRecord(number, live.line.start, log, queued=live.queued, admitted=state.now)
-    )
+    attempt = AttemptRecord(number, live.line.start, log, queued=live.queued, admitted=state.now)
+    attempt.continues = record.attempt_to_continue if live.task.continues else None
+    record.attempts.append(attempt)
     transitions.move(state, live, causes.Started())
     others = state.runs[live.run.id].tasks
     unlanded = {

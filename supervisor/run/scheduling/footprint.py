@@ -24,7 +24,9 @@ class Footprint:
         self._ownership = ownership
         # Merged paths are reconciled at landing, so any number of tasks may have them.
         self._paths = [
-            path for path in scope.paths if not any(merged.covers(path) for merged in ownership.merge)
+            path
+            for path in (*scope.paths, *scope.allow)
+            if not any(merged.covers(path) for merged in ownership.merge)
         ]
         # A path stands for an owner only if it covers it: a hundred files of one package can run together.
         self.owners = frozenset(scope.owners).union(*map(ownership.covered_by, self._paths))
