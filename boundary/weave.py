@@ -17,6 +17,9 @@ NOBODY = -1
 _LINE = re.compile(rb"[^\n]*\n")
 # Not '=======': alone, that underlines a heading.
 _MARKER = re.compile(rb"^(?:<{7,}|>{7}|\|{7})(?: [^\r\n]*)?(?=\r?$)", re.MULTILINE)
+# Under a word of its own length, it is a heading in a comment.
+_SEPARATOR = re.compile(rb"(?<!\n\w{7}\n)^={7}(?=\r?$)", re.MULTILINE)
+_PROSE = (".md", ".markdown", ".mdx", ".rst", ".txt", ".adoc")
 
 
 class Line(NamedTuple):
@@ -29,6 +32,11 @@ class Line(NamedTuple):
 def adds_markers(old: bytes, new: bytes) -> bool:
     """Whether `new` has a conflict marker that `old` lacks."""
     return bool(Counter(_MARKER.findall(new)) - Counter(_MARKER.findall(old)))
+
+
+def adds_separator(path: str, old: bytes, new: bytes) -> bool:
+    """Whether `new` has the middle marker of a conflict that `old` lacks. In prose it may be an underline."""
+    return not path.lower().endswith(_PROSE) and len(_SEPARATOR.findall(new)) > len(_SEPARATOR.findall(old))
 
 
 class Weave:

@@ -5,7 +5,7 @@ from typing import Annotated, Literal, cast, get_args
 import typer
 
 from boundary.problems import suggest
-from supervisor.config.spec import GatewayMode
+from supervisor.config.spec import GatewayMode, Overlap
 from supervisor.errors import SuperviseError
 
 Isolation = Literal["auto", "overlay", "copy", "shared"]
@@ -27,6 +27,12 @@ GatewayOption = Annotated[
     str | None,
     typer.Option("--gateway", metavar="|".join(get_args(GatewayMode)), help="What to do with model traffic."),
 ]
+OverlapOption = Annotated[
+    str | None,
+    typer.Option(
+        "--overlap", metavar="|".join(get_args(Overlap)), help="What tasks do whose scopes overlap."
+    ),
+]
 RunOption = Annotated[
     str | None, typer.Option("--run", metavar="RUN", help="Look for the task in this run, not the newest.")
 ]
@@ -38,6 +44,10 @@ def parse_isolation(text: str | None) -> Isolation | None:
 
 def parse_gateway(text: str | None) -> GatewayMode | None:
     return cast(GatewayMode | None, _choice("--gateway", text, get_args(GatewayMode)))
+
+
+def parse_overlap(text: str | None) -> Overlap | None:
+    return cast(Overlap | None, _choice("--overlap", text, get_args(Overlap)))
 
 
 def _choice(flag: str, text: str | None, choices: tuple[str, ...]) -> str | None:

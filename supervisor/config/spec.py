@@ -9,6 +9,7 @@ from supervisor.config.units import Dollars, Duration, Tokens
 
 GatewayMode = Literal["pace", "record", "off"]
 Again = Literal["continue", "fresh"]
+Overlap = Literal["wait", "merge"]
 
 
 class BudgetSpec(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
@@ -78,6 +79,7 @@ class Defaults(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     owner: tuple[str, ...] = ()
     paths: tuple[Pattern, ...] = ()
     allow: tuple[Pattern, ...] = ()
+    overlap: Overlap | None = None
     timeout: Duration | None = None
     retries: int = 0
     again: Again | None = None
@@ -94,6 +96,7 @@ class TaskSpec(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     paths: tuple[Pattern, ...] = ()
     allow: tuple[Pattern, ...] = ()
     exclusive: bool = False
+    overlap: Overlap | None = None
     protect: tuple[Pattern, ...] = ()
     prompt: str = ""
     agent: str | None = None
@@ -116,6 +119,7 @@ class TaskSpec(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 class TasksSpec(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     version: Literal[1] = 1
     jobs: int | Literal["auto"] = "auto"
+    overlap: Overlap = "wait"
     dependencies: Literal["wait", "ignore"] = "wait"
     gateway: GatewayMode = "pace"
     budget: BudgetSpec | None = None

@@ -151,8 +151,9 @@ class _Reader:
             gates=(*defaults.gates, *spec.gates),
             review=defaults.review if spec.review is None else spec.review,
             irreversible=spec.irreversible,
+            overlap=spec.overlap,
             continues=again == "continue" if again else bool(agent and agent.reads_prompts),
-        )
+        ).under(defaults.overlap or self._spec.overlap)
 
     def _scope(self, at: Keys, spec: TaskSpec) -> Scope:
         defaults, is_map = self._spec.defaults, self._document.has(*at, "map")

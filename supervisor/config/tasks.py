@@ -1,6 +1,6 @@
 """Tasks as the run sees them: checked, and with their defaults filled in."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal, NamedTuple
 
 import msgspec
@@ -10,6 +10,7 @@ from supervisor.config.spec import (
     AgentSpec,
     BudgetSpec,
     GatewayMode,
+    Overlap,
     PoolSpec,
     ReviewSpec,
     Scaled,
@@ -18,6 +19,8 @@ from supervisor.config.spec import (
     ScaledTokens,
 )
 from supervisor.config.units import Dollars, Tokens
+
+_NOTHING = Scope()
 
 
 class Item(NamedTuple):
@@ -44,6 +47,10 @@ class Task:
     gates: tuple[str, ...] = ()
     review: bool = False
     irreversible: bool = False
+    #: Its own key, which wins over that of the run.
+    overlap: Overlap | None = None
+    #: Whether it lands on a branch of its own, and so meets no other task.
+    has_own_branch: bool = False
     #: `overlap: merge`: it holds no scope, and its result is merged with whatever landed meanwhile.
     merges: bool = False
     #: `again: continue`: a further attempt starts from the earlier one's work.
@@ -51,6 +58,16 @@ class Task:
     item: Item | None = None
     #: Added to the environment of its commands.
     variables: tuple[tuple[str, str], ...] = ()
+
+    @property
+    def held_scope(self) -> Scope:
+        """What other tasks must keep off while it is at work."""
+        return _NOTHING if self.merges or self.has_own_branch else self.scope
+
+    def under(self, overlap: Overlap) -> "Task":
+        """This task in a run with that `overlap`."""
+        merges = (self.overlap or overlap) == "merge" and not (self.scope.exclusive or self.irreversible)
+        return self if merges == self.merges else replace(self, merges=merges)
 
     @property
     def title(self) -> str:

@@ -55,6 +55,12 @@ class Parked(Cause):
     state, words = "pending", "parked: {}"
 
 
+class Postponed(Cause):
+    """Its work is done, but changes the scope of a task that waits for a person."""
+
+    state, words = "pending", "its work is done, and is merged once {} is decided"
+
+
 class ApprovedToStart(Cause):
     state, words, decision = "pending", "approved to start", "approved"
 
@@ -138,7 +144,7 @@ class Conflicted(Cause):
 
 
 class MergeConflicted(Conflicted):
-    """In a `merge` path, where tasks are meant to meet."""
+    """In a `merge` path or under `overlap: merge`, where tasks are meant to meet."""
 
     free_reruns = 10
 
@@ -173,7 +179,7 @@ KILLED = CutShort("the supervisor was killed")
 AnyCause = (
     (Queued | WillRetry | Parked | ApprovedToStart | Started | Accepted | Approved | Provisional)
     | (AwaitsPerson | Landed | NothingToLand | OutOfScope | Trespassed | TrespassedAndGaveUp)
-    | (TurnedDown | SentBack | ChildFailed)
+    | (TurnedDown | SentBack | ChildFailed | Postponed)
     | (SetupBroken | AttemptFailed | GaveUp | Conflicted | MergeConflicted | CheckFailed | BaseFails)
     | (NeedMissing | NeedDropped | NotStarted | CutShort)
 )

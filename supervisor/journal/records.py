@@ -7,7 +7,7 @@ import msgspec
 from boundary.ownership import OWNERSHIP_FILE
 from boundary.patterns import Pattern
 from boundary.verdict import ChangeKind, Rule, Scope
-from supervisor.config.spec import AgentSpec, BudgetSpec
+from supervisor.config.spec import AgentSpec, BudgetSpec, Overlap
 from supervisor.config.tasks import Item, Task
 from supervisor.config.units import Dollars, Tokens
 from supervisor.git.refs import run_branch
@@ -197,6 +197,10 @@ class AttemptRecord(msgspec.Struct):
     log: str | None = None
     #: The number of the earlier attempt that it goes on from. None if it starts afresh.
     continues: int | None = None
+    #: The files in which that work lay with conflict markers.
+    conflicts: list[str] = []
+    #: The paths at which it conflicted and no marker could say so, and that the workspace therefore lacked.
+    left_out: list[str] = []
     check_log: str | None = None
     #: When it began to wait for its turn, and when that came. Its workspace is ready at `started`.
     queued: float | None = None
@@ -228,6 +232,11 @@ class AttemptRecord(msgspec.Struct):
     last_output: str | None = None
     #: Set while the child is silent for long: since when.
     silent_since: float | None = None
+
+    @property
+    def has_work(self) -> bool:
+        """One that was cut off before its child began may hold a mere part of the work that it was given."""
+        return self.saved is not None and (self.started is not None or self.continues is None)
 
 
 class TaskRecord(msgspec.Struct):
@@ -282,13 +291,13 @@ class TaskRecord(msgspec.Struct):
         for attempt in reversed(self.attempts):
             if type(attempt.cause) is TurnedDown:
                 return None
-            if attempt.saved or (attempt.ended and not attempt.continues):
+            if attempt.has_work or (attempt.ended and not attempt.continues):
                 return attempt.number
-        return self.attempts[-1].number if self.attempts else None
+        return self.attempts[-1].number if self.attempts and not self.attempts[-1].saved else None
 
     @property
     def last_saved(self) -> AttemptRecord | None:
-        return next((attempt for attempt in reversed(self.attempts) if attempt.saved), None)
+        return next((attempt for attempt in reversed(self.attempts) if attempt.has_work), None)
 
 
 class CheckRecord(msgspec.Struct):
@@ -314,6 +323,7 @@ class Invocation(msgspec.Struct):
     agent: str | None = None
     only: list[str] = []
     jobs: int | Literal["auto"] | None = None
+    overlap: Overlap | None = None
     isolation: Literal["auto", "overlay", "copy", "shared"] | None = None
     check: str | None = None
     branch: str | None = None
@@ -322,6 +332,11 @@ class Invocation(msgspec.Struct):
     #: Whether items whose output is there are done again.
     redo: bool = False
     wait: bool = False
+
+    @property
+    def has_own_branches(self) -> bool:
+        """Whether each task lands on a branch of its own."""
+        return "{task}" in (self.branch or "")
 
 
 RunState = Literal["running", "interrupted", "parked", "waiting", "finished", "abandoned"]
@@ -360,8 +375,7 @@ class RunRecord(msgspec.Struct):
 
     @property
     def has_own_branches(self) -> bool:
-        """Whether each task lands on a branch of its own."""
-        return "{task}" in (self.invocation.branch or "")
+        return self.invocation.has_own_branches
 
     @property
     def single_target(self) -> str | None:

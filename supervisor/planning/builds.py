@@ -32,7 +32,7 @@ def build_directories(repo: Repository, ownership: Ownership) -> Callable[[Scope
                 package
                 for package in written
                 if pattern.matches(package)
-                and (pattern in scope.paths or ownership.owner_of(package) in scope.owners)
+                and (pattern in (*scope.paths, *scope.allow) or ownership.owner_of(package) in scope.owners)
             )
         return {output for package in touched for output in written[package]}
 

@@ -97,6 +97,8 @@ class Assembly:
         return is_done(self._repo, self._session.objects, self._run, tip, task)
 
     def _can_run(self, task: Task) -> bool:
+        if task.merges and self._in_place and self._workload.tasks:
+            return False
         return not (task.budget and self._workload.tasks and self._run.gateway == "off")
 
     @cached_property
@@ -176,7 +178,13 @@ class Assembly:
             self._session.objects, workload, (a.task for a in unfinished if a.task and not a.outcome)
         )
         self._attempts = Attempts(
-            self._session.objects, self._ownership, self._lease, self._gates, self._stopper
+            self._session.objects,
+            self._ownership,
+            self._lease,
+            self._gates,
+            self._stopper,
+            repo,
+            self._report,
         )
 
     def _lease(self, job: RunAttempt, brief: Brief, request: Request) -> tuple[Workspace, Child]:

@@ -13,6 +13,7 @@ from supervisor.run.landing.saved_work import target_of
 from supervisor.run.landing.stranded import require_as_left
 from supervisor.run.machine.events import Arrival, ArrivalGroup, Began, Stacked, StoredRun, Target
 from supervisor.run.recovery import up_to_date
+from supervisor.run.scheduling.advice import overlap_advice
 from supervisor.run.session import Session
 from supervisor.run.workload import Assignment
 
@@ -66,6 +67,13 @@ def take_up(
             arrival.outcome = causes.NothingToLand("its output is already there")
         arrival.needs = () if records[task.id].waives_needs else needs
         arrivals.append(arrival)
+    if run.kind == "run" and run.invocation.isolation != "shared":
+        to_run = [
+            a.task
+            for a in arrivals
+            if a.task and not a.outcome and records[a.id].state not in causes.SUCCEEDED
+        ]
+        notes += overlap_advice(to_run, assignment.workload, assignment.ownership, run.jobs)
     owed, decided = [], session.journal.owed() if with_owed else []
     for name, record in decided:
         if (name != run.id or record.id not in wanted) and (name, record.id) not in dict(undelivered):

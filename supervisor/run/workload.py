@@ -1,6 +1,7 @@
 """From how a run was asked for to its ownership and tasks, with every mistake found at once."""
 
 import os
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -12,7 +13,7 @@ from supervisor.agents.registry import PRESETS, obstacle
 from supervisor.config.inline import inline_tasks
 from supervisor.config.surroundings import Surroundings
 from supervisor.config.task_file import read_tasks
-from supervisor.config.tasks import Workload
+from supervisor.config.tasks import Task, Workload
 from supervisor.git.ignored import ignored_among, untracked_among
 from supervisor.git.repository import Repository
 from supervisor.journal.records import Invocation, PoolRecord, RunRecord
@@ -67,7 +68,7 @@ def load(repo: Repository, invocation: Invocation) -> Assignment:
             workload = read_tasks(_read(invocation.file, shown), shown, around, problems)
         else:
             workload = inline_tasks(invocation.tasks, invocation.agent, around, problems)
-        workload = _select(workload, invocation.only, problems)
+        workload = _as_invoked(_select(workload, invocation.only, problems), invocation, problems)
     except InvalidInput as error:
         problems += error.problems
     if workload.has_budget and (invocation.gateway or workload.gateway) == "off":
@@ -93,6 +94,29 @@ def _read(path: str, shown: str) -> bytes:
         elif "." not in os.path.basename(path) and not os.path.lexists(path):
             hint += "; --only ID picks one task"
         raise InvalidInput([Problem(shown, None, f"cannot read it: {error.strerror}", hint)]) from None
+
+
+def _as_invoked(workload: Workload, invocation: Invocation, problems: list[Problem]) -> Workload:
+    tasks = workload.tasks
+    if overlap := invocation.overlap:
+        tasks = tuple(task.under(overlap) for task in tasks)
+    if invocation.has_own_branches:
+        tasks = tuple(replace(task, has_own_branch=True) for task in tasks)
+    if invocation.isolation == "shared":
+        problems += (
+            Problem("--isolation", None, f"{key} needs a workspace for each task, but {task.id} has it", hint)
+            for key, hint, task in _beyond_one_tree(tasks)
+        )
+    return replace(workload, tasks=tasks)
+
+
+def _beyond_one_tree(tasks: Sequence[Task]) -> Iterator[tuple[str, str, Task]]:
+    """In one tree, only their scopes tell the children's work apart, and no earlier work can lie there."""
+    if task := next((task for task in tasks if task.merges), None):
+        yield "'overlap: merge'", "take another --isolation, or 'overlap: wait'", task
+    scripts = (task for task in tasks if not (task.agent and task.agent.reads_prompts))
+    if task := next((task for task in scripts if task.continues), None):
+        yield "'again: continue'", "take another --isolation, or 'again: fresh'", task
 
 
 def _select(workload: Workload, only: list[str], problems: list[Problem]) -> Workload:

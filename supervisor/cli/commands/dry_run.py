@@ -17,6 +17,7 @@ from supervisor.journal.records import Invocation
 from supervisor.journal.store import Journal
 from supervisor.run.features.maps import is_done
 from supervisor.run.opening import new_run
+from supervisor.run.scheduling.advice import overlap_advice
 from supervisor.run.scheduling.forecast import Forecast, forecast
 from supervisor.run.start import landed_already, with_default_file
 from supervisor.run.workload import load
@@ -37,7 +38,8 @@ def show_forecast(repo: Repository, asked: Invocation, as_json: bool) -> None:
     to_do = tuple(task for task in workload.tasks if task.id not in done)
     forecasts = forecast(to_do, ownership, workload.pools, workload.dependencies)
     repeated = [] if asked.redo else landed_already(Journal(repo.state_dir), invocation, assignment)
-    for warning in (*workload.warnings, *repeated):
+    advice = [] if asked.isolation == "shared" else overlap_advice(to_do, workload, ownership, run.jobs)
+    for warning in (*workload.warnings, *repeated, *advice):
         warn(warning)
     if as_json:
         tasks = [

@@ -12,9 +12,11 @@ from supervisor.cli.options import (
     GatewayOption,
     IsolationOption,
     JsonOption,
+    OverlapOption,
     parse_gateway,
     parse_isolation,
     parse_jobs,
+    parse_overlap,
 )
 from supervisor.cli.render.follow import follow
 from supervisor.errors import SuperviseError
@@ -28,6 +30,7 @@ def command(
     jobs: Annotated[
         str | None, typer.Option("--jobs", "-j", metavar="N|auto", help="How many children run at once.")
     ] = None,
+    overlap: OverlapOption = None,
     isolation: IsolationOption = None,
     check: CheckOption = None,
     agent: Annotated[
@@ -67,6 +70,7 @@ def command(
         agent=agent,
         only=only or [],
         jobs=None if jobs is None else parse_jobs(jobs),
+        overlap=parse_overlap(overlap),
         isolation=parse_isolation(isolation),
         check=check,
         branch=branch,

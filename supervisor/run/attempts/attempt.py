@@ -1,5 +1,6 @@
 """The job `RunAttempt`: from leasing a workspace to saved and judged work."""
 
+import copy
 from collections.abc import Callable
 
 import msgspec
@@ -8,13 +9,16 @@ from boundary.ownership import Ownership
 from boundary.words import abridged
 from supervisor.errors import Interrupted
 from supervisor.git.objects import Objects
+from supervisor.git.refs import work_ref
+from supervisor.git.repository import Repository
 from supervisor.journal import causes
 from supervisor.journal.causes import AnyCause
 from supervisor.journal.records import AttemptRecord
-from supervisor.run.attempts import saving
+from supervisor.run.attempts import earlier_work, saving
 from supervisor.run.attempts.child import Brief, Child
+from supervisor.run.attempts.earlier_work import EarlierWork
 from supervisor.run.attempts.gates import Gates
-from supervisor.run.machine.events import AttemptEnded, Result, RunAttempt
+from supervisor.run.machine.events import AttemptEnded, Progressed, Report, Result, RunAttempt
 from supervisor.run.stopper import Stopper
 from supervisor.workspaces.protocol import Changes, Request, SetupFailed, UndoFailed, Workspace, WorkspaceGone
 
@@ -28,6 +32,8 @@ class Attempts(msgspec.Struct, frozen=True):
     lease: Lease
     gates: Gates
     stopper: Stopper
+    repo: Repository
+    report: Report
 
     def run(self, job: RunAttempt, brief: Brief) -> AttemptEnded:
         """It fills in the job's own copy of the attempt, and gives that back."""
@@ -46,7 +52,7 @@ class Attempts(msgspec.Struct, frozen=True):
         )
         request = Request(attempt.base, log, label, patterns, task.scope, branch=job.target.single_branch)
         try:
-            workspace, child = self.lease(job, brief, request)
+            workspace, child = self._lease_with_earlier_work(job, brief, request)
         except SetupFailed as error:
             return causes.SetupBroken(error.message)
         try:
@@ -67,7 +73,7 @@ class Attempts(msgspec.Struct, frozen=True):
             attempt.notes.append(saving.KEPT)
             return causes.GaveUp(f"could not save its work: {error}")
         outcome = self._judge(job, brief, changes, failure) or saving.outcome_of(
-            self.objects, job.run.id, job.record, attempt, changes.entries, saved, task
+            self.objects, self.ownership, job.run.id, job.record, attempt, changes.entries, saved, task
         )
         try:
             if is_cancelled:
@@ -79,6 +85,50 @@ class Attempts(msgspec.Struct, frozen=True):
         attempt.accepted = isinstance(outcome, Result)
         workspace.release()
         return outcome
+
+    def _lease_with_earlier_work(
+        self, job: RunAttempt, brief: Brief, request: Request
+    ) -> tuple[Workspace, Child]:
+        """Where that cannot be had, the attempt starts afresh."""
+        attempt, work = job.record.attempts[-1], self._earlier_work(job)
+        workspace, child = self.lease(job, brief, request)
+        if not work:
+            return workspace, child
+        try:
+            if earlier_work.check_out(workspace, work, request.log):
+                return workspace, child
+        except Interrupted:
+            pass
+        workspace.release()
+        if self.stopper.requested:
+            raise Interrupted
+        attempt.notes.append(
+            f"git could not check out the work of attempt {attempt.continues}, so it began afresh"
+        )
+        attempt.continues, attempt.conflicts, attempt.left_out = None, [], []
+        return self.lease(job, brief, request)
+
+    def _earlier_work(self, job: RunAttempt) -> EarlierWork | None:
+        attempt = job.record.attempts[-1]
+        if attempt.continues is None:
+            return None
+        earlier = job.record.attempts[attempt.continues - 1]
+        if earlier.saved != work_ref(job.run.id, job.record.id, earlier.number):  # it changed no file
+            return None
+        if not (commit := self.repo.lookup(earlier.saved or "")):
+            attempt.notes.append(f"the saved work of attempt {earlier.number} is gone, so it began afresh")
+            attempt.continues = None
+            return None
+        work = earlier_work.merge_into_base(
+            self.objects, self.ownership, job.task.merges, earlier, commit, attempt.base
+        )
+        attempt.conflicts, attempt.left_out = work.conflicts, work.left_out
+        if work.left_out:
+            paths = abridged(work.left_out, 3)
+            attempt.notes.append(f"its earlier change to {paths} could not be merged, so it had to redo that")
+        if work.conflicts:  # so that the markers are known of, whatever becomes of this process
+            self.report(Progressed(job.name, copy.deepcopy(attempt)))
+        return work
 
     def _judge(
         self, job: RunAttempt, brief: Brief, changes: Changes, failure: AnyCause | None

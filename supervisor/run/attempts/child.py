@@ -93,7 +93,10 @@ class Child:
             (scratch / variable).write_bytes(content)
             variables[variable] = str(scratch / variable)
         prompt = scratch / "prompt.txt"
-        text = compose(repo, ownership, task, self._job.record.attempts[:-1]) + self._brief.prompt
+        text = (
+            compose(repo, ownership, task, self._job.record.attempts, self._job.run.config_files)
+            + self._brief.prompt
+        )
         prompt.write_text(text, encoding="utf-8", errors="backslashreplace")
         scope = [pattern.text for pattern in task.scope.patterns(ownership)]
         routes = self._lane.variables if self._lane else {}

@@ -4,10 +4,12 @@ import textwrap
 
 from boundary.ownership import Ownership
 from boundary.verdict import Change, Scope, judge
-from boundary.words import count
+from boundary.weave import adds_markers, adds_separator
+from boundary.words import abridged, count
 from supervisor.config.tasks import Task
 from supervisor.git.commits import make_commit
 from supervisor.git.entries import Entry
+from supervisor.git.merging import text_of
 from supervisor.git.objects import Objects
 from supervisor.git.refs import ref_safe, set_ref, work_ref
 from supervisor.git.trailers import format_stamp
@@ -76,6 +78,7 @@ def judge_attempt(
 
 def outcome_of(
     objects: Objects,
+    ownership: Ownership,
     run: str,
     record: TaskRecord,
     attempt: AttemptRecord,
@@ -88,6 +91,21 @@ def outcome_of(
         return causes.OutOfScope(count(len(attempt.violations), "path"))
     discarded = set(attempt.discarded)
     if kept := [entry for entry in entries if entry.path not in discarded]:
+        if marked := _with_markers(objects, ownership, record, task, kept):
+            return causes.AttemptFailed(f"left conflict markers in {abridged(marked)}")
         message, tree = commit_message(run, record, attempt.summary), objects.tree_of(commit)
-        return Result((run, record.id), attempt.number, kept, message, commit, tree, task.needs)
+        return Result((run, record.id), attempt.number, kept, message, commit, tree, task.needs, task.merges)
     return causes.NothingToLand("changed only paths that are discarded" if entries else "changed nothing")
+
+
+def _with_markers(
+    objects: Objects, ownership: Ownership, record: TaskRecord, task: Task, entries: list[Entry]
+) -> list[str]:
+    """Only files that are merged are looked at: elsewhere, a marker is the child's own text."""
+    conflicts, found = {path for attempt in record.attempts for path in attempt.conflicts}, []
+    for path, old, new in entries:
+        if new and (path in conflicts or path in ownership.merge or (task.merges and old)):
+            before, after = text_of(objects, old), text_of(objects, new)
+            if adds_markers(before, after) or (path in conflicts and adds_separator(path, before, after)):
+                found.append(path)
+    return found

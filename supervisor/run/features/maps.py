@@ -17,7 +17,7 @@ from supervisor.journal import causes
 from supervisor.journal.records import AttemptRecord, RunRecord
 from supervisor.run.attempts.allowance import Allowance
 from supervisor.run.attempts.child import Brief
-from supervisor.run.attempts.prompt import as_list
+from supervisor.run.attempts.feedback import as_list
 from supervisor.run.machine.events import RunAttempt
 from supervisor.workspaces.protocol import Changes
 
@@ -63,7 +63,8 @@ class Maps:
                 else causes.AttemptFailed(f"{lack} ({said.reason})" if said else lack)
             )
         # An output that was there before, as an item edited in place always is, proves nothing.
-        return None if written and item.output != item.path else said
+        is_new = written and item.output != item.path and attempt.continues is None
+        return None if is_new else said
 
 
 def is_done(repo: Repository, objects: Objects, run: RunRecord, tip: str, task: Task) -> bool:

@@ -28,8 +28,8 @@ class Parks(Feature):
             return
         for name in state.schedule.pending:
             live = state.tasks[name]
-            is_parked = isinstance(live.record.cause, causes.Parked)
-            if live.record.state == "pending" and not is_parked and (why := self.delay(state, live)):
+            is_aside = isinstance(live.record.cause, causes.Parked | causes.Postponed)
+            if live.record.state == "pending" and not is_aside and (why := self.delay(state, live)):
                 yield Transition(live, causes.Parked(why))
 
     def moved(self, state: MachineState, task: LiveTask, cause: causes.AnyCause) -> None:

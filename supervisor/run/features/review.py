@@ -58,7 +58,8 @@ class Review(Feature):
     def detain(self, state: MachineState, task: LiveTask, result: Result) -> Transition | None:
         earlier = [h for h in task.record.holds[-1:] if (h.kind, h.attempt) == ("result", result.attempt)]
         deleted = [entry.path for entry in result.entries if self._rules.deletions and not entry.new]
-        wants_review = (task.task and task.task.review) or deleted or earlier
+        was_approved = result.merges and any(hold.decision == "approved" for hold in task.record.holds)
+        wants_review = (task.task and task.task.review) or deleted or earlier or was_approved
         if not wants_review or task.line.target.branch is None:  # work that goes nowhere needs none
             return None
         same = next((hold for hold in earlier if hold.subject == result.tree), None)

@@ -103,7 +103,9 @@ class LandingByHand:
             if chosen := [entry.path for entry in changed if entry.path in patterns]:
                 attempt.notes.append(f"`land` took its work {what} {abridged(chosen)}")
         commit = make_commit(saved.repo.git, tree, attempt.base, "The work to land\n")
-        outcome = saving.outcome_of(saved.objects, run.id, widened, attempt, entries, commit, task)
+        outcome = saving.outcome_of(
+            saved.objects, saved.ownership, run.id, widened, attempt, entries, commit, task
+        )
         if isinstance(outcome, Result):
             if task.gates and not self._command.force:
                 outcome = msgspec.structs.replace(outcome, gated_by=task)

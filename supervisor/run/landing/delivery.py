@@ -85,11 +85,12 @@ class Delivery:
 
     def _restack(self, own: dict[Key, str], head: str) -> str | None:
         """`regenerate` runs again, so its commits are left behind."""
-        lander, branch, results = self._lander, self._target.branch, []
-        runs, journal = {run for run, _ in own}, self._saved.journal
-        approved = {(run, task.id) for run in runs for task in journal.tasks(run) if task.approved}
-        for key, commit in own.items():
-            results.append(replace(self._saved.result_of(key, commit), exact=key in approved))
+        lander, branch, runs = self._lander, self._target.branch, {run for run, _ in own}
+        records = {(run, task.id): task for run in runs for task in self._saved.journal.tasks(run)}
+        results = [
+            replace(self._saved.result_of(key[0], records[key], commit), exact=records[key].approved)
+            for key, commit in own.items()
+        ]
         stack, left_out = lander.stacker.stack_up(head, results)
         for key, cause in left_out.items():
             if not isinstance(cause, causes.NothingToLand):

@@ -51,14 +51,14 @@ class Lander:
         unlanded = {result.key for result in job.results}
         # One whose need has failed here stays in the queue, where the machine sees to it.
         while results := _with_their_needs(results, unlanded):
-            stack, left_out = self.stacker.stack_up(provisional[-1].commit if provisional else tip, results)
+            top = provisional[-1].commit if provisional else tip
+            stack, left_out = self.stacker.stack_up(top, results)
             kept = _with_their_needs([it for it in results if it.key not in left_out], unlanded)
             if len(kept) < len(stack):  # some were stacked without a need, which was left out
                 results = [it for it in results if it.key in left_out or it in kept]
                 continue
             if not stack:
-                for key, cause in left_out.items():
-                    self.report(Refused(self.target, key, cause))
+                self._refuse([(it, left_out[it.key]) for it in results], job.conflicted, top)
                 return
             good, culprit, trials = (0, "base", {}) if provisional else self._search(stack, tip)
             if culprit == "base":
@@ -74,6 +74,20 @@ class Lander:
             decided = {key for key, _ in stack[: good + (culprit == "next")]}
             results = [result for result in results if result.key not in decided]
             unlanded -= {key for key, _ in stack[:good]}
+
+    def _refuse(
+        self, left_out: list[tuple[Result, causes.AnyCause]], earlier: list[Result], tip: str
+    ) -> None:
+        rivals, conflicted = self.stacker.rivals_on(tip), {result.key: result for result in earlier}
+        refusals = []
+        for result, cause in left_out:
+            found: tuple[Key, ...] = ()
+            if isinstance(cause, causes.Conflicted):
+                found = rivals.among(list(conflicted.values()), result)
+                conflicted[result.key] = result
+            refusals.append(Refused(self.target, result.key, cause, found))
+        for refusal in refusals:
+            self.report(refusal)
 
     def passes_gates(self, result: Result) -> bool:
         if task := result.gated_by:

@@ -97,9 +97,11 @@ class SavedWork:
     def commit_entries(self, commit: str) -> list[Entry]:
         return diff_trees(self.repo.git, f"{commit}^", commit)
 
-    def result_of(self, key: Key, commit: str, needs: tuple[str, ...] = ()) -> Result:
+    def result_of(self, run: str, record: TaskRecord, commit: str, needs: tuple[str, ...] = ()) -> Result:
         """A commit that has landed once, as work to land again."""
-        return Result(key, 0, self.commit_entries(commit), self.objects.message_of(commit), commit, "", needs)
+        entries, message = self.commit_entries(commit), self.objects.message_of(commit)
+        merges = bool(record.definition and record.definition.merges)
+        return Result((run, record.id), 0, entries, message, commit, "", needs, merges)
 
     def task_of(self, run: RunRecord, record: TaskRecord) -> Task | None:
         """The task as it was given. Version 0.1.0 did not store that, so its file is asked."""
@@ -128,14 +130,14 @@ class SavedWork:
             task = task or Task(record.id, record.scope.load().within(self.ownership))
             saving.judge_attempt(self.ownership, stored.run, task.scope, attempt, [e.change for e in entries])
             arrival.outcome = saving.outcome_of(
-                self.objects, stored.run.id, record, attempt, entries, commit, task
+                self.objects, self.ownership, stored.run.id, record, attempt, entries, commit, task
             )
         return arrival
 
     def landed_before(self, stored: StoredRun, record: TaskRecord) -> Arrival:
         """For a task whose commit passed the check once, and is not on the branch."""
         arrival = self.arrival(stored, record, self.task_of(stored.run, record), with_work=False)
-        arrival.outcome = self.result_of((stored.run.id, record.id), record.commit or "", arrival.needs)
+        arrival.outcome = self.result_of(stored.run.id, record, record.commit or "", arrival.needs)
         arrival.attempt = record.last and copy.copy(record.last)
         return arrival
 

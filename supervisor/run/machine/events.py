@@ -62,10 +62,16 @@ class Result(msgspec.Struct, frozen=True):
     commit: str
     tree: str
     needs: tuple[str, ...] = ()
-    #: A person approved this very work, so it may not be merged with later changes.
+    #: Whether all of its paths are merged with later changes as `merge` paths are.
+    merges: bool = False
+    #: A person approved this very work, so no other path may be merged with later changes.
     exact: bool = False
     #: The task, if its gates have yet to pass on this work.
     gated_by: Task | None = None
+
+    @property
+    def paths(self) -> frozenset[str]:
+        return frozenset(entry.path for entry in self.entries)
 
 
 class Stacked(NamedTuple):
@@ -141,6 +147,8 @@ class Land(Job, frozen=True):
     results: list[Result]
     provisional: list[Stacked]
     provisional_trial: Trial | None
+    #: Earlier results that conflicted, and whose tasks have yet to land. The oldest is first.
+    conflicted: list[Result] = []
 
 
 class Deliver(Job, frozen=True):
@@ -290,6 +298,8 @@ class Refused(NamedTuple):
     target: Target
     key: Key
     cause: AnyCause
+    #: After a conflict: the earlier conflicted tasks whose work conflicts with this work too.
+    rivals: tuple[Key, ...] = ()
 
 
 class Delivered(NamedTuple):

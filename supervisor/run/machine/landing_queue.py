@@ -2,13 +2,14 @@
 
 import math
 from collections.abc import Iterator
+from functools import partial
 
 from msgspec.structs import replace
 
 from boundary.words import abridged
 from supervisor.journal import causes
 from supervisor.journal.records import Wait
-from supervisor.run.machine import transitions
+from supervisor.run.machine import transitions, turns
 from supervisor.run.machine.events import (
     Advanced,
     ArrivalGroup,
@@ -46,28 +47,59 @@ def lacking_needs(state: MachineState) -> Iterator[Transition]:
                 yield Transition(live, transitions.lack_of(state, live.run, need))
 
 
-def children_in_the_way(state: MachineState, live: LiveTask) -> list[Wait]:
-    """The children at work in whose scope a guest's result would land."""
-    if not live.is_guest:
-        return []
-    found = []
-    for other, why in state.schedule.blockers(live.name):
-        child = state.tasks[other] if other and other in state.schedule.running else None
-        if child and child.line.target.branch == live.line.target.branch:
-            found.append(Wait(child.record.id, why))
+def in_the_way(state: MachineState, live: LiveTask) -> list[Wait]:
+    """The tasks at work that hold or claim a path which a queued result changes."""
+    found = turns.claims_on(state, live)
+    for other, why in _holders(state, live):
+        if other.name in state.schedule.running:
+            found.append(Wait(other.record.id, why))
     return found
 
 
+def _holders(state: MachineState, live: LiveTask) -> Iterator[tuple[LiveTask, str]]:
+    """A task that has held its scope all along need not ask."""
+    if live.holds_only_its_files:
+        for name, why in state.schedule.blockers(live.name):
+            if name and (other := state.tasks[name]).line.target.branch == live.line.target.branch:
+                yield other, why
+
+
+def postpone_those_held_up(state: MachineState) -> None:
+    """A result does not stay in the queue for a task that waits for a person."""
+    if state.landing or not state.line or not state.schedule.resting:
+        return
+    for live in [live for live in state.line.queue.values() if not live.is_guest]:
+        holders = (other for other, _ in _holders(state, live))
+        if holder := next((it.name for it in holders if it.name in state.schedule.resting), None):
+            transitions.postpone(state, live, holder)
+
+
+def take_back_postponed(state: MachineState) -> None:
+    for name, holder in list(state.postponed.items()):
+        live = state.tasks[name]
+        if not live.result or not isinstance(live.record.cause, causes.Postponed):  # as by `land`
+            del state.postponed[name]
+        elif holder not in state.schedule.resting and state.find(live.key) is live:
+            del state.postponed[name]
+            transitions.enqueue(state, live, live.result, causes.Accepted())
+
+
 def _ready(state: MachineState, line: LandingLine) -> list[Result]:
-    """The run's own results by their place in the file, then those of guests. Needs come first."""
+    """Needs come first."""
     ready: dict[Key, Result] = {}
     is_stacked = not line.target.per_task
-    for live in sorted(line.queue.values(), key=lambda it: math.inf if it.is_guest else it.record.position):
+    for live in sorted(line.queue.values(), key=partial(_precedence, state)):
         needs = ((live.run.id, need) for need in live.needs)
         has_needs = all(key in line.has or (is_stacked and key in ready) for key in needs)
-        if live.result and has_needs and not children_in_the_way(state, live):
+        if live.result and has_needs and not in_the_way(state, live):
             ready[live.key] = live.result
     return list(ready.values())
+
+
+def _precedence(state: MachineState, live: LiveTask) -> tuple[bool, int, float]:
+    """Who conflicted most often goes first, but never ahead of a result whose held scope it changes."""
+    gives_way = any(not other.holds_only_its_files for other, _ in _holders(state, live))
+    return gives_way, -turns.conflicts_of(live.record), math.inf if live.is_guest else live.record.position
 
 
 def dispatch(state: MachineState, nothing_can_start: bool, more_to_come: bool) -> float | None:
@@ -84,7 +116,10 @@ def dispatch(state: MachineState, nothing_can_start: bool, more_to_come: bool) -
             wake = due
         elif ready or (line.provisional and nothing_can_start and not at_work):
             line.first_result = None
-            state.landing = Land(line.target, line.tip, ready, [*line.provisional], line.provisional_trial)
+            provisional, conflicted = [*line.provisional], turns.conflicted(state, line)
+            state.landing = Land(
+                line.target, line.tip, ready, provisional, line.provisional_trial, conflicted
+            )
         else:
             state.landing = delivery(state, line, more_to_come)
         if state.landing:
@@ -147,7 +182,12 @@ def refused(state: MachineState, event: Refused) -> None:
     line = state.lines[event.target]
     line.provisional = [stacked for stacked in line.provisional if stacked.key != event.key]
     line.has.discard(event.key)
-    transitions.conclude(state, state.find(event.key), event.cause)
+    live = state.find(event.key)
+    result, was_approved = live.result, live.record.approved
+    transitions.conclude(state, live, event.cause)
+    if result and isinstance(event.cause, causes.Conflicted):
+        turns.enter(state, live, result, event.rivals)
+        live.record.owed |= was_approved and result.merges  # so that it returns to the reviewer
 
 
 def delivered(state: MachineState, job: Deliver, outcome: Delivered) -> None:

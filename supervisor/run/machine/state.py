@@ -75,6 +75,24 @@ class LiveTask(msgspec.Struct, eq=False):
     def is_guest(self) -> bool:
         return self.name != self.record.id
 
+    @property
+    def holds_only_its_files(self) -> bool:
+        """Whether it has a result that keeps others off the paths that it changes, and off no more."""
+        return self.result is not None and (self.is_guest or self.result.merges)
+
+
+class Contender(msgspec.Struct, eq=False):
+    """A task whose result conflicted, and that is to run again. See `turns.py`."""
+
+    task: LiveTask
+    result: Result
+    paths: frozenset[str]
+    #: Whether nothing else may land in those paths while its child works.
+    claims: bool
+    #: What it lets go first: earlier contenders, and results that were in the queue already.
+    rivals: list[LiveTask]
+    queued: list[Result]
+
 
 class OpenCommand(msgspec.Struct, eq=False):
     """A command that is answered when its tasks have come to rest."""
@@ -137,6 +155,10 @@ class MachineState(msgspec.Struct):
     tasks: dict[str, LiveTask] = {}
     lines: dict[Target, LandingLine] = {}
     commands: list[OpenCommand] = []
+    #: By task, in the order of their first conflict.
+    contenders: dict[str, Contender] = {}
+    #: The tasks whose result is `Postponed`, each with the task that it waits for.
+    postponed: dict[str, str] = {}
     budget_spent: str | None = None
 
     jobs_out: int = 0

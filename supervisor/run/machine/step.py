@@ -1,13 +1,14 @@
 """`step`: one event in, the effects out. It updates the state in place, as a run may have 10,000 tasks."""
 
 import copy
+from functools import partial
 
 from supervisor.config.tasks import Task
 from supervisor.journal import causes
 from supervisor.journal.causes import SUCCEEDED
 from supervisor.journal.logs import log_name
 from supervisor.journal.records import AttemptRecord, Wait, WaitsRecord
-from supervisor.run.machine import commands, events, landing_queue, transitions
+from supervisor.run.machine import commands, events, landing_queue, transitions, turns
 from supervisor.run.machine.events import Deliver, Effect, Event, Fault, Land, Result, RunAttempt, Save
 from supervisor.run.machine.state import LiveTask, MachineState, Transition
 
@@ -149,12 +150,16 @@ def _dispatch(state: MachineState) -> None:
             landing_queue.dispatch(state, nothing_can_start=True, more_to_come=False)
         state.wake_at, state.is_idle = None, not state.jobs_out
         return
+    landing_queue.take_back_postponed(state)
+    landing_queue.postpone_those_held_up(state)
+    turns.drop_those_at_rest(state)
     if state.takes_turns:
         landing_queue.dispatch(state, nothing_can_start=False, more_to_come=True)
     while due := _start_children(state) or _due(state):
         for transition in due:
             if transition.task.record.state != "skipped":  # by one before it
                 transitions.conclude(state, *transition)
+        turns.drop_those_at_rest(state)
     alarms = [at for feature in state.features if (at := feature.wake_at(state)) is not None]
     more_to_come = bool(alarms or (state.stays and state.schedule.resting & state.tasks.keys()))
     gather = landing_queue.dispatch(state, nothing_can_start=True, more_to_come=more_to_come)
@@ -173,10 +178,16 @@ def _due(state: MachineState) -> list[Transition]:
 def _start_children(state: MachineState) -> list[Transition]:
     """Returns the transitions of those that would have started, but lack the work of a need."""
     lacking: dict[str, Transition] = {}
+    keep_a_slot: set[str] = set()
 
     def admit(task: Task) -> bool:
         live = state.tasks[task.id]
-        if state.delay(task.id):
+        if state.delay(task.id) or turns.wait_of(state, live):
+            return False
+        if turns.waits_for_landing(state, live):
+            keep_a_slot.add(task.id)
+            return False
+        if len(state.schedule.running) + len(keep_a_slot) >= state.jobs:
             return False
         if need := next((need for need in live.needs if (live.run.id, need) not in live.line.has), None):
             lacking[task.id] = Transition(live, transitions.lack_of(state, live.run, need))
@@ -185,7 +196,7 @@ def _start_children(state: MachineState) -> list[Transition]:
         return True
 
     if not (isinstance(state.landing, Deliver) or (state.takes_turns and state.landing)):
-        state.schedule.start(state.jobs, admit)
+        state.schedule.start(state.jobs, admit, partial(turns.files_to_hold, state))
     return list(lacking.values())
 
 
@@ -194,7 +205,7 @@ def _start(state: MachineState, live: LiveTask) -> None:
     record, number = live.record, len(live.record.attempts) + 1
     log = log_name(live.run.id, record.id, number)
     attempt = AttemptRecord(number, live.line.start, log, queued=live.queued, admitted=state.now)
-    attempt.continues = record.attempt_to_continue if live.task.continues else None
+    attempt.continues = record.attempt_to_continue if live.task.continues and not state.takes_turns else None
     record.attempts.append(attempt)
     transitions.move(state, live, causes.Started())
     others = state.runs[live.run.id].tasks
@@ -223,16 +234,26 @@ def _recover(state: MachineState, event: events.Recovered) -> None:
         state.save(run.id, run)
 
 
+def _why_none_starts(state: MachineState) -> str:
+    is_kept = isinstance(state.landing, Land) and not state.takes_turns
+    return "the free job slots are kept for tasks that conflicted" if is_kept else "the branch is being moved"
+
+
 def waits(state: MachineState) -> dict[str, WaitsRecord]:
-    """By run: why each pending task has not started, and why a guest's result is not being checked."""
+    """By run: why each pending task has not started, and why a result is not being checked."""
     found = {
-        live: landing_queue.children_in_the_way(state, live)
+        live: landing_queue.in_the_way(state, live)
         for it in state.lines.values()
         for live in it.queue.values()
     }
     for name, reasons in state.schedule.all_waits(state.jobs).items():
-        why = state.delay(name) or (None if reasons else "the branch is being moved")
-        found[state.tasks[name]] = [Wait(None, why), *reasons] if why else reasons
+        live = state.tasks[name]
+        if holder := state.postponed.get(name):
+            reasons = [Wait(holder, "that awaits review, and holds a path which this has changed")]
+        elif turn := turns.wait_of(state, live) or turns.waits_for_landing(state, live):
+            reasons = [turn, *reasons]
+        why = state.delay(name) or (None if reasons else _why_none_starts(state))
+        found[live] = [Wait(None, why), *reasons] if why else reasons
     groups: dict[str, dict[tuple[Wait, ...], list[str]]] = {name: {} for name in state.runs}
     for live, reasons in found.items():
         if reasons:

@@ -6,8 +6,6 @@ from dataclasses import replace
 
 import msgspec
 
-from boundary.patterns import Pattern
-from boundary.verdict import Scope
 from supervisor.journal import causes
 from supervisor.journal.causes import SUCCEEDED, UNDER_WAY, AnyCause
 from supervisor.journal.queue import cause_if_cut_short
@@ -98,14 +96,23 @@ def offer(state: MachineState, live: LiveTask, result: Result) -> None:
 
 def enqueue(state: MachineState, live: LiveTask, result: Result, cause: AnyCause) -> None:
     line = live.line
-    if live.is_guest:  # it keeps others off the paths that it changes, and off no more
+    live.result = result
+    if live.holds_only_its_files:
         state.schedule.free_slot(live.name)
-        paths = tuple(Pattern.for_path(entry.path) for entry in result.entries)
-        state.schedule.hold(live.name, Scope(paths=paths))
+        state.schedule.hold(live.name, (entry.path for entry in result.entries))
     move(state, live, cause)
     live.result = msgspec.structs.replace(result, exact=result.exact or live.record.approved)
     line.queue[live.key] = live
     line.first_result, line.last_result = line.first_result or state.now, state.now
+
+
+def postpone(state: MachineState, live: LiveTask, holder: str) -> None:
+    """Takes a result out of the queue, so that the rest can reach the branch and the run can end."""
+    del live.line.queue[live.key]
+    state.postponed[live.name] = holder
+    state.schedule.retry(live.name)
+    state.schedule.set_aside(live.name)
+    move(state, live, causes.Postponed(holder))
 
 
 def conclude(state: MachineState, live: LiveTask, cause: AnyCause, hold: Hold | None = None) -> None:
@@ -127,6 +134,8 @@ def conclude(state: MachineState, live: LiveTask, cause: AnyCause, hold: Hold | 
         _queue(state, live, causes.WillRetry(cause.reason or ""))
     elif cause.state == "held" and not live.is_guest:
         state.schedule.free_slot(live.name)
+        if live.holds_only_its_files:
+            state.schedule.let_go(live.name)
     else:
         _settle(state, live)
 

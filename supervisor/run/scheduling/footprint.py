@@ -1,6 +1,6 @@
 """Which scopes may not be worked on at the same time, and why."""
 
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable, Iterable, Iterator
 from functools import cached_property
 from typing import NamedTuple
 
@@ -31,6 +31,13 @@ class Footprint:
         # A path stands for an owner only if it covers it: a hundred files of one package can run together.
         self.owners = frozenset(scope.owners).union(*map(ownership.covered_by, self._paths))
         self.upstream = frozenset().union(*map(ownership.dependencies, self.owners if dependencies else ()))
+
+    @classmethod
+    def of_files(cls, paths: Iterable[str], ownership: Ownership) -> "Footprint":
+        """What finished work takes up: the files that it changes, and no owner or dependency."""
+        footprint = cls(Scope(paths=tuple(map(Pattern.for_path, paths))), ownership, dependencies=False)
+        footprint.owners = frozenset()
+        return footprint
 
     def marks(self, alone: bool) -> Iterator[Hashable]:
         """The keys to file this under, so that the probes of all that it could clash with find it."""

@@ -9,7 +9,6 @@ from typing import Literal, NamedTuple
 
 from boundary.overlaps import KeyIndex
 from boundary.ownership import Ownership
-from boundary.verdict import Scope
 from supervisor.config.spec import PoolSpec
 from supervisor.config.tasks import Task
 from supervisor.journal.records import Wait
@@ -46,9 +45,11 @@ class Schedule:
         self.resting: set[str] = set()
         self._backlog = Backlog()
         self.pools = Pools(pools or {}, self._backlog, tasks)
-        self._measure = partial(Footprint, ownership=ownership, dependencies=dependencies == "wait")
-        self._footprint_of = cache(self._measure)
-        self._footprints = {task.id: self._footprint_of(task.scope) for task in tasks}
+        self._ownership = ownership
+        self._footprint_of = cache(
+            partial(Footprint, ownership=ownership, dependencies=dependencies == "wait")
+        )
+        self._footprints = {task.id: self._footprint_of(task.held_scope) for task in tasks}
         self._pending: list[str] = []
         self._by_priority: defaultdict[int, int] = defaultdict(int)
         self._by_owner: defaultdict[str, int] = defaultdict(int)
@@ -70,7 +71,7 @@ class Schedule:
         name = task.id
         self._withdraw(name)
         self.tasks[name] = task
-        self._footprints[name] = self._footprint_of(task.scope)
+        self._footprints[name] = self._footprint_of(task.held_scope)
         self._backlog.enter(task)
         bit = self._backlog.bit(name)
         self.pools.members[task.pool] = self.pools.members.get(task.pool, 0) | bit
@@ -81,27 +82,36 @@ class Schedule:
             self._by_cause[cause, self._map(name)] |= bit
         self.retry(name)
 
-    def start(self, jobs: int, admit: Callable[[Task], bool] = lambda task: True) -> list[Task]:
-        """Takes as many tasks as may start now. `admit` has the last word on each."""
+    def start(
+        self,
+        jobs: int,
+        admit: Callable[[Task], bool] = lambda task: True,
+        files: Callable[[Task], Iterable[str] | None] = lambda task: None,
+    ) -> list[Task]:
+        """Takes all tasks that may start now. `admit` has the last word on each; `files` is as in `hold`."""
         started: list[Task] = []
         while len(self.running) < jobs:
             task = next(filter(admit, self._candidates(jobs)), None)
             if task is None:
                 break
-            self.hold(task.id)
+            self.hold(task.id, files(task))
             self.running.add(task.id)
             self.pools.took_slot(task)
             started.append(task)
         return started
 
-    def hold(self, name: str, scope: Scope | None = None) -> None:
-        """Gives a task its scope, or else the given one, but no slot, as when its work was done earlier."""
-        footprint = self.footprint(name) if scope is None else self._measure(scope)
+    def hold(self, name: str, files: Iterable[str] | None = None) -> None:
+        """Gives a task its scope, or else these files, but no slot, as when its work was done earlier."""
+        footprint = self.footprint(name) if files is None else Footprint.of_files(files, self._ownership)
         self._dequeue(name)
         self._release(name)
         self._backlog.unsettle(name)
         self._holders[name] = footprint
         self._held.add(name, footprint.marks(self._is_alone(name)))
+
+    def let_go(self, name: str) -> None:
+        """The task holds nothing any more, but those that list it still wait."""
+        self._release(name)
 
     def set_aside(self, name: str) -> None:
         """The task stays pending until it is added or held, and nothing is kept for it."""
@@ -142,6 +152,13 @@ class Schedule:
     def blockers(self, name: str) -> Iterator[Wait]:
         """The other holders that clash with the task. Read it before the schedule changes."""
         return (Wait(holder, clash.why) for holder, clash in self._clashes(name))
+
+    def holders_of(self, files: Iterable[str]) -> Iterator[Wait]:
+        """The tasks that hold any of these files. Read it before the schedule changes."""
+        wanted = Footprint.of_files(files, self._ownership)
+        for holder in self._held.find(wanted.probes(alone=False)):
+            if clash := wanted.clash(self._holders[holder]):
+                yield Wait(holder, clash.why)
 
     def waits(self, name: str, jobs: int) -> list[Wait]:
         """Why a pending task does not start. Empty if `start` would take it, were it the next one offered."""

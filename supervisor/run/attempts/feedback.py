@@ -1,0 +1,95 @@
+"""The part of a prompt that says why the last attempt did not land, and what is wanted now."""
+
+from collections.abc import Iterable, Iterator, Sequence
+
+from boundary.verdict import explain
+from supervisor.config.placeholders import as_line
+from supervisor.git.entries import patch_head
+from supervisor.git.repository import Repository
+from supervisor.journal import causes
+from supervisor.journal.logs import tail
+from supervisor.journal.records import AttemptRecord, ViolationRecord
+
+_LONGEST_LIST = 40
+_LOG_LINES = 40
+_LONGEST_DIFF = 30_000  # characters
+_IS_HERE = """\
+Your work so far is in this working tree, as uncommitted changes on the newest commit; `git status` lists \
+them. Ignored files, such as build output, were not kept. Go on from there, and do not start again: put \
+right what is named here, and finish the task. All of the work is judged again."""
+_MARKERS = """\
+These files have conflict markers. HEAD's side is other people's work, which has landed; an empty side may \
+mean that the file was deleted. Keep what both sides meant, and remove every marker:"""
+_STRAYS = """\
+Undo your changes to these paths: remove what you added, and bring back the rest with `git restore -- PATH`. \
+Then do the task without them:"""
+
+
+def recount(repo: Repository, attempts: Sequence[AttemptRecord]) -> str:
+    """For the last of the attempts."""
+    *earlier, attempt = attempts
+    # An attempt that was merely cut off must not hide what was wrong with the one before.
+    telling = [each for each in earlier if each.state not in (None, "cancelled", "pending")]
+    previous = (telling or earlier)[-1]
+    lines = [f"Attempt {previous.number} did not land: {previous.reason}."] if previous.reason else []
+    if attempt.continues is not None:
+        lines += _to_continue(repo, previous, earlier[attempt.continues - 1], attempt)
+    elif previous.reason:
+        lines += _to_start_afresh(repo, previous)
+    return "\n".join(lines)
+
+
+def _to_continue(
+    repo: Repository, previous: AttemptRecord, source: AttemptRecord, attempt: AttemptRecord
+) -> Iterator[str]:
+    if not previous.reason or source.number > previous.number:
+        yield f"Attempt {source.number} was interrupted."
+    commit = source.saved and repo.lookup(source.saved)
+    yield _IS_HERE if commit else "It changed no file, so the whole task is still to do."
+    if attempt.conflicts:
+        yield from (_MARKERS, as_list(map(as_line, attempt.conflicts)))
+    if attempt.left_out:
+        yield (
+            "Your changes to these conflict with work that has landed, and are not here. Redo them; "
+            f"`git show {commit}:PATH` gives your version:"
+        )
+        yield as_list(map(as_line, attempt.left_out))
+    if source.unlandable:
+        yield "Your changes to these can never land, and are not here:"
+        yield as_list(map(as_line, source.unlandable))
+    if strays := source.violations or previous.violations:
+        yield from (_STRAYS, _described(strays))
+    if not isinstance(previous.cause, causes.Conflicted):
+        yield from _log(repo, previous)
+
+
+def _to_start_afresh(repo: Repository, previous: AttemptRecord) -> Iterator[str]:
+    yield "None of its changes are here, so do the whole task again."
+    if previous.violations:
+        yield from ("Leave these paths alone:", _described(previous.violations))
+    is_sound = isinstance(previous.cause, causes.TurnedDown | causes.Conflicted)
+    if saved := is_sound and previous.saved and repo.lookup(previous.saved):
+        diff = patch_head(repo.git, previous.base, saved, _LONGEST_DIFF)
+        yield "\nThis was its diff. Redo it on today's files, with that put right, and keep others' work:"
+        yield from (f"    {line}" for line in diff[:_LONGEST_DIFF].split("\n"))
+        if len(diff) > _LONGEST_DIFF:
+            yield "    (the rest is left out)"
+    else:
+        yield from _log(repo, previous)
+
+
+def _described(violations: Iterable[ViolationRecord]) -> str:
+    return as_list(f"{as_line(v.path)} ({v.change}; {explain(v.rule, v.owner)})" for v in violations)
+
+
+def _log(repo: Repository, previous: AttemptRecord) -> Iterator[str]:
+    log = previous.check_log or previous.log if previous.state in ("failed", "check_failed") else None
+    if lines := tail(repo.state_dir / log, _LOG_LINES) if log else ():
+        yield "The end of the log:"
+        yield from (f"    {line}" for line in lines)
+
+
+def as_list(items: Iterable[object]) -> str:
+    rows = [f"- {item}" for item in items]
+    more = [f"- and {len(rows) - _LONGEST_LIST:,} more"] if len(rows) > _LONGEST_LIST else []
+    return "\n".join(rows[:_LONGEST_LIST] + more)
