@@ -59,6 +59,8 @@ class Life(World, RuleBasedStateMachine):
     # What must hold.
 
     def job_started(self, job):
+        if isinstance(job, events.Land) and job.target.branch == "main":
+            self._keeps_off_held_scopes(job.results)
         if not isinstance(job, events.RunAttempt):
             return
         key, there = (job.run.id, job.task.id), self.keys_in(job.record.last.base)
@@ -67,10 +69,17 @@ class Life(World, RuleBasedStateMachine):
             assert need in there or self.record(need).state == "unchanged", "it started without a need"
         others = [other for other in self.jobs if isinstance(other, events.RunAttempt) and other is not job]
         assert len(others) < self.state.jobs
-        assert not any(o.task.scope == job.task.scope or o.task.irreversible for o in others)
+        holders = [other for other in others if not (other.task.merges or job.task.merges)]
+        assert not any(other.task.scope == job.task.scope for other in holders)
+        assert not any(other.task.irreversible for other in others)
         if job.task.irreversible:
             assert not others and self.may_start[key], "an irreversible task started without approval"
             self.may_start[key] = 0
+
+    def _keeps_off_held_scopes(self, results):
+        at_work = [it.task for it in self.jobs if isinstance(it, events.RunAttempt) and not it.task.merges]
+        held = {task.scope.paths[0].text for task in at_work}
+        assert not any(held & result.paths for result in results), "it lands in a held scope"
 
     def moved_branch(self, branch, keys):
         there, live = self.keys_in(self.refs[branch]), self.state.run and self.state.run.id
@@ -186,12 +195,16 @@ class Life(World, RuleBasedStateMachine):
     @rule(number=CHOICES)
     def new_run(self, number):
         dice, tasks = Dice(number), []
+        takes_turns = dice.one_in(5)
+        overlaps = ["wait"] if takes_turns else dice.pick([["wait"], ["merge"], ["wait", "merge"]])
         for name in "abcd"[: dice.pick([2, 3, 3, 4])]:
             needs = tuple(task.id for task in tasks if dice.one_in(3))
             irreversible = dice.one_in(7)
             keys = {"review": dice.one_in(2), "retries": 0 if irreversible else dice.pick([0, 1])}
-            path, pool = dice.pick([name, name, "same"]), dice.pick([None, None, "p"])
-            tasks.append(one(name, path, needs=needs, irreversible=irreversible, pool=pool, **keys))
+            path = dice.pick([name, "same", "same"] if "merge" in overlaps else [name, name, "same"])
+            keys |= {"pool": dice.pick([None, None, "p"]), "continues": dice.one_in(2)}
+            task = one(name, path, needs=needs, irreversible=irreversible, **keys)
+            tasks.append(task.under(dice.pick(overlaps)))
         self.recover()
         if self.runs and (last := self.stored(list(self.runs)[-1])).run.unfinished:
             self.feed(events.RunAbandoned(last), MachineState(Schedule((), NOBODY)))
@@ -205,7 +218,7 @@ class Life(World, RuleBasedStateMachine):
             "review": ReviewSpec(
                 dice.pick([None, None, 1]), dice.pick([None, None, 3]), notify=dice.pick([None, ":"])
             ),
-            "takes_turns": dice.one_in(5),
+            "takes_turns": takes_turns,
         }
         self.begin(tasks, stays=dice.one_in(2), **self.settings[name])
         self.settle()

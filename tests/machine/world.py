@@ -39,7 +39,8 @@ def one(name, path=None, **keys):
 def result_of(key, record, needs):
     number, path = len(record.attempts), record.scope.load().paths[0].text
     entries = [Entry(path, None, Blob("100644", "0"))]
-    return Result(key, number, entries, "", "", f"{key[0]}-{key[1]}-{number}", needs)
+    merges = bool(record.definition and record.definition.merges)
+    return Result(key, number, entries, "", "", f"{key[0]}-{key[1]}-{number}", needs, merges)
 
 
 class World:
@@ -246,7 +247,11 @@ class World:
 
     def _lander(self, target, report):
         def stack_up(parent, results):
-            left_out = {it.key: causes.Conflicted("x") for it in results if it.key in self.conflicts}
+            left_out = {
+                it.key: (causes.MergeConflicted if it.merges else causes.Conflicted)("x")
+                for it in results
+                if self.conflicts_on(parent, it, results)
+            }
             stack = []
             for result in results:
                 if result.key not in left_out:
@@ -266,6 +271,9 @@ class World:
         )
         checks = SimpleNamespace(run=check, run_twice=check, advice=lambda tip: None, pins=set())
         return Lander(target, stacker, checks, None, report)
+
+    def conflicts_on(self, parent, result, batch):
+        return result.key in self.conflicts
 
     def _loses_a_need(self, tip, head, keys):
         lost = set(self.keys_in(tip)) - {*self.keys_in(head), *keys}

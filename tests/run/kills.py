@@ -27,6 +27,29 @@ def arrange(project, wide=False):
     project.set_tasks(*tasks)
 
 
+def arrange_overlap(project):
+    """Both tasks start on the base and change one line, so one of them conflicts, and continues."""
+    project.configure({"pkg/a/line": "signed:\n"}, check="true")
+    sign = (
+        r"""names=$(grep -o 'a[12]' pkg/a/line | cat; echo "$SUPERVISE_TASK")""",
+        """echo signed: $(echo "$names" | sort -u) > "$OUT/.$SUPERVISE_TASK\"""",
+        'cp "$OUT/.$SUPERVISE_TASK" pkg/a/line',
+        # A further attempt lacks this file unless it was given the earlier work.
+        'grep -qs done "pkg/a/$SUPERVISE_TASK" && exit 0',
+        'echo done > "pkg/a/$SUPERVISE_TASK"; echo "$SUPERVISE_TASK" >> "$OUT/made"',
+    )
+    project.set_tasks(*(task(name, *sign, again="continue") for name in ("a1", "a2")), overlap="merge")
+
+
+def resume_overlap_and_verify(project):
+    assert project.run(flags=["--resume"]).states == {"a1": "landed", "a2": "landed"}
+    assert sorted(project.landed_tasks()) == ["a1", "a2"] and project.read("pkg/a/line") == "signed: a1 a2\n"
+    assert project.changed() == ["pkg/a/a1", "pkg/a/a2", "pkg/a/line"]
+    assert sorted(project.noted("made").split()) == ["a1", "a2"], "work was thrown away"
+    assert project.git("status", "--porcelain") == ""
+    wait_until(lambda: not project.survivors())
+
+
 def _run_killer(project, number, when, arguments):
     arguments = arguments or ["run", project.file, "--isolation", project.isolation]
     command = [sys.executable, KILLER, str(number), when, *arguments]

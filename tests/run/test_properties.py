@@ -1,6 +1,7 @@
 """Random owners, cycles, scopes, failures and strays: seeded."""
 
 import random
+import sys
 from collections import Counter
 from dataclasses import replace
 from itertools import combinations
@@ -187,3 +188,53 @@ def test_the_final_tree_is_the_base_plus_exactly_what_landed(sandbox, seed):
     for one, other in combinations([each for each in tasks if outcome[each.id]["started"]], 2):
         first, second = sorted((outcome[one.id], outcome[other.id]), key=lambda result: result["started"])
         assert first["ended"] <= second["started"] or not must_be_apart(one, other, ownership)
+
+
+#: Writes its name on the given lines, once however often it runs, and resolves conflicts by keeping both sides.
+SIGN = r"""
+import os, re, sys, time
+name, *places = os.environ["SUPERVISE_TASK"], *sys.argv[2:]
+time.sleep(float(sys.argv[1]))
+for place in places:
+    path, number = place.split(":")
+    rows = {}
+    for row in open(path).read().splitlines():
+        if not re.match("[<=>]{7}", row):
+            rows.setdefault(row.split()[0], {}).update(dict.fromkeys(row.split()[1:]))
+    rows[number][name] = None
+    open(path, "w").writelines(" ".join([key, *rows[key]]) + "\n" for key in sorted(rows))
+"""
+
+
+@pytest.mark.parametrize("seed", range(6))
+@pytest.mark.slow
+def test_overlapping_and_continued_tasks_leave_each_of_their_edits_once(sandbox, seed):
+    chance, files, numbers = random.Random(seed), ["pkg/a/f", "pkg/a/g", "pkg/b/f"], "012345"
+    project = Project(sandbox, ["overlay", "copy"][seed % 2])
+    if project.isolation == "overlay":
+        project.require_overlay()
+    project.configure(dict.fromkeys(files, "\n".join(numbers) + "\n"), check="! ls pkg/*/broken")
+    (script := sandbox.outside / "sign.py").write_text(SIGN)
+    specs, places, lands = [], {}, {}
+    for name in (f"t{number}" for number in range(10)):
+        places[name] = {f"{chance.choice(files)}:{chance.choice(numbers)}" for _ in range(2)}
+        fault = chance.choice([None, None, "pkg/a/broken", "stray"])
+        lands[name] = not fault or chance.random() < 0.6
+        steps = [f"{sys.executable} {script} 0.{chance.randint(0, 3)} {' '.join(sorted(places[name]))}"]
+        if fault:
+            steps += [f"touch {fault}", *[f'[ "$SUPERVISE_ATTEMPT" = 1 ] || rm {fault}'] * lands[name]]
+        keys = {
+            "overlap": chance.choice(["merge"] * 3 + ["wait"]),
+            "again": chance.choice(["continue", "fresh"]),
+        }
+        specs.append(task(name, *steps, paths=["pkg"], retries=1, **keys))
+    outcome = project.run(*specs, jobs=6, expect=None)
+
+    assert {name: state == "landed" for name, state in outcome.states.items()} == lands
+    assert sorted(project.landed_tasks()) == [name for name in lands if lands[name]]
+    assert set(project.changed()) <= set(files)
+    for path in files:
+        rows = [row.split() for row in project.read(path).splitlines()]
+        assert [row[0] for row in rows] == list(numbers)
+        for number, *names in rows:
+            assert sorted(names) == [it for it in lands if lands[it] and f"{path}:{number}" in places[it]]

@@ -12,7 +12,7 @@ from supervisor.config.spec import PoolSpec
 from supervisor.config.tasks import Task
 from supervisor.run.scheduling.footprint import Footprint
 from supervisor.run.scheduling.schedule import Schedule
-from tests.run.test_properties import random_pools, random_world
+from tests.run.test_properties import FILES, random_pools, random_world
 
 NOBODY = Ownership(OwnershipSpec())
 
@@ -44,11 +44,11 @@ def test_added_tasks_go_last_and_wait_only_for_known_unsettled_ones():
     assert started(schedule) == ["e", "b"]
 
 
-def test_a_given_scope_is_held_instead_of_the_tasks_own():
+def test_given_files_are_held_instead_of_the_tasks_scope():
     schedule = Schedule([one("a", "src"), one("b", "src/b"), one("c", "src/c7"), one("d", "doc")], NOBODY)
-    schedule.hold("a", paths(*(f"src/c{number}" for number in range(50))))
+    schedule.hold("a", [f"src/c{number}" for number in range(50)])
     schedule.hold("a")
-    schedule.hold("stranger", paths("doc/x"))
+    schedule.hold("stranger", ["doc/x"])
     assert started(schedule) == ["b"]
     assert list(schedule.blockers("c")) == [("a", "both may change src/c7")]
     assert not list(schedule.blockers("a"))
@@ -125,8 +125,8 @@ def test_after_any_calls_a_task_waits_exactly_if_it_does_not_start():
                 schedule.add(task)
                 held.pop(task.id, None)
             elif call == "hold":
-                held[task.id] = chance.choice(tasks).scope
-                schedule.hold(task.id, held[task.id])
+                held[task.id] = Footprint.of_files(files := chance.sample(FILES, 2), ownership)
+                schedule.hold(task.id, files)
             elif call == "rest" and task.id in held:
                 schedule.free_slot(task.id)
                 schedule.resting.add(task.id)
@@ -138,12 +138,12 @@ def test_after_any_calls_a_task_waits_exactly_if_it_does_not_start():
             free = [name for name, waits in schedule.all_waits(jobs).items() if not waits]
             new = schedule.start(jobs)
             assert new[0].id in free if new else not free, seed
-            held |= {each.id: each.scope for each in new}
+            held |= {each.id: Footprint(each.scope, ownership) for each in new}
             assert all(schedule.all_waits(jobs).values()), seed
-            own = Footprint(held.get(task.id, task.scope), ownership)
+            own = held.get(task.id) or Footprint(task.scope, ownership)
             assert {holder for holder, _ in schedule.blockers(task.id)} == {
                 name
                 for name in held.keys() - {task.id}
-                if own.clash(Footprint(held[name], ownership))
+                if own.clash(held[name])
                 or (name not in schedule.resting and (task.irreversible or schedule.tasks[name].irreversible))
             }, seed

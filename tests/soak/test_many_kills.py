@@ -1,5 +1,6 @@
 """`make test-kills`: too long for `make test`."""
 
+import itertools
 import random
 import subprocess
 import time
@@ -43,6 +44,22 @@ def test_at_each_side_of_each_write(tmp_path_factory, isolation, when):
         project = fresh()
         assert kills.kill_at(project, number, when)
         kills.resume_and_verify(project)
+
+
+@pytest.mark.parametrize("isolation", KINDS)
+def test_at_each_write_of_a_run_that_merges_and_continues(tmp_path_factory, isolation):
+    def fresh():
+        project = Project(Sandbox(tmp_path_factory.mktemp("killed")), isolation)
+        if isolation == "overlay":
+            project.require_overlay()
+        kills.arrange_overlap(project)
+        return project
+
+    writes = kills.count_writes(unharmed := fresh())
+    assert "conflict" in unharmed.supervise("report", "--json").out
+    for number, when in itertools.product(range(1, writes + 1), ["before", "after"]):
+        kills.kill_at(project := fresh(), number, when)  # how many writes there are varies a little
+        kills.resume_overlap_and_verify(project)
 
 
 @pytest.mark.parametrize("name", kills.COMMANDS)
