@@ -10,7 +10,7 @@ from tests.run.test_overlap import LINES, after, arranged, change
 #: What the second attempt finds, before it does anything.
 LOOK = """cp "$SUPERVISE_PROMPT_FILE" "$OUT/prompt"; git status --porcelain -uall > "$OUT/status"
 git rev-parse HEAD > "$OUT/head"; cat pkg/a/lines > "$OUT/lines" || true"""
-RESOLVE = 'grep -v \'^[<=>]\\{7\\}\' pkg/a/lines > "$OUT/.$SUPERVISE_TASK"; cat "$OUT/.$SUPERVISE_TASK" > pkg/a/lines'
+RESOLVE = """grep -v '^[<=>]' pkg/a/lines > "$OUT/resolved"; cat "$OUT/resolved" > pkg/a/lines"""
 
 
 def in_turn(name, first, *later, **keys):

@@ -190,7 +190,7 @@ def test_the_final_tree_is_the_base_plus_exactly_what_landed(sandbox, seed):
         assert first["ended"] <= second["started"] or not must_be_apart(one, other, ownership)
 
 
-#: Writes its name on the given lines, once however often it runs, and resolves conflicts by keeping both sides.
+#: Signs the given lines, once however often it runs, and resolves conflicts by keeping both sides.
 SIGN = r"""
 import os, re, sys, time
 name, *places = os.environ["SUPERVISE_TASK"], *sys.argv[2:]

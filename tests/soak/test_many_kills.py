@@ -56,7 +56,7 @@ def test_at_each_write_of_a_run_that_merges_and_continues(tmp_path_factory, isol
         return project
 
     writes = kills.count_writes(unharmed := fresh())
-    assert "conflict" in unharmed.supervise("report", "--json").out
+    assert sorted(it["attempts"] for it in unharmed.supervise("report", "--json").json["tasks"]) == [1, 2]
     for number, when in itertools.product(range(1, writes + 1), ["before", "after"]):
         kills.kill_at(project := fresh(), number, when)  # how many writes there are varies a little
         kills.resume_overlap_and_verify(project)
