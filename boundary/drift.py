@@ -10,6 +10,7 @@ from boundary.graph import Graph
 from boundary.ownership import Owner, Ownership, OwnershipSpec
 from boundary.patterns import Pattern
 from boundary.tree import Tree, below
+from boundary.units import names_tests
 
 #: Gives (file, line, target) for each import in the packages at some directories.
 Scanner = Callable[[Collection[str]], Iterable[tuple[str, int, str]]]
@@ -66,7 +67,7 @@ def find_drift(current: Ownership, proposed: OwnershipSpec, tree: Tree, graph: G
             name = next(name for name in names if name not in current.owners and name not in drift.owners)
             paths = tuple(pattern for pattern in owner.paths if pattern not in claimed)
             drift.owners[name] = Owner(paths, owner.excepted)
-    uses = _uses(Ownership(drift.applied_to(current.spec)), tree, graph, scan)
+    uses = owner_uses(Ownership(drift.applied_to(current.spec)), tree, graph, scan)
     add_upkeep(drift, current, proposed, tree, uses)
     return drift
 
@@ -108,12 +109,20 @@ def _decided(current: Ownership, home: Pattern, homes: set[Pattern]) -> bool:
     """Whether the user has given this package's directory a place in the file.
 
     The pattern of an enclosing package does not count: it may be older than this package.
+    It does if it is a folder of tests that an owner has beside its own code.
     """
     if home.anchor in current.reserved or home.anchor in current.merge:
         return True
     if any(home in owner.excepted for owner in current.owners.values()):
         return True
-    return any(claim.pattern not in homes for claim in current.claims(home.text)[:1])
+    return any(
+        claim.pattern not in homes or _is_given_tests(current.owners[claim.owner], claim.pattern)
+        for claim in current.claims(home.text)[:1]
+    )
+
+
+def _is_given_tests(owner: Owner, pattern: Pattern) -> bool:
+    return len(owner.paths) > 1 and names_tests(pattern.text.rpartition("/")[2]) is not False
 
 
 def _carvers(ownership: Ownership, homes: set[Pattern]) -> dict[Pattern, set[str]]:
@@ -136,7 +145,10 @@ def _carvers(ownership: Ownership, homes: set[Pattern]) -> dict[Pattern, set[str
     return found
 
 
-def _uses(ownership: Ownership, tree: Tree, graph: Graph, scan: Scanner) -> Iterator[tuple[str, str, str]]:
+def owner_uses(
+    ownership: Ownership, tree: Tree, graph: Graph, scan: Scanner
+) -> Iterator[tuple[str, str, str]]:
+    """An owner, another that it uses, and the place that shows it."""
     homes = {package.path: Pattern.for_path(package.path) for package in graph.packages}
     carvers = _carvers(ownership, set(homes.values()))
 

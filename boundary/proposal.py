@@ -4,11 +4,12 @@ from dataclasses import dataclass, field
 
 from msgspec.structs import replace
 
+from boundary.changelogs import changelog_patterns
 from boundary.graph import Graph
 from boundary.naming import name_owners
 from boundary.ownership import Owner, Ownership, OwnershipSpec
 from boundary.patterns import Pattern
-from boundary.rootfiles import lock_files, root_needs_owner, shared_configuration
+from boundary.rootfiles import lock_files, lone_manifests, root_needs_owner, shared_configuration
 from boundary.tree import Tree
 
 
@@ -45,9 +46,13 @@ def propose(tree: Tree, graph: Graph) -> Proposal:
     }
     if not all(pattern.is_literal for pattern in first_with):
         settle_ties(owners)
+    owned = lone_manifests(graph) if "" in owner_at else set()
     spec = OwnershipSpec(
         owners=owners,
-        reserved=tuple(map(Pattern.for_path, shared_configuration(tree, graph))),
+        reserved=tuple(
+            Pattern.for_path(path) for path in shared_configuration(tree, graph) if path not in owned
+        ),
+        merge=tuple(changelog_patterns(tree, graph)),
         discard=tuple(map(Pattern.for_path, lock_files(graph))),
     )
     return Proposal(spec, owner_at)

@@ -37,6 +37,12 @@ def shared_configuration(tree: Tree, graph: Graph) -> list[str]:
     return sorted(files - {OWNERSHIP_FILE, TASKS_FILE, *lock_files(graph)})
 
 
+def lone_manifests(graph: Graph) -> set[str]:
+    """The manifests at the root that describe one package, and no workspace."""
+    lone = (group for group in graph.groups if group.members == [""])
+    return {ECOSYSTEMS[group.ecosystem].manifest for group in lone}
+
+
 def root_needs_owner(tree: Tree, graph: Graph) -> bool:
     """Whether the root is a package with code, and not only a holder of members and tools."""
     inner = {package.path for package in graph.packages if package.path}

@@ -28,6 +28,13 @@ def is_test(package: str, file: str) -> bool:
     return not _TEST_DIRECTORIES.isdisjoint(directories) or bool(_TEST_MARK.search(_stem(file)))
 
 
+def names_tests(name: str) -> bool | None:
+    """Whether a directory of this name holds tests. None if only its content can tell."""
+    if name in ("spec", "specs", "integration", "playground", "playgrounds"):
+        return None
+    return name in _TEST_DIRECTORIES or not {"tests", "e2e"}.isdisjoint(re.split(r"[-_.]", name))
+
+
 def find_units(sources: list[str], directory: str) -> list[str]:
     """The subdirectories with source that could each have an owner.
 

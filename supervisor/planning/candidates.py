@@ -1,15 +1,13 @@
-"""Files that the history suggests for `merge`: those that change along with many different owners."""
+"""Single files that might go under `merge`: no code, and changed along with many different owners."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from typing import NamedTuple
 
-from boundary.manifests import ECOSYSTEMS
+from boundary.filekinds import is_code_or_manifest
+from boundary.history import PastChange
 from boundary.ownership import OWNERSHIP_FILE, TASKS_FILE, Ownership
-from supervisor.git.command import Git, split_z
 
-_COMMITS = 500
-_PATIENCE = 2.0  # seconds
 _LARGEST_COMMIT = 30  # files; a sweep over the repository says nothing of features
 _FEWEST_OWNERS = 3
 
@@ -21,28 +19,10 @@ class Candidate(NamedTuple):
     owners: int
 
 
-def recent_changes(git: Git) -> list[list[str]]:
-    """The files that each recent commit changed. Only advice hangs on it, so a failure gives none."""
-    shape = ("--format=%x00", "--name-only", "-z", "--no-renames", "--no-merges", "--no-show-signature")
-    # A partial clone would fetch its missing trees one by one.
-    offline = git.using("log.showRoot=false", GIT_ALLOW_PROTOCOL="", GIT_NO_LAZY_FETCH="1")
-    try:
-        result = offline.attempt("log", f"-{_COMMITS}", *shape, "HEAD", "--", timeout=_PATIENCE)
-    except TimeoutError:
-        return []
-    commits: list[list[str]] = [[]]
-    for field in split_z(result.stdout) if result.status == 0 else ():
-        if field:
-            commits[-1].append(field if commits[-1] else field.removeprefix("\n"))
-        else:
-            commits.append([])
-    return [paths for paths in commits if paths]
-
-
-def suggest(commits: Iterable[Sequence[str]], ownership: Ownership) -> list[Candidate]:
-    manifests = {name for e in ECOSYSTEMS.values() for name in (e.manifest, *e.workspace_files)}
+def suggest(changes: Iterable[PastChange], ownership: Ownership) -> list[Candidate]:
+    """The best first. Those that `merge` lists already come last."""
     company: dict[str, Counter[str]] = defaultdict(Counter)
-    for paths in commits:
+    for _, _, paths in changes:
         if len(paths) > _LARGEST_COMMIT:
             continue
         owner_of = {
@@ -59,6 +39,6 @@ def suggest(commits: Iterable[Sequence[str]], ownership: Ownership) -> list[Cand
         for path, seen in company.items()
         if len(seen) >= _FEWEST_OWNERS
         and path not in (OWNERSHIP_FILE, TASKS_FILE)
-        and path.rpartition("/")[2] not in manifests
+        and not is_code_or_manifest(path)
     ]
-    return sorted(found, key=lambda candidate: (-candidate.owners, -candidate.commits, candidate.path))
+    return sorted(found, key=lambda c: (c.path in ownership.merge, -c.owners, -c.commits, c.path))

@@ -2,19 +2,25 @@
 
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import cache
 from typing import TYPE_CHECKING
 
 from boundary.artifacts import Artifact, find_artifacts
+from boundary.backtest import Backtest, backtest
 from boundary.graph import Graph, read_graph
+from boundary.history import PastChange
+from boundary.ownership import Ownership, OwnershipSpec
 from boundary.problems import BadValue, Problem
 from boundary.proposal import Proposal, propose
 from boundary.tree import Tree
 from boundary.waves import Waves, arrange
 from supervisor.errors import SuperviseError
+from supervisor.git.history import recent_changes
 from supervisor.git.listing import ignored_directories
 from supervisor.git.repository import Repository
+from supervisor.planning.recent import LineReader
 from supervisor.planning.trees import working_tree
 
 if TYPE_CHECKING:
@@ -26,12 +32,16 @@ if TYPE_CHECKING:
 class Plan:
     graph: Graph
     proposal: Proposal
+    #: What drift is measured against, so that new commits alone never make any.
+    without_history: OwnershipSpec
     waves: Waves
     artifacts: list[Artifact]
     tree: Tree
     #: With only one owner: the directory that is worth splitting, '' for the root.
     split_hint: str | None
     scan: "Scanner"
+    changes: list[PastChange]
+    backtest: Backtest | None
     #: Set if the owners come from CODEOWNERS.
     codeowners: "Translation | None" = None
 
@@ -40,7 +50,7 @@ class Plan:
         return [*(self.codeowners.notes if self.codeowners else ()), *self.graph.warnings]
 
 
-def _scanner(tree: Tree, graph: Graph, imports: bool) -> "Scanner":
+def import_scanner(tree: Tree, graph: Graph, imports: bool) -> "Scanner":
     @cache  # the proposal and the comparison with the file mostly ask for the same packages
     def scan(packages: tuple[str, ...]) -> list[tuple[str, int, str]]:
         from boundary.imports import references
@@ -50,38 +60,71 @@ def _scanner(tree: Tree, graph: Graph, imports: bool) -> "Scanner":
     return lambda packages: scan(tuple(packages))
 
 
+def fit_to_history(
+    proposal: Proposal, tree: Tree, graph: Graph, changes: Sequence[PastChange], scan: "Scanner | None"
+) -> Proposal:
+    """Without `scan` the owners stay as they are drawn, and only `merge` grows."""
+    if not changes:
+        return proposal
+    from boundary.companions import give_tests, merge_companions
+
+    if scan:
+        proposal = give_tests(proposal, tree, graph, changes, scan)
+    return merge_companions(proposal, tree, graph, changes)
+
+
 def make_plan(
-    repo: Repository, imports: bool = True, split: Sequence[str] = (), codeowners: bool = False
+    repo: Repository,
+    imports: bool = True,
+    split: Sequence[str] = (),
+    codeowners: bool = False,
+    with_backtest: bool = False,
 ) -> Plan:
-    """Proposes the owners of the working tree.
+    """Proposes the owners of the working tree. Without `imports`, no history is read either.
 
     `split` are directories from the root. Splitting reads their imports whatever `imports` says.
     """
-    with ThreadPoolExecutor(1) as pool:  # git walks the disk again while the manifests are parsed
+    # git walks the disk again, and the history, while the manifests are parsed.
+    with ThreadPoolExecutor(2) as pool, ExitStack() as cleanup:
         ignored = pool.submit(ignored_directories, repo.git)
+        recent = pool.submit(lambda: recent_changes(repo.git) if imports else [])
+        if reader := LineReader(repo.git, recent, pool) if with_backtest else None:
+            cleanup.callback(reader.stop)
         tree = working_tree(repo)
         graph = read_graph(tree)
         if imports:
             from boundary.imports import with_imports
 
             graph = with_imports(tree, graph)
-        proposal, hint, translation = propose(tree, graph), None, None
-        scan = _scanner(tree, graph, imports)
+        drawn, hint, translation = propose(tree, graph), None, None
+        scan = import_scanner(tree, graph, imports)
         if codeowners:
             from boundary.codeowners import adopt
 
             try:
-                proposal, translation = adopt(tree, graph, proposal.spec, scan)
+                drawn, translation = adopt(tree, graph, drawn.spec, scan)
             except BadValue as error:
                 raise SuperviseError(error.message, error.hint) from None
-        elif split or len(proposal.spec.owners) == 1:
+        elif split or len(drawn.spec.owners) == 1:
             from boundary.split import split_owners, worth_splitting
 
             try:
-                proposal = split_owners(tree, graph, proposal, split)
+                drawn = split_owners(tree, graph, drawn, split)
             except BadValue as error:
                 raise SuperviseError(error.message, error.hint) from None
-            hint = None if split else worth_splitting(tree, graph, proposal)
-        waves = arrange({name: owner.depends_on for name, owner in proposal.spec.owners.items()})
-        artifacts = find_artifacts(tree, graph, proposal, ignored.result())
-        return Plan(graph, proposal, waves, artifacts, tree, hint, scan, translation)
+            hint = None if split else worth_splitting(tree, graph, drawn)
+        changes = recent.result()
+        proposal = fit_to_history(drawn, tree, graph, changes, None if codeowners or split else scan)
+        return Plan(
+            graph=graph,
+            proposal=proposal,
+            without_history=drawn.spec,
+            waves=arrange({name: owner.depends_on for name, owner in proposal.spec.owners.items()}),
+            artifacts=find_artifacts(tree, graph, proposal, ignored.result()),
+            tree=tree,
+            split_hint=hint,
+            scan=scan,
+            changes=changes,
+            backtest=backtest(*reader.result(), Ownership(proposal.spec)) if reader and changes else None,
+            codeowners=translation,
+        )

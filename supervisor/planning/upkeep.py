@@ -47,13 +47,13 @@ def compare(repo: Repository, plan: Plan) -> Drift:
     current, scan = parse_ownership(data), plan.scan
     if plan.codeowners:
         return find_codeowners_drift(
-            current, plan.proposal.spec, plan.codeowners, plan.tree, plan.graph, scan
+            current, plan.without_history, plan.codeowners, plan.tree, plan.graph, scan
         )
     if data.startswith(_FROM_CODEOWNERS.strip().encode()):
         # Package owners would be carved out of the teams' paths, by their longer prefixes.
         hint = "add --codeowners, or remove its first line to follow the manifests from now on"
         raise SuperviseError(f"{OWNERSHIP_FILE} was taken from CODEOWNERS", hint)
-    return find_drift(current, plan.proposal.spec, plan.tree, plan.graph, scan)
+    return find_drift(current, plan.without_history, plan.tree, plan.graph, scan)
 
 
 def update(repo: Repository, drift: Drift) -> None:

@@ -3,17 +3,17 @@
 import gc
 import os
 import sys
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Annotated, Literal
 
 import typer
 
+from boundary.backtest import Backtest
 from boundary.ownership import OWNERSHIP_FILE, Ownership
 from supervisor.cli.render.output import print_json, say, warn
 from supervisor.errors import SuperviseError
 from supervisor.git.repository import Repository
-from supervisor.planning.candidates import Candidate, recent_changes, suggest
+from supervisor.planning.candidates import Candidate, suggest
 from supervisor.planning.plan import Plan, make_plan
 
 _MAX_WARNINGS = 3
@@ -28,7 +28,9 @@ def command(
     ] = False,
     check: Annotated[bool, typer.Option("--check", help=f"Exit 1 if {OWNERSHIP_FILE} has drifted.")] = False,
     as_json: Annotated[bool, typer.Option("--json", help="Print the whole plan as JSON.")] = False,
-    no_imports: Annotated[bool, typer.Option("--no-imports", help="Read manifests only.")] = False,
+    no_imports: Annotated[
+        bool, typer.Option("--no-imports", help="Read manifests only: no imports, no history.")
+    ] = False,
     split: Annotated[
         list[Path] | None, typer.Option(metavar="DIR", help="Propose owners inside this directory.")
     ] = None,
@@ -37,7 +39,7 @@ def command(
     ] = False,
     graph: Annotated[str | None, typer.Option(metavar="mermaid|dot", help="Print the owners' graph.")] = None,
 ) -> None:
-    """Propose owners from the manifests, and show what can run in parallel."""
+    """Propose owners, and estimate from the history how well work would run in parallel."""
     gc.disable()  # all that is made here lives until the command ends
     for clash, message, hint in (
         (write and check, "--write and --check exclude each other", "keep one"),
@@ -51,10 +53,9 @@ def command(
     # The proposal's names and waves would mislead beside a file that the user has edited.
     updating = write and os.path.lexists(repo.root / OWNERSHIP_FILE)
     advising = not no_imports and (as_json or not (graph or check or updating))
-    with ThreadPoolExecutor(1) as pool:
-        history = pool.submit(recent_changes, repo.git) if advising else None
-        plan = make_plan(repo, not no_imports, [_directory(repo, path) for path in split or ()], codeowners)
-    candidates = _candidates(plan, history.result()) if history else None
+    directories = [_directory(repo, path) for path in split or ()]
+    plan = make_plan(repo, not no_imports, directories, codeowners, with_backtest=advising)
+    candidates = _candidates(plan) if advising else None
     # Each of these is imported only when asked for, since start-up is much of a plan's time.
     if graph:
         from supervisor.cli.render.plan_graph import render
@@ -93,8 +94,8 @@ def _directory(repo: Repository, path: Path) -> str:
     return "" if found == "." else found
 
 
-def _candidates(plan: Plan, commits: list[list[str]]) -> list[Candidate]:
-    found = suggest(commits, Ownership(plan.proposal.spec))
+def _candidates(plan: Plan) -> list[Candidate]:
+    found = suggest(plan.changes, Ownership(plan.proposal.spec))
     return [candidate for candidate in found if candidate.path in plan.tree][:_MAX_CANDIDATES]
 
 
@@ -104,6 +105,16 @@ def _warn(plan: Plan) -> None:
         warn(str(warning))
     if len(warnings) > limit:
         warn(f"and {len(warnings) - limit:,} more, which --json lists")
+
+
+def _history(backtest: Backtest) -> dict[str, object]:
+    return {
+        "changes": backtest.changes,
+        "fit": round(backtest.fit, 2),
+        "speedup": {"wait": round(backtest.speedup_waiting, 2), "merge": round(backtest.speedup_merging, 2)},
+        "strays": [{"path": path, "changes": number} for path, number in backtest.strays],
+        "unread": backtest.unread,
+    }
 
 
 def _document(plan: Plan, candidates: list[Candidate] | None) -> dict[str, object]:
@@ -126,8 +137,10 @@ def _document(plan: Plan, candidates: list[Candidate] | None) -> dict[str, objec
             for name, owner in spec.owners.items()
         },
         "reserved": [pattern.text for pattern in spec.reserved],
+        "merge": [pattern.text for pattern in spec.merge],
         "discard": [pattern.text for pattern in spec.discard],
         "merge_candidates": candidates and [candidate._asdict() for candidate in candidates],
+        "history": _history(plan.backtest) if plan.backtest else None,
         "waves": plan.waves.waves,
         "largest": plan.waves.largest,
         "warnings": [str(warning) for warning in plan.warnings],

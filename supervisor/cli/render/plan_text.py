@@ -1,11 +1,13 @@
-"""The plan in one screen: what can run in parallel, and why not more."""
+"""The plan in one screen: how recent changes would have fared under it, and what holds tasks up."""
 
 import shlex
 import shutil
 from collections import Counter
 from collections.abc import Sequence
 
+from boundary.backtest import BATCH, Backtest
 from boundary.manifests import ECOSYSTEMS
+from boundary.patterns import PatternSet
 from boundary.words import abridged, count
 from supervisor.cli.render.output import say
 from supervisor.planning.candidates import Candidate
@@ -21,7 +23,11 @@ _CONTENTION = {
 
 
 def show_plan(plan: Plan, candidates: Sequence[Candidate]) -> None:
-    _headline(plan)
+    if plan.backtest:
+        _backtest(plan.backtest)
+    else:
+        _largest_set(plan)
+    _packages(plan)
     _source(plan)
     if len(plan.proposal.spec.owners) <= _MAX_TABLE:
         _owners(plan)
@@ -29,8 +35,9 @@ def show_plan(plan: Plan, candidates: Sequence[Candidate]) -> None:
         _waves(plan)
     _limits(plan)
     _shared(plan)
-    if candidates:
-        say(_fitted(f"{'Could merge:':15}", [f"{c.path} ({count(c.owners, 'owner')})" for c in candidates]))
+    merged = PatternSet(plan.proposal.spec.merge)
+    if names := [f"{c.path} ({count(c.owners, 'owner')})" for c in candidates if c.path not in merged]:
+        say(_fitted(f"{'Could merge:':15}", names))
         say(
             "  These change along with many owners. Listed under `merge`, they are open to all tasks at once."
         )
@@ -47,7 +54,27 @@ def _fitted(lead: str, names: Sequence[str]) -> str:
     return f"{lead}{', '.join(names[:shown])} and {len(names) - shown:,} more"
 
 
-def _headline(plan: Plan) -> None:
+def _backtest(found: Backtest) -> None:
+    say((f"{found.fit:.0%} of your last {found.changes:,} changes fit one owner.", "bold"))
+    if found.strays:
+        say(_fitted("The rest strayed into: ", [f"{place} ({number})" for place, number in found.strays]))
+    say(
+        f"Speed-up with {BATCH} at a time: ",
+        (f"{found.speedup_waiting:.1f}x", "bold"),
+        " by waiting (overlap: wait), ",
+        (f"{found.speedup_merging:.1f}x", "bold"),
+        " by merging (overlap: merge).",
+    )
+    say(("This is an estimate from history, which takes every change to be equally long.", "dim"))
+    if found.unread:
+        edits = count(found.unread, "edit")
+        say(
+            (f"It assumes a conflict for {edits} to files that are binary, huge or not in this clone.", "dim")
+        )
+    say()
+
+
+def _largest_set(plan: Plan) -> None:
     owners, widest = len(plan.proposal.spec.owners), len(plan.waves.largest)
     if owners == 1:
         say(("No owners can run in parallel: there is only one.", "bold"))
@@ -63,6 +90,9 @@ def _headline(plan: Plan) -> None:
     else:
         say((f"{widest:,} of {owners:,} owners can run in parallel.", "bold"))
         say(_fitted("The largest set: ", plan.waves.largest))
+
+
+def _packages(plan: Plan) -> None:
     if not plan.graph.packages:
         say("Found no package: no ", ", ".join(ecosystem.manifest for ecosystem in ECOSYSTEMS.values()), ".")
         return
@@ -74,6 +104,14 @@ def _headline(plan: Plan) -> None:
         f", {imported:,} seen only in imports" if imported else ""
     )
     say(f"Found {count(len(plan.graph.packages), 'package')} ({which}) and {references}.")
+    owners, drawn = plan.proposal.spec.owners, plan.without_history.owners
+    given = [
+        f"{pattern} to {name}"
+        for name, owner in owners.items()
+        for pattern in owner.paths[len(drawn[name].paths) :]
+    ]
+    if given:
+        say(_fitted("Tests go to the owner that they change with: ", given))
 
 
 def _source(plan: Plan) -> None:
@@ -126,7 +164,8 @@ def _limits(plan: Plan) -> None:
     if not hubs:
         return
     say()
-    say(("Why not more: ", "bold"), "an owner never runs beside one that depends on it, directly or not.")
+    lead = "Why tasks wait: " if plan.backtest else "Why not more: "
+    say((lead, "bold"), "an owner never runs beside one that depends on it, directly or not.")
     cycles = sorted(plan.waves.cycles, key=len, reverse=True)
     width = max(map(len, hubs[:_MAX_HUBS]))
     for hub in hubs[:_MAX_HUBS]:
@@ -157,6 +196,7 @@ def _shared(plan: Plan) -> None:
     shared = sorted((a for a in plan.artifacts if len(a.shared_by) > 1), key=lambda a: -len(a.shared_by))
     rows = {
         "Reserved:": sorted((pattern.text for pattern in spec.reserved), key=_prominence),
+        "Merge:": [pattern.text for pattern in spec.merge],
         "Discard:": [pattern.text for pattern in spec.discard],
         "Shared output:": [f"{a.path} ({count(len(a.shared_by), 'owner')})" for a in shared],
     }
