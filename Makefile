@@ -55,7 +55,7 @@ dist: $(READY)
 docs: $(READY)
 	$(BIN)/python -m tests.cli.generated
 
-# ONLY=run picks a suite.
+# ONLY=run picks a suite. CLONES names the repositories for ONLY=replay.
 bench: $(READY)
 	@$(BIN)/python -m benchmarks $(ONLY)
 

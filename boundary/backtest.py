@@ -1,12 +1,15 @@
 """How past changes would have fared as tasks: whether each fits one owner, and how many run at once."""
 
+from bisect import bisect_left, bisect_right
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from itertools import combinations
 from typing import NamedTuple
 
-from boundary.history import ChangedLines, PastChange, Replacement, Versions
+from boundary.history import ChangedLines, PastChange, Versions
+from boundary.hunks import Hunk
 from boundary.ownership import Ownership
+from boundary.patterns import PatternSet
 from boundary.verdict import Change, Scope, Violation, judge
 
 #: The changes that are taken to run together.
@@ -35,9 +38,10 @@ def batches(changes: Sequence[PastChange]) -> list[Batch]:
     return [changes[start : start + BATCH][::-1] for start in range(0, len(changes) - BATCH + 1, BATCH)]
 
 
-def shared_files(batch: Batch) -> list[str]:
-    """The files that several changes of the batch touch. Only their lines matter."""
-    return [path for path, times in Counter(p for change in batch for p in change.files).items() if times > 1]
+def shared_files(batch: Batch, discard: PatternSet) -> list[str]:
+    """The files that several changes of the batch would land. Only their lines matter."""
+    touches = Counter(path for change in batch for path in change.files)
+    return [path for path, times in touches.items() if times > 1 and path not in discard]
 
 
 def backtest(changes: Sequence[PastChange], lines: ChangedLines, ownership: Ownership) -> Backtest | None:
@@ -50,9 +54,9 @@ def backtest(changes: Sequence[PastChange], lines: ChangedLines, ownership: Owne
     edits = (
         change.files[path]
         for batch in groups
-        for path in shared_files(batch)
+        for path in shared_files(batch, ownership.discard)
         for change in batch
-        if path in change.files and path not in ownership.discard
+        if path in change.files
     )
     return Backtest(
         changes=len(changes),
@@ -121,9 +125,7 @@ def _waits(batch: Batch, ownership: Ownership) -> set[tuple[int, int]]:
 def _conflicts(batch: Batch, lines: ChangedLines, ownership: Ownership) -> set[tuple[int, int]]:
     """The pairs that would not merge, had both started from the commit before the batch."""
     pairs = set()
-    for path in shared_files(batch):
-        if path in ownership.discard:
-            continue
+    for path in shared_files(batch, ownership.discard):
         edits = {task: change.files[path] for task, change in enumerate(batch) if path in change.files}
         spans = dict(zip(edits, _spans(list(edits.values()), lines, path in ownership.merge), strict=True))
         pairs |= {(a, b) for a, b in combinations(spans, 2) if _meet(spans[a], spans[b])}
@@ -133,7 +135,7 @@ def _conflicts(batch: Batch, lines: ChangedLines, ownership: Ownership) -> set[t
 def _spans(edits: list[Versions], lines: ChangedLines, is_merge_path: bool) -> Iterator[list[Span] | None]:
     """For each of a file's successive edits, what it takes of the first version. None for all of it."""
     is_new = edits[0].old is None
-    earlier: list[Sequence[Replacement]] = []
+    earlier: list[Sequence[Hunk]] = []
     for edit in edits:
         if edit.new is None:
             yield None
@@ -144,27 +146,28 @@ def _spans(edits: list[Versions], lines: ChangedLines, is_merge_path: bool) -> I
         elif edit not in lines:
             yield None
         else:
-            spans = [(start, end) for start, end, _ in lines[edit]]
-            for replacements in reversed(earlier):
-                spans = [(_before(s, replacements, min), _before(e, replacements, max)) for s, e in spans]
+            spans = [(hunk.start, hunk.end) for hunk in lines[edit]]
+            for hunks in reversed(earlier):
+                spans = [(_before(start, hunks, min), _before(end, hunks, max)) for start, end in spans]
             earlier.append(lines[edit])
             yield spans
 
 
-def _before(place: int, replacements: Sequence[Replacement], side: Callable[[int, int], int]) -> int:
-    """Where a place between two lines was before an edit. Within new lines, it is at one `side` of the old."""
-    shift = 0
-    for start, end, added in replacements:
-        if place < start + shift:
-            break
-        if place <= start + shift + added:
-            return side(start, end)
-        shift += added - (end - start)
-    return place - shift
+def _before(place: int, hunks: Sequence[Hunk], side: Callable[[int, int], int]) -> int:
+    """Where a place between lines was before an edit. Within new lines, it is at a `side` of the old."""
+    index = bisect_left(hunks, place, key=lambda hunk: hunk.last)
+    if index < len(hunks) and hunks[index].first <= place:
+        return side(hunks[index].start, hunks[index].end)
+    return place - hunks[index - 1].last + hunks[index - 1].end if index else place
 
 
 def _meet(ours: list[Span] | None, theirs: list[Span] | None) -> bool:
     """As in a weave: changes to the same or neighbouring lines conflict, and two insertions never do."""
     if ours is None or theirs is None:
         return True
-    return any(a <= d and c <= b and (a < b or c < d) for a, b in ours for c, d in theirs)
+    for start, end in ours:
+        first = bisect_left(theirs, start, key=lambda span: span[1])
+        last = bisect_right(theirs, end, key=lambda span: span[0])
+        if any(start < end or other_start < other_end for other_start, other_end in theirs[first:last]):
+            return True
+    return False

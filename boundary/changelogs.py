@@ -37,6 +37,7 @@ def changelog_patterns(tree: Tree, graph: Graph) -> list[Pattern]:
 
 
 def _changesets(folder: str, files: list[str]) -> list[Pattern]:
-    if files and folder == ".changeset":  # its entries are Markdown, and the rest sets up the tool
-        return [Pattern.parse(".changeset/*.md")]
+    # Where the tool keeps its settings among the entries, those are Markdown.
+    if files and (folder == ".changeset" or join(folder, "config.json") in files):
+        return [Pattern.parse(f"{folder}/**/*.md")]
     return [Pattern.parse(folder)] if files and not any(map(is_code_or_manifest, files)) else []

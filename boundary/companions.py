@@ -9,7 +9,7 @@ from typing import Literal, NamedTuple
 from msgspec.structs import replace
 
 from boundary.drift import Scanner, owner_uses
-from boundary.filekinds import is_code_or_manifest, is_prose
+from boundary.filekinds import is_code, is_code_or_manifest, is_prose
 from boundary.graph import Graph
 from boundary.history import PastChange
 from boundary.ownership import Ownership, OwnershipSpec
@@ -25,12 +25,14 @@ _MOST_OWNERS = 3
 _DOCS = re.compile(r"docs?|documentation|guides?|book|site|website")
 _EXAMPLES = re.compile(r"examples?|samples?|demos?")
 
+Kind = Literal["tests", "docs", "examples"]
+
 
 class Companion(NamedTuple):
     """A folder of tests, docs or examples, or the README at the root."""
 
     path: str
-    kind: Literal["tests", "docs", "examples"]
+    kind: Kind
     #: Whether it is a package, or has some inside.
     holds_packages: bool
 
@@ -60,14 +62,25 @@ class _Companions:
         if not self._tree.has_directory(path):
             is_readme = path.startswith("README") and not directory and path in self._tree
             return Companion(path, "docs", False) if is_readme and not is_code_or_manifest(path) else None
+        kind = self._kind(path, name)
+        if not kind or (directory and not holds_packages and self._has_all_code(path)):
+            return None
+        return Companion(path, kind, holds_packages)
+
+    def _kind(self, path: str, name: str) -> Kind | None:
         if _DOCS.fullmatch(name):
-            return Companion(path, "docs", holds_packages)
+            return "docs"
         if _EXAMPLES.fullmatch(name):
-            return Companion(path, "examples", holds_packages)
+            return "examples"
         surely = names_tests(name)
         if surely or (surely is None and any(is_test(path, file) for file in below(self._tree.paths, path))):
-            return Companion(path, "tests", holds_packages)
+            return "tests"
         return None
+
+    def _has_all_code(self, path: str) -> bool:
+        """Whether a folder is its package's source despite its name, as `demo` is in a package `demo`."""
+        files = below(self._tree.paths, parent(path))
+        return not any(is_code(file) and not file.startswith(f"{path}/") for file in files)
 
 
 class _Visit(NamedTuple):
@@ -95,7 +108,7 @@ def _visits(
         if 0 < len(owners) <= _MOST_OWNERS:
             for companion, files in inside.items():
                 visits.setdefault(companion, []).append(_Visit(files, owners))
-    return dict(sorted(visits.items()))
+    return dict(sorted(visits.items(), key=lambda item: (item[0].path.count("/"), item[0].path)))
 
 
 def give_tests(
@@ -151,7 +164,10 @@ def merge_companions(proposal: Proposal, tree: Tree, graph: Graph, changes: Sequ
             fewest_owners = 2 if companion.kind == "tests" and parent(companion.path) else 1
             if len(foreign) >= _FEWEST_CHANGES and len(set().union(*foreign)) >= fewest_owners:
                 merge.append(pattern)
-    return replace_fields(proposal, spec=replace(proposal.spec, merge=tuple(merge)))
+    # Only the few that were added can cover another.
+    added = merge[len(proposal.spec.merge) :]
+    needed = tuple(p for p in merge if not any(other != p and other.covers(p) for other in added))
+    return replace_fields(proposal, spec=replace(proposal.spec, merge=needed))
 
 
 def _mergeable(companion: Companion, visits: list[_Visit], tree: Tree) -> Iterator[Pattern]:

@@ -16,5 +16,9 @@ def is_prose(path: str) -> bool:
     return path.endswith(_PROSE)
 
 
+def is_code(path: str) -> bool:
+    return path.endswith(_CODE)
+
+
 def is_code_or_manifest(path: str) -> bool:
-    return path.endswith(_CODE) or path.rpartition("/")[2] in _MANIFESTS
+    return is_code(path) or path.rpartition("/")[2] in _MANIFESTS

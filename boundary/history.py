@@ -4,6 +4,7 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
+from boundary.hunks import Hunk
 from boundary.territory import OWNERSHIP_FILE, TASKS_FILE
 
 #: A larger change is a sweep over the repository, and no task.
@@ -29,16 +30,8 @@ class PastChange(NamedTuple):
     files: Mapping[str, Versions]
 
 
-class Replacement(NamedTuple):
-    """The old lines from `start` up to `end`, counted from 0, gave way to `added` new ones."""
-
-    start: int
-    end: int
-    added: int
-
-
 #: How one version of a text file became the next, from the top down.
-ChangedLines = Mapping[Versions, Sequence[Replacement]]
+ChangedLines = Mapping[Versions, Sequence[Hunk]]
 
 
 def is_work(author: str, subject: str, change: PastChange) -> bool:

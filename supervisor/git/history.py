@@ -1,16 +1,12 @@
-"""What commits change: a range, commit by commit and as a merge into its base, and the recent ones."""
+"""What a range of commits changes: commit by commit, and as a merge into its base."""
 
-import os
-import re
 import shlex
 import tempfile
 from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager, suppress
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
-from itertools import islice
 from pathlib import Path
 
-from boundary.history import PastChange, Replacement, Versions, is_work
 from boundary.verdict import Change
 from supervisor.errors import SuperviseError
 from supervisor.git.command import Git, GitError, split_z
@@ -24,14 +20,6 @@ _SETTINGS = (
     "trailer.separators=:",
 )
 IDENTITY = {f"GIT_{role}_{key}": "supervise" for role in ("AUTHOR", "COMMITTER") for key in ("NAME", "EMAIL")}
-
-_RECENT_CHANGES = 200
-# The search for those is bounded by size and not by time, so that every command finds the same ones.
-_MOST_COMMITS = 1000
-_MOST_LOG_BYTES = 16 << 20
-_DIFF_SECONDS = 2.0
-_PLAIN_MODES = frozenset({"000000", "100644", "100755"})
-_PATCH_HEADER = re.compile(rb"\n(?:index (\w+)\.\.(\w+)|@@ -(\d+)(?:,(\d+))? \+\d+(?:,(\d+))? @@)")
 
 
 @dataclass(frozen=True)
@@ -107,82 +95,6 @@ def read_range(repo: Repository, base: str, head: str) -> Range:
         ]
         result = head if fork == base else automatic_merge(git, [base, head])
         return Range(commits, _unparked(diff_trees(git, base, result), [base, head]))
-
-
-def recent_changes(git: Git, commit: str = "HEAD") -> list[PastChange]:
-    """The latest changes along first parents that are like tasks, newest first.
-
-    They end where git can read no further, as in a shallow or partial clone. Nothing is fetched.
-    """
-    shape = ("--format=%x00%H %P%x00%an%x00%s", "--encoding=UTF-8", "--no-show-signature", "--no-mailmap")
-    walk = (f"-{_MOST_COMMITS}", "--first-parent", "--diff-merges=first-parent", commit, "--")
-    with closing(_offline(git).using("log.showRoot=false").stream("log", *RAW_DIFF, *shape, *walk)) as log:
-        return list(islice(_work_in(_fields(log)), _RECENT_CHANGES))
-
-
-def changed_lines(
-    git: Git, changes: Sequence[PastChange], paths: Sequence[str]
-) -> dict[Versions, list[Replacement]]:
-    """The lines that these changes replaced in these files. Binary, huge and absent files are left out."""
-    if not paths:
-        return {}
-    request = "".join(f"{change.commit} {change.parent}\n" for change in changes).encode()
-    flags = ("--stdin", "-r", "-p", "-U0", "--patience", "--full-index", "--no-renames")
-    git = _offline(git).using("core.bigFileThreshold=2m", GIT_DIFF_OPTS="")
-    try:
-        patch = git.attempt("diff-tree", *flags, "--", *paths, stdin=request, timeout=_DIFF_SECONDS).stdout
-    except TimeoutError:
-        return {}
-    found: dict[Versions, list[Replacement]] = {}
-    current: list[Replacement] = []
-    for old, new, line, removed, added in _PATCH_HEADER.findall(patch):
-        if old:
-            current = found[_versions(old.decode(), new.decode())] = []
-        else:
-            length = int(removed or 1)
-            start = int(line) - bool(length)  # an insertion is given by the line before it
-            current.append(Replacement(start, start + length, int(added or 1)))
-    return {versions: replacements for versions, replacements in found.items() if replacements}
-
-
-def _offline(git: Git) -> Git:
-    """git that fails where a partial clone would fetch. Older versions know only the first variable."""
-    return git.using(GIT_ALLOW_PROTOCOL="", GIT_NO_LAZY_FETCH="1")
-
-
-def _versions(old: str, new: str) -> Versions:
-    return Versions(old if old.strip("0") else None, new if new.strip("0") else None)
-
-
-def _fields(chunks: Iterator[bytes]) -> Iterator[str]:
-    """The fields of a log, then an empty one if the log was read to its end."""
-    rest, size = b"", 0
-    with suppress(GitError):  # only a proposal hangs on it, and that does with less
-        for chunk in chunks:
-            *whole, rest = (rest + chunk).split(b"\0")
-            yield from map(os.fsdecode, whole)
-            if (size := size + len(chunk)) > _MOST_LOG_BYTES:
-                return
-        yield ""
-
-
-def _work_in(fields: Iterator[str]) -> Iterator[PastChange]:
-    """Reads commits: each is an empty field, its ids, author and subject, then two fields for each file."""
-    header: list[str] = []
-    files: dict[str, Versions] = {}
-    is_plain = True
-    for field in fields:
-        if field:
-            old_mode, new_mode, old, new, _ = field.lstrip("\n:").split()
-            files[next(fields, "")] = _versions(old, new)
-            is_plain &= {old_mode, new_mode} <= _PLAIN_MODES  # links and submodules have no lines
-            continue
-        if files and is_plain:
-            ids, author, subject = header
-            commit, parent, *_ = ids.split()
-            if is_work(author, subject, change := PastChange(commit, parent, files)):
-                yield change
-        header, files, is_plain = list(islice(fields, 3)), {}, True
 
 
 @contextmanager

@@ -12,15 +12,17 @@ from boundary.backtest import Backtest, backtest
 from boundary.graph import Graph, read_graph
 from boundary.history import PastChange
 from boundary.ownership import Ownership, OwnershipSpec
+from boundary.patterns import Pattern, PatternSet
 from boundary.problems import BadValue, Problem
 from boundary.proposal import Proposal, propose
+from boundary.rootfiles import lock_files
 from boundary.tree import Tree
 from boundary.waves import Waves, arrange
 from supervisor.errors import SuperviseError
-from supervisor.git.history import recent_changes
 from supervisor.git.listing import ignored_directories
+from supervisor.git.recent import recent_changes
 from supervisor.git.repository import Repository
-from supervisor.planning.recent import LineReader
+from supervisor.planning.lines import LineReader
 from supervisor.planning.trees import working_tree
 
 if TYPE_CHECKING:
@@ -88,10 +90,12 @@ def make_plan(
     with ThreadPoolExecutor(2) as pool, ExitStack() as cleanup:
         ignored = pool.submit(ignored_directories, repo.git)
         recent = pool.submit(lambda: recent_changes(repo.git) if imports else [])
-        if reader := LineReader(repo.git, recent, pool) if with_backtest else None:
-            cleanup.callback(reader.stop)
         tree = working_tree(repo)
         graph = read_graph(tree)
+        reader = None
+        if with_backtest:
+            reader = LineReader(repo.git, recent, PatternSet(map(Pattern.for_path, lock_files(graph))), pool)
+            cleanup.callback(reader.stop)
         if imports:
             from boundary.imports import with_imports
 
@@ -125,6 +129,6 @@ def make_plan(
             split_hint=hint,
             scan=scan,
             changes=changes,
-            backtest=backtest(*reader.result(), Ownership(proposal.spec)) if reader and changes else None,
+            backtest=backtest(*reader.result(), Ownership(proposal.spec)) if reader else None,
             codeowners=translation,
         )

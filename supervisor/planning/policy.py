@@ -19,7 +19,7 @@ def proposed_ownership(repo: Repository, commit: str | None = None) -> Ownership
     from boundary.graph import read_graph
     from boundary.imports import with_imports
     from boundary.proposal import propose
-    from supervisor.git.history import recent_changes
+    from supervisor.git.recent import recent_changes
     from supervisor.planning.plan import fit_to_history, import_scanner
     from supervisor.planning.trees import commit_tree, working_tree
 

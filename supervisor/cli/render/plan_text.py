@@ -28,6 +28,7 @@ def show_plan(plan: Plan, candidates: Sequence[Candidate]) -> None:
     else:
         _largest_set(plan)
     _packages(plan)
+    _given_tests(plan)
     _source(plan)
     if len(plan.proposal.spec.owners) <= _MAX_TABLE:
         _owners(plan)
@@ -67,10 +68,8 @@ def _backtest(found: Backtest) -> None:
     )
     say(("This is an estimate from history, which takes every change to be equally long.", "dim"))
     if found.unread:
-        edits = count(found.unread, "edit")
-        say(
-            (f"It assumes a conflict for {edits} to files that are binary, huge or not in this clone.", "dim")
-        )
+        which = "files that are binary, too large or not in this clone"
+        say((f"It assumes a conflict for {count(found.unread, 'edit')} to {which}.", "dim"))
     say()
 
 
@@ -104,10 +103,13 @@ def _packages(plan: Plan) -> None:
         f", {imported:,} seen only in imports" if imported else ""
     )
     say(f"Found {count(len(plan.graph.packages), 'package')} ({which}) and {references}.")
-    owners, drawn = plan.proposal.spec.owners, plan.without_history.owners
+
+
+def _given_tests(plan: Plan) -> None:
+    drawn = plan.without_history.owners
     given = [
         f"{pattern} to {name}"
-        for name, owner in owners.items()
+        for name, owner in plan.proposal.spec.owners.items()
         for pattern in owner.paths[len(drawn[name].paths) :]
     ]
     if given:
@@ -124,8 +126,9 @@ def _source(plan: Plan) -> None:
 
 def _owners(plan: Plan) -> None:
     owners = plan.proposal.spec.owners
+    drawn = plan.without_history.owners
     paths = {
-        name: abridged(map(str, owner.paths), 2 if plan.codeowners else len(owner.paths))
+        name: abridged(map(str, owner.paths), 2 if plan.codeowners else len(drawn[name].paths) + 1)
         for name, owner in owners.items()
     }
     name_width, path_width = max(map(len, [*owners, "Owner"])), max(map(len, [*paths.values(), "Paths"]))
