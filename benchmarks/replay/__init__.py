@@ -1,0 +1,1 @@
+"""Runs the real changes of a clone as tasks, for the `replay` suite."""
