@@ -2,6 +2,7 @@
 
 import os
 import re
+import shutil
 import sys
 from pathlib import Path
 
@@ -14,6 +15,7 @@ PROGRAM = "aider"
 INSTALL = "pipx install aider-chat"
 TOOLS = ()
 
+_CHAT = "chat.md"
 _FLAGS = (
     # Nobody is there, and --yes-always would agree to each of these.
     *("--yes-always", "--no-analytics", "--no-check-update", "--no-show-release-notes"),
@@ -35,11 +37,14 @@ def launch(options: Options, site: Site) -> Launch:
         *("/bin/sh", "-c", 'git ls-files -z | "$@"', "sh"),
         *(sys.executable, "-P", "-m", "supervisor.agents.aider_files", str(site.scratch)),
         *(PROGRAM, *_FLAGS, f"--message-file={site.prompt_file}"),
-        f"--chat-history-file={site.scratch / 'chat.md'}",
+        f"--chat-history-file={site.scratch / _CHAT}",
         f"--input-history-file={site.scratch / 'input'}",
     ]
     if options.model:
         argv.append(f"--model={options.model}")
+    if site.conversation and site.conversation.earlier:
+        shutil.copy(site.conversation.earlier / _CHAT, site.scratch)
+        argv.append("--restore-chat-history")
     env = {"BROWSER": "true", "COLUMNS": "1000"}  # it opens help pages on errors, and wraps its lines
     if not site.gateway:
         return Launch(argv, env)
@@ -58,6 +63,11 @@ def _is_set(expression: str, site: Site) -> bool:
     return in_environment or mentioned(f"{expression}|env-file", files)
 
 
+def put_away(conversation: str, scratch: Path, kept: Path) -> None:
+    for file in scratch.glob(_CHAT):
+        shutil.move(file, kept / _CHAT)
+
+
 def transcript() -> "AiderTranscript":
     return AiderTranscript()
 
@@ -66,14 +76,15 @@ class AiderTranscript:
     """A reader of aider's prose. A line of token counts closes each reply, and clears earlier errors."""
 
     def __init__(self) -> None:
-        self._replied = self._fenced = False
+        self.conversation: str | None = None  # it has no ids
+        self.answered = self._fenced = False
         self._error: str | None = None
         self._last: str | None = None
         self._said: str | None = None
 
     def feed(self, line: str) -> None:
         if re.match(r"Tokens: .* sent, .* received", line):
-            self._replied, self._fenced, self._error = True, False, None
+            self.answered, self._fenced, self._error = True, False, None
             self._said, self._last = self._last, None
         elif _ERROR.match(line):
             self._error = one_line(line)
@@ -86,6 +97,6 @@ class AiderTranscript:
 
     def outcome(self, status: int) -> Outcome:
         failure = self._error or describe_status(status)
-        if not self._replied and not self._error:
+        if not self.answered and not self._error:
             failure = ": ".join(filter(None, [failure or "ended without a reply", self._last]))
         return Outcome(failure, self._said)

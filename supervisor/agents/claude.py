@@ -1,11 +1,15 @@
 """Claude Code, headless. It runs with the user's own login, settings and CLAUDE.md files."""
 
+import json
+import shutil
+from pathlib import Path
 from typing import Any
 
 from boundary.words import abridged
+from supervisor.agents.edit_hook import DENIED, setup
 from supervisor.agents.events import EventTranscript, dig, one_line
 from supervisor.agents.protocol import Launch, Options, Outcome, Site
-from supervisor.agents.routing import patience
+from supervisor.agents.routing import folder, patience
 
 PROGRAM = "claude"
 INSTALL = "npm install -g @anthropic-ai/claude-code"
@@ -14,6 +18,8 @@ TOOLS = None  # any name, or a permission rule
 DEFAULT_TOOLS = ("Read", "Glob", "Grep", "Edit", "Write", "NotebookEdit", "Bash")
 # A sub-agent would be a child that no job slot accounts for.
 _SUB_AGENT_TOOLS = ("Agent", "Task", "Workflow")
+_HOOK = {"type": "command", "command": setup.COMMAND, "timeout": setup.PATIENCE_SECONDS}
+_HOOKS = {"PreToolUse": [{"matcher": "Edit|MultiEdit|Write|NotebookEdit", "hooks": [_HOOK]}]}
 
 
 def launch(options: Options, site: Site) -> Launch:
@@ -27,7 +33,8 @@ def launch(options: Options, site: Site) -> Launch:
     built_in = [name for name in names if not name.startswith("mcp__")]
     # 'flag=value', since these flags take lists and would swallow the next word.
     argv = [
-        *(PROGRAM, "--print", "--output-format=stream-json", "--verbose", "--no-session-persistence"),
+        *(PROGRAM, "--print", "--output-format=stream-json", "--verbose"),
+        _session_flag(site),
         "--permission-mode=acceptEdits",
         f"--tools={','.join(built_in)}",
         f"--disallowedTools={','.join(_SUB_AGENT_TOOLS)}",
@@ -37,8 +44,28 @@ def launch(options: Options, site: Site) -> Launch:
         argv.append("--strict-mcp-config")  # the list is complete, and names no MCP tool
     if options.model:
         argv.append(f"--model={options.model}")
+    if site.hook:
+        argv.append(f"--settings={json.dumps({'hooks': _HOOKS})}")
     env = patience(site, "API_TIMEOUT_MS", "CLAUDE_STREAM_IDLE_TIMEOUT_MS")
     return Launch(argv, env | {"DISABLE_AUTOUPDATER": "1"})  # an update would outlive the task, or be cut off
+
+
+def _session_flag(site: Site) -> str:
+    """A conversation that is resumed from a file goes on in that file, wherever the child now works."""
+    if not (conversation := site.conversation):
+        return "--no-session-persistence"
+    if not conversation.earlier:
+        return f"--session-id={conversation.id}"
+    return f"--resume={shutil.copy(conversation.earlier / f'{conversation.id}.jsonl', site.scratch)}"
+
+
+def put_away(conversation: str, scratch: Path, kept: Path) -> None:
+    home, name = folder("CLAUDE_CONFIG_DIR", ".claude"), f"{conversation}.jsonl"
+    for file in (*home.glob(f"projects/*/{name}"), *scratch.glob(name)):
+        shutil.move(file, kept / name)
+    for place in ("projects/*", "session-env", "file-history", "tasks"):
+        for remains in list(home.glob(f"{place}/{conversation}")):
+            shutil.rmtree(remains, ignore_errors=True)
 
 
 def transcript() -> "ClaudeTranscript":
@@ -49,15 +76,23 @@ class ClaudeTranscript(EventTranscript):
     def __init__(self) -> None:
         super().__init__()
         self._denied: dict[str, None] = {}
+        #: The calls that our own hook denied, of which the attempt's notes tell.
+        self._strays: set[str] = set()
 
     def take(self, event: dict[str, Any]) -> None:
         if event.get("type") == "result":
             self.finished, self.error = True, _error_of(event)
             self.said = None if self.error else one_line(event.get("result")) or self.said
             for denial in _objects(event.get("permission_denials")):
-                self._denied[one_line(denial.get("tool_name")) or "a tool"] = None
+                if str(denial.get("tool_use_id")) not in self._strays:
+                    self._denied[one_line(denial.get("tool_name")) or "a tool"] = None
+        elif event.get("type") == "user":
+            for block in _objects(dig(event, "message", "content")):
+                if block.get("is_error") and DENIED in str(block.get("content")):
+                    self._strays.add(str(block.get("tool_use_id")))
         elif event.get("type") == "assistant":
             self.finished, self.retry = False, None
+            self.answered |= dig(event, "message", "model") != "<synthetic>"  # as an API error is told
             for block in _objects(dig(event, "message", "content")):
                 self.said = one_line(block.get("text")) or self.said
         elif event.get("subtype") == "api_retry":

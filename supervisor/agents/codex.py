@@ -1,13 +1,17 @@
 """Codex, by `codex exec`. It ignores OPENAI_BASE_URL, so the gateway is declared to it as a provider."""
 
+import hashlib
 import json
 import os
+import shutil
 from pathlib import Path
 from typing import Any
 
+from supervisor.agents.edit_hook import setup
 from supervisor.agents.events import EventTranscript, dig, one_line
 from supervisor.agents.protocol import Launch, Options, Site
 from supervisor.agents.routing import OPENAI, folder, going_round, parse_json, read_text
+from supervisor.processes.plain import run_plain
 
 PROGRAM = "codex"
 INSTALL = "npm install -g @openai/codex"
@@ -15,6 +19,9 @@ TOOLS = ()
 
 _OPENAI_URL = "https://api.openai.com/v1"
 _SYSTEM_FILES = (Path("/etc/codex/config.toml"), Path("/etc/codex/managed_config.toml"))
+#: How Codex names the first hook of the command line.
+_HOOK_KEY = "/<session-flags>/config.toml:pre_tool_use:0:0"
+_DELETE_SECONDS = 30
 
 
 def launch(options: Options, site: Site) -> Launch:
@@ -26,11 +33,48 @@ def launch(options: Options, site: Site) -> Launch:
     provider = None if config is None else _provider(config, home, site)
     if provider:
         overrides += ['model_provider="supervise"', f"model_providers.supervise={provider}"]
-    argv = [PROGRAM, "exec", "--json", "--ephemeral", "--skip-git-repo-check"]
+    if site.hook:
+        overrides += _hook()
+    argv = [PROGRAM, "exec", "--json", "--skip-git-repo-check"]
     argv += (word for override in overrides for word in ("-c", override))
     if options.model:
         argv.append(f"--model={options.model}")
+    if not site.conversation:
+        argv.append("--ephemeral")
+    elif site.conversation.earlier:
+        _copy_conversation(site.conversation.id, site.conversation.earlier, home)
+        # Without --cd it would work in the earlier folder, which may be another task's by now.
+        argv += [f"--cd={site.root}", "resume", site.conversation.id]
     return going_round(Launch([*argv, "-"]), site, [] if provider else [OPENAI])
+
+
+def _hook() -> list[str]:
+    """The hook, and trust in it alone. Codex skips a hook unless it is given the digest of its definition."""
+    handler = {"type": "command", "command": setup.COMMAND, "timeout": setup.PATIENCE_SECONDS, "async": False}
+    definition = {"event_name": "pre_tool_use", "matcher": "apply_patch", "hooks": [handler]}
+    digest = hashlib.sha256(json.dumps(definition, sort_keys=True, separators=(",", ":")).encode())
+    table = ",".join(f"{key}={json.dumps(value)}" for key, value in handler.items())
+    return [
+        f'hooks.PreToolUse=[{{matcher="apply_patch",hooks=[{{{table}}}]}}]',
+        f'hooks.state={{"{_HOOK_KEY}"={{trusted_hash="sha256:{digest.hexdigest()}"}}}}',
+    ]
+
+
+def put_away(conversation: str, scratch: Path, kept: Path) -> None:
+    if _copy_conversation(conversation, folder("CODEX_HOME", ".codex"), kept):
+        # Its databases hold the conversation too. It fills them again from the file.
+        argv = [PROGRAM, "delete", "--force", "-c", "analytics.enabled=false", conversation]
+        if (done := run_plain(argv, kept, os.environ, timeout=_DELETE_SECONDS)).status:
+            raise OSError(f"`codex delete {conversation}` failed: {one_line(done.complaint)}")
+
+
+def _copy_conversation(conversation: str, source: Path, target: Path) -> bool:
+    """Copies between two folders that are laid out as Codex's home is. False if there was nothing to copy."""
+    files = list(source.glob(f"sessions/*/*/*/rollout-*-{conversation}*"))
+    for file in files:
+        (copy := target / file.relative_to(source)).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copy(file, copy)
+    return bool(files)
 
 
 def _config(files: list[Path]) -> dict[str, Any] | None:
@@ -71,7 +115,10 @@ def transcript() -> "CodexTranscript":
 class CodexTranscript(EventTranscript):
     def take(self, event: dict[str, Any]) -> None:
         kind = event.get("type")
-        if kind == "turn.completed":
+        self.answered |= dig(event, "item", "type") not in (None, "error")
+        if kind == "thread.started":
+            self.name_conversation(event.get("thread_id"))
+        elif kind == "turn.completed":
             self.finished = True
         elif kind == "turn.failed":
             self.error = one_line(dig(event, "error", "message")) or "reported an error"

@@ -1,12 +1,14 @@
 """Reading programs that print one JSON event a line."""
 
 import json
+import re
 from typing import Any
 
 from supervisor.agents.plain import describe_status
 from supervisor.agents.protocol import Outcome
 
 _LINE_WIDTH = 200
+_ID = re.compile(r"\w[\w-]{7,63}", re.ASCII)
 
 
 class EventTranscript:
@@ -18,10 +20,17 @@ class EventTranscript:
         #: What it is trying to get past.
         self.retry: str | None = None
         self.said: str | None = None
+        self.conversation: str | None = None
+        self.answered = False
         self._noise: str | None = None
 
     def take(self, event: dict[str, Any]) -> None:
         raise NotImplementedError
+
+    def name_conversation(self, name: object) -> None:
+        """The id will stand in file names and command lines, so nothing odd is taken for one."""
+        if not self.conversation and isinstance(name, str) and _ID.fullmatch(name):
+            self.conversation = name
 
     def feed(self, line: str) -> None:
         try:

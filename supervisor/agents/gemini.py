@@ -2,10 +2,12 @@
 
 import json
 import os
+import shutil
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+from supervisor.agents import gemini_home
 from supervisor.agents.events import EventTranscript, dig, one_line
 from supervisor.agents.protocol import Launch, Options, Site
 from supervisor.agents.routing import GEMINI, folder, going_round, mentioned, parse_json, patience, read_text
@@ -24,10 +26,13 @@ _API_KEY = "gemini-api-key"
 _OTHER_LOGINS = ("GOOGLE_GENAI_USE_GCA", "GOOGLE_GENAI_USE_VERTEXAI", "GEMINI_CLI_USE_COMPUTE_ADC")
 _SYSTEM_FOLDERS = (Path("/etc/gemini-cli"), Path("/Library/Application Support/GeminiCli"))
 _LONGEST_MESSAGE = 4096
+_MIRROR, _CHAT = "gemini-home", "chat.jsonl"
 
 
 def launch(options: Options, site: Site) -> Launch:
     argv = [PROGRAM, "--output-format=stream-json", "--approval-mode=yolo"]
+    if site.conversation and site.conversation.earlier:  # --resume knows only the folder's own conversations
+        argv.append(f"--session-file={shutil.copy(site.conversation.earlier / _CHAT, site.scratch)}")
     return _configured([*argv, f"--model={options.model}"] if options.model else argv, options, site)
 
 
@@ -52,12 +57,15 @@ def _configured(argv: list[str], options: Options, site: Site) -> Launch:
     dotenvs = [place / name for place in places for name in (".gemini/.env", ".env")]
     login = _chosen_login(site.root, home)
     own_url = GEMINI not in os.environ and mentioned(GEMINI, dotenvs)
+    missing_login = None
     if login is None:
         other = any(os.environ.get(name) == "true" for name in _OTHER_LOGINS)
         has_key = os.environ.get("GEMINI_API_KEY") or mentioned("GEMINI_API_KEY", dotenvs)
         if has_key and not other and not mentioned("|".join(_OTHER_LOGINS), dotenvs):
-            login = _API_KEY
-            env["GEMINI_CLI_HOME"] = str(_home_with_login(home, site.scratch / "gemini-home"))
+            login = missing_login = _API_KEY
+    if missing_login or gemini_home.can_mirror(home, site.root):
+        gemini_home.mirror(home, site.scratch / _MIRROR, site, missing_login)
+        env["GEMINI_CLI_HOME"] = str(site.scratch / _MIRROR)
     return going_round(Launch(argv, env), site, [GEMINI] if own_url or login != _API_KEY else [])
 
 
@@ -73,24 +81,10 @@ def _chosen_login(root: Path, home: Path) -> object:
     return None
 
 
-def _home_with_login(home: Path, mirror: Path) -> Path:
-    """A mirror of the user's home whose settings name a login.
-
-    With a base URL and no login there, Gemini CLI refuses to start; no flag or variable names one.
-    """
-    (mirror / ".gemini").mkdir(parents=True)
-    for path in (home / ".env", home / ".agents", *(home / ".gemini").glob("*")):
-        if path.name != "settings.json" and path.exists():
-            (mirror / path.relative_to(home)).symlink_to(path.absolute())
-    settings = parse_json(read_text(home / ".gemini/settings.json")) or {}
-    section = settings
-    for key in ("security", "auth"):
-        if not isinstance(section.get(key), dict):
-            section[key] = {}
-        section = section[key]
-    section["selectedType"] = _API_KEY
-    (mirror / ".gemini/settings.json").write_text(json.dumps(settings))
-    return mirror
+def put_away(conversation: str, scratch: Path, kept: Path) -> None:
+    # A resumed conversation has a new id, and holds all of the earlier one.
+    for file in sorted(scratch.glob(f"{_MIRROR}/.gemini/tmp/*/chats/session-*-{conversation[:8]}.jsonl")):
+        shutil.move(file, kept / _CHAT)
 
 
 def transcript() -> "GeminiTranscript":
@@ -104,7 +98,10 @@ class GeminiTranscript(EventTranscript):
 
     def take(self, event: dict[str, Any]) -> None:
         kind = event.get("type")
-        if kind == "message" and event.get("role") == "assistant":
+        self.answered |= kind == "tool_use" or event.get("role") == "assistant"
+        if kind == "init":
+            self.name_conversation(event.get("session_id"))
+        elif kind == "message" and event.get("role") == "assistant":
             self._message = f"{self._message}{event.get('content') or ''}"[:_LONGEST_MESSAGE]
             self.said = one_line(self._message) or self.said
         elif kind == "tool_use":

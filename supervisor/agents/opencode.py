@@ -8,6 +8,8 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
+from supervisor.agents import opencode_sessions
+from supervisor.agents.edit_hook import setup
 from supervisor.agents.events import EventTranscript, dig, one_line
 from supervisor.agents.protocol import Launch, Options, Site
 from supervisor.agents.routing import ANTHROPIC, GEMINI, OPENAI, folder, going_round, parse_json, read_text
@@ -26,6 +28,29 @@ _PROVIDERS = {
     "openai": (OPENAI, ["OPENAI_API_KEY"]),
     "google": (GEMINI, ["GEMINI_API_KEY", "GOOGLE_GENERATIVE_AI_API_KEY"]),
 }
+#: Before it loads any plugin, opencode installs a package of its own. Offline, npm would retry for a minute.
+_RETRIES = "npm_config_fetch_retries"
+_PLUGIN = """\
+import { spawnSync } from "node:child_process"
+
+export const supervise = async ({ directory }) => {
+  for (const name of OURS) delete process.env[name]
+  return {
+    "tool.execute.before": async ({ tool }, { args }) => {
+      if (!["edit", "write", "apply_patch"].includes(tool)) return
+      let reason
+      try {
+        const input = JSON.stringify({ cwd: directory, tool_input: args })
+        const { stdout } = spawnSync("/bin/sh", [SCRIPT], { input, timeout: PATIENCE })
+        reason = JSON.parse(stdout).hookSpecificOutput.permissionDecisionReason
+      } catch {} // it had no objection, or it broke
+      if (reason) throw new Error(reason)
+    },
+  }
+}
+"""
+
+put_away = opencode_sessions.put_away
 
 
 def launch(options: Options, site: Site) -> Launch:
@@ -33,6 +58,9 @@ def launch(options: Options, site: Site) -> Launch:
     argv = [PROGRAM, "run", "--format=json", "--auto", "--title=supervise", f"--dir={site.root}"]
     if options.model:
         argv.append(f"--model={options.model}")
+    if site.conversation and site.conversation.earlier:
+        opencode_sessions.restore(site.conversation.earlier, site)
+        argv.append(f"--session={site.conversation.id}")
     return _configured(_unstamping(argv, site), options, site, {})
 
 
@@ -60,8 +88,12 @@ def _configured(argv: Sequence[str], options: Options, site: Site, extra: dict[s
     denied = ["task", *(tool for tool in TOOLS if options.tools is not None and tool not in options.tools)]
     ours: dict[str, Any] = {"autoupdate": False, "snapshot": False}
     ours["permission"] = dict.fromkeys(denied, "deny")
-    env, bypassed = {}, []
+    env, bypassed = opencode_sessions.variables(site), []
     configs = _configs(site.root)
+    if site.hook:
+        hurry = {} if _RETRIES in map(str.lower, os.environ) else {_RETRIES: "0"}
+        env |= hurry
+        ours["plugin"] = [*(dig(configs[0], "plugin") or ()), _plugin(site.hook, site.scratch, list(hurry))]
     logins = parse_json(read_text(folder("XDG_DATA_HOME", ".local/share") / "opencode/auth.json"))
     for name, (variable, keys) in _PROVIDERS.items() if site.gateway else ():
         own = [dig(config, "provider", name) for config in configs]
@@ -81,6 +113,14 @@ def _configured(argv: Sequence[str], options: Options, site: Site, extra: dict[s
             ours.setdefault("provider", {})[name] = {"options": settings}
     env[_INLINE] = json.dumps(_merged(configs[0], _merged(ours, extra)))
     return going_round(Launch(argv, env), site, bypassed)
+
+
+def _plugin(hook: Path, scratch: Path, variables: list[str]) -> str:
+    """The URL of a plugin that asks the hook, and keeps these variables from the agent's commands."""
+    constants = {"SCRIPT": str(hook), "PATIENCE": setup.PATIENCE_SECONDS * 1000, "OURS": variables}
+    file = scratch / "supervise-hook.js"
+    file.write_text(_PLUGIN + "".join(f"const {name} = {json.dumps(it)}\n" for name, it in constants.items()))
+    return file.as_uri()
 
 
 def _unstamping(argv: list[str], site: Site) -> list[str]:
@@ -121,6 +161,8 @@ class OpencodeTranscript(EventTranscript):
 
     def take(self, event: dict[str, Any]) -> None:
         kind = event.get("type")
+        self.name_conversation(event.get("sessionID"))
+        self.answered |= kind in ("text", "tool_use", "step_finish")
         if kind == "step_start":
             self.finished = False
         elif kind == "text":

@@ -15,6 +15,15 @@ class Options(msgspec.Struct, frozen=True):
     tools: Sequence[str] | None = None
 
 
+class KeptConversation(msgspec.Struct, frozen=True):
+    """A conversation that is to outlast its child, so that a later attempt can resume it."""
+
+    #: For a new one, a UUID, which a program that makes its own ids ignores.
+    id: str
+    #: What `put_away` left of it, which must stay as it is. None for a new one.
+    earlier: Path | None = None
+
+
 class Site(msgspec.Struct, frozen=True):
     """Where one child is about to run."""
 
@@ -27,6 +36,10 @@ class Site(msgspec.Struct, frozen=True):
     gateway: Mapping[str, str]
     #: The task's patterns.
     scope: Sequence[str]
+    #: The script that judges an edit before it is made.
+    hook: Path | None = None
+    #: None if nothing of the conversation is to be stored.
+    conversation: KeptConversation | None = None
 
 
 class Launch(msgspec.Struct, frozen=True):
@@ -50,6 +63,13 @@ class Transcript(Protocol):
     def outcome(self, status: int) -> Outcome: ...
 
 
+class PresetTranscript(Transcript, Protocol):
+    #: The id that the program gave its conversation, once it has said so.
+    conversation: str | None
+    #: Whether the model has replied at all.
+    answered: bool
+
+
 class Preset(Protocol):
     """What each module of this package provides for its agent program."""
 
@@ -63,4 +83,10 @@ class Preset(Protocol):
 
     def launch(self, options: Options, site: Site) -> Launch: ...
 
-    def transcript(self) -> Transcript: ...
+    def transcript(self) -> PresetTranscript: ...
+
+    def put_away(self, conversation: str, scratch: Path, kept: Path) -> None:
+        """Moves an ended child's conversation into the folder `kept`, and out of the user's own list.
+
+        It may be called again after a kill. The conversation, or the site's `scratch`, may be missing.
+        """

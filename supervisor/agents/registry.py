@@ -3,13 +3,15 @@
 import os
 import shutil
 from collections.abc import Callable, Iterable
+from functools import partial
 from pathlib import Path
 from urllib.parse import urlsplit
 
 from boundary.problems import BadValue, suggest
 from supervisor.agents import aider, claude, codex, gemini, opencode
+from supervisor.agents.edit_hook.setup import VARIABLE as HOOK_VARIABLE
 from supervisor.agents.plain import PlainTranscript
-from supervisor.agents.protocol import Launch, Options, Outcome, Preset, Site, Transcript
+from supervisor.agents.protocol import Launch, Options, Outcome, Preset, PresetTranscript, Site, Transcript
 from supervisor.config.spec import AgentSpec
 from supervisor.config.tasks import Task
 from supervisor.processes.protocol import shell
@@ -51,8 +53,12 @@ def _refuse_tools(agent: AgentSpec, preset: Preset) -> BadValue | None:
     return None
 
 
-def prepare(task: Task, site: Site) -> tuple[Launch, Transcript]:
+def prepare(
+    task: Task, site: Site, listen: Callable[[PresetTranscript], None] = lambda transcript: None
+) -> tuple[Launch, Transcript]:
+    """`listen` is called after each line of a preset's output."""
     transcript: Transcript = PlainTranscript()
+    after_line: Callable[[], None] | None = None
     if task.agent is None:
         launch = Launch(shell(task.run or ""))
     elif task.agent.preset is None:
@@ -60,8 +66,11 @@ def prepare(task: Task, site: Site) -> tuple[Launch, Transcript]:
     else:
         preset = PRESETS[task.agent.preset]
         launch = preset.launch(Options(task.agent.model, task.agent.tools), site)
-        transcript = preset.transcript()
-    return launch, _Discreet(transcript, site.gateway.values())
+        if site.hook:
+            launch = Launch(launch.argv, {**launch.env, HOOK_VARIABLE: str(site.hook)})
+        transcript = events = preset.transcript()
+        after_line = partial(listen, events)
+    return launch, _Discreet(transcript, site.gateway.values(), after_line)
 
 
 def concealer(values: Iterable[str]) -> Callable[[str], str]:
@@ -81,12 +90,16 @@ def concealer(values: Iterable[str]) -> Callable[[str], str]:
 
 
 class _Discreet:
-    def __init__(self, transcript: Transcript, values: Iterable[str]) -> None:
-        self._transcript = transcript
+    def __init__(
+        self, transcript: Transcript, values: Iterable[str], after_line: Callable[[], None] | None
+    ) -> None:
+        self._transcript, self._after_line = transcript, after_line
         self._conceal = concealer(values)
 
     def feed(self, line: str) -> None:
         self._transcript.feed(self._conceal(line))
+        if self._after_line:
+            self._after_line()
 
     def outcome(self, status: int) -> Outcome:
         return self._transcript.outcome(status)

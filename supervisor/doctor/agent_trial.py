@@ -7,11 +7,15 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
-from boundary.ownership import TASKS_FILE
+from msgspec.structs import replace
+
+from boundary.ownership import TASKS_FILE, Ownership, OwnershipSpec
 from boundary.problems import InvalidInput, Problem, suggest
 from boundary.schema import Document
 from boundary.verdict import Scope
 from boundary.words import count
+from supervisor.agents.edit_hook import setup
+from supervisor.agents.edit_hook.rules import Rules
 from supervisor.agents.protocol import Outcome, Site, Transcript
 from supervisor.agents.registry import PRESETS, obstacle, prepare
 from supervisor.config.spec import AgentSpec, TasksSpec
@@ -94,6 +98,9 @@ def _converse(agent: AgentSpec, folder: Path, lane: Lane) -> Outcome:
             held.callback(worker.close)
             process = transcript = worker.take(_PROMPT, log, lambda changes: ())
         else:
+            # As in a run, so that a program which refuses the hook's settings is found out here.
+            rules = Rules(str(root), None, Scope(), Ownership(OwnershipSpec()), [], [], str(scratch))
+            site = replace(site, hook=setup.install(rules, folder / "hook", folder))
             launch, transcript = prepare(Task("trial", Scope(), _PROMPT, agent), site)
             environment = {**lane.variables, **launch.env, "SUPERVISE_PROMPT_FILE": str(prompt)}
             process = launcher.start(Command(launch.argv, log, environment, prompt, transcript.feed), root)

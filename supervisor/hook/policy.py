@@ -4,8 +4,8 @@ import json
 import os
 
 import boundary
-from boundary.patterns import Pattern
 from boundary.territory import OWNERSHIP_FILE, Territory
+from supervisor.agents.edit_hook.territory import parts_of, territory_of
 from supervisor.hook.checkout import Checkout
 
 
@@ -27,30 +27,18 @@ def current_ownership(checkout: Checkout) -> Territory:
         with open(cache, "rb") as file:
             kept = file.read()
         if kept.startswith(key):
-            return _decode(kept[len(key) :])
+            return territory_of(json.loads(kept[len(key) :]))
     except (OSError, ValueError):
         pass
 
     from boundary.ownership_file import parse_ownership
 
     ownership = parse_ownership(source)
-    excepted = {name: owner.excepted for name, owner in ownership.owners.items()}
-    spec = ownership.spec
-    parts = (ownership.paths, excepted, spec.reserved, spec.discard, spec.merge)
     os.makedirs(checkout.state_dir, exist_ok=True)
     with open(draft := f"{cache}.{os.getpid()}", "wb") as out:
-        out.write(key + json.dumps(parts, default=lambda pattern: pattern.segments).encode())
+        out.write(key + json.dumps(parts_of(ownership)).encode())
     os.replace(draft, cache)
     return ownership
-
-
-def _decode(data: bytes) -> Territory:
-    paths, excepted, *lists = json.loads(data)
-    return Territory(_by_owner(paths), _by_owner(excepted), *(map(Pattern, listed) for listed in lists))
-
-
-def _by_owner(lists: dict[str, list[list[str]]]) -> dict[str, list[Pattern]]:
-    return {name: list(map(Pattern, patterns)) for name, patterns in lists.items()}
 
 
 def _parser_stamp() -> int:

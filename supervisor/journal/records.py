@@ -189,6 +189,18 @@ class WaitsRecord(msgspec.Struct):
     groups: list[tuple[list[Wait], list[str]]]
 
 
+class ConversationRecord(msgspec.Struct, frozen=True):
+    """Which conversation a preset's child had. What was said is not in the journal."""
+
+    preset: str
+    model: str | None
+    id: str
+    #: The workspace, as the child saw it.
+    root: str
+    #: The number of the attempt whose conversation it resumed.
+    resumed: int | None = None
+
+
 class AttemptRecord(msgspec.Struct):
     number: int
     #: The commit that its workspace held.
@@ -212,6 +224,8 @@ class AttemptRecord(msgspec.Struct):
     #: Seconds until the child was ready to work, and whether it was a worker that was already running.
     startup: float | None = None
     warm: bool = False
+    #: None unless it is kept for a later attempt.
+    conversation: ConversationRecord | None = None
     #: None without the gateway.
     traffic: TrafficRecord | None = None
     #: None until the attempt's outcome is known.

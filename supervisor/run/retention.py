@@ -5,13 +5,15 @@ import time
 from supervisor.git.refs import ROOT, delete_refs, list_refs
 from supervisor.git.repository import Repository
 from supervisor.journal.store import Journal
+from supervisor.run.attempts import conversations
 
 KEPT_RUNS = 20
 KEPT_DAYS = 14
 
 
 def prune(repo: Repository, journal: Journal) -> int:
-    """Forgets the records, logs and saved refs of runs past both bounds. Branches are never deleted."""
+    """Forgets the records, logs, conversations and saved refs of runs past both bounds. Branches stay."""
+    conversations.tidy(repo, journal)  # while the records still say what is to be put away
     horizon = time.time() - KEPT_DAYS * 86400
     old = [run for run in journal.runs()[KEPT_RUNS:] if (run.ended or run.started) < horizon]
     if old:  # this reads every task of every run
@@ -20,4 +22,6 @@ def prune(repo: Repository, journal: Journal) -> int:
     for run in old:
         delete_refs(repo.git, list_refs(repo.git, f"{ROOT}/{run.id}"))
         journal.forget(run.id)
+    if old:
+        conversations.tidy(repo, journal)
     return len(old)

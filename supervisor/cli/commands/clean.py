@@ -14,8 +14,9 @@ def command() -> None:
     with open_session(repo, "supervise clean", adopt=True) as session:
         for note in session.notes:
             say(("note: ", "yellow"), note)
-        kept = remove_workspaces(repo)
+        # First, since a killed child's conversation may still lie among the workspaces.
         forgotten = prune(repo, session.journal)
+        kept = remove_workspaces(repo)
     but = f" but for {kept:,} with unsaved work" if kept else ""
     say("Removed the workspaces", but, f", and forgot {count(forgotten, 'old run')}." if forgotten else ".")
     say(

@@ -3,14 +3,16 @@
 import contextlib
 import copy
 import math
-import tempfile
 import time
 from collections.abc import Callable, Iterator, Mapping
+from functools import partial
 from pathlib import Path
 
 import msgspec
 
 from boundary.ownership import Ownership
+from supervisor.agents.edit_hook import setup
+from supervisor.agents.edit_hook.rules import Rules
 from supervisor.agents.protocol import Site, Transcript
 from supervisor.agents.registry import prepare
 from supervisor.config.units import format_duration
@@ -23,9 +25,12 @@ from supervisor.processes.awake import GLANCE, LAST_LOOK, AwakeClock
 from supervisor.processes.ports import Ports
 from supervisor.processes.protocol import Command, Exit, Process, shell
 from supervisor.run.attempts.allowance import Allowance
+from supervisor.run.attempts.conversations import scratch_name
 from supervisor.run.attempts.environment import workspace_variables
 from supervisor.run.attempts.prompt import compose
+from supervisor.run.attempts.resuming import Resumer
 from supervisor.run.machine.events import Measured, Progressed, Report, RunAttempt
+from supervisor.workspaces.files import remove_tree
 from supervisor.workspaces.protocol import Changes, Workspace
 
 STALLED_AFTER = 60.0  # seconds of silence, or half the timeout if that is less
@@ -68,18 +73,19 @@ class Child:
         self._lane: Lane | None = None
         #: When it last heard from its model: a sign of life, like output.
         self._model_at = 0.0
+        self._resumer = Resumer(tools.repo, job, self._report_attempt)
 
     def run(self, workspace: Workspace) -> AnyCause | None:
         """Returns why the child failed, if it did."""
         tools = self._tools
         with (
             self._metered(),
-            tempfile.TemporaryDirectory(dir=tools.scratch, ignore_cleanup_errors=True) as scratch,
+            self._scratch() as scratch,
             workspace_variables(self._job.run.id, tools.ports, workspace) as variables,
         ):
-            failure = self._run(workspace, Path(scratch), variables)
-        if self._lane and (halt := self._lane.halt):
-            return causes.Parked(halt.reason) if halt.kind == "parked" else causes.GaveUp(halt.reason)
+            failure = self._run(workspace, scratch, variables)
+        if halted := self._halted():
+            return halted
         # Some agents exit 0 with half an edit made when the API fails them.
         if (traffic := self._attempt.traffic) and traffic.failure:
             reason = f"its last model request failed: {traffic.failure}"
@@ -108,8 +114,19 @@ class Child:
             "SUPERVISE_SCOPE": "\n".join(scope),
             "SUPERVISE_PROMPT_FILE": str(prompt),
         }
+        run_program = partial(self._run_program, workspace, variables)
+        if not (task.agent and task.agent.preset):
+            return run_program(site)
+        hook = setup.install(self._rules(site), scratch / "hook", self._tools.scratch)
+        try:
+            return self._resumer.run(msgspec.structs.replace(site, hook=hook), run_program)
+        finally:
+            attempt.notes += setup.notes(hook)
+
+    def _run_program(self, workspace: Workspace, variables: dict[str, str], site: Site) -> AnyCause | None:
+        attempt, log = self._attempt, self._tools.repo.state_dir / (self._attempt.log or "")
         attempt.started = time.time()
-        process, transcript = self._start(workspace, site, variables, repo.state_dir / (attempt.log or ""))
+        process, transcript = self._start(workspace, site, variables, log)
         self._process, allowance = process, self._brief.allowance
         try:
             with allowance.running() if allowance else contextlib.nullcontext():
@@ -122,17 +139,37 @@ class Child:
         attempt.last_output = self._last_line(process)
         outcome = transcript.outcome(ended.status)
         attempt.summary = _clip(outcome.summary)
-        return cut_short or (causes.ChildFailed(outcome.failure) if outcome.failure else None)
+        failure = causes.ChildFailed(outcome.failure) if outcome.failure else None
+        return self._halted() or cut_short or failure
+
+    def _halted(self) -> AnyCause | None:
+        """Why the gateway stopped the child, if it did."""
+        if not (self._lane and (halt := self._lane.halt)):
+            return None
+        return causes.Parked(halt.reason) if halt.kind == "parked" else causes.GaveUp(halt.reason)
 
     def _start(
         self, workspace: Workspace, site: Site, variables: dict[str, str], log: Path
     ) -> tuple[Process, Transcript]:
-        launch, transcript = prepare(self._task, site)
+        launch, transcript = prepare(self._task, site, self._resumer.listen)
         environment, argv = {**site.gateway, **launch.env, **variables}, launch.argv
         if folder := self._brief.folder:  # made from within, since only a workspace's commands see into it
             argv = [*shell('[ -d "./$0" ] || mkdir -p "./$0"; exec "$@"'), folder, *argv]
         stdin = site.prompt_file if self._task.agent else None
         return workspace.start(Command(argv, log, environment, stdin, transcript.feed)), transcript
+
+    def _rules(self, site: Site) -> Rules:
+        """What an edit is judged by before it is made."""
+        tools, repo = self._tools, self._tools.repo
+        return Rules(
+            root=str(site.root),
+            base=self._attempt.base,
+            scope=self._task.scope,
+            ownership=tools.ownership,
+            config_files=self._job.run.config_files,
+            foreign_folders=[str(repo.root), str(repo.common_dir), str(tools.scratch.parent)],
+            scratch=str(site.scratch),
+        )
 
     def _earlier_lane(self) -> Lane | None:
         """The gateway lane of the process's earlier task, if it had one."""
@@ -173,8 +210,11 @@ class Child:
         attempt.last_output = self._last_line(process)
         attempt.silent_since = since if time.time() - since > patience else None
         if attempt != reported:
-            self._tools.report(Progressed(self._job.name, copy.deepcopy(attempt)))
+            self._report_attempt()
         return copy.copy(attempt)
+
+    def _report_attempt(self) -> None:
+        self._tools.report(Progressed(self._job.name, copy.deepcopy(self._attempt)))
 
     def _last_line(self, process: Process) -> str | None:
         """A preset's stream of JSON events says nothing to a person."""
@@ -192,6 +232,17 @@ class Child:
         if attempt.started and attempt.startup is None:
             attempt.startup = max(0.0, request.time - request.waited - attempt.started)
         self._tools.report(Measured(self._job.run.id, request))
+
+    @contextlib.contextmanager
+    def _scratch(self) -> Iterator[Path]:
+        folder = self._tools.scratch / scratch_name(self._job.run.id, self._task.id, self._attempt.number)
+        remove_tree(folder)
+        folder.mkdir(mode=0o700)
+        try:
+            yield folder
+        finally:
+            with contextlib.suppress(OSError):
+                remove_tree(folder)
 
     @contextlib.contextmanager
     def _metered(self) -> Iterator[None]:

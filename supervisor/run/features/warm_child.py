@@ -1,16 +1,21 @@
 """A child that is one turn of a warm worker."""
 
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 
-from boundary.verdict import Change, Violation, judge
+from boundary.verdict import Change, Violation
 from supervisor.agents.acp.worker import Turn, Worker
+from supervisor.agents.edit_hook.judging import violation_of
+from supervisor.agents.edit_hook.rules import Rules
 from supervisor.agents.protocol import Site, Transcript
+from supervisor.errors import SuperviseError
 from supervisor.gateway.front import Lane
 from supervisor.journal.causes import AnyCause
 from supervisor.processes.protocol import Process
 from supervisor.run.attempts.child import Brief, Child, ChildTools
 from supervisor.run.attempts.environment import workspace_variables
+from supervisor.run.attempts.resuming import NEW_CONVERSATION
 from supervisor.run.features.warm import WorkerSlot
 from supervisor.run.machine.events import RunAttempt
 from supervisor.workspaces.protocol import Workspace
@@ -58,10 +63,16 @@ class WarmChild(Child):
             home = Site(slot.root, scratch, scratch / "prompt.txt", site.gateway, ())
             slot.worker = Worker(slot.program, home, lasting, slot.start)
         prompt = site.prompt_file.read_text(encoding="utf-8")
-        turn = self._turn = slot.worker.take(prompt, log, self._violations)
+        turn = self._turn = slot.worker.take(prompt, log, partial(_violations, self._rules(site)))
+        if self._attempt.continues is not None:
+            self._attempt.notes.append(f"{NEW_CONVERSATION}: a worker resumes none")
         if lane:
             turn.asking = lambda: lane.busy
         return turn, turn
 
-    def _violations(self, changes: Sequence[Change]) -> list[Violation]:
-        return judge(changes, self._task.scope, self._tools.ownership, self._job.run.config_files).violations
+
+def _violations(rules: Rules, changes: Sequence[Change]) -> list[Violation]:
+    try:
+        return list(filter(None, (violation_of(rules, change.path) for change in changes)))
+    except SuperviseError:  # the child has broken its repository, and the verdict will judge its files
+        return []

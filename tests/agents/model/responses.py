@@ -26,7 +26,10 @@ def stream(request, reply):
     item = {"id": f"item_{uuid.uuid4().hex}", "status": "completed"}
     if isinstance(reply, Call):
         item |= {"type": "function_call", "call_id": f"call_{uuid.uuid4().hex}", "name": reply.tool}
-        item["arguments"] = json.dumps(reply.arguments)
+        if isinstance(reply.arguments, str):
+            item |= {"type": "custom_tool_call", "input": reply.arguments}
+        else:
+            item["arguments"] = json.dumps(reply.arguments)
     else:
         content = [{"type": "output_text", "text": reply.text, "annotations": []}]
         item |= {"type": "message", "role": "assistant", "content": content}

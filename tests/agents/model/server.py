@@ -32,7 +32,7 @@ class Say:
 @dataclass
 class Call:
     tool: str
-    arguments: dict
+    arguments: dict | str  # text, for a tool of the Responses API that takes no JSON
 
 
 @dataclass

@@ -16,6 +16,9 @@ def model(sandbox):
     network = Network()
     server = ModelServer(network.listener, [anthropic, chat, gemini, responses])
     (sandbox.folder / "tmp").mkdir()
+    # Else Codex spends five seconds of each run on a report that cannot be sent.
+    (sandbox.folder / "home/.codex").mkdir()
+    (sandbox.folder / "home/.codex/config.toml").write_text("analytics.enabled = false\n")
     sandbox.prefix = network.prefix
     sandbox.env |= {
         "PATH": os.pathsep.join([str(BIN), sandbox.env["PATH"]]),

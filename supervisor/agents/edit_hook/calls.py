@@ -1,0 +1,31 @@
+"""Which files a tool call is about to change, in the words of each agent program."""
+
+import os
+import re
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+_PATH_KEYS = ("file_path", "filePath", "notebook_path")
+_PATCH_KEYS = ("command", "patchText")
+_HEADER = re.compile(r"^\*\*\* (Add File|Update File|Delete File|Move to):(.*)$", re.MULTILINE)
+
+
+class Edit(NamedTuple):
+    #: Absolute, with links and '..' still in it.
+    path: str
+    #: A link that is removed is itself the change. Any other edit goes through it.
+    removes: bool = False
+
+
+def edits_of(arguments: dict[str, Any], cwd: str) -> Iterator[Edit]:
+    for key in _PATH_KEYS:
+        if name := arguments.get(key):
+            path = os.path.join(cwd, os.path.expanduser(name))
+            # Text cannot be replaced in a missing file. Gemini CLI then looks for the file that was meant.
+            if os.path.lexists(path) or not (arguments.get("old_string") or arguments.get("oldString")):
+                yield Edit(path)
+    for key in _PATCH_KEYS:
+        headers = _HEADER.findall(arguments.get(key) or "")
+        for number, (kind, name) in enumerate(headers, 1):
+            is_moved = number < len(headers) and headers[number][0] == "Move to"
+            yield Edit(os.path.join(cwd, name.strip()), kind == "Delete File" or is_moved)
