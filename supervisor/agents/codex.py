@@ -64,7 +64,11 @@ def put_away(conversation: str, scratch: Path, kept: Path) -> None:
     if _copy_conversation(conversation, folder("CODEX_HOME", ".codex"), kept):
         # Its databases hold the conversation too. It fills them again from the file.
         argv = [PROGRAM, "delete", "--force", "-c", "analytics.enabled=false", conversation]
-        if (done := run_plain(argv, kept, os.environ, timeout=_DELETE_SECONDS)).status:
+        try:
+            done = run_plain(argv, kept, os.environ, timeout=_DELETE_SECONDS)
+        except TimeoutError:
+            raise OSError(f"`codex delete {conversation}` timed out") from None
+        if done.status:
             raise OSError(f"`codex delete {conversation}` failed: {one_line(done.complaint)}")
 
 

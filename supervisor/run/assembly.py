@@ -18,6 +18,7 @@ from supervisor.journal.causes import FAILURES, SUCCEEDED
 from supervisor.journal.commands import AnyCommand
 from supervisor.journal.records import RequestRecord
 from supervisor.processes.ports import Ports
+from supervisor.run.attempts import conversations
 from supervisor.run.attempts.attempt import Attempts
 from supervisor.run.attempts.child import Brief, Child, ChildTools
 from supervisor.run.attempts.gates import Gates
@@ -156,6 +157,7 @@ class Assembly:
         self.lander(began.group.target).require_room(arrival.id for arrival in unfinished)
         scratch, listeners = scratch_dir(repo), dict[str, Callable[[RequestRecord], None]]()
         self._closing.callback(shutil.rmtree, scratch, ignore_errors=True)
+        conversations.tidy(repo, self._session.journal)  # a killed child's may lie in `scratch`
         if run.gateway != "off":
             spent = [a.traffic for task in self._stored.tasks.values() for a in task.attempts if a.traffic]
             gateway = self.gateway = Gateway(
@@ -192,7 +194,7 @@ class Assembly:
             return self.checker.workspaces.lease(request), Child(self._tools, job, brief)
         from supervisor.run.features.warm_child import WarmChild  # it brings asyncio and psutil
 
-        slot = self._workers.lease(job.task.agent.acp, request)
+        slot = self._workers.lease(job.task.agent.acp, request, (job.name, job.record.attempts[-1].continues))
         return slot, WarmChild(self._tools, job, brief, slot)
 
     def _carry_out(self, job: events.Job) -> JobOutcome:

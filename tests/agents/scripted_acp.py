@@ -12,6 +12,8 @@ from pathlib import Path
 OUT = Path(os.environ["OUT"])
 OPTIONS = [{"optionId": k, "name": k, "kind": k} for k in ("allow_always", "allow_once", "reject_once")]
 session = None
+#: Sessions that it no longer knows.
+dropped = set()
 
 
 def send(**message):
@@ -79,7 +81,10 @@ def main():
         elif message.get("method") == "session/new":
             sessions += 1
             send(id=message["id"], result={"sessionId": (session := f"{me}-{sessions}")})
+        elif message.get("method") == "session/prompt" and message["params"]["sessionId"] in dropped:
+            send(id=message["id"], error={"code": -32602, "message": "no such session"})
         elif message.get("method") == "session/prompt":
+            session = message["params"]["sessionId"]
             lines = message["params"]["prompt"][0]["text"].splitlines()
             say(f"In {session}.")
             try:

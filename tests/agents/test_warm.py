@@ -5,6 +5,7 @@ import socket
 
 import pytest
 
+from supervisor.run.attempts.resuming import NEW_CONVERSATION
 from tests.agents.model import anthropic
 from tests.agents.model.server import ModelServer, Say
 from tests.agents.warm import AGENTS, attempts, turn
@@ -72,3 +73,49 @@ def test_one_process_serves_tasks_apart_until_it_must_retire(sandbox, model):
     }
     assert project.at(done["a-crash"].saved, "pkg/a/half") == "edit"
     assert project.survivors() == []
+
+
+@pytest.mark.slow
+def test_a_retry_goes_on_in_its_session_while_its_worker_lives(sandbox):
+    project = Project(sandbox, "auto")
+
+    def twice(name, first, second="pass"):
+        """A task that notes the session of each try, and succeeds at the second."""
+        steps = [
+            f"tries = len(list(OUT.glob('{name}-*'))); note(f'{name}-{{tries}}', session)",
+            f"if not tries: {first}",
+            f"else: {second}; write('pkg/{name[0]}/{name}')",
+        ]
+        return turn(name, *steps, retries=1)
+
+    stray = "write('README.md')"
+    outcome = project.run(
+        twice("a-kept", stray, "sh('git checkout README.md')"),
+        twice("b-dropped", f"{stray}; dropped.add(session)", "sh('git checkout README.md')"),
+        twice("c-crashed", "os._exit(3)"),
+        agents=AGENTS,
+        jobs=1,
+    )
+    assert project.changed() == ["pkg/a/a-kept", "pkg/b/b-dropped", "pkg/c/c-crashed"]
+    kept = [name for name in outcome.states if project.noted(f"{name}-0") == project.noted(f"{name}-1")]
+    assert kept == ["a-kept"] and outcome["a-kept"]["notes"] == []
+    assert "could not be resumed (reported an error: no such session)" in outcome["b-dropped"]["notes"][0]
+    assert outcome["c-crashed"]["notes"] == [f"{NEW_CONVERSATION}: the worker of attempt 1 is busy or gone"]
+
+
+@pytest.mark.slow
+def test_of_two_idle_workers_a_retry_gets_its_own(sandbox):
+    project = Project(sandbox, "auto")
+    # The first result fails its check, but only once the other task's worker has fallen idle after its own.
+    failing = f"{flag('checking')}; {await_signal('idle')}; false"
+    project.configure(check=f"test -e pkg/a/mended || ! test -e pkg/a/first || {{ {failing}; }}")
+    first = "wait_for('busy'); note('first', session); write('pkg/a/first')"
+    again = "note('second', session); write('pkg/a/mended')"
+    project.run(
+        turn("a", f"if (OUT / 'first').exists(): {again}", f"else: {first}", retries=1),
+        turn("b", "note('busy'); wait_for('checking')"),
+        task("c", flag("idle"), after=["b"]),
+        agents=AGENTS,
+        expect=None,
+    )
+    assert project.noted("first") == project.noted("second")

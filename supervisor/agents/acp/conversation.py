@@ -21,6 +21,8 @@ class Conversation:
         self.root = root
         self.session: str | None = None
         self.said: str | None = None
+        #: Whether it has said anything, or called a tool, in this turn.
+        self.answered = False
         self.denied: dict[str, str] = {}
         #: Why the agent should get no further task.
         self.retire_reason: str | None = None
@@ -49,7 +51,7 @@ class Conversation:
         kind = update.get("sessionUpdate")
         self.last_output = time.time(), self.last_output[1]
         if kind == "agent_message_chunk" and (text := dig(update, "content", "text")):
-            self._message = (self._message + text)[:_LONGEST_MESSAGE]
+            self._message, self.answered = (self._message + text)[:_LONGEST_MESSAGE], True
             self.said = one_line(self._message) or self.said
             self._write(text.encode(errors="replace"))
             self._mid_line = not text.endswith("\n")
@@ -80,7 +82,7 @@ class Conversation:
 
     def _note(self, update: dict[str, Any]) -> dict[str, Any]:
         if update["toolCallId"] not in self._calls:
-            self._message = ""
+            self._message, self.answered = "", True
             self.log(f"[tool] {one_line(update.get('title')) or update.get('kind') or 'a tool call'}")
         call = self._calls.setdefault(update["toolCallId"], {})
         call.update(update)

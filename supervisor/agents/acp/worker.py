@@ -55,8 +55,10 @@ class Worker:
         self._listener = threading.Thread(target=self._listen, name="acp-output", daemon=True)
         self._speaker.start()
 
-    def take(self, prompt: str, log: Path, judge: Judge) -> "Turn":
+    def take(self, prompt: str, log: Path, judge: Judge, session: str | None = None) -> "Turn":
+        """Starts a turn: in `session`, which an earlier turn of this worker had, or else in a new one."""
         turn = Turn(self, CappedLog(log), self._site.root, judge)
+        turn.conversation.session = session
         turn.tidy = programs.tidier(self._argv, self._site.root)
         self._conversation = turn.conversation
         self.turns += 1
@@ -129,6 +131,14 @@ class Worker:
                 self._client = client.Client(self._wire, self._find)
                 await self._client.greet()
                 self._resident = resident.Resident(self._mark)
+            if turn.conversation.session:
+                try:
+                    turn.ready = time.time()
+                    return await self._client.prompt(turn.conversation, prompt)
+                except client.Broken as error:  # it may have dropped the session, or the API its history
+                    if turn.conversation.answered:
+                        raise
+                    turn.not_resumed = self._conceal(str(error))
             await self._client.open(turn.conversation)
             turn.ready = time.time()
             return await self._client.prompt(turn.conversation, prompt)
@@ -189,6 +199,8 @@ class Turn:
         self.conversation = Conversation(root, judge, self._write)
         #: When the agent could be given the prompt.
         self.ready: float | None = None
+        #: Why the agent would not go on in the session that it was given.
+        self.not_resumed: str | None = None
         #: Whether a model request is under way. One that outlasts the turn would be the next task's.
         self.asking: Callable[[], bool] = lambda: False
         self._worker, self._log = worker, log

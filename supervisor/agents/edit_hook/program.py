@@ -24,10 +24,10 @@ def main(folder: str) -> None:
         file.write(json.dumps(denied) + "\n")
     reason = _reason(denied, rules.root)
     if event.get("hook_event_name") == "BeforeTool":  # Gemini CLI
-        print(json.dumps({"decision": "deny", "reason": reason}))
+        json.dump({"decision": "deny", "reason": reason}, sys.stdout)
     else:
         decision = {"permissionDecision": "deny", "permissionDecisionReason": reason}
-        print(json.dumps({"hookSpecificOutput": {"hookEventName": "PreToolUse", **decision}}))
+        json.dump({"hookSpecificOutput": {"hookEventName": "PreToolUse", **decision}}, sys.stdout)
 
 
 def _reason(denied: dict[str, str], root: str) -> str:
@@ -38,6 +38,7 @@ def _reason(denied: dict[str, str], root: str) -> str:
     if not all(map(os.path.isabs, denied)):
         text += (
             " One change outside your scope, by any means, gets all of your work rejected. Stay within the"
-            " scope that your prompt gives; if the task cannot be done there, say why."
+            " scope that your prompt gives; if the task cannot be done there, say why. Throwaway files belong"
+            " in the temporary folder."
         )
     return text.encode(errors="backslashreplace").decode()

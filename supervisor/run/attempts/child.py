@@ -125,7 +125,7 @@ class Child:
 
     def _run_program(self, workspace: Workspace, variables: dict[str, str], site: Site) -> AnyCause | None:
         attempt, log = self._attempt, self._tools.repo.state_dir / (self._attempt.log or "")
-        attempt.started = time.time()
+        attempt.started, attempt.ended = time.time(), None  # it ran before, if it failed to resume
         process, transcript = self._start(workspace, site, variables, log)
         self._process, allowance = process, self._brief.allowance
         try:

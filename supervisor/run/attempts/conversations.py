@@ -56,11 +56,6 @@ class Conversations:
             else:
                 shutil.rmtree(opened)
 
-    def put_away_all(self, attempts: Sequence[AttemptRecord]) -> None:
-        for attempt in attempts:
-            with contextlib.suppress(OSError):
-                self.put_away(attempt)
-
     def newest(self, earlier: Sequence[AttemptRecord]) -> tuple[AttemptRecord, Path] | None:
         """The last attempt whose conversation is kept, and where. None from before a fresh start counts."""
         for attempt in reversed(earlier):
@@ -83,7 +78,9 @@ def tidy(repo: Repository, journal: Journal) -> None:
         tasks, names = journal.tasks(folder.name), {path.name for path in folder.glob("*")}
         for task in (task for task in tasks if ref_safe(task.id) in names):
             conversations = Conversations(repo, folder.name, task.id)
-            conversations.put_away_all(task.attempts)
+            for attempt in task.attempts:
+                with contextlib.suppress(OSError):  # then the next attempt starts a new one, and says so
+                    conversations.put_away(attempt)
             if task.state in SUCCEEDED:
                 conversations.forget()
         if not tasks or not any(folder.glob("*/*")):

@@ -24,6 +24,10 @@ yours: neither read nor write there.
 RunProgram = Callable[[Site], AnyCause | None]
 
 
+def not_resumed(attempt: int, reason: str) -> str:
+    return f"that of attempt {attempt} could not be resumed ({reason})"
+
+
 class _NotResumed(Exception):
     """The earlier conversation is of no use. The text says why."""
 
@@ -39,7 +43,6 @@ class Resumer:
 
     def run(self, site: Site, run_program: RunProgram) -> AnyCause | None:
         site, notes = replace(site, scratch=site.scratch / AGENT_SCRATCH), self._attempt.notes
-        self._conversations.put_away_all(self._earlier)
         note = None
         if self._attempt.continues is not None:
             try:
@@ -82,7 +85,7 @@ class Resumer:
             failure = ChildFailed(str(error))
         if isinstance(failure, ChildFailed) and not self._answered:  # the history may be what was refused
             site.prompt_file.write_bytes(prompt)
-            raise _NotResumed(f"that of attempt {earlier.number} could not be resumed ({failure.reason})")
+            raise _NotResumed(not_resumed(earlier.number, failure.reason))
         return failure
 
     def _take_turn(self, site: Site, run_program: RunProgram, resumed: int | None) -> AnyCause | None:

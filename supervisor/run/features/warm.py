@@ -18,6 +18,8 @@ if TYPE_CHECKING:
     from supervisor.workspaces.copy.pool import CopyWorkspace, CopyWorkspaces
 
 Program = tuple[str, ...]
+#: A task's name, and the number of one of its attempts.
+AttemptKey = tuple[str, int | None]
 #: Programs keep every conversation in memory.
 _MOST_TURNS = 50
 
@@ -30,6 +32,8 @@ class WorkerSlot:
         self.worker: Worker | None = None
         #: The last task's, whose URL the worker keeps.
         self.lane: Lane | None = None
+        #: The session that each attempt had on the worker, until a later attempt has gone on in it.
+        self.sessions: dict[AttemptKey, str] = {}
         #: What the worker holds for as long as it lives.
         self.resources = contextlib.ExitStack()
         #: Why the last worker here was ended, until a child has noted it.
@@ -54,6 +58,7 @@ class WorkerSlot:
 
     def dismiss(self, why: str | None = None) -> None:
         worker, self.worker, self.lane, self.replaced = self.worker, None, None, why
+        self.sessions.clear()
         if worker:
             worker.close()
         self.resources.close()
@@ -81,9 +86,11 @@ class Workers:
         note = "warm workers use copy workspaces, since a running process cannot move to a new overlay"
         return [note, *self._copies.prepare(base)]
 
-    def lease(self, program: Program, request: Request) -> WorkerSlot:
+    def lease(self, program: Program, request: Request, continued: AttemptKey) -> WorkerSlot:
+        """Of the idle workers, the one that served the `continued` attempt; else the last to fall idle."""
         with self._lock:
-            if slot := next((idle for idle in reversed(self._idle) if idle.program == program), None):
+            fitting = (idle for idle in reversed(self._idle) if idle.program == program)
+            if slot := max(fitting, key=lambda idle: continued in idle.sessions, default=None):
                 self._idle.remove(slot)
         if slot:
             try:

@@ -15,7 +15,7 @@ from supervisor.journal.causes import AnyCause
 from supervisor.processes.protocol import Process
 from supervisor.run.attempts.child import Brief, Child, ChildTools
 from supervisor.run.attempts.environment import workspace_variables
-from supervisor.run.attempts.resuming import NEW_CONVERSATION
+from supervisor.run.attempts.resuming import NEW_CONVERSATION, not_resumed
 from supervisor.run.features.warm import WorkerSlot
 from supervisor.run.machine.events import RunAttempt
 from supervisor.workspaces.protocol import Workspace
@@ -37,8 +37,15 @@ class WarmChild(Child):
         except BaseException:
             slot.dismiss()
             raise
-        if self._turn and self._turn.ready and attempt.started:
-            attempt.startup = self._turn.ready - attempt.started
+        if turn := self._turn:
+            if turn.ready and attempt.started:
+                attempt.startup = turn.ready - attempt.started
+            if turn.not_resumed and attempt.continues is not None:
+                attempt.notes.append(
+                    f"{NEW_CONVERSATION}: {not_resumed(attempt.continues, turn.not_resumed)}"
+                )
+            if session := turn.conversation.session:
+                slot.sessions[self._job.name, attempt.number] = session
         if worker := slot.worker:
             if self._lane and self._lane.halt:
                 worker.retire_reason = worker.retire_reason or "it had to be stopped"
@@ -63,9 +70,13 @@ class WarmChild(Child):
             home = Site(slot.root, scratch, scratch / "prompt.txt", site.gateway, ())
             slot.worker = Worker(slot.program, home, lasting, slot.start)
         prompt = site.prompt_file.read_text(encoding="utf-8")
-        turn = self._turn = slot.worker.take(prompt, log, partial(_violations, self._rules(site)))
-        if self._attempt.continues is not None:
-            self._attempt.notes.append(f"{NEW_CONVERSATION}: a worker resumes none")
+        # Only this worker's own: asked to load another's, programs refuse, or work in that one's folder.
+        continued = self._attempt.continues
+        session = slot.sessions.pop((self._job.name, continued), None)
+        turn = self._turn = slot.worker.take(prompt, log, partial(_violations, self._rules(site)), session)
+        if continued is not None and not session:
+            why = f"the worker of attempt {continued} is busy or gone"
+            self._attempt.notes.append(f"{NEW_CONVERSATION}: {why}")
         if lane:
             turn.asking = lambda: lane.busy
         return turn, turn

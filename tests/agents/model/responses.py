@@ -36,6 +36,9 @@ def stream(request, reply):
     response = {"id": f"resp_{uuid.uuid4().hex}", "object": "response", "model": request.model}
     usage = {"input_tokens": 100, "output_tokens": 10, "total_tokens": 110}
     yield _event("response.created", response=response)
+    if not isinstance(reply, Call):
+        yield _event("response.output_item.added", output_index=0, item=item | {"content": []})
+        yield _event("response.output_text.delta", item_id=item["id"], content_index=0, delta=reply.text)
     yield _event("response.output_item.done", output_index=0, item=item)
     yield _event("response.completed", response=response | {"status": "completed", "usage": usage})
 

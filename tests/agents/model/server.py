@@ -3,6 +3,7 @@
 One whose requests may ask for no stream has `whole` too.
 """
 
+import contextlib
 import json
 import threading
 import traceback
@@ -92,7 +93,8 @@ class _Handler(BaseHTTPRequestHandler):
         self.send_header("Content-Type", kind)
         self.send_header("Content-Length", str(len(text.encode())))
         self.end_headers()
-        self.wfile.write(text.encode())
+        with contextlib.suppress(ConnectionError):  # the test has killed the program
+            self.wfile.write(text.encode())
 
     def log_message(self, *args):
         pass

@@ -12,6 +12,7 @@ MODELS = {
     "opencode": "anthropic/claude-sonnet-4-5",
     "aider": "openai/gpt-4o",
 }
+ACP_PROGRAMS = {"gemini": ["gemini", "--acp", "--model=gemini-2.5-pro"], "opencode": ["opencode", "acp"]}
 WITH_TOOLS = ("claude", "codex", "gemini", "opencode")
 
 

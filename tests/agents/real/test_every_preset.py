@@ -12,6 +12,7 @@ from supervisor.agents import codex
 from supervisor.agents.protocol import Options, Site
 from supervisor.journal.store import Journal
 from tests.agents.model.server import Call, Fail, Say
+from tests.agents.real.programs import at_home
 
 SUMMARY = "Added retries."
 PATCH = "api/new.js\n```\n<<<<<<< SEARCH\n=======\nretries\n>>>>>>> REPLACE\n```\n\n"
@@ -59,12 +60,6 @@ def run(sandbox, model, name, expect=0, flags=(), **keys):
 
 def play(model, name):
     model.script = lambda request: AGENTS[name].replies[len(request.results)]
-
-
-def at_home(sandbox, name, content):
-    path = sandbox.folder / "home" / name
-    path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_text(content if isinstance(content, str) else json.dumps(content))
 
 
 @pytest.mark.parametrize("name", AGENTS)

@@ -7,26 +7,15 @@ import psutil
 import pytest
 
 from supervisor.journal.store import Journal
-from tests.agents.model.server import Call, Say
+from tests.agents.model.server import Say
+from tests.agents.real.programs import ACP_PROGRAMS, shell, write
 
-PROGRAMS = {"gemini": ["gemini", "--acp", "--model=gemini-2.5-pro"], "opencode": ["opencode", "acp"]}
 DAEMON = "setsid sh -c 'echo $$ > $OUT/pid; exec sleep 600' >/dev/null 2>&1 </dev/null &"
 LITTER = f"mkdir cache; echo x > cache/litter; git branch mine; {DAEMON}"
 LOOK = "ls cache/litter; git branch; read pid < $OUT/pid; kill -0 $pid && printf 'ali%s' ve; echo seen"
 
 
-def shell(name, command):
-    return Call(
-        "run_shell_command" if name == "gemini" else "bash", {"command": command, "description": "Do"}
-    )
-
-
-def write(name, path):
-    tool, key = ("write_file", "file_path") if name == "gemini" else ("write", "filePath")
-    return Call(tool, {key: path, "content": "new\n"})
-
-
-@pytest.mark.parametrize("name", PROGRAMS)
+@pytest.mark.parametrize("name", ACP_PROGRAMS)
 def test_nothing_of_one_task_reaches_the_next(sandbox, model, name):
     replies = {
         "ALPHA": [
@@ -50,7 +39,7 @@ def test_nothing_of_one_task_reaches_the_next(sandbox, model, name):
     spec = {
         "jobs": 1,
         "defaults": {"agent": "it", "timeout": "3m"},
-        "agents": {"it": {"acp": PROGRAMS[name]}},
+        "agents": {"it": {"acp": ACP_PROGRAMS[name]}},
     }
     sandbox.commit(
         {
