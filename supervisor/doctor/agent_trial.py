@@ -99,7 +99,7 @@ def _converse(agent: AgentSpec, folder: Path, lane: Lane) -> Outcome:
             process = transcript = worker.take(_PROMPT, log, lambda changes: ())
         else:
             # As in a run, so that a program which refuses the hook's settings is found out here.
-            rules = Rules(str(root), None, Scope(), Ownership(OwnershipSpec()), [], [], str(scratch))
+            rules = Rules(str(root), None, Scope(), Ownership(OwnershipSpec()), [], [], [])
             site = replace(site, hook=setup.install(rules, folder / "hook", folder))
             launch, transcript = prepare(Task("trial", Scope(), _PROMPT, agent), site)
             environment = {**lane.variables, **launch.env, "SUPERVISE_PROMPT_FILE": str(prompt)}

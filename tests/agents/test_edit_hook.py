@@ -31,7 +31,7 @@ class Hook:
         others, ownership = sandbox.folder / "workspaces", parse_ownership(OWNERSHIP)
         (scratch := others / "scratch").mkdir(parents=True)
         rules = Rules(
-            str(sandbox.repo), base, SCOPE, ownership, ["ownership.yaml"], [str(others)], str(scratch)
+            str(sandbox.repo), base, SCOPE, ownership, ["ownership.yaml"], [str(others)], [str(scratch)]
         )
         self.script = setup.install(rules, scratch / "hook", scratch)
 

@@ -30,7 +30,10 @@ def _objection(rules: Rules, target: str) -> tuple[str, str] | None:
     if path := _within(target, rules.root):
         violation = violation_of(rules, path)
         return (path, explain(violation.rule, violation.owner)) if violation else None
-    if not _within(target, rules.scratch) and any(_within(target, it) for it in rules.foreign_folders):
+    if any(_within(target, folder) for folder in rules.own_folders):
+        return None
+    # A resumed conversation is full of the paths of an earlier workspace, which may be another task's by now.
+    if any(_within(target, folder) for folder in rules.foreign_folders):
         return target, "in another copy of the repository"
     return None
 

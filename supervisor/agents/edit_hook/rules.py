@@ -19,9 +19,9 @@ class Rules(NamedTuple):
     scope: Scope
     ownership: Territory
     config_files: list[str]
-    #: Folders that are somebody else's, but for `root` and the child's own `scratch` within them.
+    #: Where the user's checkout and other tasks' workspaces lie. `root` and `own_folders` may be within them.
     foreign_folders: list[str]
-    scratch: str
+    own_folders: list[str]
 
     def encode(self) -> str:
         parts = parts_of(cast("Ownership", self.ownership))  # only the hook holds a bare Territory

@@ -168,7 +168,7 @@ class Child:
             ownership=tools.ownership,
             config_files=self._job.run.config_files,
             foreign_folders=[str(repo.root), str(repo.common_dir), str(tools.scratch.parent)],
-            scratch=str(site.scratch),
+            own_folders=[str(tools.scratch), str(site.root.parent)],
         )
 
     def _earlier_lane(self) -> Lane | None:

@@ -89,8 +89,10 @@ def test_a_patch_that_moves_a_file_out_of_the_scope_is_denied_whole(sandbox, mod
 
 @pytest.mark.parametrize("isolation", ["copy", "shared"])
 def test_the_users_checkout_is_barred_unless_it_is_the_workspace(sandbox, model, isolation):
-    replies = [write("claude", path) for path in (f"{sandbox.repo}/api/a.js", "api/b.js", "tasks.yaml.bak")]
+    paths = f"{sandbox.repo}/api/a.js", "../notes.txt", "tasks.yaml.bak", "api/b.js"
+    replies = [write("claude", path) for path in paths]
     _, results = run(sandbox, model, agent("claude"), replies, "--isolation", isolation)
+    assert DENIED not in results[1]
     assert ("in another copy of the repository" in results[0]) == (isolation == "copy")
     assert "tasks.yaml.bak (has no owner)" in results[2]
     assert (sandbox.repo / "api/a.js").exists() == (isolation == "shared")
