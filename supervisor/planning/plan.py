@@ -52,7 +52,7 @@ class Plan:
         return [*(self.codeowners.notes if self.codeowners else ()), *self.graph.warnings]
 
 
-def import_scanner(tree: Tree, graph: Graph, imports: bool) -> "Scanner":
+def _scanner(tree: Tree, graph: Graph, imports: bool) -> "Scanner":
     @cache  # the proposal and the comparison with the file mostly ask for the same packages
     def scan(packages: tuple[str, ...]) -> list[tuple[str, int, str]]:
         from boundary.imports import references
@@ -60,19 +60,6 @@ def import_scanner(tree: Tree, graph: Graph, imports: bool) -> "Scanner":
         return list(references(tree, graph, packages)) if imports else []
 
     return lambda packages: scan(tuple(packages))
-
-
-def fit_to_history(
-    proposal: Proposal, tree: Tree, graph: Graph, changes: Sequence[PastChange], scan: "Scanner | None"
-) -> Proposal:
-    """Without `scan` the owners stay as they are drawn, and only `merge` grows."""
-    if not changes:
-        return proposal
-    from boundary.companions import give_tests, merge_companions
-
-    if scan:
-        proposal = give_tests(proposal, tree, graph, changes, scan)
-    return merge_companions(proposal, tree, graph, changes)
 
 
 def make_plan(
@@ -101,7 +88,7 @@ def make_plan(
 
             graph = with_imports(tree, graph)
         drawn, hint, translation = propose(tree, graph), None, None
-        scan = import_scanner(tree, graph, imports)
+        scan = _scanner(tree, graph, imports)
         if codeowners:
             from boundary.codeowners import adopt
 
@@ -117,8 +104,13 @@ def make_plan(
             except BadValue as error:
                 raise SuperviseError(error.message, error.hint) from None
             hint = None if split else worth_splitting(tree, graph, drawn)
-        changes = recent.result()
-        proposal = fit_to_history(drawn, tree, graph, changes, None if codeowners or split else scan)
+        proposal = drawn
+        if changes := recent.result():
+            from boundary.companions import give_tests, merge_companions
+
+            if not (codeowners or split):  # those owners are drawn as the user asked
+                proposal = give_tests(proposal, tree, graph, changes, scan)
+            proposal = merge_companions(proposal, tree, graph, changes)
         return Plan(
             graph=graph,
             proposal=proposal,

@@ -9,26 +9,19 @@ from supervisor.git.repository import Repository
 
 
 def proposed_ownership(repo: Repository, commit: str | None = None) -> Ownership:
-    """The ownership that `plan` would propose for the working tree, or for `commit` and its history.
+    """The ownership that `plan` would propose for the working tree, or for `commit`.
 
-    It has no check, setup or regenerate command: nobody agreed to run those.
+    It has no check, setup or regenerate command: nobody agreed to run those. Nor is it fitted to the history,
+    or an owner could vanish, and a verdict change, with any commit or with the depth of a clone.
     """
     # Imported here: a repository with an ownership.yaml never needs the manifest readers.
-    from concurrent.futures import ThreadPoolExecutor
-
     from boundary.graph import read_graph
     from boundary.imports import with_imports
     from boundary.proposal import propose
-    from supervisor.git.recent import recent_changes
-    from supervisor.planning.plan import fit_to_history, import_scanner
     from supervisor.planning.trees import commit_tree, working_tree
 
-    with ThreadPoolExecutor(1) as pool:
-        recent = pool.submit(recent_changes, repo.git, commit or "HEAD")
-        with commit_tree(repo, commit) if commit else nullcontext(working_tree(repo)) as tree:
-            graph = with_imports(tree, read_graph(tree))
-            scan = import_scanner(tree, graph, imports=True)
-            return Ownership(fit_to_history(propose(tree, graph), tree, graph, recent.result(), scan).spec)
+    with commit_tree(repo, commit) if commit else nullcontext(working_tree(repo)) as tree:
+        return Ownership(propose(tree, with_imports(tree, read_graph(tree))).spec)
 
 
 def load_ownership(repo: Repository, problems: list[Problem]) -> tuple[Ownership, bool]:

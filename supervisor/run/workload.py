@@ -47,9 +47,8 @@ def load(repo: Repository, invocation: Invocation) -> Assignment:
     try:
         ownership, from_file = load_ownership(repo, problems)
         if not from_file:
-            warnings.append(
-                "there is no ownership.yaml, so the owners are those that `supervise plan` proposes"
-            )
+            owners = "those that `supervise plan` proposes without history"
+            warnings.append(f"there is no ownership.yaml, so the owners are {owners}")
     except InvalidInput as error:
         problems += error.problems
     around = Surroundings(

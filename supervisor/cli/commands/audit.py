@@ -115,7 +115,11 @@ def _describe(request: AuditRequest, result: Audit) -> None:
     if scope := _scope(request, result):
         say(f"  Scope: {scope}.")
     if result.policy.source != "committed":
-        used = "the uncommitted one" if result.policy.source == "uncommitted" else "what `plan` proposes"
+        used = (
+            "the uncommitted one"
+            if result.policy.source == "uncommitted"
+            else "what `plan` proposes without history"
+        )
         say(f"  {request.base or 'HEAD'} has no {OWNERSHIP_FILE}, so this was judged by {used}.")
     if result.saved:
         return

@@ -81,6 +81,8 @@ def command(
         say(f"This is the proposal. Runs follow your {OWNERSHIP_FILE}; --check compares the two.")
     elif stream is sys.stdout:
         say("Save it by adding ", ("--write", "bold"), ". For every package and edge, add --json.")
+        if plan.proposal.spec != plan.without_history:
+            say("Until then, runs use the proposal without what the history adds to it.")
     if as_json:
         print_json(_document(plan, candidates) | ({"drift": drift} if check else {}))
     raise typer.Exit(1 if drift else 0)

@@ -28,7 +28,12 @@ def command(
         for reason in reasons:
             say("    ", reason)
     if not from_file:
-        say((f"There is no {OWNERSHIP_FILE}, so this is what `supervise plan` proposes.", "dim"))
+        say(
+            (
+                f"There is no {OWNERSHIP_FILE}, so this is what `supervise plan` proposes without history.",
+                "dim",
+            )
+        )
 
 
 def _inside(repo: Repository, path: str) -> str:
