@@ -73,3 +73,13 @@ def test_a_run_stays_for_a_task_that_only_spacing_holds_back():
     assert not run.jobs and not run.state.is_idle and run["b"].state == "pending"
     run.wait(60)
     assert run["b"].state == "running"
+
+
+def test_merging_results_that_end_together_land_in_the_files_order_even_without_a_check():
+    run = Run(*(one(name, "same", merges=True) for name in ("first", "second", "slow")), jobs=3)
+    assert not run.state.line.target.check
+    for job in reversed(run.jobs[:2]):
+        run._report(job, None)
+    run.wait(0.3)
+    (landing,) = (job for job in run.jobs if isinstance(job, events.Land))
+    assert [result.key[1] for result in landing.results] == ["first", "second"]

@@ -85,7 +85,7 @@ class Resumer:
             failure = ChildFailed(str(error))
         if isinstance(failure, ChildFailed) and not self._answered:  # the history may be what was refused
             site.prompt_file.write_bytes(prompt)
-            raise _NotResumed(not_resumed(earlier.number, failure.reason))
+            raise _NotResumed(not_resumed(earlier.number, failure.reason or "it failed"))
         return failure
 
     def _take_turn(self, site: Site, run_program: RunProgram, resumed: int | None) -> AnyCause | None:

@@ -25,7 +25,8 @@ from supervisor.run.machine.events import (
 )
 from supervisor.run.machine.state import LandingLine, LiveTask, MachineState, Transition
 
-# While other children run, a result waits this long for company, so that one check serves them all.
+# While other children run, a result waits this long for company, so that one check serves them all,
+# and so that of results which end together and conflict, the file's order says which lands, and not a race.
 _QUIET = 0.25
 _LONGEST_GATHER = 2.0
 
@@ -112,7 +113,8 @@ def dispatch(state: MachineState, nothing_can_start: bool, more_to_come: bool) -
         due = min(line.last_result + _QUIET, (line.first_result or 0) + _LONGEST_GATHER)
         is_own = line is state.line
         at_work = [name for name in state.schedule.running if is_own or state.tasks[name].line is line]
-        if ready and at_work and line.target.check and due > state.now:
+        wants_company = line.target.check or any(result.merges for result in ready)
+        if ready and at_work and wants_company and due > state.now:
             wake = due
         elif ready or (line.provisional and nothing_can_start and not at_work):
             line.first_result = None
