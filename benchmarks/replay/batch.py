@@ -86,7 +86,7 @@ def run_batch(bench: Bench, clone: Clone, batch: Batch, scoping: Scoping, second
             | scoping([path for path in work[name] if path not in ownership.discard], ownership)
             for name, folder in jobs.items()
         ]
-        report = _run(bench, root, {"jobs": len(batch), "gateway": "off", "retries": 0, "tasks": tasks})
+        report = _run(bench, root, {"jobs": len(batch), "gateway": "off", "tasks": tasks})
         landed = [task for task in report["tasks"] if task["state"] in ("landed", "unchanged")]
         after, touches = _files_at_head(bench, root), Counter(p for files in work.values() for p in files)
         expected = {

@@ -75,9 +75,9 @@ def test_a_run_stays_for_a_task_that_only_spacing_holds_back():
     assert run["b"].state == "running"
 
 
-def test_merging_results_that_end_together_land_in_the_files_order_even_without_a_check():
+def test_merging_results_that_end_together_land_in_the_files_order_even_without_a_check(monkeypatch):
+    monkeypatch.setattr(Run, "check", None)
     run = Run(*(one(name, "same", merges=True) for name in ("first", "second", "slow")), jobs=3)
-    assert not run.state.line.target.check
     for job in reversed(run.jobs[:2]):
         run._report(job, None)
     run.wait(0.3)

@@ -44,6 +44,8 @@ def result_of(key, record, needs):
 
 
 class World:
+    check = "check"
+
     def __init__(self):
         self.runs, self.answers, self.open_commands = {}, {}, {}
         #: Each commit's history, as the keys of the tasks in it. The user's commits have None.
@@ -156,7 +158,7 @@ class World:
             )
             for task in tasks
         ]
-        target, owed = target_of(run, "check"), []
+        target, owed = target_of(run, self.check), []
         for name in self.runs if with_owed else ():
             for record in self.runs[name].tasks.values():
                 if record.owed and name != run.id and (name, record.id) not in dict(undelivered):
