@@ -4,7 +4,7 @@ from collections.abc import Callable, Collection, Iterable
 
 import msgspec
 
-from boundary.ownership import Ownership
+from boundary.ownership import OWNERSHIP_FILE, Ownership
 from boundary.patterns import Pattern
 from boundary.problems import BadValue
 from supervisor.config.spec import AgentSpec
@@ -23,6 +23,14 @@ class Surroundings(msgspec.Struct, frozen=True):
     #: Those of some paths that git ignores, and those that it does not track.
     ignored: Callable[[list[str]], list[str]] = lambda paths: []
     untracked: Callable[[list[str]], list[str]] = lambda paths: []
+
+    def unallowable(self, pattern: Pattern) -> str | None:
+        """Why listing `pattern` under a task's `allow` grants nothing."""
+        if pattern.text == OWNERSHIP_FILE:
+            return f"'{pattern}' is the supervisor's own configuration, which no task may change"
+        if self.ownership and any(discarded.covers(pattern) for discarded in self.ownership.discard):
+            return f"'{pattern}' is under 'discard', so a change to it lands only if the task is exclusive"
+        return None
 
     def unusable(self, pattern: Pattern) -> str | None:
         """Why listing `pattern` under a task's `paths` grants nothing."""

@@ -182,10 +182,14 @@ class _Reader:
                     self._document.unknown((*at, "owner", index), "owner", name, ownership.owners)
         allow = (*self._spec.defaults.allow, *spec.allow)
         for index, pattern in enumerate(spec.paths):
-            if not any(it.covers(pattern) for it in allow) and (why := self._around.unusable(pattern)):
-                self._warnings.append(
-                    f"{self._document.file}:{self._document.line(*at, 'paths', index)}: {why}"
-                )
+            if not any(it.covers(pattern) for it in allow):
+                self._warn((*at, "paths", index), self._around.unusable(pattern))
+        for index, pattern in enumerate(spec.allow):
+            self._warn((*at, "allow", index), self._around.unallowable(pattern))
+
+    def _warn(self, at: Keys, why: str | None) -> None:
+        if why:
+            self._warnings.append(f"{self._document.file}:{self._document.line(*at)}: {why}")
 
     def _agent(self, at: Keys, spec: TaskSpec) -> AgentSpec | None:
         given = [key for key in ("run", "command", "agent") if self._document.has(*at, key)]

@@ -9,7 +9,7 @@ import msgspec
 
 from supervisor.git.commits import commits_on
 from supervisor.git.repository import Repository
-from supervisor.journal.causes import SUCCEEDED, UNDER_WAY, Parked
+from supervisor.journal.causes import SUCCEEDED, UNDER_WAY, Parked, Postponed
 from supervisor.journal.lock import holder
 from supervisor.journal.queue import after_a_kill
 from supervisor.journal.records import (
@@ -75,7 +75,8 @@ class Snapshot:
                 return [Wait(None, "the live run, to move the branch")]
             if task.state == "pending" and not is_parked and (said or not task.owed):
                 return said or [Wait(None, "its turn")]
-        again = f"a resumed run ({task.reason})" if is_parked else "a resumed run"
+        has_reason = is_parked or isinstance(task.cause, Postponed)
+        again = f"a resumed run ({task.reason})" if has_reason else "a resumed run"
         return [*(wait for wait in said if wait.task in self._open), Wait(None, again)]
 
     @property

@@ -14,6 +14,7 @@ from supervisor.errors import SuperviseError
 from supervisor.gateway.front import Gateway
 from supervisor.git import preflight
 from supervisor.git.pins import Pins
+from supervisor.journal import causes
 from supervisor.journal.causes import FAILURES, SUCCEEDED
 from supervisor.journal.commands import AnyCommand
 from supervisor.journal.records import RequestRecord
@@ -32,7 +33,7 @@ from supervisor.run.landing.checker import Checker
 from supervisor.run.landing.checks import Checks
 from supervisor.run.landing.delivery import Delivery
 from supervisor.run.landing.gathering import Gatherer
-from supervisor.run.landing.lander import Lander
+from supervisor.run.landing.lander import Lander, NeedsConflict
 from supervisor.run.landing.saved_work import SavedWork, target_of
 from supervisor.run.landing.stacking import Stacker
 from supervisor.run.loop import Loop
@@ -201,7 +202,10 @@ class Assembly:
         match job:
             case RunAttempt():
                 attempt = job.record.attempts[-1]
-                attempt.base = self.lander(job.target).start_for(attempt.base, job.run.id, job.task.needs)
+                try:
+                    attempt.base = self.lander(job.target).start_for(attempt.base, job.run.id, job.task.needs)
+                except NeedsConflict as conflict:
+                    return events.AttemptEnded(None, causes.NotStarted(str(conflict)))
                 return self._attempts.run(job, self._maps.brief(job))
             case events.Land():
                 self.lander(job.target).land(job)

@@ -4,14 +4,23 @@ from boundary.words import abridged
 from supervisor.errors import SuperviseError
 from supervisor.git.branches import drop_branch
 from supervisor.git.commits import commits_between
-from supervisor.git.refs import run_branch, set_ref
+from supervisor.git.refs import run_branch, set_ref, work_ref
 from supervisor.journal import causes
 from supervisor.journal.records import RunRecord, ScopeRecord, TaskRecord
 from supervisor.run.assembly import Assembly
 from supervisor.run.landing.delivery import Delivery
 from supervisor.run.landing.saved_work import target_of
 from supervisor.run.landing.stranded import require_as_left
-from supervisor.run.machine.events import Arrival, ArrivalGroup, Began, Stacked, StoredRun, Target
+from supervisor.run.machine.events import (
+    Arrival,
+    ArrivalGroup,
+    Began,
+    Key,
+    Result,
+    Stacked,
+    StoredRun,
+    Target,
+)
 from supervisor.run.recovery import up_to_date
 from supervisor.run.scheduling.advice import overlap_advice
 from supervisor.run.session import Session
@@ -83,12 +92,28 @@ def take_up(
                     owed.append(assembly.gatherer.for_owed(theirs, theirs.tasks[record.id], target, tip))
             except SuperviseError as error:
                 notes.append(f"{record.id} waits for `supervise run --resume --run {name}`: {error.message}")
-    began = Began(
-        stored, ArrivalGroup(target, tip, has, arrivals, notes), undelivered, list(known.values()), owed
-    )
+    group = ArrivalGroup(target, tip, has, arrivals, notes)
+    began = Began(stored, group, undelivered, list(known.values()), owed, _contenders(assembly, group))
     assembly.prepare_children(began)
     set_ref(session.repo.git, target.ref, tip)
     return began
+
+
+def _contenders(assembly: Assembly, group: ArrivalGroup) -> list[tuple[Result, tuple[Key, ...]]]:
+    """Work that has been done again goes first, and then whatever conflicted first."""
+    found: list[tuple[bool, float, Result]] = []
+    for arrival in group.arrivals:
+        run, record = arrival.stored.run, arrival.stored.tasks[arrival.id]
+        times = [it.settled or 0 for it in record.attempts if isinstance(it.cause, causes.Conflicted)]
+        if not times or record.state in causes.SUCCEEDED or not (last := record.last_saved):
+            continue
+        if commit := assembly.saved.repo.lookup(work_ref(run.id, record.id, last.number)):
+            found.append((not arrival.outcome, times[0], assembly.saved.result_of(run.id, record, commit)))
+    if not found:
+        return []
+    results = [result for *_, result in sorted(found, key=lambda each: each[:2])]
+    rivals = assembly.lander(group.target).stacker.rivals_on(group.tip)
+    return [(result, rivals.among(results[:place], result)) for place, result in enumerate(results)]
 
 
 def _keeps_its_work(session: Session, record: TaskRecord, tips: tuple[str, str]) -> bool:

@@ -27,6 +27,7 @@ from supervisor.run.machine import events
 from supervisor.run.machine.events import Arrival, ArrivalGroup, Result, Stacked, StoredRun, Trial
 from supervisor.run.machine.state import MachineState
 from supervisor.run.machine.step import step
+from supervisor.run.machine.turns import conflicts_of
 from supervisor.run.scheduling.schedule import Schedule
 
 NOBODY = Ownership(OwnershipSpec())
@@ -179,7 +180,12 @@ class World:
                     )
         self.refs[target.ref] = tip
         group = ArrivalGroup(target, tip, self.work_in(tip, stored), arrivals)
-        self.feed(events.Began(stored, group, undelivered, list(known.values()), owed))
+        conflicted = [result_of((run.id, it.id), it, ()) for it in records.values() if conflicts_of(it)]
+        contenders = [
+            (result, tuple(it.key for it in conflicted[:place] if it.paths & result.paths))
+            for place, result in enumerate(conflicted)
+        ]
+        self.feed(events.Began(stored, group, undelivered, list(known.values()), owed, contenders))
         return run.id
 
     def _arrival(self, stored, name, task, with_work):

@@ -2,6 +2,7 @@
 
 import pytest
 
+from tests.harness import wait_until
 from tests.run.project import EDIT_A, EDIT_B, Project, await_signal, signal, task
 
 LINES = "".join(f"line {number}\n" for number in range(1, 21))
@@ -246,3 +247,103 @@ def test_a_shared_tree_cannot_merge_or_continue(sandbox, keys):
     shared = Project(sandbox, "shared")
     outcome = shared.run(task("a", EDIT_A, **keys), expect=2)
     assert "needs a workspace for each task" in outcome.text and not shared.changed()
+
+
+def test_a_command_merges_nothing_into_the_files_of_held_work_that_waits(any_project):
+    project = arranged(any_project)
+    project.run(
+        task("a", change(15), review=True),
+        task("merges", change(5), paths=["."], overlap="merge", review=True),
+    )
+    for command in (["review", "approve"], ["land"]):
+        refusal = project.supervise(*command, "merges", expect=2).text
+        assert "pkg/a/lines, which a holds" in refusal and "decide on a first" in refusal
+    project.supervise("review", "approve", "a")
+    project.supervise("review", "approve", "merges")
+    assert project.landed_tasks() == ["a", "merges"]
+
+
+@pytest.mark.slow
+def test_approved_work_that_was_overtaken_by_force_can_be_merged_by_hand(any_project):
+    project = arranged(any_project)
+    project.run(
+        task("a", change(15), review=True),
+        task("merges", change(5), paths=["."], overlap="merge", review=True),
+    )
+    project.supervise("land", "--force", "merges")
+    assert "supervise land a" in project.supervise("review", "approve", "a", expect=1).text
+    project.supervise("land", "a")
+    assert project.landed_tasks() == ["merges", "a"]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("stays", [False, True], ids=["resumed", "waiting"])
+def test_rivals_take_turns_through_their_reviews(any_project, stays):
+    project, names = arranged(any_project), [f"a{number}" for number in range(4)]
+    tasks = [task(name, change(5), review=True) for name in names]
+    process = project.launch(*tasks, overlap="merge", flags=["--wait"] * stays)
+
+    def held():
+        return [it["id"] for it in project.supervise("review", "list", "--json").json["tasks"]]
+
+    wait_until(lambda: len(held()) == 4)
+    if not stays:
+        project.outcome(process)
+    for landed in range(1, 5):
+        wait_until(held)
+        for name in held():
+            project.supervise("review", "approve", name, expect=None)
+        wait_until(lambda: len(project.landed_tasks()) == landed)  # noqa: B023
+        if not stays and landed < 4:
+            project.run(flags=["--resume"])
+    if stays:
+        project.outcome(process)
+    status = project.supervise("status", "--json")
+    assert sorted(attempts(status).values()) == [1, 2, 2, 2]
+
+
+@pytest.mark.slow
+def test_a_claim_lasts_while_its_work_awaits_review(any_project):
+    project = arranged(any_project)
+    tasks = [task("a", change(5), review=True)]
+    project.run(*tasks, overlap="merge")
+    for number in (1, 2):
+        project.commit({"pkg/a/lines": LINES.replace("line 5", f"line 5 user{number}")})
+        project.supervise("review", "approve", "a", expect=1)
+        assert "run --resume" in project.supervise("status").text
+        project.run(flags=["--resume"])
+    outcome = project.run(*tasks, task("a-late", change(5)), overlap="merge", flags=["--resume"])
+    assert outcome.states == {"a": "held", "a-late": "pending"}
+    project.supervise("review", "approve", "a")
+    assert "its work is done" in project.supervise("status").text
+    project.run(flags=["--resume"])
+    assert "line 5 user2 a a-late\n" in project.read("pkg/a/lines")
+
+
+@pytest.mark.parametrize(
+    "edit, state", [("echo $SUPERVISE_TASK >> pkg/a/lines", "landed"), (change(5), "skipped")]
+)
+def test_needs_on_branches_of_their_own_are_merged_as_at_landing(any_project, edit, state):
+    project = arranged(any_project)
+    outcome = project.run(
+        task("a0", "echo a0 >> pkg/a/lines"),
+        *(task(name, edit, needs="a0") for name in ("a1", "a2")),
+        task("a3", EDIT_A, needs=["a1", "a2"]),
+        task("b", EDIT_B, after="a3"),
+        overlap="merge",
+        flags=["--branch", "x/{task}"],
+        expect=None,
+    )
+    assert outcome.states == {**dict.fromkeys(["a0", "a1", "a2", "b"], "landed"), "a3": state}
+    if state == "landed":
+        assert project.at("x/a3", "pkg/a/lines") == LINES + "a0\na1\na2"
+    else:
+        assert "pkg/a/lines; make one need the other" in outcome["a3"]["reason"]
+
+
+def test_an_allowance_that_grants_nothing_is_named(any_project):
+    project = arranged(any_project, discard=["pkg/a/made"])
+    project.set_tasks(task("a", EDIT_A, allow=["ownership.yaml", "pkg/a/made", "README.md"]))
+    told = project.supervise("run", project.file, "--dry-run").text
+    assert "which no task may change" in told and "'pkg/a/made' is under 'discard'" in told
+    assert "'README.md' is" not in told

@@ -135,6 +135,8 @@ def next_steps(task: TaskRecord) -> Iterator[Line]:
         yield ["  Mend `setup` in ownership.yaml, then: supervise run --resume"]
     elif isinstance(task.cause, causes.BaseFails):
         yield [f"  Mend your branch, or `check` in ownership.yaml, then: supervise land {name}"]
+    elif isinstance(task.cause, causes.Conflicted) and task.approved and not task.owed:
+        yield [f"  Only what you were shown may land. To merge it all the same: supervise land {name}"]
     if not last.saved:
         yield [f"  See its log with: supervise show {name}"]
         return
@@ -207,7 +209,8 @@ def closing(outcome: Snapshot) -> Iterator[Line]:
         yield [("Taken up for you, without success: ", "red"), names, where]
     if held := sum(task.state == "held" for task in tasks):
         yield [(f"Waiting for you: {count(held, 'task')}.", "yellow"), " Decide with: supervise review"]
-    if run.state == "waiting" and any(task.state == "pending" for task in tasks):
+    is_owed = run.state in ("waiting", "finished") and any(t.owed and t.state == "failed" for t in tasks)
+    if is_owed or (run.state == "waiting" and any(task.state == "pending" for task in tasks)):
         yield [f"{'Then go' if held else 'Go'} on with: supervise run --resume"]
     if run.state == "parked":
         reasons = Counter(task.reason for task in tasks if isinstance(task.cause, causes.Parked))

@@ -4,6 +4,8 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
 
+from msgspec.structs import replace
+
 from boundary.patterns import lineage
 from supervisor.config.spelling import caseless
 from supervisor.errors import SuperviseError
@@ -11,11 +13,10 @@ from supervisor.git.branches import advance_branch, is_branch_name
 from supervisor.git.commits import stamped_commits
 from supervisor.git.entries import diff_trees
 from supervisor.git.refs import list_refs
-from supervisor.git.trees import Conflict, apply
 from supervisor.journal import causes
 from supervisor.journal.records import TaskRecord
 from supervisor.run.features.branch_names import BranchNames
-from supervisor.run.landing.lander import Lander
+from supervisor.run.landing.lander import Lander, NeedsConflict
 from supervisor.run.machine.events import Advanced, Land, Refused, Result, Stacked
 
 
@@ -56,23 +57,30 @@ class OwnBranches(Lander):
 
     def start_for(self, tip: str, run: str, needs: Sequence[str]) -> str:
         """The base, with the work that the task needs, and no other."""
-        repo, objects, base = self.stacker.repo, self.stacker.objects, tip
+        stacker, base, taken = (
+            replace(self.stacker, weaves={}),
+            tip,
+            set[str](),
+        )  # not another thread's weaves
+        repo, objects = stacker.repo, stacker.objects
         records = {record.id: record for record in self.records(run)} if needs else {}
         for need in (records[name] for name in needs if name in records and records[name].branch):
             theirs = repo.lookup(f"refs/heads/{need.branch}") or need.commit or tip
-            for commit, parent, _ in stamped_commits(repo.git, run, theirs, tip):
+            commits = [it for it in stamped_commits(repo.git, run, theirs, tip) if it.stamp.task not in taken]
+            for commit, parent, stamp in commits:
+                taken.add(name := stamp.task or need.id)
                 if parent == tip:
                     tip = commit
                     continue
-                try:
-                    tree = apply(objects, objects.tree_of(tip), diff_trees(repo.git, parent, commit))
-                except Conflict as conflict:
-                    message = (
-                        f"{need.id} conflicts in {conflict.paths[0]} with another task that is needed with it"
-                    )
-                    raise SuperviseError(message, "make one of them need the other") from None
-                if tree != objects.tree_of(tip):
-                    tip = self.stacker.commit(tree, tip, objects.message_of(commit))
+                entries, message = diff_trees(repo.git, parent, commit), objects.message_of(commit)
+                merges = bool((given := records.get(name, need).definition) and given.merges)
+                work = Result((run, name), 0, entries, message, commit, "", merges=merges)
+                stack, left_out = stacker.stack_up(tip, [work])
+                if stack:
+                    tip = stack[0].commit
+                elif not isinstance(why := left_out[work.key], causes.NothingToLand):
+                    reason = f"of the tasks that it needs, {name} {why.reason}; make one need the other"
+                    raise NeedsConflict(reason)
         if tip != base:
             self.checks.pins.add(tip)
         return tip
@@ -86,7 +94,11 @@ class OwnBranches(Lander):
                 self.report(Refused(self.target, result.key, outcome))
 
     def _land(self, result: Result, base: str) -> tuple[str, str] | causes.AnyCause:
-        parent, branch = self.start_for(base, result.key[0], result.needs), self._names.of(result.key[1])
+        try:
+            parent = self.start_for(base, result.key[0], result.needs)
+        except NeedsConflict as conflict:
+            return causes.GaveUp(str(conflict))
+        branch = self._names.of(result.key[1])
         stack, left_out = self.stacker.stack_up(parent, [result])
         if not stack:
             return left_out[result.key]

@@ -1,6 +1,7 @@
 """What the machine must know to serve a command: the work, its target, and what is there already."""
 
 import os
+import shlex
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 
@@ -102,6 +103,28 @@ class Gatherer(msgspec.Struct, frozen=True):
             hint = f"use `supervise land --run {target.run} --branch NAME`"
             raise SuperviseError(f"the live run has a task {twin} too, which is to get that branch", hint)
 
+    def _require_clear_of_held_work(self, group: ArrivalGroup) -> None:
+        """Work under `overlap: wait` lands only as it was shown, so its files are kept as they are."""
+        results = [
+            it.outcome for it in group.arrivals if isinstance(it.outcome, Result) and it.outcome.merges
+        ]
+        if not results or group.target.per_task:
+            return
+        live = [self.state.runs[self.state.run.id]] if self.state.run else []
+        coming = {(it.stored.run.id, it.id) for it in group.arrivals}
+        for run, records in (group.arrivals[0].stored, *live):
+            for held in records.values() if run.target == group.target.branch else ():
+                if (run.id, held.id) in coming or not (paths := self.saved.held_paths(held)):
+                    continue
+                for result in results:
+                    if shared := paths & result.paths:
+                        name = result.key[1]
+                        message = (
+                            f"{name} changes {min(shared)}, which {held.id} holds while it awaits review"
+                        )
+                        anyway = f"supervise land --run {result.key[0]} --force {shlex.quote(name)}"
+                        raise SuperviseError(message, f"decide on {held.id} first, or use `{anyway}`")
+
     def _task(self, stored: StoredRun, record: TaskRecord) -> Task | None:
         task = self.saved.task_of(stored.run, record)
         was_reviewed = any(hold.kind == "result" for hold in record.holds)  # perhaps by a rule of its own run
@@ -129,6 +152,8 @@ class Gatherer(msgspec.Struct, frozen=True):
             paths = [entry.path for entry in arrival.outcome.entries]
             group.arrivals = self.saved.rests_on(arrival, group.target, group.tip, paths)
         group.arrivals.append(arrival)
+        if run is not self.state.run:  # whose own results are postponed
+            self._require_clear_of_held_work(group)
         return self._with_needs(group)
 
     def _for_landing(self, command: LandSaved, stored: StoredRun) -> ArrivalGroup:
@@ -155,4 +180,6 @@ class Gatherer(msgspec.Struct, frozen=True):
                 arrival.needs = ()
         elif command.task and group.arrivals:
             group.arrivals[:0] = self.saved.rests_on(group.arrivals[0], group.target, group.tip, ())
+        if not command.force:
+            self._require_clear_of_held_work(group)
         return self._with_needs(group)

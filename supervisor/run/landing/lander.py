@@ -25,6 +25,10 @@ from supervisor.run.machine.events import (
 )
 
 
+class NeedsConflict(Exception):
+    """The work of the tasks that one task needs cannot be put together."""
+
+
 @dataclass
 class Lander:
     """Lands on one target. It reports each outcome as soon as it is known."""

@@ -97,8 +97,15 @@ class SavedWork:
     def commit_entries(self, commit: str) -> list[Entry]:
         return diff_trees(self.repo.git, f"{commit}^", commit)
 
+    def held_paths(self, record: TaskRecord) -> set[str]:
+        """What the task's work changes and could not merge, if that work awaits review."""
+        commit = record.holds[-1].commit if record.state == "held" else None
+        if not commit or (record.definition and record.definition.merges) or not self.repo.lookup(commit):
+            return set()
+        return {entry.path for entry in self.commit_entries(commit) if entry.path not in self.ownership.merge}
+
     def result_of(self, run: str, record: TaskRecord, commit: str, needs: tuple[str, ...] = ()) -> Result:
-        """A commit that has landed once, as work to land again."""
+        """A commit with a task's work, such as one that has landed once, as work to land."""
         entries, message = self.commit_entries(commit), self.objects.message_of(commit)
         merges = bool(record.definition and record.definition.merges)
         return Result((run, record.id), 0, entries, message, commit, "", needs, merges)

@@ -1,6 +1,6 @@
 """What the machine is told, and what it asks to have done. All of it is plain data."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import msgspec
@@ -196,6 +196,8 @@ class Began(NamedTuple):
     others: list[StoredRun]
     #: Tasks of other runs, for which a person's decision has yet to take effect.
     owed: list[ArrivalGroup]
+    #: The work of its tasks that have conflicted and go on, each with its rivals, in their order.
+    contenders: Sequence[tuple[Result, tuple[Key, ...]]] = ()
 
 
 class Asked(NamedTuple):

@@ -106,6 +106,8 @@ def _begin(state: MachineState, event: events.Began) -> None:
             transitions.take_up(state, live, arrival)
     for live, arrival in known:
         transitions.take_up(state, live, arrival)
+    for result, rivals in event.contenders:
+        turns.enter(state, state.tasks[result.key[1]], result, rivals)
     for group in event.owed:
         for arrival in group.arrivals:
             guest = transitions.admit(state, landing_queue.line_for(state, group), arrival)
@@ -249,7 +251,7 @@ def waits(state: MachineState) -> dict[str, WaitsRecord]:
     for name, reasons in state.schedule.all_waits(state.jobs).items():
         live = state.tasks[name]
         if holder := state.postponed.get(name):
-            reasons = [Wait(holder, "that awaits review, and holds a path which this has changed")]
+            reasons = [Wait(holder, "that awaits review, and holds a path of this task's finished work")]
         elif turn := turns.wait_of(state, live) or turns.waits_for_landing(state, live):
             reasons = [turn, *reasons]
         why = state.delay(name) or (None if reasons else _why_none_starts(state))

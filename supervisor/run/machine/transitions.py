@@ -10,6 +10,7 @@ from supervisor.journal import causes
 from supervisor.journal.causes import SUCCEEDED, UNDER_WAY, AnyCause
 from supervisor.journal.queue import cause_if_cut_short
 from supervisor.journal.records import Definition, Hold, RunRecord, RunState, TaskRecord
+from supervisor.run.machine import turns
 from supervisor.run.machine.events import Arrival, Result, Show, StoredRun
 from supervisor.run.machine.state import LandingLine, LiveTask, MachineState, guest_name
 
@@ -134,7 +135,9 @@ def conclude(state: MachineState, live: LiveTask, cause: AnyCause, hold: Hold | 
         _queue(state, live, causes.WillRetry(cause.reason or ""))
     elif cause.state == "held" and not live.is_guest:
         state.schedule.free_slot(live.name)
-        if live.holds_only_its_files:
+        if live.result and live.holds_only_its_files and turns.has_claim(record):
+            state.schedule.hold(live.name, live.result.paths)
+        elif live.holds_only_its_files:
             state.schedule.let_go(live.name)
     else:
         _settle(state, live)

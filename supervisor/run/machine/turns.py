@@ -3,6 +3,7 @@
 After its first conflict, it waits for its rivals: the tasks that conflicted before it, and whose work
 conflicts with its own. Only one of them could land, so they take turns. All others run at once.
 From its second conflict on, it also claims the files that it changed: nothing lands there until it has.
+A turn and a claim last while the new result awaits review, and are taken up again with their run.
 """
 
 from collections.abc import Iterable
@@ -13,15 +14,19 @@ from supervisor.journal.records import TaskRecord, Wait
 from supervisor.run.machine.events import Key, Land, Result
 from supervisor.run.machine.state import Contender, LandingLine, LiveTask, MachineState
 
-_GOES_ON = (causes.WillRetry, causes.Started, causes.Accepted)
+_AT_REST = (causes.Parked, causes.Provisional)
 
 
 def conflicts_of(record: TaskRecord) -> int:
     return sum(isinstance(attempt.cause, causes.Conflicted) for attempt in record.attempts)
 
 
+def has_claim(record: TaskRecord) -> bool:
+    return conflicts_of(record) > 1
+
+
 def enter(state: MachineState, live: LiveTask, result: Result, rivals: Iterable[Key]) -> None:
-    """The task's result has just conflicted. One that contends already keeps its place."""
+    """The task's result has conflicted. One that contends already keeps its place."""
     if not _goes_on(state, live) or live.line.target.per_task:
         return
     paths, wanted, earlier = result.paths, set(rivals), []
@@ -32,16 +37,16 @@ def enter(state: MachineState, live: LiveTask, result: Result, rivals: Iterable[
             earlier.append(other.task)
     results = (other.result for other in live.line.queue.values())
     queued = [other for other in results if other and not paths.isdisjoint(other.paths)]
-    claims = conflicts_of(live.record) > 1
-    state.contenders[live.name] = Contender(live, result, paths, claims, earlier, queued)
+    state.contenders[live.name] = Contender(live, result, paths, has_claim(live.record), earlier, queued)
 
 
 def _goes_on(state: MachineState, live: LiveTask) -> bool:
-    return state.tasks.get(live.name) is live and isinstance(live.record.cause, _GOES_ON)
+    is_open = live.record.state in ("pending", "held", *causes.UNDER_WAY)
+    return state.tasks.get(live.name) is live and is_open and not isinstance(live.record.cause, _AT_REST)
 
 
 def drop_those_at_rest(state: MachineState) -> None:
-    """Nobody waits for a task that has ended, is parked or awaits a person."""
+    """Nobody waits for a task that has ended or is parked, or whose work new children already start from."""
     gone = {it.task for it in state.contenders.values() if not _goes_on(state, it.task)}
     for live in gone:
         del state.contenders[live.name]
@@ -69,7 +74,7 @@ def wait_of(state: MachineState, live: LiveTask) -> Wait | None:
             return Wait(claimant.task.record.id, f"both conflicted in {min(shared)}, so they take turns")
     for name, why in state.schedule.holders_of(contender.paths):
         holder = state.tasks[name or ""]
-        if not holder.holds_only_its_files:
+        if not holder.holds_only_its_files or name in state.schedule.resting:
             return Wait(holder.record.id, why)
     return None
 
