@@ -17,8 +17,7 @@ NOBODY = -1
 _LINE = re.compile(rb"[^\n]*\n")
 # Not '=======': alone, that underlines a heading.
 _MARKER = re.compile(rb"^(?:<{7,}|>{7}|\|{7})(?: [^\r\n]*)?(?=\r?$)", re.MULTILINE)
-# Under a word of its own length, it is a heading in a comment.
-_SEPARATOR = re.compile(rb"(?<!\n\w{7}\n)^={7}(?=\r?$)", re.MULTILINE)
+_SEPARATOR = re.compile(rb"^={7}(?=\r?$)", re.MULTILINE)
 _PROSE = (".md", ".markdown", ".mdx", ".rst", ".txt", ".adoc")
 
 

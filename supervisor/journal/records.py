@@ -211,8 +211,10 @@ class AttemptRecord(msgspec.Struct):
     continues: int | None = None
     #: The files in which that work lay with conflict markers.
     conflicts: list[str] = []
-    #: The paths at which it conflicted and no marker could say so, and that the workspace therefore lacked.
+    #: The paths at which it conflicted and no marker could say so, until it has changed them anew.
     left_out: list[str] = []
+    #: It went on from an earlier attempt, and left no change.
+    undid_its_work: bool = False
     check_log: str | None = None
     #: When it began to wait for its turn, and when that came. Its workspace is ready at `started`.
     queued: float | None = None
@@ -305,7 +307,7 @@ class TaskRecord(msgspec.Struct):
         for attempt in reversed(self.attempts):
             if type(attempt.cause) is TurnedDown:
                 return None
-            if attempt.has_work or (attempt.ended and not attempt.continues):
+            if attempt.has_work or attempt.undid_its_work or (attempt.ended and not attempt.continues):
                 return attempt.number
         return self.attempts[-1].number if self.attempts and not self.attempts[-1].saved else None
 

@@ -81,8 +81,54 @@ def test_what_can_hold_no_marker_is_left_out_and_named(any_project, theirs, ours
     project = arranged(any_project)
     outcome = overtaken(project, theirs, f"{ours}; {EDIT_A}", "true")
     assert project.noted("status") == " M pkg/a/a.txt\n"
-    assert f"gives your version:\n- {path}" in project.noted("prompt")
-    assert any(path in note for note in outcome["a2"]["notes"])
+    assert f"Redo them:\n- {path}" in project.noted("prompt")
+    assert any(path in note and "did not redo" in note for note in outcome["a2"]["notes"])
+
+
+def test_what_was_left_out_is_named_until_it_is_redone(any_project):
+    project = arranged(any_project)
+    redo = """git show "$(grep -o '[0-9a-f]*:PATH' "$OUT/prompt" | cut -d: -f1):pkg/a/new" > pkg/a/new"""
+    first = rf"printf '\0two' > pkg/a/new; {EDIT_A}"
+    outcome = overtaken(project, r"printf '\0one' > pkg/a/new", first, "false", redo, retries=1)
+    assert project.read("pkg/a/new") == "\0two" and not outcome["a2"]["notes"]
+
+
+def test_a_stray_is_to_be_undone_and_not_also_redone(any_project):
+    project = arranged(any_project)
+    strays = r"printf '\0two' > pkg/b/new; echo two > pkg/b/b.txt"
+    project.run(
+        task("b", await_signal("a"), r"printf '\0one' > pkg/b/new; echo one > pkg/b/b.txt"),
+        in_turn("a", f"{signal('a')}; {after('b')}; {EDIT_A}; {strays}", "git restore pkg/b", retries=1),
+    )
+    prompt = project.noted("prompt")
+    assert "without them:\n- pkg/b/b.txt" in prompt and "marker" not in prompt and "pkg/b/new" not in prompt
+
+
+def test_work_that_an_attempt_undid_stays_undone(any_project):
+    project = arranged(any_project)
+    project.run(in_turn("a", f"{change(5)}; false", "git restore .; false", EDIT_A, retries=2))
+    assert project.noted("status") == "" and project.changed() == ["pkg/a/a.txt"]
+
+
+@pytest.mark.parametrize(
+    "left, path",
+    [
+        ("mv pkg/a/lines pkg/a/moved", "pkg/a/moved"),
+        ("sed -i.bak '/^[<=>]/d' pkg/a/lines", "pkg/a/lines.bak"),
+        ("sed -i.bak '/^[<>]/d; s/line 5 a1/heading/' pkg/a/lines; rm pkg/a/lines.bak", "pkg/a/lines"),
+    ],
+)
+def test_markers_cannot_hide_in_a_copy_or_under_a_word(any_project, left, path):
+    outcome = overtaken(arranged(any_project), change(5), change(5), left, expect=1)
+    assert outcome["a2"]["reason"] == f"left conflict markers in {path}"
+
+
+def test_what_a_task_wrote_before_its_conflict_is_no_marker(any_project):
+    project = arranged(any_project)
+    own = r"echo '<<<<<<< HEAD' > pkg/a/sample; printf 'Returns\n=======\n' >> pkg/a/lines"
+    overtaken(project, change(5), f"{change(5)}; {own}", "sed -i.bak '5d;7d;9d' pkg/a/lines; rm pkg/a/*.bak")
+    assert project.read("pkg/a/lines").endswith("line 20\nReturns\n=======\n")
+    assert project.changed() == ["pkg/a/lines", "pkg/a/sample"]
 
 
 @pytest.mark.parametrize(

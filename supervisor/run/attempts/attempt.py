@@ -123,9 +123,6 @@ class Attempts(msgspec.Struct, frozen=True):
             self.objects, self.ownership, job.task.merges, earlier, commit, attempt.base
         )
         attempt.conflicts, attempt.left_out = work.conflicts, work.left_out
-        if work.left_out:
-            paths = abridged(work.left_out, 3)
-            attempt.notes.append(f"its earlier change to {paths} could not be merged, so it had to redo that")
         if work.conflicts:  # so that the markers are known of, whatever becomes of this process
             self.report(Progressed(job.name, copy.deepcopy(attempt)))
         return work

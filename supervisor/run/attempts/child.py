@@ -161,6 +161,7 @@ class Child:
     def _rules(self, site: Site) -> Rules:
         """What an edit is judged by before it is made."""
         tools, repo = self._tools, self._tools.repo
+        slot = [] if site.root == repo.root else [str(site.root.parent)]  # a copy has a folder around it
         return Rules(
             root=str(site.root),
             base=self._attempt.base,
@@ -168,7 +169,7 @@ class Child:
             ownership=tools.ownership,
             config_files=self._job.run.config_files,
             foreign_folders=[str(repo.root), str(repo.common_dir), str(tools.scratch.parent)],
-            own_folders=[str(tools.scratch), str(site.root.parent)],
+            own_folders=[str(tools.scratch), *slot],
         )
 
     def _earlier_lane(self) -> Lane | None:

@@ -31,8 +31,10 @@ def merge_into_base(
     objects: Objects, ownership: Ownership, merges: bool, earlier: AttemptRecord, commit: str, base: str
 ) -> EarlierWork:
     """`commit` has the earlier attempt's work. All of it is carried over, whether in scope or not."""
-    tree, entries, conflicts, left_out = objects.tree_of(base), dict[str, Entry](), [], []
-    for entry in diff_trees(objects.git, earlier.base, commit):
+    tree, entries, conflicts = objects.tree_of(base), dict[str, Entry](), []
+    changed = diff_trees(objects.git, earlier.base, commit)
+    left_out = sorted(set(earlier.left_out).difference(entry.path for entry in changed))
+    for entry in changed:
         path, old, new = entry
         there, has_markers = file_at(objects, tree, path), False
         if there == new or (there != old and path in ownership.discard):  # that is made anew at landing

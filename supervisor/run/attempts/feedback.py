@@ -33,34 +33,47 @@ def recount(repo: Repository, attempts: Sequence[AttemptRecord]) -> str:
     previous = (telling or earlier)[-1]
     lines = [f"Attempt {previous.number} did not land: {previous.reason}."] if previous.reason else []
     if attempt.continues is not None:
-        lines += _to_continue(repo, previous, earlier[attempt.continues - 1], attempt)
+        lines += _to_continue(repo, previous, earlier[attempt.continues - 1], attempts)
     elif previous.reason:
         lines += _to_start_afresh(repo, previous)
     return "\n".join(lines)
 
 
 def _to_continue(
-    repo: Repository, previous: AttemptRecord, source: AttemptRecord, attempt: AttemptRecord
+    repo: Repository, previous: AttemptRecord, source: AttemptRecord, attempts: Sequence[AttemptRecord]
 ) -> Iterator[str]:
+    attempt, strays = attempts[-1], source.violations or previous.violations
+    unwanted = {stray.path for stray in strays}
     if not previous.reason or source.number > previous.number:
         yield f"Attempt {source.number} was interrupted."
     commit = source.saved and repo.lookup(source.saved)
-    yield _IS_HERE if commit else "It changed no file, so the whole task is still to do."
-    if attempt.conflicts:
-        yield from (_MARKERS, as_list(map(as_line, attempt.conflicts)))
-    if attempt.left_out:
-        yield (
-            "Your changes to these conflict with work that has landed, and are not here. Redo them; "
-            f"`git show {commit}:PATH` gives your version:"
-        )
-        yield as_list(map(as_line, attempt.left_out))
+    yield _IS_HERE if commit else "It left no change, so the whole task is still to do."
+    if marked := [path for path in attempt.conflicts if path not in unwanted]:
+        yield from (_MARKERS, as_list(map(as_line, marked)))
+    for ref, paths in _left_out(attempts, source).items():
+        yield "Your changes to these conflict with work that has landed, and are not here. Redo them:"
+        yield as_list(map(as_line, paths))
+        if own := repo.lookup(ref):
+            yield f"`git show {own}:PATH` gives your version."
     if source.unlandable:
         yield "Your changes to these can never land, and are not here:"
         yield as_list(map(as_line, source.unlandable))
-    if strays := source.violations or previous.violations:
+    if strays := [stray for stray in strays if stray.path not in attempt.left_out]:
         yield from (_STRAYS, _described(strays))
     if not isinstance(previous.cause, causes.Conflicted):
         yield from _log(repo, previous)
+
+
+def _left_out(attempts: Sequence[AttemptRecord], source: AttemptRecord) -> dict[str, list[str]]:
+    """The paths in scope that the last attempt is to redo, by the saved work that has its version of them."""
+    found: dict[str, list[str]] = {}
+    for path in attempts[-1].left_out:
+        author = source
+        while path in author.left_out and author.continues:
+            author = attempts[author.continues - 1]
+        if author.saved and all(stray.path != path for stray in author.violations):
+            found.setdefault(author.saved, []).append(path)
+    return found
 
 
 def _to_start_afresh(repo: Repository, previous: AttemptRecord) -> Iterator[str]:

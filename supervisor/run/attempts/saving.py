@@ -11,9 +11,9 @@ from supervisor.git.commits import make_commit
 from supervisor.git.entries import Entry
 from supervisor.git.merging import text_of
 from supervisor.git.objects import Objects
-from supervisor.git.refs import ref_safe, set_ref, work_ref
+from supervisor.git.refs import list_refs, ref_safe, set_ref, work_ref
 from supervisor.git.trailers import format_stamp
-from supervisor.git.trees import apply
+from supervisor.git.trees import apply, file_at
 from supervisor.journal import causes
 from supervisor.journal.records import AttemptRecord, RunRecord, TaskRecord, ViolationRecord
 from supervisor.run.machine.events import Result
@@ -63,9 +63,21 @@ def save(objects: Objects, run: str, task: TaskRecord, attempt: AttemptRecord, c
         commit = make_commit(objects.git, tree, attempt.base, commit_message(run, task, attempt.summary))
         set_ref(objects.git, saved := ref, commit)
     attempt.saved = saved
+    if attempt.continues and attempt.started:
+        attempt.undid_its_work = not changes.entries
+        _note_what_is_not_redone(attempt, changes)
     attempt.unlandable = [change.path for change, _ in changes.unlandable]
     attempt.notes += notes
     return commit
+
+
+def _note_what_is_not_redone(attempt: AttemptRecord, changes: Changes) -> None:
+    """The child may have found that the other side's version serves, so this is no failure."""
+    changed = {entry.path for entry in changes.entries}
+    attempt.left_out = [path for path in attempt.left_out if path not in changed]
+    if attempt.left_out:
+        paths = abridged(attempt.left_out, 3)
+        attempt.notes.append(f"its earlier change to {paths} could not be merged, and it did not redo that")
 
 
 def judge_attempt(
@@ -101,11 +113,32 @@ def outcome_of(
 def _with_markers(
     objects: Objects, ownership: Ownership, record: TaskRecord, task: Task, entries: list[Entry]
 ) -> list[str]:
-    """Only files that are merged are looked at: elsewhere, a marker is the child's own text."""
-    conflicts, found = {path for attempt in record.attempts for path in attempt.conflicts}, []
+    """Looks at the files that are merged; and at all, once the task was given markers, which it may move."""
+    given, found = [attempt for attempt in record.attempts if attempt.conflicts], []
+    conflicts = {path for attempt in given for path in attempt.conflicts}
+    unmarked = record.attempts[given[0].continues - 1] if given and given[0].continues else None
+
+    def is_marked(path: str, before: bytes, after: bytes) -> bool:
+        return adds_markers(before, after) or (path in conflicts and adds_separator(path, before, after))
+
     for path, old, new in entries:
-        if new and (path in conflicts or path in ownership.merge or (task.merges and old)):
-            before, after = text_of(objects, old), text_of(objects, new)
-            if adds_markers(before, after) or (path in conflicts and adds_separator(path, before, after)):
+        is_merged = path in ownership.merge or (task.merges and old)
+        if not new or not (is_merged or given):
+            continue
+        before, after = text_of(objects, old), text_of(objects, new)
+        if is_merged and adds_markers(before, after):
+            found.append(path)
+        elif unmarked and is_marked(path, before, after):
+            was, own = _change_by(objects, unmarked, path)  # what it wrote by then is its own text
+            if is_marked(path, before + b"\n" + own, after + b"\n" + was):
                 found.append(path)
     return found
+
+
+def _change_by(objects: Objects, attempt: AttemptRecord, path: str) -> tuple[bytes, bytes]:
+    """A file as the attempt found it and as it left it. Both are empty if its saved work is gone."""
+    commit = list_refs(objects.git, attempt.saved).get(attempt.saved) if attempt.saved else None
+    if not commit:
+        return b"", b""
+    was, own = (file_at(objects, objects.tree_of(it), path) for it in (attempt.base, commit))
+    return text_of(objects, was), text_of(objects, own)
