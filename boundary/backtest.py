@@ -44,16 +44,19 @@ def shared_files(batch: Batch, discard: PatternSet) -> list[str]:
     return [path for path, times in touches.items() if times > 1 and path not in discard]
 
 
-def backtest(changes: Sequence[PastChange], lines: ChangedLines, ownership: Ownership) -> Backtest | None:
-    """None if there are too few changes. They are given newest first."""
+def backtest(
+    changes: Sequence[PastChange], read: Sequence[Batch], lines: ChangedLines, ownership: Ownership
+) -> Backtest | None:
+    """None if there are too few changes. They come newest first. `lines` are of the batches `read`."""
     if len(changes) < FEWEST_CHANGES:
         return None
     strays = [_strays(change, ownership) for change in changes]
     places = Counter(place for found in strays for place in sorted(found))
     groups = batches(changes)
+    read = read or groups
     edits = (
         change.files[path]
-        for batch in groups
+        for batch in read
         for path in shared_files(batch, ownership.discard)
         for change in batch
         if path in change.files
@@ -63,7 +66,7 @@ def backtest(changes: Sequence[PastChange], lines: ChangedLines, ownership: Owne
         fit=sum(not found for found in strays) / len(changes),
         strays=places.most_common(),
         speedup_waiting=BATCH * len(groups) / sum(_rounds(_waits(batch, ownership)) for batch in groups),
-        speedup_merging=BATCH * len(groups) / sum(_rounds(_conflicts(b, lines, ownership)) for b in groups),
+        speedup_merging=BATCH * len(read) / sum(_rounds(_conflicts(b, lines, ownership)) for b in read),
         unread=sum(all(edit) and edit.old != edit.new and edit not in lines for edit in edits),
     )
 

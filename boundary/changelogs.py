@@ -11,9 +11,19 @@ _CHANGELOG = re.compile(
     r"(?i:(?:change[-_]?log|changes|history|news|release[-_]?notes|releases)\.(?:mdx?|rst|txt|adoc))"
     r"|CHANGELOG|ChangeLog|CHANGES|HISTORY|NEWS"
 )
+_SETTINGS = re.compile(r"config\.(ya?ml|toml)")
 _CHANGESET_FOLDERS = (
     *(".changeset", ".changes", ".changelog", ".chloggen", ".nx/version-plans", ".yarn/versions"),
-    *("changelog.d", "changelog", "changelogs", "changes", "newsfragments", "news", "releasenotes"),
+    *(
+        "changelog.d",
+        "changelog",
+        "CHANGELOG",
+        "changelogs",
+        "changes",
+        "newsfragments",
+        "news",
+        "releasenotes",
+    ),
 )
 
 
@@ -37,7 +47,12 @@ def changelog_patterns(tree: Tree, graph: Graph) -> list[Pattern]:
 
 
 def _changesets(folder: str, files: list[str]) -> list[Pattern]:
-    # Where the tool keeps its settings among the entries, those are Markdown.
     if files and (folder == ".changeset" or join(folder, "config.json") in files):
-        return [Pattern.parse(f"{folder}/**/*.md")]
-    return [Pattern.parse(folder)] if files and not any(map(is_code_or_manifest, files)) else []
+        return [Pattern.parse(f"{folder}/**/*.md")]  # the tool's settings lie among its entries
+    if not files or any(map(is_code_or_manifest, files)):
+        return []
+    inside = [file[len(folder) + 1 :].partition("/") for file in files]
+    subfolders = sorted({name for name, slash, _ in inside if slash})
+    if subfolders and any(_SETTINGS.fullmatch(name) for name, _, _ in inside):
+        return [Pattern.for_path(join(folder, name)) for name in subfolders]
+    return [Pattern.parse(folder)]

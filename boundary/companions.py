@@ -8,13 +8,15 @@ from typing import Literal, NamedTuple
 
 from msgspec.structs import replace
 
+from boundary.discovery import DATA_DIRECTORIES
 from boundary.drift import Scanner, owner_uses
-from boundary.filekinds import is_code, is_code_or_manifest, is_prose
+from boundary.filekinds import is_code, is_code_or_manifest, is_manifest, is_prose
 from boundary.graph import Graph
 from boundary.history import PastChange
 from boundary.ownership import Ownership, OwnershipSpec
 from boundary.patterns import Pattern, lineage
 from boundary.proposal import Proposal, settle_ties
+from boundary.rootfiles import is_configuration
 from boundary.tree import Tree, below, parent
 from boundary.units import is_test, names_tests
 
@@ -79,8 +81,16 @@ class _Companions:
 
     def _has_all_code(self, path: str) -> bool:
         """Whether a folder is its package's source despite its name, as `demo` is in a package `demo`."""
-        files = below(self._tree.paths, parent(path))
-        return not any(is_code(file) and not file.startswith(f"{path}/") for file in files)
+        package, name = parent(path), path.rpartition("/")[2]
+
+        def is_other_source(file: str) -> bool:
+            top = file[len(package) + 1 :].partition("/")[0]
+            is_aside = (
+                top == name or is_configuration(top) or _DOCS.fullmatch(top) or _EXAMPLES.fullmatch(top)
+            )
+            return is_code(file) and not is_aside and not is_test(package, file)
+
+        return not any(map(is_other_source, below(self._tree.paths, package)))
 
 
 class _Visit(NamedTuple):
@@ -126,6 +136,9 @@ def give_tests(
         name, times = Counter(owner for visit in visits for owner in sorted(visit.owners)).most_common(1)[0]
         pattern = Pattern.for_path(folder.path)
         if times < _FEWEST_CHANGES or times * 2 <= len(visits) or not pattern.is_literal:
+            continue
+        host = next((above for above in lineage(parent(folder.path)) if above and above in owner_at), None)
+        if host and owner_at[host] != name:  # they are that package's own tests
             continue
         packages = {package for package in owner_at if pattern.matches(package)}
         users = {
@@ -174,7 +187,9 @@ def _mergeable(companion: Companion, visits: list[_Visit], tree: Tree) -> Iterat
     """All of the companion, or only its prose if it may hold a package's source."""
     whole = Pattern.for_path(companion.path)
     files = below(tree.paths, companion.path)
-    if companion.holds_packages or (companion.kind == "docs" and any(map(is_code_or_manifest, files))):
+    # A manifest among fixtures describes no package.
+    has_manifest = any(is_manifest(file) and DATA_DIRECTORIES.isdisjoint(file.split("/")) for file in files)
+    if companion.holds_packages or has_manifest or (companion.kind == "docs" and any(map(is_code, files))):
         suffixes = {file.rpartition(".")[2] for visit in visits for file in visit.files if is_prose(file)}
         yield from (Pattern((*whole.segments, "**", f"*.{suffix}")) for suffix in sorted(suffixes))
     else:

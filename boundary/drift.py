@@ -25,6 +25,8 @@ class Drift:
     lock_files: list[Pattern] = field(default_factory=list)
     #: Owners' patterns that match no file. They may be meant for files to come, so they are only named.
     vacant: list[tuple[str, Pattern]] = field(default_factory=list)
+    #: Packages that lie in a `merge` path. That may be meant, so it is no difference.
+    open_packages: list[str] = field(default_factory=list)
     #: For an owner of the file: the `paths` and `except` that CODEOWNERS has gained.
     patterns: dict[str, Owner] = field(default_factory=dict)
     #: Where the file contradicts CODEOWNERS in a way that no addition mends.
@@ -69,6 +71,7 @@ def find_drift(current: Ownership, proposed: OwnershipSpec, tree: Tree, graph: G
             drift.owners[name] = Owner(paths, owner.excepted)
     uses = owner_uses(Ownership(drift.applied_to(current.spec)), tree, graph, scan)
     add_upkeep(drift, current, proposed, tree, uses)
+    drift.open_packages = sorted({it.path for it in graph.packages if it.path and it.path in current.merge})
     return drift
 
 

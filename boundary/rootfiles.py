@@ -19,6 +19,10 @@ _CONFIGURATION = re.compile(
 _TOOLING = frozenset({"scripts", "script", "tools", "tool", "docs", "doc", "config", "ci"}) | DATA_DIRECTORIES
 
 
+def is_configuration(name: str) -> bool:
+    return bool(_CONFIGURATION.fullmatch(name))
+
+
 def lock_files(graph: Graph) -> list[str]:
     """The lock files at the root, or shared by several packages. A lone package's lock file is its own."""
     shared = (group for group in graph.groups if not group.root or group.members != [group.root])
@@ -27,7 +31,7 @@ def lock_files(graph: Graph) -> list[str]:
 
 def shared_configuration(tree: Tree, graph: Graph) -> list[str]:
     """Files whose change reaches every package: the root's, and those that define a workspace."""
-    files = {name for name in tree.top_level() if _CONFIGURATION.fullmatch(name)}
+    files = {name for name in tree.top_level() if is_configuration(name)}
     files -= {package.path.partition("/")[0] for package in graph.packages}  # reserved beats owned
     roots = {("", name) for name in ECOSYSTEMS}
     roots |= {(group.root, group.ecosystem) for group in graph.groups if group.members != [group.root]}
@@ -40,7 +44,8 @@ def shared_configuration(tree: Tree, graph: Graph) -> list[str]:
 def lone_manifests(graph: Graph) -> set[str]:
     """The manifests at the root that describe one package, and no workspace."""
     lone = (group for group in graph.groups if group.members == [""])
-    return {ECOSYSTEMS[group.ecosystem].manifest for group in lone}
+    names = {ECOSYSTEMS[group.ecosystem].manifest for group in lone}
+    return names | {"setup.py", "setup.cfg"} if "pyproject.toml" in names else names
 
 
 def root_needs_owner(tree: Tree, graph: Graph) -> bool:
@@ -60,6 +65,6 @@ def root_needs_owner(tree: Tree, graph: Graph) -> bool:
             index = bisect_left(tree.paths, holder + "0")  # past the member's other files
             continue
         top, *rest = path.split("/")
-        if top not in _TOOLING and not _CONFIGURATION.fullmatch(top) and DATA_DIRECTORIES.isdisjoint(rest):
+        if top not in _TOOLING and not is_configuration(top) and DATA_DIRECTORIES.isdisjoint(rest):
             return True
     return False

@@ -4,8 +4,9 @@ import math
 import time
 from collections.abc import Sequence
 from concurrent.futures import Executor, Future
+from contextlib import suppress
 
-from boundary.backtest import BATCH, FEWEST_CHANGES, batches, shared_files
+from boundary.backtest import Batch, batches, shared_files
 from boundary.history import ChangedLines, PastChange, Versions
 from boundary.hunks import Hunk
 from boundary.patterns import PatternSet
@@ -27,21 +28,20 @@ class LineReader:
 
     def _read(
         self, git: Git, changes: Sequence[PastChange], discard: PatternSet
-    ) -> tuple[Sequence[PastChange], ChangedLines]:
-        lines: dict[Versions, list[Hunk]] = {}
-        for number, batch in enumerate(batches(changes)):
-            seconds = min(self._deadline - time.monotonic(), _PATIENCE)
-            try:
+    ) -> tuple[list[Batch], ChangedLines]:
+        read, lines = [], dict[Versions, list[Hunk]]()
+        for batch in batches(changes):
+            if (seconds := min(self._deadline - time.monotonic(), _PATIENCE)) <= 0:
+                break
+            with suppress(TimeoutError):
                 lines |= changed_lines(git, batch, shared_files(batch, discard), seconds)
-            except TimeoutError:  # with time left, the backtest goes on without this batch's lines
-                if seconds < _PATIENCE:
-                    return changes[: max(number * BATCH, FEWEST_CHANGES)], lines
-        return changes, lines
+                read.append(batch)
+        return read, lines
 
     def stop(self) -> None:
         self._deadline = 0
 
-    def result(self) -> tuple[Sequence[PastChange], ChangedLines]:
-        """The changes that were read in time, and their lines."""
+    def result(self) -> tuple[list[Batch], ChangedLines]:
+        """The batches that were read in time, and their lines."""
         self._deadline = time.monotonic() + _PATIENCE
         return self._reading.result()

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from functools import cache
 from typing import TYPE_CHECKING
@@ -11,9 +11,9 @@ from boundary.artifacts import Artifact, find_artifacts
 from boundary.backtest import Backtest, backtest
 from boundary.graph import Graph, read_graph
 from boundary.history import PastChange
-from boundary.ownership import Ownership, OwnershipSpec
+from boundary.ownership import OWNERSHIP_FILE, Ownership, OwnershipSpec
 from boundary.patterns import Pattern, PatternSet
-from boundary.problems import BadValue, Problem
+from boundary.problems import BadValue, InvalidInput, Problem
 from boundary.proposal import Proposal, propose
 from boundary.rootfiles import lock_files
 from boundary.tree import Tree
@@ -44,6 +44,8 @@ class Plan:
     scan: "Scanner"
     changes: list[PastChange]
     backtest: Backtest | None
+    #: Whether the backtest is of the repository's ownership.yaml, and not of the proposal.
+    tests_the_file: bool
     #: Set if the owners come from CODEOWNERS.
     codeowners: "Translation | None" = None
 
@@ -60,6 +62,16 @@ def _scanner(tree: Tree, graph: Graph, imports: bool) -> "Scanner":
         return list(references(tree, graph, packages)) if imports else []
 
     return lambda packages: scan(tuple(packages))
+
+
+def _given_ownership(repo: Repository) -> Ownership | None:
+    """None without a sound ownership.yaml. Its mistakes are for `plan --check` to report."""
+    with suppress(OSError, InvalidInput):
+        if (path := repo.root / OWNERSHIP_FILE).is_file():
+            from boundary.ownership_file import parse_ownership
+
+            return parse_ownership(path.read_bytes())
+    return None
 
 
 def make_plan(
@@ -111,6 +123,8 @@ def make_plan(
             if not (codeowners or split):  # those owners are drawn as the user asked
                 proposal = give_tests(proposal, tree, graph, changes, scan)
             proposal = merge_companions(proposal, tree, graph, changes)
+        given = _given_ownership(repo) if reader and not (codeowners or split) else None
+        tested = given or Ownership(proposal.spec)
         return Plan(
             graph=graph,
             proposal=proposal,
@@ -121,6 +135,7 @@ def make_plan(
             split_hint=hint,
             scan=scan,
             changes=changes,
-            backtest=backtest(*reader.result(), Ownership(proposal.spec)) if reader else None,
+            backtest=backtest(changes, *reader.result(), tested) if reader else None,
+            tests_the_file=given is not None,
             codeowners=translation,
         )

@@ -191,3 +191,57 @@ def test_a_shallow_or_partial_clone_is_read_as_far_as_it_goes_and_nothing_is_fet
     assert (found["--depth=17"]["changes"], found["--depth=17"]["speedup"]["merge"]) == (16, 8)
     assert found["--filter=blob:none"]["unread"] == 24
     assert "It assumes a conflict for 24 edits" in sandbox.supervise("plan", cwd=sandbox.outside / "2").out
+
+
+def test_a_packages_own_tests_stay_with_it_though_they_hold_packages(three):
+    three.commit({"packages/web/test/app/package.json": '{"name": "app"}'})
+    history(three, touching(source("api"), "packages/web/test/a.test.js"))
+    assert plan(three)["owners"]["api"]["paths"] == ["packages/api"]
+
+
+def test_source_that_is_named_like_examples_is_not_merged(three):
+    others = ["packages/kit/tests/test_a.py", "packages/kit/setup.py", "packages/kit/docs/conf.py"]
+    three.commit({"packages/kit/pyproject.toml": '[project]\nname = "kit"'} | dict.fromkeys(others, ""))
+    history(three, touching(source("api"), "packages/kit/sample/core.py"))
+    assert plan(three)["merge"] == []
+
+
+@pytest.mark.parametrize(
+    "manifest, merged",
+    [("shop/pom.xml", "/**/*.md"), ("shop/setup.py", "/**/*.md"), ("fixtures/shop/package.json", "")],
+)
+def test_no_manifest_of_any_kind_is_merged_unless_it_is_a_fixture(three, manifest, merged):
+    three.commit({f"examples/{manifest}": "{}"})
+    history(three, touching(source("api"), "examples/a.md", "examples/a.js"))
+    assert plan(three)["merge"] == [f"examples{merged}"]
+
+
+def test_a_package_that_comes_to_lie_in_a_merge_path_is_named(three):
+    history(three, touching(source("api"), "examples/a.js"))
+    three.supervise("plan", "--write")
+    members = "packages: [packages/*, examples/*]"
+    three.commit({"pnpm-workspace.yaml": members, "examples/shop/package.json": '{"name": "shop"}'})
+    assert "source and manifest of examples/shop" in three.supervise("plan", "--check").text
+
+
+def test_a_folder_of_changes_is_merged_without_code_or_settings(three):
+    names = ["changes/core.clj", "changelogs/config.yaml", "changelogs/fragments/1.yml", "CHANGELOG/3.md"]
+    three.commit(dict.fromkeys(names, ""))
+    assert plan(three)["merge"] == ["CHANGELOG", "changelogs/fragments"]
+
+
+def test_a_lone_python_package_owns_its_setup_files(sandbox):
+    sandbox.commit(
+        {"pyproject.toml": '[project]\nname = "a"', "setup.py": "", "setup.cfg": "", "tox.ini": ""}
+    )
+    assert plan(sandbox)["reserved"] == ["tox.ini"]
+
+
+def test_the_backtest_is_of_the_file_that_runs_follow(three):
+    history(three, touching(source("api"), source("web"), times=16))
+    assert (plan(three)["history"]["of"], plan(three)["history"]["fit"]) == ("proposal", 0)
+    three.write({"ownership.yaml": "owners: {all: {paths: [packages]}}"})
+    assert (plan(three)["history"]["of"], plan(three)["history"]["fit"]) == ("file", 1)
+    assert "fit one owner of your ownership.yaml." in three.supervise("plan").out
+    three.write({"ownership.yaml": "owners: ["})
+    assert plan(three)["history"]["of"] == "proposal"

@@ -109,8 +109,9 @@ def _warn(plan: Plan) -> None:
         warn(f"and {len(warnings) - limit:,} more, which --json lists")
 
 
-def _history(backtest: Backtest) -> dict[str, object]:
+def _history(backtest: Backtest, of_file: bool) -> dict[str, object]:
     return {
+        "of": "file" if of_file else "proposal",
         "changes": backtest.changes,
         "fit": round(backtest.fit, 2),
         "speedup": {"wait": round(backtest.speedup_waiting, 2), "merge": round(backtest.speedup_merging, 2)},
@@ -142,7 +143,7 @@ def _document(plan: Plan, candidates: list[Candidate] | None) -> dict[str, objec
         "merge": [pattern.text for pattern in spec.merge],
         "discard": [pattern.text for pattern in spec.discard],
         "merge_candidates": candidates and [candidate._asdict() for candidate in candidates],
-        "history": _history(plan.backtest) if plan.backtest else None,
+        "history": _history(plan.backtest, plan.tests_the_file) if plan.backtest else None,
         "waves": plan.waves.waves,
         "largest": plan.waves.largest,
         "warnings": [str(warning) for warning in plan.warnings],

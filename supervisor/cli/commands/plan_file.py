@@ -4,7 +4,7 @@ import os
 from typing import TextIO
 
 from boundary.ownership import OWNERSHIP_FILE
-from boundary.words import count
+from boundary.words import abridged, count
 from supervisor.cli.render.output import say, warn
 from supervisor.git.repository import Repository
 from supervisor.planning import upkeep
@@ -54,6 +54,9 @@ def check_file(repo: Repository, plan: Plan, imports: bool, stream: TextIO) -> l
         return [f"there is no {OWNERSHIP_FILE}"]
     drift = upkeep.compare(repo, plan)
     additions = list(drift.additions())
+    if drift.open_packages:
+        names = abridged(drift.open_packages)
+        warn(f"'merge' lets any task edit the source and manifest of {names}; narrow it unless that is meant")
     lines = [*additions, *drift.disputed, *drift.leftovers()]
     if not lines:
         say(("✓", "green"), f" {OWNERSHIP_FILE} is in step with the repository", stream=stream)

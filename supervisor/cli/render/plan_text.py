@@ -7,6 +7,7 @@ from collections.abc import Sequence
 
 from boundary.backtest import BATCH, Backtest
 from boundary.manifests import ECOSYSTEMS
+from boundary.ownership import OWNERSHIP_FILE
 from boundary.patterns import PatternSet
 from boundary.words import abridged, count
 from supervisor.cli.render.output import say
@@ -24,7 +25,7 @@ _CONTENTION = {
 
 def show_plan(plan: Plan, candidates: Sequence[Candidate]) -> None:
     if plan.backtest:
-        _backtest(plan.backtest)
+        _backtest(plan.backtest, f" of your {OWNERSHIP_FILE}" if plan.tests_the_file else "")
     else:
         _largest_set(plan)
     _packages(plan)
@@ -55,8 +56,8 @@ def _fitted(lead: str, names: Sequence[str]) -> str:
     return f"{lead}{', '.join(names[:shown])} and {len(names) - shown:,} more"
 
 
-def _backtest(found: Backtest) -> None:
-    say((f"{found.fit:.0%} of your last {found.changes:,} changes fit one owner.", "bold"))
+def _backtest(found: Backtest, whose: str) -> None:
+    say((f"{found.fit:.0%} of your last {found.changes:,} changes fit one owner{whose}.", "bold"))
     if found.strays:
         say(_fitted("The rest strayed into: ", [f"{place} ({number})" for place, number in found.strays]))
     say(
