@@ -126,14 +126,14 @@ def test_results_that_conflict_with_each_other_take_turns(any_project):
 
 @pytest.mark.slow
 def test_results_that_conflict_only_with_a_third_run_again_together(any_project):
-    project = arranged(any_project)
+    project, adds = arranged(any_project), "echo $SUPERVISE_TASK >> pkg/a/a.txt"  # which merges
 
     def loser(name, other, line):
         together = f'[ "$SUPERVISE_ATTEMPT" = 1 ] || {{ {meet(f"again-{name}", f"again-{other}")}; }}'
-        return task(name, signal(name), after("a0"), together, change(line))
+        return task(name, signal(name), after("a0"), together, change(line), adds)
 
     outcome = project.run(
-        task("a0", await_signal("a1"), await_signal("a2"), change(2), change(18)),
+        task("a0", await_signal("a1"), await_signal("a2"), change(2), change(18), adds),
         loser("a1", "a2", 2),
         loser("a2", "a1", 18),
         overlap="merge",

@@ -16,7 +16,7 @@ _MOST_COMPARED = 16
 
 
 class Rivals:
-    """A guess: it takes each task to make its change again on the tip, with its own lines winning."""
+    """A guess, which takes each change to be redone on the tip: merged, or with its own lines winning."""
 
     def __init__(self, objects: Objects, merge_paths: PatternSet, tip: str) -> None:
         self._objects, self._merge_paths, self._tree = objects, merge_paths, objects.tree_of(tip)
@@ -50,5 +50,7 @@ class Rivals:
         base, ours, theirs = (text_of(self._objects, blob) for blob in (entry.old, there, entry.new))
         if base == ours:
             return theirs
+        if (woven := Weave().merge(base, ours, theirs, rank=0)) is not None:
+            return woven
         merged = merge_text(self._objects.git, base, ours, theirs, "--theirs")
         return merged.data if merged else None
