@@ -83,3 +83,27 @@ def test_merging_results_that_end_together_land_in_the_files_order_even_without_
     run.wait(0.3)
     (landing,) = (job for job in run.jobs if isinstance(job, events.Land))
     assert [result.key[1] for result in landing.results] == ["first", "second"]
+
+
+def test_a_merging_result_waits_a_while_for_work_that_is_being_saved():
+    run = Run(*(one(name, "same", merges=True) for name in ("first", "second")), jobs=2)
+    run.feed(events.ChildEnded("first"))
+    run._report(run.jobs[1], None)
+    run.wait(1)
+    assert not any(isinstance(job, events.Land) for job in run.jobs)
+    run.wait(1.1)
+    assert any(isinstance(job, events.Land) for job in run.jobs)
+
+
+def test_a_claimant_starts_only_when_the_one_before_it_has_landed():
+    run = Run(*(one(name, "same", merges=True) for name in ("a", "b", "slow")), jobs=3)
+    run.rivals_of = lambda earlier, result: []
+    run.conflicts = {(run.name, "a"), (run.name, "b")}
+    for _ in range(2):
+        run._report(next(job for job in run.jobs if job.name == "a"), None)
+        run.end("b")
+    run.conflicts = set()
+    assert (run["a"].state, run["b"].state) == ("running", "pending")
+    run.end("a")
+    assert run["a"].state == "landed"
+    assert (run.name, "a") in run.keys_in(run["b"].last.base)

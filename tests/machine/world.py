@@ -271,14 +271,15 @@ class World:
             return Trial(commit, "fails" if self.breakers & {None, *self.keys_in(commit)} else None)
 
         git = SimpleNamespace(run=lambda _, ref, commit: self.refs.update({ref: commit}))
-        rivals = SimpleNamespace(
-            among=lambda earlier, result: [it.key for it in earlier if it.paths & result.paths]
-        )
+        rivals = SimpleNamespace(among=self.rivals_of)
         stacker = SimpleNamespace(
             stack_up=stack_up, rivals_on=lambda tip: rivals, objects=SimpleNamespace(git=git)
         )
         checks = SimpleNamespace(run=check, run_twice=check, advice=lambda tip: None, pins=set())
         return Lander(target, stacker, checks, None, report)
+
+    def rivals_of(self, earlier, result):
+        return [it.key for it in earlier if it.paths & result.paths]
 
     def conflicts_on(self, parent, result, batch):
         return result.key in self.conflicts

@@ -18,7 +18,7 @@ from supervisor.run.attempts import earlier_work, saving
 from supervisor.run.attempts.child import Brief, Child
 from supervisor.run.attempts.earlier_work import EarlierWork
 from supervisor.run.attempts.gates import Gates
-from supervisor.run.machine.events import AttemptEnded, Progressed, Report, Result, RunAttempt
+from supervisor.run.machine.events import AttemptEnded, ChildEnded, Progressed, Report, Result, RunAttempt
 from supervisor.run.stopper import Stopper
 from supervisor.workspaces.protocol import Changes, Request, SetupFailed, UndoFailed, Workspace, WorkspaceGone
 
@@ -59,6 +59,7 @@ class Attempts(msgspec.Struct, frozen=True):
             failure = child.run(workspace)
         except Interrupted:
             failure = causes.INTERRUPTED
+        self.report(ChildEnded(job.name))
         # Whatever its exit status: a child may exit 0 when told to stop, with its work half done.
         is_cancelled = self.stopper.requested
         try:

@@ -261,6 +261,12 @@ class Noted(NamedTuple):
     target: Target | None = None
 
 
+class ChildEnded(NamedTuple):
+    """Its work has yet to be saved and judged."""
+
+    name: str
+
+
 class Progressed(NamedTuple):
     name: str
     attempt: AttemptRecord
@@ -324,7 +330,7 @@ class JobEnded(NamedTuple):
 
 AboutStoredRun = Recovered | WorkFound | RunAbandoned | Superseded
 FromLanding = Checking | Checked | Advanced | StackedProvisionally | Refused
-FromJob = Measured | Noted | Progressed | FromLanding | JobEnded
+FromJob = Measured | Noted | ChildEnded | Progressed | FromLanding | JobEnded
 Event = Tick | Began | Asked | Ended | Stop | JobsAllowed | BudgetSpent | FromJob | AboutStoredRun
 #: How a job tells the machine of an event. Safe from any thread.
 Report = Callable[[Event], None]

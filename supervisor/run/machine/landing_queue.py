@@ -110,11 +110,12 @@ def dispatch(state: MachineState, nothing_can_start: bool, more_to_come: bool) -
         if state.landing or (state.takes_turns and state.schedule.running):
             break
         ready = _ready(state, line)
-        due = min(line.last_result + _QUIET, (line.first_result or 0) + _LONGEST_GATHER)
         is_own = line is state.line
         at_work = [name for name in state.schedule.running if is_own or state.tasks[name].line is line]
-        wants_company = line.target.check or any(result.merges for result in ready)
-        if ready and at_work and wants_company and due > state.now:
+        merges = any(result.merges for result in ready)
+        quiet = math.inf if merges and state.finishing.intersection(at_work) else line.last_result + _QUIET
+        due = min(quiet, (line.first_result or 0) + _LONGEST_GATHER)
+        if ready and at_work and (line.target.check or merges) and due > state.now:
             wake = due
         elif ready or (line.provisional and nothing_can_start and not at_work):
             line.first_result = None

@@ -159,6 +159,8 @@ class MachineState(msgspec.Struct):
     contenders: dict[str, Contender] = {}
     #: The tasks whose result is `Postponed`, each with the task that it waits for.
     postponed: dict[str, str] = {}
+    #: The tasks whose child has ended, and whose result is yet to come.
+    finishing: set[str] = set()
     budget_spent: str | None = None
 
     jobs_out: int = 0

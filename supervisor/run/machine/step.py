@@ -12,7 +12,14 @@ from supervisor.run.machine import commands, events, landing_queue, transitions,
 from supervisor.run.machine.events import Deliver, Effect, Event, Fault, Land, Result, RunAttempt, Save
 from supervisor.run.machine.state import LiveTask, MachineState, Transition
 
-_LET_NOTHING_START = events.Measured, events.Progressed, events.Noted, events.Checking, events.Ended
+_LET_NOTHING_START = (
+    events.Measured,
+    events.ChildEnded,
+    events.Progressed,
+    events.Noted,
+    events.Checking,
+    events.Ended,
+)
 
 
 def step(state: MachineState, event: Event, now: float) -> list[Effect]:
@@ -42,6 +49,8 @@ def _apply(state: MachineState, event: Event) -> None:
             live = state.tasks[name]
             live.record.attempts[-1] = attempt
             transitions.write(state, live.run, live.record, causes.Started())
+        case events.ChildEnded(name):
+            state.finishing.add(name)
         case events.JobEnded(job, outcome):
             _end_job(state, job, outcome)
         case events.Checked(target, _, record, counts):
@@ -122,6 +131,8 @@ def _end_job(
 ) -> None:
     state.jobs_out -= 1
     line = None
+    if isinstance(job, RunAttempt):
+        state.finishing.discard(job.name)
     if isinstance(job, Land | Deliver):
         state.landing, line = None, state.lines[job.target]
     if isinstance(job, RunAttempt) and isinstance(outcome, events.AttemptEnded):

@@ -74,7 +74,7 @@ def wait_of(state: MachineState, live: LiveTask) -> Wait | None:
             return Wait(claimant.task.record.id, f"both conflicted in {min(shared)}, so they take turns")
     for name, why in state.schedule.holders_of(contender.paths):
         holder = state.tasks[name or ""]
-        if not holder.holds_only_its_files or name in state.schedule.resting:
+        if not holder.holds_only_its_files or has_claim(holder.record):
             return Wait(holder.record.id, why)
     return None
 
