@@ -14,16 +14,8 @@ _CHANGELOG = re.compile(
 _SETTINGS = re.compile(r"config\.(ya?ml|toml)")
 _CHANGESET_FOLDERS = (
     *(".changeset", ".changes", ".changelog", ".chloggen", ".nx/version-plans", ".yarn/versions"),
-    *(
-        "changelog.d",
-        "changelog",
-        "CHANGELOG",
-        "changelogs",
-        "changes",
-        "newsfragments",
-        "news",
-        "releasenotes",
-    ),
+    *("changelog.d", "changelog", "CHANGELOG", "changelogs", "changes"),
+    *("newsfragments", "news", "releasenotes"),
 )
 
 

@@ -67,10 +67,10 @@ def _scanner(tree: Tree, graph: Graph, imports: bool) -> "Scanner":
 def _given_ownership(repo: Repository) -> Ownership | None:
     """None without a sound ownership.yaml. Its mistakes are for `plan --check` to report."""
     with suppress(OSError, InvalidInput):
-        if (path := repo.root / OWNERSHIP_FILE).is_file():
-            from boundary.ownership_file import parse_ownership
+        if (repo.root / OWNERSHIP_FILE).is_file():
+            from supervisor.planning.policy import require_ownership
 
-            return parse_ownership(path.read_bytes())
+            return require_ownership(repo)[0]
     return None
 
 

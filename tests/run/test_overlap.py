@@ -4,6 +4,7 @@ import pytest
 
 from tests.harness import wait_until
 from tests.run.project import EDIT_A, EDIT_B, Project, await_signal, signal, task
+from tests.run.test_review import queue
 
 LINES = "".join(f"line {number}\n" for number in range(1, 21))
 #: Raises a flag for each task whose commit it sees.
@@ -282,16 +283,12 @@ def test_rivals_take_turns_through_their_reviews(any_project, stays):
     project, names = arranged(any_project), [f"a{number}" for number in range(4)]
     tasks = [task(name, change(5), review=True) for name in names]
     process = project.launch(*tasks, overlap="merge", flags=["--wait"] * stays)
-
-    def held():
-        return [it["id"] for it in project.supervise("review", "list", "--json").json["tasks"]]
-
-    wait_until(lambda: len(held()) == 4)
+    wait_until(lambda: len(queue(project)) == 4)
     if not stays:
         project.outcome(process)
     for landed in range(1, 5):
-        wait_until(held)
-        for name in held():
+        wait_until(lambda: queue(project))
+        for name in queue(project):
             project.supervise("review", "approve", name, expect=None)
         wait_until(lambda: len(project.landed_tasks()) == landed)  # noqa: B023
         if not stays and landed < 4:

@@ -4,18 +4,17 @@ import textwrap
 
 from boundary.ownership import Ownership
 from boundary.verdict import Change, Scope, judge
-from boundary.weave import adds_markers, adds_separator
 from boundary.words import abridged, count
 from supervisor.config.tasks import Task
 from supervisor.git.commits import make_commit
 from supervisor.git.entries import Entry
-from supervisor.git.merging import text_of
 from supervisor.git.objects import Objects
-from supervisor.git.refs import list_refs, ref_safe, set_ref, work_ref
+from supervisor.git.refs import ref_safe, set_ref, work_ref
 from supervisor.git.trailers import format_stamp
-from supervisor.git.trees import apply, file_at
+from supervisor.git.trees import apply
 from supervisor.journal import causes
 from supervisor.journal.records import AttemptRecord, RunRecord, TaskRecord, ViolationRecord
+from supervisor.run.attempts.markers import with_markers
 from supervisor.run.machine.events import Result
 from supervisor.workspaces.protocol import Changes
 
@@ -103,42 +102,8 @@ def outcome_of(
         return causes.OutOfScope(count(len(attempt.violations), "path"))
     discarded = set(attempt.discarded)
     if kept := [entry for entry in entries if entry.path not in discarded]:
-        if marked := _with_markers(objects, ownership, record, task, kept):
+        if marked := with_markers(objects, ownership, record, task, kept):
             return causes.AttemptFailed(f"left conflict markers in {abridged(marked)}")
         message, tree = commit_message(run, record, attempt.summary), objects.tree_of(commit)
         return Result((run, record.id), attempt.number, kept, message, commit, tree, task.needs, task.merges)
     return causes.NothingToLand("changed only paths that are discarded" if entries else "changed nothing")
-
-
-def _with_markers(
-    objects: Objects, ownership: Ownership, record: TaskRecord, task: Task, entries: list[Entry]
-) -> list[str]:
-    """Looks at the files that are merged; and at all, once the task was given markers, which it may move."""
-    given, found = [attempt for attempt in record.attempts if attempt.conflicts], []
-    conflicts = {path for attempt in given for path in attempt.conflicts}
-    unmarked = record.attempts[given[0].continues - 1] if given and given[0].continues else None
-
-    def is_marked(path: str, before: bytes, after: bytes) -> bool:
-        return adds_markers(before, after) or (path in conflicts and adds_separator(path, before, after))
-
-    for path, old, new in entries:
-        is_merged = path in ownership.merge or (task.merges and old)
-        if not new or not (is_merged or given):
-            continue
-        before, after = text_of(objects, old), text_of(objects, new)
-        if is_merged and adds_markers(before, after):
-            found.append(path)
-        elif unmarked and is_marked(path, before, after):
-            was, own = _change_by(objects, unmarked, path)  # what it wrote by then is its own text
-            if is_marked(path, before + b"\n" + own, after + b"\n" + was):
-                found.append(path)
-    return found
-
-
-def _change_by(objects: Objects, attempt: AttemptRecord, path: str) -> tuple[bytes, bytes]:
-    """A file as the attempt found it and as it left it. Both are empty if its saved work is gone."""
-    commit = list_refs(objects.git, attempt.saved).get(attempt.saved) if attempt.saved else None
-    if not commit:
-        return b"", b""
-    was, own = (file_at(objects, objects.tree_of(it), path) for it in (attempt.base, commit))
-    return text_of(objects, was), text_of(objects, own)

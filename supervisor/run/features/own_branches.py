@@ -57,11 +57,8 @@ class OwnBranches(Lander):
 
     def start_for(self, tip: str, run: str, needs: Sequence[str]) -> str:
         """The base, with the work that the task needs, and no other."""
-        stacker, base, taken = (
-            replace(self.stacker, weaves={}),
-            tip,
-            set[str](),
-        )  # not another thread's weaves
+        stacker = replace(self.stacker, weaves={})  # not another thread's weaves
+        base, taken = tip, set[str]()
         repo, objects = stacker.repo, stacker.objects
         records = {record.id: record for record in self.records(run)} if needs else {}
         for need in (records[name] for name in needs if name in records and records[name].branch):

@@ -2,7 +2,7 @@
 
 import os
 import shlex
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 
 import msgspec
@@ -110,20 +110,22 @@ class Gatherer(msgspec.Struct, frozen=True):
         ]
         if not results or group.target.per_task:
             return
+        for held, paths in self._held_work(group):
+            for result in results:
+                if shared := paths & result.paths:
+                    run, name = result.key
+                    message = f"{name} changes {min(shared)}, which {held} holds while it awaits review"
+                    anyway = f"supervise land --run {run} --force {shlex.quote(name)}"
+                    raise SuperviseError(message, f"decide on {held} first, or use `{anyway}`")
+
+    def _held_work(self, group: ArrivalGroup) -> Iterator[tuple[str, set[str]]]:
+        """The other tasks that await review for the group's branch, each with the paths that it holds."""
         live = [self.state.runs[self.state.run.id]] if self.state.run else []
         coming = {(it.stored.run.id, it.id) for it in group.arrivals}
         for run, records in (group.arrivals[0].stored, *live):
             for held in records.values() if run.target == group.target.branch else ():
-                if (run.id, held.id) in coming or not (paths := self.saved.held_paths(held)):
-                    continue
-                for result in results:
-                    if shared := paths & result.paths:
-                        name = result.key[1]
-                        message = (
-                            f"{name} changes {min(shared)}, which {held.id} holds while it awaits review"
-                        )
-                        anyway = f"supervise land --run {result.key[0]} --force {shlex.quote(name)}"
-                        raise SuperviseError(message, f"decide on {held.id} first, or use `{anyway}`")
+                if (run.id, held.id) not in coming and (paths := self.saved.held_paths(held)):
+                    yield held.id, paths
 
     def _task(self, stored: StoredRun, record: TaskRecord) -> Task | None:
         task = self.saved.task_of(stored.run, record)
