@@ -96,12 +96,13 @@ def test_what_was_left_out_is_named_until_it_is_redone(any_project):
 def test_a_stray_is_to_be_undone_and_not_also_redone(any_project):
     project = arranged(any_project)
     strays = r"printf '\0two' > pkg/b/new; echo two > pkg/b/b.txt"
-    project.run(
+    outcome = project.run(
         task("b", await_signal("a"), r"printf '\0one' > pkg/b/new; echo one > pkg/b/b.txt"),
         in_turn("a", f"{signal('a')}; {after('b')}; {EDIT_A}; {strays}", "git restore pkg/b", retries=1),
     )
     prompt = project.noted("prompt")
     assert "without them:\n- pkg/b/b.txt" in prompt and "marker" not in prompt and "pkg/b/new" not in prompt
+    assert not any("did not redo" in note for note in outcome["a"]["notes"])
 
 
 def test_work_that_an_attempt_undid_stays_undone(any_project):

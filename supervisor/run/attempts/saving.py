@@ -64,18 +64,19 @@ def save(objects: Objects, run: str, task: TaskRecord, attempt: AttemptRecord, c
     attempt.saved = saved
     if attempt.continues and attempt.started:
         attempt.undid_its_work = not changes.entries
-        _note_what_is_not_redone(attempt, changes)
+        _note_what_is_not_redone(task, attempt, changes)
     attempt.unlandable = [change.path for change, _ in changes.unlandable]
     attempt.notes += notes
     return commit
 
 
-def _note_what_is_not_redone(attempt: AttemptRecord, changes: Changes) -> None:
+def _note_what_is_not_redone(task: TaskRecord, attempt: AttemptRecord, changes: Changes) -> None:
     """The child may have found that the other side's version serves, so this is no failure."""
     changed = {entry.path for entry in changes.entries}
     attempt.left_out = [path for path in attempt.left_out if path not in changed]
-    if attempt.left_out:
-        paths = abridged(attempt.left_out, 3)
+    strays = {stray.path for earlier in task.attempts for stray in earlier.violations}
+    if wanted := [path for path in attempt.left_out if path not in strays]:
+        paths = abridged(wanted, 3)
         attempt.notes.append(f"its earlier change to {paths} could not be merged, and it did not redo that")
 
 

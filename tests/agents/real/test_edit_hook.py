@@ -99,6 +99,15 @@ def test_the_users_checkout_is_barred_unless_it_is_the_workspace(sandbox, model,
     assert sandbox.git("status", "--porcelain") == ""
 
 
+def test_a_child_in_the_checkout_is_barred_from_workspaces_that_lie_beside_it(sandbox, model):
+    sandbox.env["SUPERVISE_WORKSPACES"] = str(sandbox.folder / "workspaces")
+    name = hashlib.sha256(bytes(sandbox.repo)).hexdigest()[:16]
+    theirs = sandbox.folder / "workspaces/supervise" / name / "0/tree/api/a.js"
+    replies = [write("claude", str(theirs)), write("claude", "api/b.js")]
+    _, results = run(sandbox, model, agent("claude"), replies, "--isolation", "shared")
+    assert "in another copy of the repository" in results[0] and not theirs.exists()
+
+
 def test_the_child_goes_on_when_the_hook_is_broken(sandbox, model):
     replies = [
         shell("claude", 'echo > "${SUPERVISE_EDIT_HOOK%/*}/rules.json"'),
