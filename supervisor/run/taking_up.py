@@ -21,6 +21,7 @@ from supervisor.run.machine.events import (
     StoredRun,
     Target,
 )
+from supervisor.run.machine.turns import waits_since
 from supervisor.run.recovery import up_to_date
 from supervisor.run.scheduling.advice import overlap_advice
 from supervisor.run.session import Session
@@ -100,15 +101,15 @@ def take_up(
 
 
 def _contenders(assembly: Assembly, group: ArrivalGroup) -> list[tuple[Result, tuple[Key, ...]]]:
-    """Work that has been done again goes first, and then whatever conflicted first."""
+    """Work that has been done again goes first, and then whatever has waited longest for its turn."""
     found: list[tuple[bool, float, Result]] = []
     for arrival in group.arrivals:
         run, record = arrival.stored.run, arrival.stored.tasks[arrival.id]
-        times = [it.settled or 0 for it in record.attempts if isinstance(it.cause, causes.Conflicted)]
-        if not times or record.state in causes.SUCCEEDED or not (last := record.last_saved):
+        since = waits_since(record)
+        if since is None or record.state in causes.SUCCEEDED or not (last := record.last_saved):
             continue
         if commit := assembly.saved.repo.lookup(work_ref(run.id, record.id, last.number)):
-            found.append((not arrival.outcome, times[0], assembly.saved.result_of(run.id, record, commit)))
+            found.append((not arrival.outcome, since, assembly.saved.result_of(run.id, record, commit)))
     if not found:
         return []
     results = [result for *_, result in sorted(found, key=lambda each: each[:2])]

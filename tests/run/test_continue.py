@@ -210,3 +210,10 @@ def test_without_its_saved_work_an_attempt_starts_afresh_and_says_so(any_project
     outcome = project.run(flags=["--resume"])
     assert project.noted("status") == "" and "do the whole task again" in project.noted("prompt")
     assert any("began afresh" in note for note in outcome["a"]["notes"])
+
+
+def test_what_was_left_out_is_named_even_if_it_was_the_only_change(any_project):
+    theirs, ours = (rf"printf '\0{text}' > pkg/a/new" for text in ("one", "two"))
+    outcome = overtaken(arranged(any_project), theirs, ours, "false", "true", retries=1)
+    assert "Redo them:\n- pkg/a/new\n`git show " in any_project.noted("prompt")
+    assert any("did not redo" in note for note in outcome["a2"]["notes"])

@@ -317,6 +317,44 @@ def test_a_claim_lasts_while_its_work_awaits_review(any_project):
     assert "line 5 user2 a a-late\n" in project.read("pkg/a/lines")
 
 
+def conflicted_in_review(project, *names):
+    """The first has landed, and the approved work of the others has conflicted with it."""
+    tasks = [task(name, change(5), review=True) for name in names]
+    arranged(project).run(*tasks, overlap="merge")
+    project.supervise("review", "approve", *names, expect=1)
+    return tasks
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("key", ["needs", "after"])
+def test_a_task_does_not_wait_for_a_rival_that_waits_for_it(any_project, key):
+    first, second, third = conflicted_in_review(any_project, "a1", "a2", "a3")
+    outcome = any_project.run(first, second | {key: ["a3"]}, third, overlap="merge", flags=["--resume"])
+    assert outcome.states == {"a1": "landed", "a2": "pending", "a3": "held"}
+
+
+@pytest.mark.slow
+def test_a_rival_that_is_turned_down_goes_to_the_back(any_project):
+    conflicted_in_review(any_project, "a1", "a2", "a3", "a4")
+    for name in ("a2", "a3", "a4", "a2"):
+        any_project.run(flags=["--resume"])
+        assert queue(any_project) == [name]
+        any_project.supervise("review", "reject", name)
+
+
+@pytest.mark.slow
+def test_a_claim_holds_against_an_approval_when_no_run_is_live(any_project):
+    project = arranged(any_project)
+    project.run(task("a1", change(5), review=True), task("a2", change(15), review=True), overlap="merge")
+    for number in (1, 2):
+        project.commit({"pkg/a/lines": LINES.replace("line 5", f"line 5 user{number}")})
+        project.supervise("review", "approve", "a1", expect=1)
+        project.run(flags=["--resume"])
+    assert "decide on a1 first" in project.supervise("review", "approve", "a2", expect=2).text
+    project.supervise("review", "approve", "a1", "a2")
+    assert project.landed_tasks() == ["a1", "a2"]
+
+
 @pytest.mark.parametrize(
     "edit, state", [("echo $SUPERVISE_TASK >> pkg/a/lines", "landed"), (change(5), "skipped")]
 )
@@ -335,7 +373,7 @@ def test_needs_on_branches_of_their_own_are_merged_as_at_landing(any_project, ed
     if state == "landed":
         assert project.at("x/a3", "pkg/a/lines") == LINES + "a0\na1\na2"
     else:
-        assert "pkg/a/lines; make one need the other" in outcome["a3"]["reason"]
+        assert "pkg/a/lines; in a new run, make one need the other" in outcome["a3"]["reason"]
 
 
 def test_an_allowance_that_grants_nothing_is_named(any_project):

@@ -137,6 +137,7 @@ def next_steps(task: TaskRecord) -> Iterator[Line]:
         yield [f"  Mend your branch, or `check` in ownership.yaml, then: supervise land {name}"]
     elif isinstance(task.cause, causes.Conflicted) and task.approved and not task.owed:
         yield [f"  Only what you were shown may land. To merge it all the same: supervise land {name}"]
+        yield ["  If that conflicts too, have it done again with: supervise run --resume"]
     if not last.saved:
         yield [f"  See its log with: supervise show {name}"]
         return

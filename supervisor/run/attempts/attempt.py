@@ -115,6 +115,7 @@ class Attempts(msgspec.Struct, frozen=True):
             return None
         earlier = job.record.attempts[attempt.continues - 1]
         if earlier.saved != work_ref(job.run.id, job.record.id, earlier.number):  # it changed no file
+            attempt.left_out = [*earlier.left_out]
             return None
         if not (commit := self.repo.lookup(earlier.saved or "")):
             attempt.notes.append(f"the saved work of attempt {earlier.number} is gone, so it began afresh")

@@ -76,8 +76,8 @@ class OwnBranches(Lander):
                 if stack:
                     tip = stack[0].commit
                 elif not isinstance(why := left_out[work.key], causes.NothingToLand):
-                    reason = f"of the tasks that it needs, {name} {why.reason}; make one need the other"
-                    raise NeedsConflict(reason)
+                    hint = "in a new run, make one need the other"
+                    raise NeedsConflict(f"of the tasks that it needs, {name} {why.reason}; {hint}")
         if tip != base:
             self.checks.pins.add(tip)
         return tip

@@ -16,6 +16,7 @@ from supervisor.run.landing.saved_work import SavedWork, target_of
 from supervisor.run.landing.stranded import require_as_left
 from supervisor.run.machine.events import ArrivalGroup, Result, StoredRun, Target
 from supervisor.run.machine.state import MachineState
+from supervisor.run.machine.turns import has_claim
 from supervisor.run.recovery import up_to_date
 
 
@@ -104,7 +105,7 @@ class Gatherer(msgspec.Struct, frozen=True):
             raise SuperviseError(f"the live run has a task {twin} too, which is to get that branch", hint)
 
     def _require_clear_of_held_work(self, group: ArrivalGroup) -> None:
-        """Work under `overlap: wait` lands only as it was shown, so its files are kept as they are."""
+        """Work under `overlap: wait` lands only as it was shown, so its files are kept; a claim's too."""
         results = [
             it.outcome for it in group.arrivals if isinstance(it.outcome, Result) and it.outcome.merges
         ]
@@ -122,9 +123,11 @@ class Gatherer(msgspec.Struct, frozen=True):
         """The other tasks that await review for the group's branch, each with the paths that it holds."""
         live = [self.state.runs[self.state.run.id]] if self.state.run else []
         coming = {(it.stored.run.id, it.id) for it in group.arrivals}
+        # Two claimants must not each wait for a decision on the other.
+        with_claim = not any(has_claim(it.stored.tasks[it.id]) for it in group.arrivals)
         for run, records in (group.arrivals[0].stored, *live):
             for held in records.values() if run.target == group.target.branch else ():
-                if (run.id, held.id) not in coming and (paths := self.saved.held_paths(held)):
+                if (run.id, held.id) not in coming and (paths := self.saved.held_paths(held, with_claim)):
                     yield held.id, paths
 
     def _task(self, stored: StoredRun, record: TaskRecord) -> Task | None:

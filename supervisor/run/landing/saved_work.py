@@ -21,6 +21,7 @@ from supervisor.journal.store import Journal
 from supervisor.run.attempts import saving
 from supervisor.run.landing.stranded import require_as_left
 from supervisor.run.machine.events import Arrival, Key, Result, StoredRun, Target
+from supervisor.run.machine.turns import has_claim
 from supervisor.run.workload import load
 
 
@@ -97,12 +98,14 @@ class SavedWork:
     def commit_entries(self, commit: str) -> list[Entry]:
         return diff_trees(self.repo.git, f"{commit}^", commit)
 
-    def held_paths(self, record: TaskRecord) -> set[str]:
-        """What the task's work changes and could not merge, if that work awaits review."""
+    def held_paths(self, record: TaskRecord, with_claim: bool) -> set[str]:
+        """What the task's work changes and could not merge, or else claims, if that work awaits review."""
         commit = record.holds[-1].commit if record.state == "held" else None
-        if not commit or (record.definition and record.definition.merges) or not self.repo.lookup(commit):
+        merges = bool(record.definition and record.definition.merges)
+        if not commit or (merges and not (with_claim and has_claim(record))) or not self.repo.lookup(commit):
             return set()
-        return {entry.path for entry in self.commit_entries(commit) if entry.path not in self.ownership.merge}
+        paths = (entry.path for entry in self.commit_entries(commit))
+        return {path for path in paths if merges or path not in self.ownership.merge}
 
     def result_of(self, run: str, record: TaskRecord, commit: str, needs: tuple[str, ...] = ()) -> Result:
         """A commit with a task's work, such as one that has landed once, as work to land."""

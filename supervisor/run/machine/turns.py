@@ -25,6 +25,17 @@ def has_claim(record: TaskRecord) -> bool:
     return conflicts_of(record) > 1
 
 
+def waits_since(record: TaskRecord) -> float | None:
+    """When it first conflicted, or later used up a turn. None if it never conflicted."""
+    since = None
+    for attempt in record.attempts:
+        if isinstance(attempt.cause, causes.Conflicted):
+            since = (attempt.settled or 0) if since is None else since
+        elif since is not None and attempt.state in causes.FAILURES:
+            since = since if isinstance(attempt.cause, causes.SentBack) else attempt.settled or since
+    return since
+
+
 def enter(state: MachineState, live: LiveTask, result: Result, rivals: Iterable[Key]) -> None:
     """The task's result has conflicted. One that contends already keeps its place."""
     if not _goes_on(state, live) or live.line.target.per_task:
@@ -62,8 +73,9 @@ def wait_of(state: MachineState, live: LiveTask) -> Wait | None:
     """What a pending task lets go first."""
     if not (contender := state.contenders.get(live.name)):
         return None
-    if contender.rivals:
-        return Wait(contender.rivals[0].record.id, "their changes conflict, so they take turns")
+    for rival in contender.rivals:
+        if state.schedule.is_ready(rival.name):  # else it may be waiting for this very task
+            return Wait(rival.record.id, "their changes conflict, so they take turns")
     for result in contender.queued:
         if (other := live.line.queue.get(result.key)) and other.result is result:
             return Wait(other.record.id, "that is about to land in the same files")
