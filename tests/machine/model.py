@@ -199,12 +199,15 @@ class Life(World, RuleBasedStateMachine):
         overlaps = ["wait"] if takes_turns else dice.pick([["wait"], ["merge"], ["wait", "merge"]])
         for name in "abcd"[: dice.pick([2, 3, 3, 4])]:
             needs = tuple(task.id for task in tasks if dice.one_in(3))
+            after = tuple(task.id for task in tasks if task.id not in needs and dice.one_in(4))
             irreversible = dice.one_in(7)
             keys = {"review": dice.one_in(2), "retries": 0 if irreversible else dice.pick([0, 1])}
             path = dice.pick([name, "same", "same"] if "merge" in overlaps else [name, name, "same"])
             keys |= {"pool": dice.pick([None, None, "p"]), "continues": dice.one_in(2)}
-            task = one(name, path, needs=needs, irreversible=irreversible, **keys)
+            task = one(name, path, needs=needs, after=after, irreversible=irreversible, **keys)
             tasks.append(task.under(dice.pick(overlaps)))
+        if dice.one_in(2):  # so that a task may wait for one that stands later in the file
+            tasks.reverse()
         self.recover()
         if self.runs and (last := self.stored(list(self.runs)[-1])).run.unfinished:
             self.feed(events.RunAbandoned(last), MachineState(Schedule((), NOBODY)))
