@@ -286,6 +286,11 @@ class TaskRecord(msgspec.Struct):
         return self.attempts[-1] if self.attempts else None
 
     @property
+    def merges(self) -> bool:
+        """Whether it ran under `overlap: merge`."""
+        return bool(self.definition and self.definition.merges)
+
+    @property
     def approved(self) -> bool:
         """Whether a person approved the work of its last attempt."""
         wanted = "result", len(self.attempts), "approved"

@@ -259,8 +259,7 @@ def test_a_command_merges_nothing_into_the_files_of_held_work_that_waits(any_pro
     for command in (["review", "approve"], ["land"]):
         refusal = project.supervise(*command, "merges", expect=2).text
         assert "pkg/a/lines, which a holds" in refusal and "decide on a first" in refusal
-    project.supervise("review", "approve", "a")
-    project.supervise("review", "approve", "merges")
+    project.supervise("review", "approve", "merges", "a")
     assert project.landed_tasks() == ["a", "merges"]
 
 
@@ -351,7 +350,7 @@ def test_a_claim_holds_against_an_approval_when_no_run_is_live(any_project):
         project.supervise("review", "approve", "a1", expect=1)
         project.run(flags=["--resume"])
     assert "decide on a1 first" in project.supervise("review", "approve", "a2", expect=2).text
-    project.supervise("review", "approve", "a1", "a2")
+    project.supervise("review", "approve", "a2", "a1")
     assert project.landed_tasks() == ["a1", "a2"]
 
 

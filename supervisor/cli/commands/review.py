@@ -23,6 +23,7 @@ from supervisor.journal.queue import Waiting, waiting
 from supervisor.journal.store import Journal
 from supervisor.reports.snapshot import snapshot, task_document
 from supervisor.run.asking import ask
+from supervisor.run.machine.turns import has_claim
 from supervisor.run.stopper import Stopper
 
 command = typer.Typer(rich_markup_mode=None)
@@ -102,6 +103,8 @@ def approve(
     if len(items) > 1 and (starts := [item.task.id for item in items if item.hold.kind == "start"]):
         hint = f"approve it alone: supervise review approve {outcomes.argument(starts[0])}"
         raise SuperviseError(f"{starts[0]} is irreversible, and is never approved in bulk", hint)
+    # Work that holds its files goes first, or it would be in the way of the rest.
+    items.sort(key=lambda item: item.task.merges and not has_claim(item.task))
     stopper = stop_on_signals(LandingProgress(sys.stdout, repo.state_dir))
     landed = [_decide(repo, item, True, tree or item.hold.subject, None, stopper) for item in items]
     raise typer.Exit(0 if all(landed) else 1)

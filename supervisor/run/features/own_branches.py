@@ -70,7 +70,7 @@ class OwnBranches(Lander):
                     tip = commit
                     continue
                 entries, message = diff_trees(repo.git, parent, commit), objects.message_of(commit)
-                merges = bool((given := records.get(name, need).definition) and given.merges)
+                merges = records.get(name, need).merges
                 work = Result((run, name), 0, entries, message, commit, "", merges=merges)
                 stack, left_out = stacker.stack_up(tip, [work])
                 if stack:

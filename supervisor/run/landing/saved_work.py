@@ -101,17 +101,16 @@ class SavedWork:
     def held_paths(self, record: TaskRecord, with_claim: bool) -> set[str]:
         """What the task's work changes and could not merge, or else claims, if that work awaits review."""
         commit = record.holds[-1].commit if record.state == "held" else None
-        merges = bool(record.definition and record.definition.merges)
-        if not commit or (merges and not (with_claim and has_claim(record))) or not self.repo.lookup(commit):
+        holds_files = not record.merges or (with_claim and has_claim(record))
+        if not commit or not holds_files or not self.repo.lookup(commit):
             return set()
         paths = (entry.path for entry in self.commit_entries(commit))
-        return {path for path in paths if merges or path not in self.ownership.merge}
+        return {path for path in paths if record.merges or path not in self.ownership.merge}
 
     def result_of(self, run: str, record: TaskRecord, commit: str, needs: tuple[str, ...] = ()) -> Result:
         """A commit with a task's work, such as one that has landed once, as work to land."""
         entries, message = self.commit_entries(commit), self.objects.message_of(commit)
-        merges = bool(record.definition and record.definition.merges)
-        return Result((run, record.id), 0, entries, message, commit, "", needs, merges)
+        return Result((run, record.id), 0, entries, message, commit, "", needs, record.merges)
 
     def task_of(self, run: RunRecord, record: TaskRecord) -> Task | None:
         """The task as it was given. Version 0.1.0 did not store that, so its file is asked."""
