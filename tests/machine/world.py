@@ -40,7 +40,7 @@ def one(name, path=None, **keys):
 def result_of(key, record, needs):
     number, path = len(record.attempts), record.scope.load().paths[0].text
     entries = [Entry(path, None, Blob("100644", "0"))]
-    merges = bool(record.definition and record.definition.merges)
+    merges = record.merges
     return Result(key, number, entries, "", "", f"{key[0]}-{key[1]}-{number}", needs, merges)
 
 

@@ -15,6 +15,7 @@ from supervisor.run.machine.events import Key, Land, Result
 from supervisor.run.machine.state import Contender, LandingLine, LiveTask, MachineState
 
 _AT_REST = (causes.Parked, causes.Provisional)
+_KEEP_THEIR_PLACE = (causes.Conflicted, causes.SentBack)
 
 
 def conflicts_of(record: TaskRecord) -> int:
@@ -27,12 +28,13 @@ def has_claim(record: TaskRecord) -> bool:
 
 def waits_since(record: TaskRecord) -> float | None:
     """When it first conflicted, or later used up a turn. None if it never conflicted."""
-    since = None
-    for attempt in record.attempts:
-        if isinstance(attempt.cause, causes.Conflicted):
-            since = (attempt.settled or 0) if since is None else since
-        elif since is not None and attempt.state in causes.FAILURES:
-            since = since if isinstance(attempt.cause, causes.SentBack) else attempt.settled or since
+    conflicts = (it for it in record.attempts if isinstance(it.cause, causes.Conflicted))
+    if not (first := next(conflicts, None)):
+        return None
+    since = first.settled or 0
+    for later in record.attempts[first.number :]:
+        if later.state in causes.FAILURES and not isinstance(later.cause, _KEEP_THEIR_PLACE):
+            since = later.settled or since
     return since
 
 

@@ -6,6 +6,8 @@ import json
 import pytest
 
 from supervisor.agents.edit_hook import DENIED
+from supervisor.git.repository import Repository
+from supervisor.workspaces.places import workspaces_dir
 from tests.agents.model.server import Call, Say
 from tests.agents.real.programs import WITH_TOOLS, agent, at_home, patch, shell, write
 
@@ -99,10 +101,10 @@ def test_the_users_checkout_is_barred_unless_it_is_the_workspace(sandbox, model,
     assert sandbox.git("status", "--porcelain") == ""
 
 
-def test_a_child_in_the_checkout_is_barred_from_workspaces_that_lie_beside_it(sandbox, model):
+def test_a_child_in_the_checkout_is_barred_from_workspaces_that_lie_beside_it(sandbox, model, monkeypatch):
     sandbox.env["SUPERVISE_WORKSPACES"] = str(sandbox.folder / "workspaces")
-    name = hashlib.sha256(bytes(sandbox.repo)).hexdigest()[:16]
-    theirs = sandbox.folder / "workspaces/supervise" / name / "0/tree/api/a.js"
+    monkeypatch.setenv("SUPERVISE_WORKSPACES", sandbox.env["SUPERVISE_WORKSPACES"])
+    theirs = workspaces_dir(Repository.find(sandbox.repo)) / "0/tree/api/a.js"
     replies = [write("claude", str(theirs)), write("claude", "api/b.js")]
     _, results = run(sandbox, model, agent("claude"), replies, "--isolation", "shared")
     assert "in another copy of the repository" in results[0] and not theirs.exists()
