@@ -12,6 +12,7 @@ from supervisor.agents import aider, claude, codex, gemini, opencode
 from supervisor.agents.edit_hook.setup import VARIABLE as HOOK_VARIABLE
 from supervisor.agents.plain import PlainTranscript
 from supervisor.agents.protocol import Launch, Options, Outcome, Preset, PresetTranscript, Site, Transcript
+from supervisor.config import secrets
 from supervisor.config.spec import AgentSpec
 from supervisor.config.tasks import Task
 from supervisor.processes.protocol import shell
@@ -74,7 +75,7 @@ def prepare(
 
 
 def concealer(values: Iterable[str]) -> Callable[[str], str]:
-    """A function that hides the gateway's token in a line of output.
+    """A function that hides the gateway's token, and the user's credentials, in a line of output.
 
     Agents print their URL in errors. Its token goes before a line is cut short, so no part of it stays.
     """
@@ -84,7 +85,7 @@ def concealer(values: Iterable[str]) -> Callable[[str], str]:
     def conceal(line: str) -> str:
         for token in tokens:
             line = line.replace(token, "…")
-        return line
+        return secrets.conceal(line)
 
     return conceal
 

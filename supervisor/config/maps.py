@@ -128,6 +128,7 @@ def _task(template: Task, commands: _Commands, item: Item) -> Task:
         id=f"{item.map}/{item.path}",
         scope=replace(template.scope, paths=(Pattern.for_path(item.output),)),
         prompt=placeholders.in_prompt(template.prompt, names),
+        message=template.message and placeholders.in_prompt(template.message, names),
         agent=agent,
         run=template.run and commands.run.fill(names),
         gates=tuple(gate.fill(names) for gate in commands.gates),

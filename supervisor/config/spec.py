@@ -114,6 +114,7 @@ class TaskSpec(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     gates: tuple[str, ...] = ()
     review: bool | None = None
     irreversible: bool = False
+    message: str | None = None
 
 
 class TasksSpec(msgspec.Struct, frozen=True, forbid_unknown_fields=True):

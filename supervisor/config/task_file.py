@@ -131,6 +131,10 @@ class _Reader:
         self._check_pool_name(at, spec.pool)
         if spec.irreversible and spec.retries:
             self._complain((*at, "retries"), "an irreversible task is never retried", "remove 'retries'")
+        if spec.message is not None and not spec.message.strip():
+            self._complain(
+                (*at, "message"), "'message' is empty", "write the commit's message, or leave it out"
+            )
         for key, names in (("needs", spec.needs), ("after", spec.after)):
             for index, name in enumerate(names):
                 if name not in self._positions:
@@ -152,6 +156,7 @@ class _Reader:
             review=defaults.review if spec.review is None else spec.review,
             irreversible=spec.irreversible,
             overlap=spec.overlap,
+            message=spec.message,
             continues=again == "continue" if again else bool(agent and agent.reads_prompts),
         ).under(defaults.overlap or self._spec.overlap)
 

@@ -55,6 +55,8 @@ class Task:
     merges: bool = False
     #: `again: continue`: a further attempt starts from the earlier one's work.
     continues: bool = False
+    #: That of its commit, if the user gave one.
+    message: str | None = None
     item: Item | None = None
     #: Added to the environment of its commands.
     variables: tuple[tuple[str, str], ...] = ()

@@ -10,6 +10,7 @@ from boundary.ownership import OWNERSHIP_FILE, TASKS_FILE
 from boundary.problems import InvalidInput
 from boundary.words import count
 from supervisor.agents.registry import PRESETS
+from supervisor.doctor.hooks import as_gate, skipped_hooks
 from supervisor.errors import SuperviseError
 from supervisor.git import preflight
 from supervisor.git.repository import Repository
@@ -67,6 +68,13 @@ def _git(repo: Repository) -> Iterator[Finding]:
         yield Finding("ok", "commits will be signed")
 
 
+def _hooks(repo: Repository) -> Iterator[Finding]:
+    if hooks := skipped_hooks(repo):
+        text = f"your git hooks will not run on the tasks' commits: {', '.join(hooks)}"
+        other = "put what must hold in a task's `gates` or in the check, and a commit's text in `message`"
+        yield Finding("warning", text, as_gate(repo, hooks["pre-commit"]) if "pre-commit" in hooks else other)
+
+
 def _checkout(repo: Repository) -> Iterator[Finding]:
     yield Finding("ok", f"work would land on {new_run(repo, Invocation()).target}")
     if edits := preflight.uncommitted_edits(repo):
@@ -121,6 +129,7 @@ def _runs(repo: Repository) -> Iterator[Finding]:
 
 _TOPICS: dict[str, Look] = {
     "git": _git,
+    "hooks": _hooks,
     "checkout": _checkout,
     "isolation": _isolation,
     "ownership": _ownership,

@@ -57,6 +57,21 @@ def rescue_aside(repo: Repository, git_dir: Path, start: str) -> tuple[dict[str,
     return saved, lost
 
 
+def last_message(repo: Repository, git_dir: Path, start: str) -> str | None:
+    """The message of the commit at the child's HEAD, if that is one of its own and can be read."""
+    head = _read(git_dir / "HEAD")
+    if head.startswith("ref: "):
+        ref = head.removeprefix("ref: ")
+        head = _read(git_dir / ref) or _packed(git_dir / "packed-refs").get(ref, "")
+    if head == start or not _ID.fullmatch(head):
+        return None
+    git = repo.git.using(GIT_ALTERNATE_OBJECT_DIRECTORIES=quoted(str(git_dir / "objects")))
+    lent = filter(_ID.fullmatch, _packed(git_dir / LENT_REFS).values())
+    flags = ("--ignore-missing", "-n1", "--no-commit-header", "--format=%B", "--encoding=UTF-8", "--stdin")
+    result = git.attempt("rev-list", *flags, stdin=_lines([head, *(f"^{it}" for it in (start, *lent))]))
+    return None if result.status else result.stdout.decode(errors="replace").strip() or None
+
+
 def force_added(repo: Repository, git_dir: Path, start: str) -> set[str]:
     """The files that the child added to its index, or none if it broke that index."""
     flags = ("--cached", "--name-only", "-z", "--no-renames", "--diff-filter=A")

@@ -1,6 +1,7 @@
 """The trailers by which a commit names its run, its task and the scope that it was judged by."""
 
 import json
+import re
 from collections.abc import Iterable
 from typing import NamedTuple
 
@@ -10,6 +11,10 @@ from boundary.verdict import Scope
 
 #: A `git log` format for the lines that `parse_stamp` reads.
 TRAILERS_FORMAT = "%(trailers:only,unfold)"
+_TRAILERS = re.compile(r"([A-Za-z0-9-]+ *: .*(\n[ \t].*)*(\n|\Z))+")
+#: A line that could pass for one of our trailers, and the one after which git reads no more.
+_MISLEADING = re.compile(r"^(supervise-[a-z0-9-]+[ \t]*:|.+ -{24} >8 -{24}).*\n?", re.I | re.M)
+_CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
 
 class Stamp(NamedTuple):
@@ -28,6 +33,18 @@ def format_stamp(run: str, task: str | None, scope: Scope) -> str:
         lines += [(key, f"./{path}/" if path.text != path.text.strip() else path.text) for path in paths]
     lines += [("Exclusive", "true")] if scope.exclusive else []
     return "".join(f"Supervise-{key}: {value}\n" for key, value in lines)
+
+
+def as_message(text: str) -> str:
+    """Somebody's words, fit to stand above our trailers. Empty if nothing is left of them."""
+    lines = _MISLEADING.sub("", _CONTROLS.sub("", text)).split("\n")
+    return "\n".join(line.rstrip() for line in lines).strip()
+
+
+def with_stamp(message: str, stamp: str) -> str:
+    """Git reads only the last paragraph as trailers, so ours join any that the message ends with."""
+    body, _, last = message.rpartition("\n\n")
+    return message + ("\n" if body and _TRAILERS.fullmatch(last) else "\n\n") + stamp
 
 
 def parse_stamp(lines: Iterable[str]) -> Stamp:

@@ -143,6 +143,7 @@ class Definition(msgspec.Struct, omit_defaults=True):
     irreversible: bool = False
     merges: bool = False
     continues: bool = False
+    message: str | None = None
     item: Item | None = None
     variables: tuple[tuple[str, str], ...] = ()
     budget: tuple[float | None, int | None] | None = None
@@ -238,6 +239,8 @@ class AttemptRecord(msgspec.Struct):
     accepted: bool = False
     saved: str | None = None
     summary: str | None = None
+    #: That of the child's own last commit, in this attempt or in one that it goes on from.
+    message: str | None = None
     violations: list[ViolationRecord] = []
     discarded: list[str] = []
     #: Changed paths that no commit can hold, and that `saved` therefore lacks.

@@ -8,7 +8,7 @@ import msgspec
 
 from boundary.verdict import Change
 from boundary.words import abridged, count
-from supervisor.git.aside import force_added, rescue_aside
+from supervisor.git.aside import force_added, last_message, rescue_aside
 from supervisor.git.entries import GITLINK
 from supervisor.git.salvage import salvage
 from supervisor.git.status import Status, StatusReader
@@ -46,6 +46,7 @@ class ChangeCollector(msgspec.Struct, frozen=True):
             self._save_ignored_source(changes, status, found.files, leased_ns)
         if self.git_dir:
             self._rescue_aside(changes, self.git_dir)
+            changes.message = last_message(reader.repo, self.git_dir, reader.commit)
         if any(name.startswith("stash") for name in changes.aside):
             changes.notes.append("It left work in a stash, which does not land.")
         if branches := [name.removeprefix("branch-") for name in changes.aside if name.startswith("branch-")]:

@@ -74,6 +74,8 @@ class Changes(msgspec.Struct):
     ignored: str | None = None
     #: The user's ignored files that were found at other paths, and left out: each with its own path.
     private: dict[str, str] = msgspec.field(default_factory=dict)
+    #: The message of the last commit that was made there.
+    message: str | None = None
 
 
 class Workspace(Protocol):

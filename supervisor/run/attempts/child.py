@@ -15,6 +15,7 @@ from supervisor.agents.edit_hook import setup
 from supervisor.agents.edit_hook.rules import Rules
 from supervisor.agents.protocol import Site, Transcript
 from supervisor.agents.registry import prepare
+from supervisor.config.secrets import conceal
 from supervisor.config.units import format_duration
 from supervisor.gateway.front import Gateway, Lane
 from supervisor.git.repository import Repository
@@ -221,7 +222,7 @@ class Child:
         """A preset's stream of JSON events says nothing to a person."""
         line = process.last_output[1]
         is_event = self._task.agent and self._task.agent.preset and '":' in line
-        return None if is_event else _clip(line)
+        return None if is_event else _clip(conceal(line))
 
     def _stop(self) -> None:
         if self._process:

@@ -65,6 +65,7 @@ class Gates(msgspec.Struct, frozen=True):
     ) -> GateRecord:
         log, started = new_log(self.folder, run, f"{task.id} (gate)"), time.monotonic()
         own = {**dict(task.variables), "SUPERVISE_TASK": task.id, "SUPERVISE_ATTEMPT": str(attempt.number)}
+        own["SUPERVISE_BASE"] = attempt.base
         with workspace_variables(run, self.ports, workspace) as variables:
             process = workspace.start(Command(shell(script), self.folder / log, variables | own))
             ended = wait_or_stop(process, task.timeout)

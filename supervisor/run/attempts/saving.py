@@ -1,19 +1,19 @@
 """Saving a child's work under refs, and judging it by its scope."""
 
-import textwrap
-
 from boundary.ownership import Ownership
 from boundary.verdict import Change, Scope, judge
 from boundary.words import abridged, count
+from supervisor.config.placeholders import as_line
+from supervisor.config.secrets import conceal
 from supervisor.config.tasks import Task
 from supervisor.git.commits import make_commit
 from supervisor.git.entries import Entry
 from supervisor.git.objects import Objects
 from supervisor.git.refs import ref_safe, set_ref, work_ref
-from supervisor.git.trailers import format_stamp
+from supervisor.git.trailers import as_message, format_stamp, with_stamp
 from supervisor.git.trees import apply
 from supervisor.journal import causes
-from supervisor.journal.records import AttemptRecord, RunRecord, TaskRecord, ViolationRecord
+from supervisor.journal.records import AttemptRecord, Definition, RunRecord, TaskRecord, ViolationRecord
 from supervisor.run.attempts.markers import with_markers
 from supervisor.run.machine.events import Result
 from supervisor.workspaces.protocol import Changes
@@ -31,13 +31,13 @@ def parse_label(text: str) -> tuple[str, int, str]:
     return run, int(attempt), task
 
 
-def commit_message(run: str, task: TaskRecord, summary: str | None) -> str:
-    subject = " ".join(f"{task.id}: {task.title}".split()).removesuffix(":")
-    subject = subject if len(subject) <= 72 else subject[:71] + "…"
-    # Indented and labelled, so that a child's words cannot pass for a trailer.
-    said = textwrap.fill(f"Summary: {summary}", 72, subsequent_indent="  ") + "\n\n" if summary else ""
-    text = "".join(char for char in f"{subject}\n\n{said}" if char.isprintable() or char == "\n")
-    return text + format_stamp(run, task.id, task.scope.load())
+def commit_message(run: str, record: TaskRecord, attempt: AttemptRecord, task: Task | None = None) -> str:
+    """It has neither the child's output nor its command, since those may hold secrets."""
+    given = task or record.definition or Definition()
+    first_line = given.prompt.strip().partition("\n")[0]
+    texts = (given.message, attempt.message, first_line, as_line(record.id))
+    message = next(filter(None, (as_message(text or "") for text in texts)), "A task's work")
+    return with_stamp(message, format_stamp(run, record.id, record.scope.load()))
 
 
 def save(objects: Objects, run: str, task: TaskRecord, attempt: AttemptRecord, changes: Changes) -> str:
@@ -57,9 +57,11 @@ def save(objects: Objects, run: str, task: TaskRecord, attempt: AttemptRecord, c
     for name, apart in changes.aside.items():
         set_ref(objects.git, saved := f"{ref}-{ref_safe(name)}", apart)
         notes.append(f"work that it left outside its files ({name}) is saved as {saved}")
+    earlier = task.attempts[attempt.continues - 1].message if attempt.continues else None
+    attempt.message = conceal(changes.message) if changes.message else earlier
     if changes.entries:
         tree = apply(objects, objects.tree_of(attempt.base), changes.entries)
-        commit = make_commit(objects.git, tree, attempt.base, commit_message(run, task, attempt.summary))
+        commit = make_commit(objects.git, tree, attempt.base, commit_message(run, task, attempt))
         set_ref(objects.git, saved := ref, commit)
     attempt.saved = saved
     if attempt.continues and attempt.started:
@@ -105,6 +107,6 @@ def outcome_of(
     if kept := [entry for entry in entries if entry.path not in discarded]:
         if marked := with_markers(objects, ownership, record, task, kept):
             return causes.AttemptFailed(f"left conflict markers in {abridged(marked)}")
-        message, tree = commit_message(run, record, attempt.summary), objects.tree_of(commit)
+        message, tree = commit_message(run, record, attempt, task), objects.tree_of(commit)
         return Result((run, record.id), attempt.number, kept, message, commit, tree, task.needs, task.merges)
     return causes.NothingToLand("changed only paths that are discarded" if entries else "changed nothing")

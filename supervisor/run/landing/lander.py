@@ -96,7 +96,8 @@ class Lander:
     def passes_gates(self, result: Result) -> bool:
         if task := result.gated_by:
             self.checks.pins.add(result.commit)
-            if failure := self.gates.run_afresh(task, result, AttemptRecord(result.attempt, "")):
+            attempt = AttemptRecord(result.attempt, self.stacker.repo.resolve(f"{result.commit}^"))
+            if failure := self.gates.run_afresh(task, result, attempt):
                 self.report(Refused(self.target, result.key, failure))
                 return False
         return True
