@@ -72,7 +72,7 @@ format: $(READY)
 
 # Needs uv.
 lock:
-	uv pip compile pyproject.toml --group dev --universal --python-version 3.11 \
+	uv pip compile pyproject.toml --extra mcp --group dev --universal --python-version 3.11 \
 		--no-header --no-annotate -o requirements-dev.txt
 
 $(READY): pyproject.toml requirements-dev.txt

@@ -13,17 +13,19 @@ from supervisor.agents.routing import GEMINI, OPENAI, PATIENCE_SECONDS, going_ro
 
 PROGRAM = "aider"
 INSTALL = "pipx install aider-chat"
+TAKES_MESSAGES = False
 TOOLS = ()
 
 _CHAT = "chat.md"
+#: The repository map keeps a cache in the repository.
+_LEAVE_NO_TRACE = ("--no-auto-commits", "--no-dirty-commits", "--no-gitignore", "--map-tokens=0")
 _FLAGS = (
     # Nobody is there, and --yes-always would agree to each of these.
     *("--yes-always", "--no-analytics", "--no-check-update", "--no-show-release-notes"),
     *("--no-show-model-warnings", "--no-detect-urls", "--no-suggest-shell-commands"),
     # A stream of its would carry no token counts.
     *("--no-pretty", "--no-fancy-input", "--no-stream"),
-    # The repository map keeps a cache in the repository.
-    *("--no-auto-commits", "--no-dirty-commits", "--no-gitignore", "--map-tokens=0"),
+    *_LEAVE_NO_TRACE,
 )
 _ERROR = re.compile(
     r"litellm\.\w+(Error|Timeout)?: |The LLM did not conform to the edit format|Only \d+ reflections allowed"
@@ -40,8 +42,7 @@ def launch(options: Options, site: Site) -> Launch:
         f"--chat-history-file={site.scratch / _CHAT}",
         f"--input-history-file={site.scratch / 'input'}",
     ]
-    if options.model:
-        argv.append(f"--model={options.model}")
+    argv += options.model_flag
     if site.conversation and site.conversation.earlier:
         shutil.copy(site.conversation.earlier / _CHAT, site.scratch)
         argv.append("--restore-chat-history")
@@ -53,6 +54,13 @@ def launch(options: Options, site: Site) -> Launch:
         env["GEMINI_API_BASE"] = f"{site.gateway[GEMINI]}/v1beta"
     # OPENAI_BASE_URL would outrank the name that aider's manual gives.
     return going_round(Launch(argv, env), site, [OPENAI] if _is_set("openai.api.base", site) else [])
+
+
+def interactive(options: Options, site: Site) -> Launch:
+    assert site.conversation and site.conversation.earlier
+    chat = shutil.copy(site.conversation.earlier / _CHAT, site.scratch)
+    files = f"--chat-history-file={chat}", f"--input-history-file={site.scratch / 'input'}"
+    return Launch([PROGRAM, *_LEAVE_NO_TRACE, *files, "--restore-chat-history", *options.model_flag])
 
 
 def _is_set(expression: str, site: Site) -> bool:

@@ -8,18 +8,24 @@ from typing import Any
 from boundary.words import abridged
 from supervisor.agents.edit_hook import DENIED, setup
 from supervisor.agents.events import EventTranscript, dig, one_line
+from supervisor.agents.mailbox import setup as mailbox
 from supervisor.agents.protocol import Launch, Options, Outcome, Site
 from supervisor.agents.routing import folder, patience
 
 PROGRAM = "claude"
 INSTALL = "npm install -g @anthropic-ai/claude-code"
+TAKES_MESSAGES = True
 TOOLS = None  # any name, or a permission rule
 
 DEFAULT_TOOLS = ("Read", "Glob", "Grep", "Edit", "Write", "NotebookEdit", "Bash")
 # A sub-agent would be a child that no job slot accounts for.
 _SUB_AGENT_TOOLS = ("Agent", "Task", "Workflow")
 _HOOK = {"type": "command", "command": setup.COMMAND, "timeout": setup.PATIENCE_SECONDS}
-_HOOKS = {"PreToolUse": [{"matcher": "Edit|MultiEdit|Write|NotebookEdit", "hooks": [_HOOK]}]}
+_HOOKS = {
+    "PreToolUse": [{"matcher": "Edit|MultiEdit|Write|NotebookEdit", "hooks": [_HOOK]}],
+    "PostToolUse": [{"hooks": [_HOOK | {"command": mailbox.COMMAND}]}],
+    "PostToolUseFailure": [{"hooks": [_HOOK | {"command": mailbox.COMMAND}]}],
+}
 
 
 def launch(options: Options, site: Site) -> Launch:
@@ -40,14 +46,19 @@ def launch(options: Options, site: Site) -> Launch:
         f"--disallowedTools={','.join(_SUB_AGENT_TOOLS)}",
         *(f"--allowedTools={rule}" for rule in rules),
     ]
+    if "Bash" in names and "Bash" not in rules:
+        argv.append("--allowedTools=Bash(supervise ask:*)")
     if options.tools is not None and len(built_in) == len(names):
         argv.append("--strict-mcp-config")  # the list is complete, and names no MCP tool
-    if options.model:
-        argv.append(f"--model={options.model}")
+    argv += options.model_flag
     if site.hook:
         argv.append(f"--settings={json.dumps({'hooks': _HOOKS})}")
     env = patience(site, "API_TIMEOUT_MS", "CLAUDE_STREAM_IDLE_TIMEOUT_MS")
     return Launch(argv, env | {"DISABLE_AUTOUPDATER": "1"})  # an update would outlive the task, or be cut off
+
+
+def interactive(options: Options, site: Site) -> Launch:
+    return Launch([PROGRAM, _session_flag(site), *options.model_flag], {"DISABLE_AUTOUPDATER": "1"})
 
 
 def _session_flag(site: Site) -> str:

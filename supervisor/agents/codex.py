@@ -4,23 +4,30 @@ import hashlib
 import json
 import os
 import shutil
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 from supervisor.agents.edit_hook import setup
 from supervisor.agents.events import EventTranscript, dig, one_line
+from supervisor.agents.mailbox import setup as mailbox
 from supervisor.agents.protocol import Launch, Options, Site
 from supervisor.agents.routing import OPENAI, folder, going_round, parse_json, read_text
 from supervisor.processes.plain import run_plain
 
 PROGRAM = "codex"
 INSTALL = "npm install -g @openai/codex"
+TAKES_MESSAGES = True
 TOOLS = ()
 
 _OPENAI_URL = "https://api.openai.com/v1"
 _SYSTEM_FILES = (Path("/etc/codex/config.toml"), Path("/etc/codex/managed_config.toml"))
-#: How Codex names the first hook of the command line.
-_HOOK_KEY = "/<session-flags>/config.toml:pre_tool_use:0:0"
+#: How Codex names the command line's first hook for an event.
+_HOOK_KEY = "/<session-flags>/config.toml:{}:0:0"
+_HOOKS = (
+    ("PreToolUse", "pre_tool_use", "apply_patch", setup.COMMAND),
+    ("PostToolUse", "post_tool_use", ".*", mailbox.COMMAND),
+)
 _DELETE_SECONDS = 30
 
 
@@ -34,11 +41,12 @@ def launch(options: Options, site: Site) -> Launch:
     if provider:
         overrides += ['model_provider="supervise"', f"model_providers.supervise={provider}"]
     if site.hook:
-        overrides += _hook()
+        overrides += _hooks()
     argv = [PROGRAM, "exec", "--json", "--skip-git-repo-check"]
     argv += (word for override in overrides for word in ("-c", override))
-    if options.model:
-        argv.append(f"--model={options.model}")
+    argv += options.model_flag
+    if site.mailbox and dig(config, "sandbox_mode") == "workspace-write":
+        argv.append(f"--add-dir={site.mailbox}")
     if not site.conversation:
         argv.append("--ephemeral")
     elif site.conversation.earlier:
@@ -48,16 +56,23 @@ def launch(options: Options, site: Site) -> Launch:
     return going_round(Launch([*argv, "-"]), site, [] if provider else [OPENAI])
 
 
-def _hook() -> list[str]:
-    """The hook, and trust in it alone. Codex skips a hook unless it is given the digest of its definition."""
-    handler = {"type": "command", "command": setup.COMMAND, "timeout": setup.PATIENCE_SECONDS, "async": False}
-    definition = {"event_name": "pre_tool_use", "matcher": "apply_patch", "hooks": [handler]}
-    digest = hashlib.sha256(json.dumps(definition, sort_keys=True, separators=(",", ":")).encode())
-    table = ",".join(f"{key}={json.dumps(value)}" for key, value in handler.items())
-    return [
-        f'hooks.PreToolUse=[{{matcher="apply_patch",hooks=[{{{table}}}]}}]',
-        f'hooks.state={{"{_HOOK_KEY}"={{trusted_hash="sha256:{digest.hexdigest()}"}}}}',
-    ]
+def interactive(options: Options, site: Site) -> Launch:
+    assert site.conversation and site.conversation.earlier
+    _copy_conversation(site.conversation.id, site.conversation.earlier, folder("CODEX_HOME", ".codex"))
+    return Launch([PROGRAM, "resume", f"--cd={site.root}", *options.model_flag, site.conversation.id])
+
+
+def _hooks() -> Iterator[str]:
+    """Our hooks, and trust in them alone. Codex skips a hook unless given the digest of its definition."""
+    trusted = []
+    for key, event, matcher, command in _HOOKS:
+        handler = {"type": "command", "command": command, "timeout": setup.PATIENCE_SECONDS, "async": False}
+        definition = {"event_name": event, "matcher": matcher, "hooks": [handler]}
+        digest = hashlib.sha256(json.dumps(definition, sort_keys=True, separators=(",", ":")).encode())
+        table = ",".join(f"{name}={json.dumps(value)}" for name, value in handler.items())
+        trusted.append(f'"{_HOOK_KEY.format(event)}"={{trusted_hash="sha256:{digest.hexdigest()}"}}')
+        yield f'hooks.{key}=[{{matcher="{matcher}",hooks=[{{{table}}}]}}]'
+    yield f"hooks.state={{{','.join(trusted)}}}"
 
 
 def put_away(conversation: str, scratch: Path, kept: Path) -> None:

@@ -14,6 +14,7 @@ from supervisor.agents.routing import GEMINI, folder, going_round, mentioned, pa
 
 PROGRAM = "gemini"
 INSTALL = "npm install -g @google/gemini-cli"
+TAKES_MESSAGES = True
 TOOLS = (
     *("read_file", "read_many_files", "list_directory", "glob", "grep_search", "replace", "write_file"),
     *("run_shell_command", "list_background_processes", "read_background_output"),
@@ -30,10 +31,18 @@ _MIRROR, _CHAT = "gemini-home", "chat.jsonl"
 
 
 def launch(options: Options, site: Site) -> Launch:
-    argv = [PROGRAM, "--output-format=stream-json", "--approval-mode=yolo"]
-    if site.conversation and site.conversation.earlier:  # --resume knows only the folder's own conversations
-        argv.append(f"--session-file={shutil.copy(site.conversation.earlier / _CHAT, site.scratch)}")
-    return _configured([*argv, f"--model={options.model}"] if options.model else argv, options, site)
+    argv = [PROGRAM, "--output-format=stream-json", "--approval-mode=yolo", *_session_flag(site)]
+    return _configured([*argv, *options.model_flag], options, site)
+
+
+def interactive(options: Options, site: Site) -> Launch:
+    return _configured([PROGRAM, *_session_flag(site), *options.model_flag], options, site)
+
+
+def _session_flag(site: Site) -> list[str]:
+    """--resume knows only the folder's own conversations."""
+    earlier = site.conversation and site.conversation.earlier
+    return [f"--session-file={shutil.copy(earlier / _CHAT, site.scratch)}"] if earlier else []
 
 
 def serve(argv: Sequence[str], site: Site) -> Launch:

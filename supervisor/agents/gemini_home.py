@@ -10,6 +10,7 @@ from typing import Any
 
 from supervisor.agents.edit_hook import setup
 from supervisor.agents.events import dig
+from supervisor.agents.mailbox import setup as mailbox
 from supervisor.agents.protocol import Site
 from supervisor.agents.routing import parse_json, read_text
 
@@ -50,6 +51,8 @@ def mirror(home: Path, target: Path, site: Site, login: str | None) -> None:
     if site.hook:
         groups = _part(_part(settings, "hooks", dict), "BeforeTool", list)
         groups.append({"matcher": "^(write_file|replace)$", "hooks": [_HOOK]})
+        after = _HOOK | {"name": "supervise-messages", "command": mailbox.COMMAND}
+        _part(settings["hooks"], "AfterTool", list).append({"hooks": [after]})
     (target / _SETTINGS).write_text(json.dumps(settings))
 
 

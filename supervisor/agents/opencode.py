@@ -11,12 +11,14 @@ from typing import Any
 from supervisor.agents import opencode_sessions
 from supervisor.agents.edit_hook import setup
 from supervisor.agents.events import EventTranscript, dig, one_line
+from supervisor.agents.mailbox import setup as mailbox
 from supervisor.agents.protocol import Launch, Options, Site
 from supervisor.agents.routing import ANTHROPIC, GEMINI, OPENAI, folder, going_round, parse_json, read_text
 from supervisor.processes.protocol import shell
 
 PROGRAM = "opencode"
 INSTALL = "npm install -g opencode-ai"
+TAKES_MESSAGES = True
 TOOLS = ("read", "glob", "grep", "edit", "bash", "webfetch", "websearch", "todowrite", "skill", "lsp")
 
 _INLINE = "OPENCODE_CONFIG_CONTENT"
@@ -46,6 +48,13 @@ export const supervise = async ({ directory }) => {
       } catch {} // it had no objection, or it broke
       if (reason) throw new Error(reason)
     },
+    "tool.execute.after": async (call, result) => {
+      if (typeof result?.output !== "string") return
+      try {
+        const { stdout } = spawnSync("/bin/sh", ["-c", DELIVER], { input: "{}", timeout: PATIENCE })
+        result.output += "\\n\\n" + JSON.parse(stdout).hookSpecificOutput.additionalContext
+      } catch {} // there is no message
+    },
   }
 }
 """
@@ -56,11 +65,17 @@ put_away = opencode_sessions.put_away
 def launch(options: Options, site: Site) -> Launch:
     # It goes by $PWD without --dir, and spends a request on a title without --title.
     argv = [PROGRAM, "run", "--format=json", "--auto", "--title=supervise", f"--dir={site.root}"]
-    if options.model:
-        argv.append(f"--model={options.model}")
+    argv += options.model_flag
     if site.conversation and site.conversation.earlier:
         opencode_sessions.restore(site.conversation.earlier, site)
         argv.append(f"--session={site.conversation.id}")
+    return _configured(_unstamping(argv, site), options, site, {})
+
+
+def interactive(options: Options, site: Site) -> Launch:
+    assert site.conversation and site.conversation.earlier
+    opencode_sessions.restore(site.conversation.earlier, site)
+    argv = [PROGRAM, f"--session={site.conversation.id}", *options.model_flag, str(site.root)]
     return _configured(_unstamping(argv, site), options, site, {})
 
 
@@ -118,6 +133,7 @@ def _configured(argv: Sequence[str], options: Options, site: Site, extra: dict[s
 def _plugin(hook: Path, scratch: Path, variables: list[str]) -> str:
     """The URL of a plugin that asks the hook, and keeps these variables from the agent's commands."""
     constants = {"SCRIPT": str(hook), "PATIENCE": setup.PATIENCE_SECONDS * 1000, "OURS": variables}
+    constants["DELIVER"] = mailbox.COMMAND
     file = scratch / "supervise-hook.js"
     file.write_text(_PLUGIN + "".join(f"const {name} = {json.dumps(it)}\n" for name, it in constants.items()))
     return file.as_uri()

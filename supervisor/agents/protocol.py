@@ -14,6 +14,10 @@ class Options(msgspec.Struct, frozen=True):
     #: None for the preset's own choice.
     tools: Sequence[str] | None = None
 
+    @property
+    def model_flag(self) -> list[str]:
+        return [f"--model={self.model}"] if self.model else []
+
 
 class KeptConversation(msgspec.Struct, frozen=True):
     """A conversation that is to outlast its child, so that a later attempt can resume it."""
@@ -38,6 +42,8 @@ class Site(msgspec.Struct, frozen=True):
     scope: Sequence[str]
     #: The script that judges an edit before it is made.
     hook: Path | None = None
+    #: The folder in which it leaves a question, and its hook finds messages.
+    mailbox: Path | None = None
     #: None if nothing of the conversation is to be stored.
     conversation: KeptConversation | None = None
 
@@ -76,12 +82,17 @@ class Preset(Protocol):
     #: The program that must be on PATH, and how to get it.
     PROGRAM: str
     INSTALL: str
+    #: Whether a hook can give the model a message after a tool call.
+    TAKES_MESSAGES: bool
 
     @property
     def TOOLS(self) -> Sequence[str] | None:
         """What `tools` may list: None for anything, and empty if the key cannot be honoured."""
 
     def launch(self, options: Options, site: Site) -> Launch: ...
+
+    def interactive(self, options: Options, site: Site) -> Launch:
+        """For a person at a terminal, to go on with the site's earlier conversation."""
 
     def transcript(self) -> PresetTranscript: ...
 

@@ -43,6 +43,12 @@ def obstacle(agent: AgentSpec, root: Path) -> BadValue | None:
     return BadValue(f"the program '{program}' was not found, or is not executable", hint)
 
 
+def takes_messages(task: Task | None) -> bool:
+    """Whether its child can be given a message within its turn."""
+    preset = PRESETS.get(task.agent.preset or "") if task and task.agent else None
+    return bool(preset and preset.TAKES_MESSAGES)
+
+
 def _refuse_tools(agent: AgentSpec, preset: Preset) -> BadValue | None:
     if agent.tools is None or preset.TOOLS is None:
         return None

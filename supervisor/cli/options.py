@@ -1,5 +1,6 @@
 """Options that several commands share."""
 
+import sys
 from typing import Annotated, Literal, cast, get_args
 
 import typer
@@ -33,6 +34,16 @@ OverlapOption = Annotated[
         "--overlap", metavar="|".join(get_args(Overlap)), help="What tasks do whose scopes overlap."
     ),
 ]
+AllowOption = Annotated[
+    list[str] | None,
+    typer.Option("--allow", metavar="PATH", help="Add this path to its scope, even if reserved."),
+]
+AgentOption = Annotated[
+    str | None,
+    typer.Option(
+        "--agent", metavar="NAME", help="Else `git config supervise.agent`, or the only preset on PATH."
+    ),
+]
 RunOption = Annotated[
     str | None, typer.Option("--run", metavar="RUN", help="Look for the task in this run, not the newest.")
 ]
@@ -62,3 +73,8 @@ def parse_jobs(text: str) -> int | Literal["auto"]:
     if not (text.isascii() and text.isdigit() and len(text) < 7 and int(text)):
         raise SuperviseError(f"--jobs cannot be '{text}'", "write 1 or more, or auto")
     return int(text)
+
+
+def read_text(argument: str) -> str:
+    """The argument itself, or for '-', standard input."""
+    return sys.stdin.buffer.read().decode(errors="replace") if argument == "-" else argument

@@ -8,7 +8,7 @@ from typing import Literal
 from boundary.words import abridged
 from supervisor.config.units import format_duration
 from supervisor.journal.causes import SUCCEEDED
-from supervisor.journal.records import LoadRecord
+from supervisor.journal.measurements import LoadRecord
 from supervisor.reports.snapshot import Snapshot
 from supervisor.reports.timing import backoff
 

@@ -102,7 +102,7 @@ def _trial(
 ) -> Snapshot:
     stored, tasks = enrol(session, run, assignment), assignment.workload.tasks
     with contextlib.closing(Assembly(session, stored, assignment, stopper)) as assembly:
-        began = take_up(session, assembly, stored, assignment, with_owed=False)
+        began = take_up(session, assembly, stored, assignment, "new")
         if assembly.gateway and any(task.agent for task in tasks):
             # The first request would load these, at the first run's expense.
             for module in ("supervisor.gateway.server", "genai_prices"):

@@ -32,12 +32,14 @@ def inline_tasks(
             problems.append(Problem("--task", None, f"{argument!r} lacks a scope or a prompt", hint))
             continue
         name = _free_id(words[0], tasks)
-        tasks[name] = Task(name, _scope(words, around, problems), prompt.strip(), agent, continues=True)
+        scope = scope_of(words, "--task", around, problems)
+        tasks[name] = Task(name, scope, prompt.strip(), agent, continues=True)
     warnings = (around.unusable(pattern) for task in tasks.values() for pattern in task.scope.paths)
     return Workload(tuple(tasks.values()), warnings=tuple(filter(None, warnings)))
 
 
-def _scope(words: list[str], around: Surroundings, problems: list[Problem]) -> Scope:
+def scope_of(words: list[str], flag: str, around: Surroundings, problems: list[Problem]) -> Scope:
+    """Each word is an owner or a path."""
     known = around.ownership.owners if around.ownership else {}
     paths = []
     for word in words:
@@ -46,13 +48,13 @@ def _scope(words: list[str], around: Surroundings, problems: list[Problem]) -> S
         try:
             pattern = Pattern.parse(word)
         except BadValue as error:
-            problems.append(error.at("--task"))
+            problems.append(error.at(flag))
             continue
         # A mistyped owner would otherwise pass for a directory that is yet to be made.
         meant_as_new = word.startswith("./") or word.endswith("/") or "." in word.rpartition("/")[2]
         if around.ownership and not meant_as_new and not around.exists(pattern.anchor):
             hint = f"for a new path write './{word}'; for an owner, {suggest(word, known)}"
-            problems.append(Problem("--task", None, f"'{word}' is neither an owner nor a path", hint))
+            problems.append(Problem(flag, None, f"'{word}' is neither an owner nor a path", hint))
         paths.append(pattern)
     return Scope(tuple(dict.fromkeys(word for word in words if word in known)), tuple(paths))
 

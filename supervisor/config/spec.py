@@ -61,6 +61,15 @@ class ReviewSpec(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     notify: str | None = None
 
 
+class NotifySpec(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
+    """Shell commands, each run at its event with the details in its environment."""
+
+    held: str | None = None
+    failed: str | None = None
+    landed: str | None = None
+    done: str | None = None
+
+
 class AgentSpec(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     preset: str | None = None
     model: str | None = None
@@ -128,4 +137,5 @@ class TasksSpec(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     agents: dict[str, AgentSpec] = {}
     pools: dict[str, PoolSpec] = {}
     review: ReviewSpec = ReviewSpec()
+    notify: NotifySpec = NotifySpec()
     tasks: tuple[TaskSpec, ...] = ()

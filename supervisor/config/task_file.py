@@ -2,26 +2,43 @@
 
 import graphlib
 import re
+from collections.abc import Mapping
 from dataclasses import replace
+from typing import NamedTuple
+
+import msgspec
 
 from boundary.problems import Problem
 from boundary.schema import Document
 from boundary.verdict import Scope
 from supervisor.config.limits import Keys, check_limits, check_pool, map_limits, own_budget
 from supervisor.config.maps import expand
-from supervisor.config.spec import AgentSpec, Defaults, ScaledTime, TaskSpec, TasksSpec
+from supervisor.config.spec import AgentSpec, Defaults, NotifySpec, ScaledTime, TaskSpec, TasksSpec
 from supervisor.config.surroundings import Surroundings
 from supervisor.config.tasks import Task, Workload
 
 # An id is one line of a commit's trailers, and '/' separates it from what belongs to it.
-_BAD_ID = re.compile(r"\A\s|\s\Z|[/\x00-\x1f\x7f]")
+BAD_ID = re.compile(r"\A\s|\s\Z|[/\x00-\x1f\x7f]")
 # Each takes a pass over all tasks to find.
 _MOST_CYCLES = 20
+
+
+class Settings(NamedTuple):
+    """What a task file says of the run, as a workload without tasks, and of tasks in general."""
+
+    workload: Workload = Workload(())
+    defaults: Defaults = Defaults()
+    agents: Mapping[str, AgentSpec] = {}
 
 
 def read_tasks(data: bytes, file: str, around: Surroundings, problems: list[Problem]) -> Workload:
     """The workload, as far as the file is valid. Its mistakes are added to `problems`."""
     return _Reader(Document(data, file, problems), around).workload()
+
+
+def read_settings(data: bytes, file: str, around: Surroundings, problems: list[Problem]) -> Settings:
+    """All of the file but its tasks, of which it need have none."""
+    return _Reader(Document(data, file, problems), around).settings()
 
 
 def _called(spec: TaskSpec) -> str:
@@ -36,13 +53,11 @@ class _Reader:
         self._spec = document.read(TasksSpec)
         self._positions: dict[str, int] = {}
         self._warnings: list[str] = []
+        notify = self._spec.notify
+        self._notify = msgspec.structs.replace(notify, held=notify.held or self._spec.review.notify)
 
-    def workload(self) -> Workload:
+    def settings(self) -> Settings:
         spec = self._spec
-        if not self._document.has("tasks"):
-            self._complain(
-                ("tasks",), "no tasks are listed", "add 'tasks:' and a '- id: NAME' entry for each"
-            )
         if spec.jobs == 0:
             self._complain(("jobs",), "'jobs' cannot be 0", "write 1 or more, or auto")
         check_limits(self._document, ("defaults",), spec.defaults.timeout, spec.defaults.budget)
@@ -59,21 +74,34 @@ class _Reader:
             self._check_agent(name, agent)
         if spec.defaults.agent is not None:
             self._named_agent(("defaults", "agent"), spec.defaults.agent)
+        if spec.review.notify and spec.notify.held:
+            message = "'review.notify' and 'notify.held' are one setting"
+            self._complain(("review", "notify"), message, "keep 'notify.held'")
+        workload = Workload(
+            (),
+            spec.jobs,
+            gateway=spec.gateway,
+            budget=spec.budget,
+            pools=spec.pools,
+            dependencies=spec.dependencies,
+            review=spec.review,
+            notify=self._notify,
+        )
+        return Settings(workload, spec.defaults, spec.agents)
+
+    def workload(self) -> Workload:
+        spec = self._spec
+        if not self._document.has("tasks"):
+            self._complain(
+                ("tasks",), "no tasks are listed", "add 'tasks:' and a '- id: NAME' entry for each"
+            )
+        workload = self.settings().workload
         for position, task in enumerate(spec.tasks):
             self._check_id(position, task.id)
         tasks = tuple(self._task(("tasks", position), task) for position, task in enumerate(spec.tasks))
         self._check_order(tasks)
-        return Workload(
-            self._with_items(tasks),
-            spec.jobs,
-            tuple(self._warnings),
-            spec.gateway,
-            spec.budget,
-            {task.id: map_limits(task) for task in spec.tasks if task.map},
-            spec.pools,
-            spec.dependencies,
-            spec.review,
-        )
+        maps = {task.id: map_limits(task) for task in spec.tasks if task.map}
+        return replace(workload, tasks=self._with_items(tasks), warnings=tuple(self._warnings), maps=maps)
 
     def _with_items(self, tasks: tuple[Task, ...]) -> tuple[Task, ...]:
         """Puts each map's items in its place, among the tasks and in what they wait for."""
@@ -102,7 +130,7 @@ class _Reader:
         at = ("tasks", position, "id")
         if not name:
             self._complain(at, "this task has no id", "add 'id: NAME'")
-        elif _BAD_ID.search(name):
+        elif BAD_ID.search(name):
             self._complain(at, f"{name!r} cannot be an id", "leave out slashes and line breaks")
         elif (first := self._positions.setdefault(name, position)) != position:
             hint = f"it is also on line {self._document.line('tasks', first, 'id')}; rename one"
@@ -157,6 +185,8 @@ class _Reader:
             irreversible=spec.irreversible,
             overlap=spec.overlap,
             message=spec.message,
+            starts_afresh=again == "fresh",
+            notify=self._notify if self._notify != NotifySpec() else None,
             continues=again == "continue" if again else bool(agent and agent.reads_prompts),
         ).under(defaults.overlap or self._spec.overlap)
 

@@ -1,15 +1,18 @@
 """Tasks as the run sees them: checked, and with their defaults filled in."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from typing import Literal, NamedTuple
 
 import msgspec
 
+from boundary.patterns import Pattern
 from boundary.verdict import Scope
 from supervisor.config.spec import (
     AgentSpec,
     BudgetSpec,
     GatewayMode,
+    NotifySpec,
     Overlap,
     PoolSpec,
     ReviewSpec,
@@ -55,6 +58,10 @@ class Task:
     merges: bool = False
     #: `again: continue`: a further attempt starts from the earlier one's work.
     continues: bool = False
+    #: `again: fresh` was written, and so holds even after a message.
+    starts_afresh: bool = False
+    #: That of its file, which goes with it into any run.
+    notify: NotifySpec | None = None
     #: That of its commit, if the user gave one.
     message: str | None = None
     item: Item | None = None
@@ -71,12 +78,32 @@ class Task:
         merges = (self.overlap or overlap) == "merge" and not (self.scope.exclusive or self.irreversible)
         return self if merges == self.merges else replace(self, merges=merges)
 
+    def allowing(self, patterns: Iterable[str]) -> "Task":
+        """This task, with these paths in its scope too."""
+        allow = tuple(dict.fromkeys((*self.scope.allow, *map(Pattern.parse, patterns))))
+        return self if allow == self.scope.allow else replace(self, scope=replace(self.scope, allow=allow))
+
     @property
     def title(self) -> str:
         if self.item and not self.prompt:
             return f"write {self.item.output}"
         text = self.prompt or self.run or " ".join(self.agent.command if self.agent else ())
         return text.strip().partition("\n")[0]
+
+
+class NewTask(msgspec.Struct):
+    """A task as `supervise add` was given it."""
+
+    prompt: str = ""
+    id: str | None = None
+    #: Owners and paths, with commas between them.
+    scope: str = "."
+    allow: list[str] = []
+    agent: str | None = None
+    run: str | None = None
+    needs: list[str] = []
+    review: bool = False
+    overlap: Overlap | None = None
 
 
 class MapLimits(msgspec.Struct, frozen=True):
@@ -109,6 +136,7 @@ class Workload:
     pools: dict[str, PoolSpec] = field(default_factory=dict)
     dependencies: Literal["wait", "ignore"] = "wait"
     review: ReviewSpec = field(default_factory=ReviewSpec)
+    notify: NotifySpec = field(default_factory=NotifySpec)
     #: Whether to stay when only a person can unblock the run.
     waits: bool = False
 

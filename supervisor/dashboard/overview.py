@@ -8,8 +8,9 @@ from typing import Any
 from boundary.verdict import explain
 from supervisor.dashboard.spans import spans
 from supervisor.git.repository import Repository
+from supervisor.journal.measurements import RequestRecord
 from supervisor.journal.queue import Waiting, waiting
-from supervisor.journal.records import AttemptRecord, CheckRecord, RequestRecord, TaskRecord
+from supervisor.journal.records import AttemptRecord, CheckRecord, Question, TaskRecord
 from supervisor.journal.store import Journal
 from supervisor.reports import usage
 from supervisor.reports.snapshot import Snapshot, snapshot
@@ -47,6 +48,10 @@ def violations(attempt: AttemptRecord, most: int) -> list[Document]:
     ]
 
 
+def _asked(question: Question) -> str:
+    return question.text + (f"\n\nIt asks for: {', '.join(question.paths)}" if question.paths else "")
+
+
 def _waiting(entry: Waiting) -> Document:
     task, hold = entry.task, entry.hold
     result = task.last if hold.kind == "result" else None
@@ -59,7 +64,7 @@ def _waiting(entry: Waiting) -> Document:
         "subject": hold.subject,
         "since": hold.since,
         "attempt": hold.attempt,
-        "command": hold.command,
+        "command": _asked(task.question) if task.question else hold.command,
         "summary": result and result.summary,
         "notes": result.notes if result else [],
         "gates": [{"command": g.command, "failure": g.failure} for g in result.gates] if result else [],

@@ -5,7 +5,8 @@ from itertools import pairwise
 from typing import Literal, NamedTuple
 
 from supervisor.journal.causes import UNDER_WAY
-from supervisor.journal.records import Hold, RequestRecord, TaskRecord
+from supervisor.journal.measurements import RequestRecord
+from supervisor.journal.records import Hold, TaskRecord
 from supervisor.reports.usage import is_rate_limited
 
 Kind = Literal["queued", "workspace", "running", "limited", "checking", "review"]

@@ -16,18 +16,16 @@ from boundary.verdict import Scope
 from boundary.words import count
 from supervisor.agents.edit_hook import setup
 from supervisor.agents.edit_hook.rules import Rules
-from supervisor.agents.protocol import Outcome, Site, Transcript
-from supervisor.agents.registry import PRESETS, obstacle, prepare
+from supervisor.agents.one_turn import one_turn
+from supervisor.agents.protocol import Outcome, Site
+from supervisor.agents.registry import PRESETS, obstacle
 from supervisor.config.spec import AgentSpec, TasksSpec
-from supervisor.config.tasks import Task
 from supervisor.doctor.diagnosis import Finding
 from supervisor.errors import SuperviseError
 from supervisor.gateway.front import Gateway, Lane
 from supervisor.git.command import Git, clean_environment
-from supervisor.journal.logs import tail
-from supervisor.journal.records import TrafficRecord
+from supervisor.journal.measurements import TrafficRecord
 from supervisor.processes.launcher import Launcher
-from supervisor.processes.protocol import Command, Process
 
 _PROMPT = "This is a connection test. Use no tool and change no file. Reply with the one word: OK\n"
 _SECONDS = 90
@@ -88,30 +86,11 @@ def _converse(agent: AgentSpec, folder: Path, lane: Lane) -> Outcome:
     prompt = scratch / "prompt.txt"
     prompt.write_text(_PROMPT)
     site = Site(root, scratch, prompt, lane.variables, ())
-    with contextlib.closing(Launcher(clean_environment())) as launcher, contextlib.ExitStack() as held:
-        process: Process
-        transcript: Transcript
-        if agent.acp:
-            from supervisor.agents.acp.worker import Worker
-
-            worker = Worker(agent.acp, site, {}, lambda command: launcher.start(command, root))
-            held.callback(worker.close)
-            process = transcript = worker.take(_PROMPT, log, lambda changes: ())
-        else:
-            # As in a run, so that a program which refuses the hook's settings is found out here.
-            rules = Rules(str(root), None, Scope(), Ownership(OwnershipSpec()), [], [], [])
-            site = replace(site, hook=setup.install(rules, folder / "hook", folder))
-            launch, transcript = prepare(Task("trial", Scope(), _PROMPT, agent), site)
-            environment = {**lane.variables, **launch.env, "SUPERVISE_PROMPT_FILE": str(prompt)}
-            process = launcher.start(Command(launch.argv, log, environment, prompt, transcript.feed), root)
-        if not (ended := process.wait(_SECONDS)):
-            process.stop()
-            process.wait()
-            return Outcome(f"gave no answer in {_SECONDS} s", None)
-    outcome = transcript.outcome(ended.status)
-    if outcome.failure and ":" not in outcome.failure and (last := tail(log, 1, 200)):
-        return Outcome(f"{outcome.failure}: {last[0]}", None)  # the log is about to go
-    return outcome
+    if not agent.acp:  # as in a run, so that a program which refuses the hook's settings is found out here
+        rules = Rules(str(root), None, Scope(), Ownership(OwnershipSpec()), [], [], [])
+        site = replace(site, hook=setup.install(rules, folder / "hook", folder))
+    with contextlib.closing(Launcher(clean_environment())) as launcher:
+        return one_turn(agent, site, lambda command: launcher.start(command, root), {}, log, _SECONDS)
 
 
 def _describe(traffic: TrafficRecord) -> Finding:

@@ -120,7 +120,7 @@ def _agents(repo: Repository) -> Iterator[Finding]:
 
 
 def _runs(repo: Repository) -> Iterator[Finding]:
-    last = next((run for run in Journal(repo.state_dir).runs() if run.kind == "run"), None)
+    last = Journal(repo.state_dir).last_run()
     if name := holder(repo.state_dir):
         yield Finding("warning", f"{name} is at work", "see `supervise status`")
     elif last and last.unfinished:

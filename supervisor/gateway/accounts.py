@@ -9,7 +9,7 @@ import msgspec
 
 from supervisor.config.spec import BudgetSpec
 from supervisor.gateway import prices
-from supervisor.journal.records import RequestRecord, TrafficRecord
+from supervisor.journal.measurements import RequestRecord, TrafficRecord
 
 
 class Halt(NamedTuple):

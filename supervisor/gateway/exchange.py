@@ -16,7 +16,7 @@ from supervisor.gateway.link import Link
 from supervisor.gateway.pacing import Pacer, Ticket
 from supervisor.gateway.relay import Abandoned, Relay
 from supervisor.gateway.usage_writer import UsageWriter
-from supervisor.journal.records import RequestRecord
+from supervisor.journal.measurements import RequestRecord
 
 #: Agents drop a request that has had no answer for five minutes.
 HOLD_SECONDS = 240.0

@@ -11,7 +11,7 @@ from supervisor.config.spec import BudgetSpec
 from supervisor.errors import SuperviseError
 from supervisor.gateway.accounts import Account, Books, Budget, Halt
 from supervisor.gateway.upstreams import loopback_exemption, read_upstreams
-from supervisor.journal.records import RequestRecord, TrafficRecord
+from supervisor.journal.measurements import RequestRecord, TrafficRecord
 
 if TYPE_CHECKING:
     from supervisor.gateway.server import GatewayServer

@@ -1,6 +1,6 @@
 """Estimated costs, from the list prices that genai-prices ships. Nothing is fetched."""
 
-from supervisor.journal.records import RequestRecord
+from supervisor.journal.measurements import RequestRecord
 
 _PROVIDERS = {"anthropic": "anthropic", "openai": "openai", "gemini": "google"}
 

@@ -7,7 +7,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from boundary.words import count
 from supervisor.errors import SuperviseError
 from supervisor.gateway.accounts import Account, Books
-from supervisor.journal.records import RequestRecord
+from supervisor.journal.measurements import RequestRecord
 
 
 class UsageWriter:

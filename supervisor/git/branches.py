@@ -9,7 +9,7 @@ from boundary.words import abridged
 from supervisor.git.command import Git, GitError, join_z
 from supervisor.git.entries import GITLINK, Blob, Entry, diff_trees
 from supervisor.git.git_state.snapshot import worktrees
-from supervisor.git.preflight import in_progress, operation_in_progress
+from supervisor.git.preflight import in_progress, operation_in_progress, uncommitted_edits
 from supervisor.git.removal import remove_files
 from supervisor.git.repository import Repository
 from supervisor.git.tracked import parents, within
@@ -73,6 +73,18 @@ def fast_forward(repo: Repository, branch: str, old: str, new: str) -> str | Non
         time.sleep(0.1)
     head = repo.lookup(f"refs/heads/{branch}")
     return None if head and repo.is_ancestor(new, head) else "git merge left the branch where it was"
+
+
+def paths_in_the_way(repo: Repository, entries: list[Entry]) -> set[str]:
+    """The incoming paths at which the checkout has work that no commit holds."""
+    edited, removed = set(uncommitted_edits(repo)), {entry.path for entry in entries if not entry.new}
+
+    def is_taken(path: str) -> bool:
+        files = (way for way in (path, *parents(path)) if way and way not in removed)
+        return any(_identity(repo, way) for way in files)
+
+    found = {path for path, old, _ in entries if path in edited or (not old and is_taken(path))}
+    return found.union(_replaced_submodules(repo, entries))
 
 
 def _merge(repo: Repository, old: str, new: str, entries: list[Entry]) -> str | None:

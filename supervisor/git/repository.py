@@ -19,6 +19,8 @@ class Repository:
     git: Git
     #: Files that children are to see even if they are untracked, as they see ignored ones.
     lent: frozenset[str] = frozenset()
+    #: Unless 0, its workspaces are those of this spare folder, which no run uses.
+    spare: int = 0
 
     @classmethod
     def find(cls, start: Path | None = None) -> "Repository":
@@ -40,6 +42,11 @@ class Repository:
     @property
     def state_dir(self) -> Path:
         return self.common_dir / "supervise"
+
+    @property
+    def marker(self) -> str:
+        """The name by which the processes in its workspaces are found."""
+        return f"{self.common_dir}:{self.spare}" if self.spare else str(self.common_dir)
 
     def over(self, work_tree: Path, index: Path) -> Git:
         """git with this repository's objects and settings, but another tree and index."""

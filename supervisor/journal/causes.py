@@ -20,6 +20,7 @@ State = Literal[
 ]
 SUCCEEDED: frozenset[State] = frozenset({"landed", "unchanged"})
 UNDER_WAY: frozenset[State] = frozenset({"running", "checking"})
+OPEN: frozenset[State] = frozenset({"pending", "held", *UNDER_WAY})
 FAILURES: frozenset[State] = frozenset({"failed", "rejected", "check_failed"})
 
 
@@ -65,6 +66,16 @@ class ApprovedToStart(Cause):
     state, words, decision = "pending", "approved to start", "approved"
 
 
+class Steered(Cause):
+    """It has a message or an answer that its last child did not get."""
+
+    state, words = "pending", "goes on with a message"
+
+
+class Retried(Cause):
+    state, words = "pending", "another attempt was asked for"
+
+
 class Started(Cause):
     state = "running"
 
@@ -83,6 +94,10 @@ class Provisional(Cause):
 
 class AwaitsPerson(Cause):
     state = "held"
+
+
+class Asks(Cause):
+    state, words = "held", "asks: {}"
 
 
 class Landed(Cause):
@@ -173,13 +188,17 @@ class CutShort(Cause):
     state = "cancelled"
 
 
+class Stopped(Cause):
+    state, words = "cancelled", "stopped on request"
+
+
 INTERRUPTED = CutShort("interrupted")
 KILLED = CutShort("the supervisor was killed")
 
 AnyCause = (
     (Queued | WillRetry | Parked | ApprovedToStart | Started | Accepted | Approved | Provisional)
     | (AwaitsPerson | Landed | NothingToLand | OutOfScope | Trespassed | TrespassedAndGaveUp)
-    | (TurnedDown | SentBack | ChildFailed | Postponed)
+    | (TurnedDown | SentBack | ChildFailed | Postponed | Steered | Retried | Asks | Stopped)
     | (SetupBroken | AttemptFailed | GaveUp | Conflicted | MergeConflicted | CheckFailed | BaseFails)
     | (NeedMissing | NeedDropped | NotStarted | CutShort)
 )

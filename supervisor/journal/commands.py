@@ -5,7 +5,14 @@ import time
 
 import msgspec
 
-from supervisor.journal.records import Invocation, RunRecord, TaskRecord, Terms
+from boundary.problems import InvalidInput, Problem
+from supervisor.config.spec import Again
+from supervisor.config.tasks import NewTask
+from supervisor.errors import SuperviseError
+from supervisor.journal.records import AttemptRecord, Invocation, RunRecord, TaskRecord, Terms
+
+#: Any other exception is a bug.
+USERS_ERRORS = SuperviseError, InvalidInput, OSError
 
 
 class _Command(msgspec.Struct, tag=True, kw_only=True):
@@ -54,7 +61,50 @@ class LandSaved(_Command):
         return Terms(self.checkout, self.invocation.check, self.force)
 
 
-AnyCommand = Decide | LandSaved
+class Add(_Command):
+    """Give the live run a task, or those of a file. Its `run` is empty."""
+
+    given: NewTask | None = None
+    file: str | None = None
+    #: The branch that the sender is on.
+    branch: str | None = None
+
+
+class StopTasks(_Command):
+    """Stop these tasks; or with none, all that are at work or have yet to start."""
+
+    tasks: list[str]
+
+
+class Send(_Command):
+    """Steer a task, or answer its question."""
+
+    task: str
+    text: str
+    allow: list[str] = []
+    #: If set, the start of the subject of the question that it answers.
+    subject: str | None = None
+
+
+class Retry(_Command):
+    task: str
+    text: str = ""
+    allow: list[str] = []
+    again: Again | None = None
+
+
+class SaveEdits(_Command):
+    """Make what a person left in `supervise open` the task's newest attempt."""
+
+    task: str
+    attempt: AttemptRecord
+    #: The commit that has the work, and its tree.
+    commit: str
+    tree: str
+
+
+TalkCommand = Add | StopTasks | Send | Retry | SaveEdits
+AnyCommand = Decide | LandSaved | TalkCommand
 
 
 class Answer(msgspec.Struct, tag=True):
@@ -68,4 +118,15 @@ class Answer(msgspec.Struct, tag=True):
     #: Why it was refused or failed, and what to do about that.
     error: str | None = None
     hint: str | None = None
+    #: The same, if the error is one or more mistakes in the user's input.
+    problems: list[Problem] = []
+    #: For a message: whether the child can get it without being stopped.
+    within_turn: bool = False
     time: float = msgspec.field(default_factory=time.time)
+
+    @classmethod
+    def refusal(cls, command: str, error: Exception) -> "Answer":
+        if not isinstance(error, USERS_ERRORS):
+            return cls(command, error=f"this is a bug in supervise: {error!r}", hint="please report it")
+        problems = error.problems if isinstance(error, InvalidInput) else []
+        return cls(command, error=str(error), hint=getattr(error, "hint", None), problems=problems)

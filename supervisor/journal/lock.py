@@ -10,6 +10,8 @@ from pathlib import Path
 from supervisor.errors import SuperviseError
 
 _PATIENCE = 0.5  # seconds; `holder` takes the lock for an instant
+#: Who holds the lock until a run has its id.
+STARTING = "a run that is starting"
 
 
 class Busy(SuperviseError):
@@ -18,20 +20,22 @@ class Busy(SuperviseError):
 
 class Lock:
     def __init__(self, descriptor: int) -> None:
-        self._descriptor = descriptor
+        #: A process that inherits it holds the lock too.
+        self.descriptor = descriptor
 
     def sign(self, name: str) -> None:
         """Tells others who holds it."""
-        os.ftruncate(self._descriptor, 0)
-        os.pwrite(self._descriptor, f"{name} (process {os.getpid()})".encode(), 0)
+        os.ftruncate(self.descriptor, 0)
+        os.pwrite(self.descriptor, f"{name} (process {os.getpid()})".encode(), 0)
 
 
 @contextlib.contextmanager
-def locked(folder: Path, name: str) -> Iterator[Lock]:
+def locked(folder: Path, name: str, inherited: int | None = None, waits: bool = True) -> Iterator[Lock]:
+    """`inherited` is the descriptor of a lock that the parent process took."""
     folder.mkdir(exist_ok=True)
-    descriptor = os.open(folder / "lock", os.O_RDWR | os.O_CREAT, 0o666)
+    descriptor = os.dup(inherited) if inherited else os.open(folder / "lock", os.O_RDWR | os.O_CREAT, 0o666)
     try:
-        deadline = time.monotonic() + _PATIENCE
+        deadline = time.monotonic() + _PATIENCE * waits
         while not _take(descriptor, fcntl.LOCK_EX):
             if time.monotonic() > deadline:
                 message = f"{_name(descriptor)} is at work in this repository"

@@ -1,11 +1,15 @@
 """Naming a log, and reading its end."""
 
+import contextlib
 import os
 import re
+from collections.abc import Iterator
 from pathlib import Path
 
 from supervisor.git.refs import ref_safe
 
+#: What the last run in the background wrote to standard error, as for a bug.
+BACKGROUND_LOG = "background.log"
 _WINDOW = 16_384
 _ESCAPES = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]")
 
@@ -35,3 +39,29 @@ def tail(log: Path, lines: int, width: int = 400) -> list[str]:
         return []
     rows = [row.rstrip() for row in re.split(r"[\r\n]", _ESCAPES.sub("", text)) if row.strip()]
     return [row if len(row) <= width else row[: width - 1] + "…" for row in rows[-lines:]]
+
+
+class GrowingLog:
+    """A reader of a log that is still being written. It begins near the end."""
+
+    def __init__(self, path: Path) -> None:
+        self.path, self._rest = path, b""
+        self._place = max(0, path.stat().st_size - _WINDOW) if path.exists() else 0
+
+    def new_lines(self, is_whole: bool) -> Iterator[str]:
+        """A line that has no end yet is kept back, unless it is long or the log `is_whole`."""
+        with contextlib.suppress(FileNotFoundError), self.path.open("rb") as file:
+            file.seek(self._place)
+            while data := file.read(_WINDOW):
+                self._place += len(data)
+                *lines, self._rest = re.split(rb"\r?\n|\r(?!\Z)", self._rest + data)
+                if len(self._rest) > _WINDOW:
+                    lines, self._rest = [*lines, self._rest], b""
+                yield from map(_plain, lines)
+        if is_whole and self._rest:
+            last, self._rest = self._rest, b""
+            yield _plain(last)
+
+
+def _plain(line: bytes) -> str:
+    return _ESCAPES.sub("", line.decode(errors="replace")).rstrip()

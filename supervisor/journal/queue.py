@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import msgspec
 
-from supervisor.journal.causes import KILLED, AnyCause, AwaitsPerson
+from supervisor.journal.causes import KILLED, AnyCause, AwaitsPerson, Stopped
 from supervisor.journal.lock import holder
 from supervisor.journal.records import Hold, RunRecord, TaskRecord
 from supervisor.journal.store import Journal
@@ -31,6 +31,8 @@ def waiting(journal: Journal) -> list[Waiting]:
 
 def cause_if_cut_short(task: TaskRecord, cause: AnyCause) -> AnyCause:
     """An approval that was never confirmed to its sender is withdrawn, so the work is in the queue again."""
+    if task.stopping:
+        return Stopped()
     return AwaitsPerson(f"awaits review again ({cause.reason})") if task.has_unconfirmed_approval else cause
 
 

@@ -7,11 +7,12 @@ import msgspec
 from boundary.ownership import OWNERSHIP_FILE
 from boundary.patterns import Pattern
 from boundary.verdict import ChangeKind, Rule, Scope
-from supervisor.config.spec import AgentSpec, BudgetSpec, Overlap
+from supervisor.config.spec import Again, AgentSpec, BudgetSpec, NotifySpec, Overlap
 from supervisor.config.tasks import Item, Task
 from supervisor.config.units import Dollars, Tokens
 from supervisor.git.refs import run_branch
 from supervisor.journal.causes import AnyCause, State, TurnedDown
+from supervisor.journal.measurements import TrafficRecord
 
 
 class ViolationRecord(msgspec.Struct):
@@ -40,72 +41,6 @@ class ScopeRecord(msgspec.Struct):
         return Scope(tuple(self.owners), paths, protect, self.exclusive, allow)
 
 
-class RequestRecord(msgspec.Struct):
-    """One try at the provider. It holds no credential and no body."""
-
-    task: str
-    attempt: int
-    #: When it went upstream, after `waited` seconds in the gateway.
-    time: float
-    waited: float
-    duration: float
-    #: None if no answer came.
-    status: int | None
-    api: str
-    model: str | None = None
-    request_bytes: int = 0
-    response_bytes: int = 0
-    #: Fresh input, apart from what the cache gave or took. None where the provider did not say.
-    input_tokens: int | None = None
-    cache_read_tokens: int | None = None
-    cache_write_tokens: int | None = None
-    output_tokens: int | None = None
-    cost_usd: float | None = None
-    #: Set for any failure, also one inside a 200.
-    error: str | None = None
-
-
-class TrafficRecord(msgspec.Struct):
-    """The sum of one attempt's requests."""
-
-    requests: int = 0
-    rate_limited: int = 0
-    #: Of the requests whose usage and price are known; None if there are none such.
-    tokens: int | None = None
-    cost_usd: float | None = None
-    #: How many answered requests those two leave out.
-    unmetered: int = 0
-    unpriced: int = 0
-    #: Wall time with a request upstream; and with one held by the gateway.
-    request_seconds: float = 0.0
-    held_seconds: float = 0.0
-    #: Why the last request failed, if it did, and whether trying again cannot help.
-    failure: str | None = None
-    hopeless: bool = False
-
-
-class LoadRecord(msgspec.Struct):
-    """A sample of the supervisor's whole process tree, and of the machine."""
-
-    time: float
-    children: int
-    processes: int
-    rss_bytes: int
-    #: Cores in use since the last sample, by the tree and by everything, of `cores`.
-    own_cpu: float
-    all_cpu: float
-    cores: int
-    available_bytes: int
-
-
-class JobsRecord(msgspec.Struct):
-    """A decision of `jobs: auto`."""
-
-    time: float
-    jobs: int
-    why: str
-
-
 class GateRecord(msgspec.Struct):
     command: str
     #: None if it passed.
@@ -115,10 +50,10 @@ class GateRecord(msgspec.Struct):
 
 
 class Hold(msgspec.Struct):
-    """One wait for a person: of finished work, or of an irreversible task before it starts."""
+    """One wait for a person: of finished work, of an irreversible task before it starts, or of a question."""
 
-    kind: Literal["result", "start"]
-    #: What exactly is decided on: the id of the work's tree, or a digest of the task.
+    kind: Literal["result", "start", "question"]
+    #: What exactly is decided on: the id of the work's tree, or a digest of the task or the question.
     subject: str
     attempt: int
     since: float
@@ -129,6 +64,21 @@ class Hold(msgspec.Struct):
     comment: str | None = None
 
 
+class Question(msgspec.Struct):
+    text: str
+    #: The patterns that the child asks to have in its scope.
+    paths: list[str] = []
+
+
+class Message(msgspec.Struct):
+    """What a person told a task."""
+
+    text: str
+    #: The question that it answers, and the patterns that it added to the scope.
+    answers: str | None = None
+    allowed: list[str] = []
+
+
 class Definition(msgspec.Struct, omit_defaults=True):
     """A task as it was given, so that it can go on when its file has changed. Its record has the scope."""
 
@@ -136,6 +86,7 @@ class Definition(msgspec.Struct, omit_defaults=True):
     agent: AgentSpec | None = None
     run: str | None = None
     needs: tuple[str, ...] = ()
+    after: tuple[str, ...] = ()
     timeout: float | None = None
     retries: int = 0
     gates: tuple[str, ...] = ()
@@ -143,6 +94,8 @@ class Definition(msgspec.Struct, omit_defaults=True):
     irreversible: bool = False
     merges: bool = False
     continues: bool = False
+    starts_afresh: bool = False
+    notify: NotifySpec | None = None
     message: str | None = None
     item: Item | None = None
     variables: tuple[tuple[str, str], ...] = ()
@@ -188,6 +141,12 @@ class WaitsRecord(msgspec.Struct):
     """Why a run's tasks wait, each list of reasons with the tasks that it is true of."""
 
     groups: list[tuple[list[Wait], list[str]]]
+
+
+class SeenRecord(msgspec.Struct):
+    """When `status` or `wait` last showed the end of a run that `add` started."""
+
+    time: float
 
 
 class ConversationRecord(msgspec.Struct, frozen=True):
@@ -241,6 +200,11 @@ class AttemptRecord(msgspec.Struct):
     summary: str | None = None
     #: That of the child's own last commit, in this attempt or in one that it goes on from.
     message: str | None = None
+    question: Question | None = None
+    #: How many of the task's messages its child got.
+    heard: int = 0
+    #: A person made it, with `supervise open`.
+    by_hand: bool = False
     violations: list[ViolationRecord] = []
     discarded: list[str] = []
     #: Changed paths that no commit can hold, and that `saved` therefore lacks.
@@ -283,6 +247,31 @@ class TaskRecord(msgspec.Struct):
     #: What a person asked of it has yet to take full effect. Any `--resume` takes it up, whatever its run.
     owed: bool = False
     terms: Terms = Terms()
+    #: It came by `supervise add`, so its `definition` is all that there is of it.
+    added: bool = False
+    messages: list[Message] = []
+    #: How its next attempt begins, if a person's word decides that.
+    next_start: Again | None = None
+    #: Its child has been told to stop.
+    stopping: bool = False
+    #: What keeps its commit off the branch.
+    obstacle: str | None = None
+
+    def describe(self, task: Task) -> None:
+        self.title, self.scope = task.title, ScopeRecord.of(task.scope)
+        self.is_agent, self.pool = task.agent is not None, task.pool
+        self.map = task.item.map if task.item else None
+
+    @property
+    def granted(self) -> list[str]:
+        """The patterns that a person has added to its scope."""
+        return [pattern for message in self.messages for pattern in message.allowed]
+
+    @property
+    def question(self) -> Question | None:
+        """The one that awaits an answer."""
+        is_asking = self.state == "held" and self.holds[-1].kind == "question"
+        return self.attempts[self.holds[-1].attempt - 1].question if is_asking else None
 
     @property
     def last(self) -> AttemptRecord | None:
@@ -313,7 +302,7 @@ class TaskRecord(msgspec.Struct):
     def attempt_to_continue(self) -> int | None:
         """The latest attempt that left work, or else whose child ran. Work that was turned down is not."""
         for attempt in reversed(self.attempts):
-            if type(attempt.cause) is TurnedDown:
+            if type(attempt.cause) is TurnedDown and self.next_start != "continue":
                 return None
             if attempt.has_work or attempt.undid_its_work or (attempt.ended and not attempt.continues):
                 return attempt.number
@@ -356,6 +345,10 @@ class Invocation(msgspec.Struct):
     #: Whether items whose output is there are done again.
     redo: bool = False
     wait: bool = False
+    #: `add` or `retry` started it. It has no file of tasks, and moves the branch as work passes.
+    by_add: bool = False
+    #: The task file whose other keys apply to such a run, if that is not tasks.yaml.
+    settings: str | None = None
 
     @property
     def has_own_branches(self) -> bool:
@@ -396,6 +389,11 @@ class RunRecord(msgspec.Struct):
     has_delivered: bool = False
     #: The tasks of other runs that it took up for a person, and that did not succeed.
     failed_guests: list[str] = []
+    #: The tasks of other runs that `retry` or `send` gave it, each after its run's id.
+    guests: list[tuple[str, str]] = []
+    #: The error that stopped it, and what to do about that.
+    error: str | None = None
+    hint: str | None = None
 
     @property
     def has_own_branches(self) -> bool:

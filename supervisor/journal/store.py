@@ -6,7 +6,7 @@ import shutil
 import sqlite3
 import threading
 import time
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import TypeVar
 
@@ -15,16 +15,9 @@ import msgspec
 from boundary.problems import suggest
 from supervisor.errors import SuperviseError
 from supervisor.journal.causes import State
-from supervisor.journal.commands import Answer, AnyCommand, Decide, LandSaved
-from supervisor.journal.records import (
-    CheckRecord,
-    JobsRecord,
-    LoadRecord,
-    RequestRecord,
-    RunRecord,
-    TaskRecord,
-    WaitsRecord,
-)
+from supervisor.journal.commands import Answer, AnyCommand
+from supervisor.journal.measurements import JobsRecord, LoadRecord, RequestRecord
+from supervisor.journal.records import CheckRecord, RunRecord, SeenRecord, TaskRecord, WaitsRecord
 from supervisor.journal.upgrade import with_causes
 
 T = TypeVar("T")
@@ -43,15 +36,20 @@ COMMIT;
 _WRITE_RUN = (
     "INSERT INTO runs (id, record) VALUES (?, ?) ON CONFLICT (id) DO UPDATE SET record = excluded.record"
 )
+#: It never takes the place of its answer, or it would be carried out twice.
+_WRITE_COMMAND = """
+INSERT INTO events SELECT ?1, ?2, ?3 WHERE NOT EXISTS (SELECT 1 FROM events WHERE run = ?1 AND kind = ?2)
+"""
 
 Measurement = CheckRecord | RequestRecord | LoadRecord | JobsRecord
-AnyRecord = RunRecord | TaskRecord | Measurement | WaitsRecord | AnyCommand | Answer
+AnyRecord = RunRecord | TaskRecord | Measurement | WaitsRecord | SeenRecord | AnyCommand | Answer
 _KINDS: dict[type, str] = {
     CheckRecord: "check",
     RequestRecord: "request",
     LoadRecord: "load",
     JobsRecord: "jobs",
     WaitsRecord: "waits",
+    SeenRecord: "seen",
 }
 #: In the table of events, commands go by this in place of a run, and by their ids in place of a kind.
 _COMMANDS = "(commands)"
@@ -77,8 +75,19 @@ class Journal:
             self._db.execute("PRAGMA synchronous = NORMAL")
             self._db.execute("PRAGMA checkpoint_fullfsync = ON")  # on macOS, fsync leaves the drive's cache
             if version == 0:
+                self._set_up()
+
+    def _set_up(self) -> None:
+        """Several senders may make the file at once, and SQLite does not wait its turn to change the mode."""
+        for tries_left in reversed(range(200)):
+            try:
                 self._db.execute("PRAGMA journal_mode = WAL")  # readers never hold up the run
-                self._db.executescript(_SCHEMA)
+                break
+            except sqlite3.OperationalError as error:
+                if error.sqlite_errorcode != sqlite3.SQLITE_BUSY or not tries_left:
+                    raise
+                time.sleep(0.01)
+        self._db.executescript(_SCHEMA)
 
     def close(self) -> None:
         with self._lock:
@@ -103,9 +112,12 @@ class Journal:
             yield
 
     def write(self, run: str, *records: AnyRecord) -> None:
+        self.write_all({run: records})
+
+    def write_all(self, by_run: Mapping[str, Sequence[AnyRecord]]) -> None:
         """All of them or none. An answer takes the place of its command."""
         with self._explained(), self._db:
-            for record in records:
+            for run, record in ((run, record) for run, records in by_run.items() for record in records):
                 # The standard encoder, since it can spell a file name that is not UTF-8.
                 text = json.dumps(msgspec.to_builtins(record))
                 if isinstance(record, RunRecord):
@@ -114,10 +126,10 @@ class Journal:
                     self._db.execute("REPLACE INTO tasks VALUES (?, ?, ?)", (run, record.position, text))
                 elif isinstance(record, Answer):
                     self._replace(_COMMANDS, record.command, text)
-                elif isinstance(record, Decide | LandSaved):
-                    self._replace(_COMMANDS, record.id, text)
-                elif isinstance(record, WaitsRecord):
-                    self._replace(run, _KINDS[WaitsRecord], text)
+                elif isinstance(record, AnyCommand):
+                    self._db.execute(_WRITE_COMMAND, (_COMMANDS, record.id, text))
+                elif isinstance(record, WaitsRecord | SeenRecord):
+                    self._replace(run, _KINDS[type(record)], text)
                 else:
                     self._db.execute("INSERT INTO events VALUES (?, ?, ?)", (run, _KINDS[type(record)], text))
 
@@ -133,6 +145,16 @@ class Journal:
     def runs(self) -> list[RunRecord]:
         """Newest first."""
         return self._read(RunRecord, "SELECT record FROM runs ORDER BY number DESC")
+
+    def last_run(self) -> RunRecord | None:
+        """The newest run of tasks. But those that `add` started do not hide an unfinished one."""
+        runs = [run for run in self.runs() if run.kind == "run"]
+        for run in runs:
+            if run.unfinished:
+                return run
+            if not run.invocation.by_add:
+                break
+        return runs[0] if runs else None
 
     def make_newest(self, run: str) -> None:
         with self._explained(), self._db:
@@ -152,6 +174,13 @@ class Journal:
     def owed(self) -> list[tuple[str, TaskRecord]]:
         """Likewise, the tasks on which a person's decision has yet to take effect."""
         return self._search('"owed": true')
+
+    def any_stopping(self) -> bool:
+        return bool(self._search('"stopping": true'))
+
+    def named(self, name: str) -> list[tuple[str, TaskRecord]]:
+        """Likewise, the tasks with this id."""
+        return [(run, task) for run, task in self._search(f'"id": {json.dumps(name)}') if task.id == name]
 
     def _search(self, *texts: str) -> list[tuple[str, TaskRecord]]:
         has_one = " OR ".join("instr(record, ?)" for _ in texts)
@@ -190,7 +219,9 @@ class Journal:
         """The newest run, or the one whose id is or ends with `name`."""
         runs = self.runs()
         if not runs:
-            raise SuperviseError("nothing has been run here yet", "start with `supervise run`")
+            raise SuperviseError(
+                "nothing has been run here yet", "start with `supervise add` or `supervise run`"
+            )
         for run in runs:
             if name is None or run.id == name or run.id.endswith(f"-{name}"):
                 return run

@@ -50,8 +50,11 @@ class Launcher:
 
     def start(self, command: Command, cwd: Path, confinement: Confinement | None = None) -> Process:
         environment = {**self._environment, "PWD": str(cwd), **command.env}
+        if command.programs:
+            environment["PATH"] = f"{command.programs}:{environment.get('PATH', os.defpath)}"
         order = self._order(command.argv, cwd, environment, confinement)
         order["private_folder"] = str(cwd) if self._private else None
+        order["terminal"] = command.terminal
         if command.on_mark:
             command.on_mark(order["mark"])
         with self._lock, open(command.stdin or os.devnull, "rb") as stdin:
@@ -59,7 +62,12 @@ class Launcher:
                 raise Interrupted
             process = LoggedProcess(command)
             try:
-                process.tree = self._launch(order, stdin.fileno(), process.sinks, is_command=True)
+                if command.streams:
+                    process.tree = self._keep(
+                        ProcessTree(self._send(order, command.streams), {}, order["mark"]), True
+                    )
+                else:
+                    process.tree = self._launch(order, stdin.fileno(), process.sinks, is_command=True)
             except BaseException:
                 process.close()
                 raise
@@ -170,6 +178,7 @@ class Launcher:
             "landlock": [str(path) for path in protect if method == "landlock"],
             "mark": mark,
             "private_folder": None,
+            "terminal": None,
         }
 
     def _launch(
@@ -185,7 +194,11 @@ class Launcher:
         finally:
             for writer in writers:
                 os.close(writer)
-        tree = ProcessTree(control, dict(zip(readers, sinks, strict=True)), order["mark"])
+        return self._keep(
+            ProcessTree(control, dict(zip(readers, sinks, strict=True)), order["mark"]), is_command
+        )
+
+    def _keep(self, tree: ProcessTree, is_command: bool) -> ProcessTree:
         with self._lock:
             self._trees = {old: flag for old, flag in self._trees.items() if not old.is_over}
             self._trees[tree] = is_command

@@ -40,3 +40,19 @@ def run_plain(
                 raise TimeoutError from None
             raise
     return Completed(process.returncode, stdout, stderr)
+
+
+def start_detached(argv: Sequence[str], cwd: Path, env: Mapping[str, str], log: Path, inherit: int) -> None:
+    """Starts a program that has no terminal, pipe or parent of ours. It gets the descriptor `inherit`."""
+    nothing = subprocess.DEVNULL
+    with log.open("wb") as errors:
+        subprocess.run(
+            ["/bin/sh", "-c", '"$@" &', "sh", *argv],
+            cwd=cwd,
+            env=env,
+            stdin=nothing,
+            stdout=nothing,
+            stderr=errors,
+            pass_fds=[inherit],
+            start_new_session=True,
+        )

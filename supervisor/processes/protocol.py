@@ -23,6 +23,11 @@ class Command:
     on_error_line: Callable[[str], None] | None = None
     #: Told, before the command starts, the mark by which its processes can be found.
     on_mark: Callable[[str], None] | None = None
+    #: A folder to put first on its PATH.
+    programs: Path | None = None
+    #: Its three standard streams, in place of `stdin` and the log; and the terminal that is to control it.
+    streams: Sequence[int] = ()
+    terminal: str | None = None
 
 
 def shell(script: str) -> list[str]:

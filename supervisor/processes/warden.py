@@ -47,15 +47,20 @@ def _run(order: "dict[str, Any]", control: socket.socket, streams: list[int]) ->
     os.environ["PATH"] = environment.get("PATH", os.defpath)  # where posix_spawnp looks
     adopts = is_init or kernel.adopt_orphans()
     watch = Watch(is_init) if adopts else _following()(order["mark"], order["private_folder"])
+    actions: list[Any] = [(os.POSIX_SPAWN_DUP2, stream, number) for number, stream in enumerate(streams)]
+    group: dict[str, Any] = {"setpgroup": 0}
+    if order["terminal"]:  # the first that a session's leader opens becomes its controlling terminal
+        actions.append((os.POSIX_SPAWN_OPEN, 0, order["terminal"], os.O_RDWR, 0))
+        group = {"setsid": True}
     try:
         watch.leader = os.posix_spawnp(
             argv[0],
             argv,
             environment,
-            file_actions=[(os.POSIX_SPAWN_DUP2, stream, number) for number, stream in enumerate(streams)],
-            setpgroup=0,
+            file_actions=actions,
             setsigdef=_ALL_SIGNALS,
             setsigmask=(),
+            **group,
         )
     except (OSError, ValueError) as error:
         cause = error.strerror if isinstance(error, OSError) else error

@@ -1,32 +1,29 @@
 """A run as it stands, for those who only look."""
 
+import contextlib
 import time
+from collections.abc import Container, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
 import msgspec
 
+from supervisor.errors import SuperviseError
 from supervisor.git.commits import commits_on
 from supervisor.git.repository import Repository
-from supervisor.journal.causes import SUCCEEDED, UNDER_WAY, Parked, Postponed
+from supervisor.journal.causes import OPEN, SUCCEEDED, UNDER_WAY, Parked, Postponed
 from supervisor.journal.lock import holder
+from supervisor.journal.measurements import JobsRecord, LoadRecord, RequestRecord, TrafficRecord
 from supervisor.journal.queue import after_a_kill
-from supervisor.journal.records import (
-    AttemptRecord,
-    JobsRecord,
-    LoadRecord,
-    RequestRecord,
-    RunRecord,
-    TaskRecord,
-    TrafficRecord,
-    Wait,
-    WaitsRecord,
-)
+from supervisor.journal.records import AttemptRecord, RunRecord, SeenRecord, TaskRecord, Wait, WaitsRecord
 from supervisor.journal.store import Journal
 from supervisor.reports import timing, usage
 from supervisor.reports.maps import maps_of
 from supervisor.reports.pools import PoolUse, uses
+
+#: The JSON of a repository in which nothing has been run.
+NO_RUN: dict[str, Any] = {"version": 1, "run": None, "tasks": []}
 
 
 @dataclass(frozen=True)
@@ -42,6 +39,20 @@ class Snapshot:
     repo: Repository | None = None
     #: Whether some supervisor is at work, which may have tasks of this run as its guests.
     is_served: bool = False
+    #: Tasks of other runs that are reported along with these, each run's as a snapshot of it.
+    guests: Sequence["Snapshot"] = ()
+
+    def only(self, names: Container[str]) -> "Snapshot":
+        return replace(self, tasks=[task for task in self.tasks if task.id in names], guests=())
+
+    @property
+    def everything(self) -> list[tuple["Snapshot", TaskRecord]]:
+        """Its tasks and its guests, each with the snapshot that has it."""
+        return [(part, task) for part in (self, *self.guests) for task in part.tasks]
+
+    @property
+    def was_killed(self) -> bool:
+        return self.run.state == "interrupted" and self.run.ended is None and self.run.kind == "run"
 
     @cached_property
     def delivered(self) -> set[str]:
@@ -59,11 +70,13 @@ class Snapshot:
 
     @cached_property
     def _open(self) -> set[str]:
-        return {task.id for task in self.tasks if task.state in {"pending", "held", *UNDER_WAY}}
+        return {task.id for task in self.tasks if task.state in OPEN}
 
     def waits_for(self, task: TaskRecord) -> list[Wait]:
         if task.state == "held":
-            return [Wait(None, "a person's decision")]
+            return [Wait(None, "a person's answer" if task.question else "a person's decision")]
+        if task.obstacle and task.id not in self.delivered:
+            return [Wait(None, task.obstacle)]
         said = self.waits.get(task.id, []) if task.state in ("pending", "checking") else []
         if task.state == "checking":
             return said or [Wait(None, task.reason or "the check")]
@@ -145,6 +158,7 @@ class Snapshot:
             "head": run.head,
             "target": run.target,
             "obstacle": run.obstacle,
+            "error": run.error,
             "check": run.check,
             "checks": run.checks,
             "started": run.started,
@@ -160,7 +174,7 @@ class Snapshot:
             "startup": self.startup and self.startup.document(),
             "pools": [pool.document() for pool in self.pools],
             "maps": [found.document() for found in maps_of(self.tasks).values()],
-            "tasks": [task_document(self, task) for task in self.tasks],
+            "tasks": [task_document(part, task) for part, task in self.everything],
         }
 
 
@@ -177,6 +191,24 @@ def snapshot(repo: Repository, journal: Journal, name: str | None = None) -> Sna
     return replace(stored, run=run, tasks=tasks, is_served=bool(live))
 
 
+def with_guests(repo: Repository, journal: Journal, name: str | None = None) -> Snapshot:
+    """A run, with the tasks of other runs that `retry` or `send` gave it."""
+    now, by_run = snapshot(repo, journal, name), dict[str, set[str]]()
+    for run, task in now.run.guests:
+        by_run.setdefault(run, set()).add(task)
+    kept = {run.id for run in journal.runs()} if by_run else set()
+    return replace(
+        now, guests=[snapshot(repo, journal, run).only(by_run[run]) for run in by_run if run in kept]
+    )
+
+
+def mark_seen(journal: Journal, run: RunRecord) -> None:
+    """Once the end of a run that `add` started has been shown, the next `add` starts another."""
+    if run.invocation.by_add and run.state == "finished":
+        with contextlib.suppress(SuperviseError):  # whoever only looks may have no right to write
+            journal.write(run.id, SeenRecord(run.ended or 0))
+
+
 def snapshot_of(repo: Repository, journal: Journal, run: RunRecord, tasks: list[TaskRecord]) -> Snapshot:
     requests, loads = journal.events(run.id, RequestRecord), journal.events(run.id, LoadRecord)
     groups = (group for record in journal.events(run.id, WaitsRecord) for group in record.groups)
@@ -189,6 +221,7 @@ def task_document(run: Snapshot, task: TaskRecord) -> dict[str, Any]:
     saved = task.last_saved
     return {
         "id": task.id,
+        "run": run.run.id,
         "map": task.map,
         "pool": task.pool,
         "state": task.state,
@@ -198,6 +231,8 @@ def task_document(run: Snapshot, task: TaskRecord) -> dict[str, Any]:
         "branch": task.branch,
         "delivered": task.id in run.delivered,
         "waits_for": [wait._asdict() for wait in run.waits_for(task)],
+        "question": task.question.text if task.question else None,
+        "asks_for": task.question.paths if task.question else [],
         "saved": saved.saved if saved else None,
         "summary": last.summary,
         "violations": [{"path": v.path, "change": v.change, "owner": v.owner} for v in last.violations],

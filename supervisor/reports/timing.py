@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from itertools import accumulate, pairwise
 from typing import NamedTuple
 
-from supervisor.journal.records import LoadRecord, RequestRecord, TaskRecord, TrafficRecord
+from supervisor.journal.measurements import LoadRecord, RequestRecord, TrafficRecord
+from supervisor.journal.records import TaskRecord
 from supervisor.reports.usage import by_attempt, is_rate_limited, known_sum
 
 _MOST_INTERVALS = 12
@@ -87,8 +88,8 @@ def split(task: TaskRecord, traffic: Sequence[TrafficRecord], now: float | None 
             requests = min(requests, child)
             held = min(held, child - requests)
     before, after = (
-        _spent((hold.since, hold.until or now or time.time()) for hold in task.holds if hold.kind == kind)
-        for kind in ("start", "result")
+        _spent((hold.since, hold.until or now or time.time()) for hold in task.holds if hold.kind in kinds)
+        for kinds in (["start"], ["result", "question"])
     )
     queued, landing = (
         _spent((a.queued, a.admitted) for a in attempts),

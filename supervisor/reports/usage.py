@@ -5,7 +5,8 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
-from supervisor.journal.records import RequestRecord, TaskRecord, TrafficRecord
+from supervisor.journal.measurements import RequestRecord, TrafficRecord
+from supervisor.journal.records import TaskRecord
 
 N = TypeVar("N", int, float)
 

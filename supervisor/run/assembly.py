@@ -4,9 +4,12 @@ import contextlib
 import os
 import queue
 import shutil
+import threading
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 from functools import cache, cached_property
+
+import msgspec
 
 from boundary.weave import NOBODY
 from supervisor.config.tasks import Task
@@ -16,18 +19,20 @@ from supervisor.git import preflight
 from supervisor.git.pins import Pins
 from supervisor.journal import causes
 from supervisor.journal.causes import FAILURES, SUCCEEDED
-from supervisor.journal.commands import AnyCommand
-from supervisor.journal.records import RequestRecord
+from supervisor.journal.commands import AnyCommand, Decide, LandSaved
+from supervisor.journal.measurements import RequestRecord
 from supervisor.processes.ports import Ports
 from supervisor.run.attempts import conversations
 from supervisor.run.attempts.attempt import Attempts
 from supervisor.run.attempts.child import Brief, Child, ChildTools
+from supervisor.run.attempts.control import Control
 from supervisor.run.attempts.gates import Gates
 from supervisor.run.executor import Executor, JobOutcome
 from supervisor.run.features.maps import Maps, is_done
+from supervisor.run.features.notify import Notifier, Notify, notify
 from supervisor.run.features.parking import ProviderTrouble
 from supervisor.run.features.pools import Breakers, QueueTimeouts
-from supervisor.run.features.review import Notify, Review, notify
+from supervisor.run.features.review import Review
 from supervisor.run.features.warm import Workers
 from supervisor.run.landing.checker import Checker
 from supervisor.run.landing.checks import Checks
@@ -38,13 +43,14 @@ from supervisor.run.landing.saved_work import SavedWork, target_of
 from supervisor.run.landing.stacking import Stacker
 from supervisor.run.loop import Loop
 from supervisor.run.machine import events
-from supervisor.run.machine.events import Event, Key, Noted, RunAttempt, StoredRun, Target
+from supervisor.run.machine.events import ArrivalGroup, Event, Key, Noted, RunAttempt, StoredRun, Target
 from supervisor.run.machine.state import Feature, MachineState
 from supervisor.run.observer import Observer
 from supervisor.run.scheduling.schedule import Schedule
 from supervisor.run.scheduling.slots import Slots
 from supervisor.run.session import Session
 from supervisor.run.stopper import Stopper
+from supervisor.run.talk_gathering import TalkGatherer
 from supervisor.run.workload import Assignment
 from supervisor.workspaces.choose import open_workspaces
 from supervisor.workspaces.places import scratch_dir
@@ -67,7 +73,9 @@ class Assembly:
         self._closing, self._warnings = contextlib.ExitStack(), list[str]()
         self._in_place = self._run.invocation.isolation == "shared"
         self._positions = cache(lambda run: {task.id: task.position for task in session.journal.tasks(run)})
-        self.lander = cache(self._lander)
+        self._landers, self._controls = cache(self._lander), dict[str, Control]()
+        #: Held while a part is made that is first needed by a job.
+        self._making = threading.RLock()
         self.gateway: Gateway | None = None
         schedule = Schedule(workload.tasks, ownership, workload.pools, workload.dependencies)
         self.state = MachineState(
@@ -75,12 +83,14 @@ class Assembly:
         )
         self.saved = SavedWork(self._repo, session.objects, session.journal, ownership)
         self.gatherer = Gatherer(self.saved, self.state, self.require_workspaces, self._can_run)
+        self._talk = TalkGatherer(self.gatherer, assignment, self._make_room)
 
     def _features(self) -> list[Feature]:
         tasks = self._stored.tasks.values()
         failed_before = {task.id for task in tasks if any(a.state in FAILURES for a in task.attempts)}
         pools, review = self._workload.pools, self._workload.review
         features = [ProviderTrouble(), Breakers(failed_before), QueueTimeouts(pools), Review(review)]
+        features.append(Notifier(self._workload.notify))
         if self._in_place and self._workload.tasks:
             from supervisor.planning.builds import build_directories  # it brings the manifest readers
             from supervisor.run.features.shared import WaveRules
@@ -101,7 +111,17 @@ class Assembly:
     def _can_run(self, task: Task) -> bool:
         if task.merges and self._in_place and self._workload.tasks:
             return False
-        return not (task.budget and self._workload.tasks and self._run.gateway == "off")
+        is_live = self._workload.tasks or self.state.run
+        return not (task.budget and is_live and self._run.gateway == "off")
+
+    def _make_room(self, group: ArrivalGroup) -> None:
+        """For tasks that are added."""
+        if group.target.per_task:
+            self.lander(group.target).require_room(arrival.id for arrival in group.arrivals)
+        self._maps.add(arrival.task for arrival in group.arrivals if arrival.task)
+        for arrival in group.arrivals:
+            if arrival.task and self.is_done(group.tip, arrival.task):
+                arrival.outcome = causes.NothingToLand("its output is already there")
 
     @cached_property
     def _signs(self) -> bool:
@@ -134,11 +154,17 @@ class Assembly:
         discard = self._ownership.discard
         return Gates(self.checker.workspaces, self._ports, self._repo.state_dir, discard, self._stopper)
 
+    def lander(self, target: Target) -> Lander:
+        with self._making:
+            return self._landers(target)
+
     def _lander(self, target: Target) -> Lander:
         def note(text: str) -> None:
             self._report(Noted(text, target))
 
         def rank(key: Key) -> int:
+            if key[0] == target.run == self._run.id and key[1] in self._stored.tasks:
+                return self._stored.tasks[key[1]].position
             return self._positions(key[0]).get(key[1], NOBODY) if key[0] == target.run else NOBODY
 
         session, ownership = self._session, self._ownership
@@ -152,10 +178,16 @@ class Assembly:
         return OwnBranches(target, stacker, checks, self._gates, self._report, session.journal.tasks, ids)
 
     def prepare_children(self, began: events.Began) -> None:
-        """All that can be found wrong is found here, before any child starts."""
+        """All that can be found wrong is found here, before any child starts.
+
+        But `add` must be answered at once, so its run leaves the workspaces to the first job.
+        """
         repo, run, workload = self._repo, self._run, self._workload
         unfinished = [a for a in began.group.arrivals if a.stored.tasks[a.id].state not in SUCCEEDED]
-        self.lander(began.group.target).require_room(arrival.id for arrival in unfinished)
+        if run.invocation.by_add:
+            _ = self._signs
+        else:
+            self.lander(began.group.target).require_room(arrival.id for arrival in unfinished)
         scratch, listeners = scratch_dir(repo), dict[str, Callable[[RequestRecord], None]]()
         self._closing.callback(shutil.rmtree, scratch, ignore_errors=True)
         conversations.tidy(repo, self._session.journal)  # a killed child's may lie in `scratch`
@@ -169,33 +201,32 @@ class Assembly:
                 spent,
             )
             self._closing.callback(lambda: self._warnings.extend(gateway.close()))
-        self._workers = Workers(repo, self.checker.workspaces, self._ownership.spec)
-        self._closing.callback(lambda: self._warnings.extend(self._workers.close()))
-        if any(task.agent and task.agent.acp for task in workload.tasks):
-            self._stopper.on_request(self._workers.interrupt)
-            began.group.notes += self._workers.prepare(began.group.tip)
+        if any(task.agent and task.agent.acp for task in workload.tasks) and not run.invocation.by_add:
+            _ = self._workers
         self._tools = ChildTools(
             repo, self._ownership, scratch, self._ports, self.gateway, listeners, self._report
         )
         self._maps = Maps(
             self._session.objects, workload, (a.task for a in unfinished if a.task and not a.outcome)
         )
-        self._attempts = Attempts(
-            self._session.objects,
-            self._ownership,
-            self._lease,
-            self._gates,
-            self._stopper,
-            repo,
-            self._report,
-        )
+
+    @cached_property
+    def _workers(self) -> Workers:
+        workers = Workers(self._repo, self.checker.workspaces, self._ownership.spec)
+        self._closing.callback(lambda: self._warnings.extend(workers.close()))
+        self._stopper.on_request(workers.interrupt)
+        for note in workers.prepare(self._run.head):
+            self._report(Noted(note))
+        return workers
 
     def _lease(self, job: RunAttempt, brief: Brief, request: Request) -> tuple[Workspace, Child]:
         if not (job.task.agent and job.task.agent.acp):
             return self.checker.workspaces.lease(request), Child(self._tools, job, brief)
         from supervisor.run.features.warm_child import WarmChild  # it brings asyncio and psutil
 
-        slot = self._workers.lease(job.task.agent.acp, request, (job.name, job.record.attempts[-1].continues))
+        with self._making:
+            workers = self._workers
+        slot = workers.lease(job.task.agent.acp, request, (job.name, job.record.attempts[-1].continues))
         return slot, WarmChild(self._tools, job, brief, slot)
 
     def _carry_out(self, job: events.Job) -> JobOutcome:
@@ -206,7 +237,12 @@ class Assembly:
                     attempt.base = self.lander(job.target).start_for(attempt.base, job.run.id, job.task.needs)
                 except NeedsConflict as conflict:
                     return events.AttemptEnded(None, causes.NotStarted(str(conflict)))
-                return self._attempts.run(job, self._maps.brief(job))
+                objects, gates = self._session.objects, self._gates
+                attempts = Attempts(
+                    objects, self._ownership, self._lease, gates, self._stopper, self._repo, self._report
+                )
+                brief = msgspec.structs.replace(self._maps.brief(job), control=self._controls[job.name])
+                return attempts.run(job, brief)
             case events.Land():
                 self.lander(job.target).land(job)
             case events.Deliver():
@@ -225,10 +261,16 @@ class Assembly:
         """Carries out the run, if one begins, and serves commands, until nothing is left to do."""
 
         def gather(command: AnyCommand) -> events.ArrivalGroup | None:
-            return self.gatherer.for_command(command) if serves(command) else None
+            if not serves(command):
+                return None
+            if isinstance(command, Decide | LandSaved):
+                return self.gatherer.for_command(command)
+            return self._talk.for_command(command)
 
         state, executor = self.state, Executor(self._carry_out, self._report)
-        loop = Loop(state, self._session.journal, self._inbox, executor, observer, self._stopper)
+        loop = Loop(
+            state, self._session.journal, self._inbox, executor, self._controls, observer, self._stopper
+        )
         sense = Slots(state, self._run, self.gateway).sense if began else tuple
         loop.run(began, gather, sense, self._last_words)
         if fault := state.fault:

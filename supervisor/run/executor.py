@@ -3,13 +3,11 @@
 from collections.abc import Callable
 from threading import Thread
 
-from boundary.problems import InvalidInput
-from supervisor.errors import Interrupted, SuperviseError
+from supervisor.errors import Interrupted
+from supervisor.journal.commands import USERS_ERRORS
 from supervisor.run.machine.events import AttemptEnded, Delivered, Fault, Job, JobEnded, Report, Stop
 
 JobOutcome = AttemptEnded | Delivered | None
-#: Any other exception is a bug.
-USERS_ERRORS = SuperviseError, InvalidInput, OSError
 
 
 class Executor:

@@ -7,15 +7,16 @@ from collections.abc import Callable, Iterable
 from supervisor.journal.commands import Answer, AnyCommand
 from supervisor.journal.records import TaskRecord, WaitsRecord
 from supervisor.journal.store import Journal
-from supervisor.run.executor import USERS_ERRORS, Executor
+from supervisor.run.attempts.control import Control
+from supervisor.run.executor import Executor
 from supervisor.run.machine import events
-from supervisor.run.machine.events import ArrivalGroup, Event, Job, Save, Show
+from supervisor.run.machine.events import ArrivalGroup, Event, Job, RunAttempt, Save, Show, ShowAdded, Steer
 from supervisor.run.machine.state import MachineState
 from supervisor.run.machine.step import step, waits
 from supervisor.run.observer import Observer
 from supervisor.run.stopper import Stopper
 
-_POLL = 0.1  # seconds between looks for commands, which come from other processes
+_POLL = 0.03  # seconds between looks for commands, which come from other processes
 #: Saying why each task waits may take one part in so many of the time.
 _WAITS_SHARE = 50
 _WAITS_CREDIT = 10.0  # seconds whose share can be saved up, so that a small run says it at every step
@@ -31,11 +32,13 @@ class Loop:
         journal: Journal,
         inbox: queue.SimpleQueue[Event],
         executor: Executor,
+        controls: dict[str, Control],
         observer: Observer,
         stopper: Stopper,
     ) -> None:
         self._state, self._journal, self._inbox = state, journal, inbox
         self._executor, self._observer, self._stopper = executor, observer, stopper
+        self._controls = controls
         self._served: set[str] = set()
         self._poll_at = self._waits_at = 0.0
         self._waits: dict[str, WaitsRecord] = {}
@@ -99,11 +102,19 @@ class Loop:
             observer.checking(event.what)
         elif isinstance(event, events.Checked):
             observer.checked(event.what, event.record)
+        elif isinstance(event, events.JobEnded) and isinstance(event.job, RunAttempt):
+            del self._controls[event.job.name]
         self._save(effect for effect in effects if isinstance(effect, Save))
         for effect in effects:
             match effect:
                 case Job():
+                    if isinstance(effect, RunAttempt):
+                        self._controls[effect.name] = Control()
                     self._executor.start(effect)
+                case Steer():
+                    self._controls[effect.name].steer(effect)
+                case ShowAdded(tasks):
+                    observer.added(tasks)
                 case Show(str(note)):
                     observer.noted(note)
                 case Show(TaskRecord() as task):
@@ -120,10 +131,7 @@ class Loop:
             try:
                 group = gather(command)
             except Exception as error:  # whatever is wrong with a command, the run goes on
-                answer = Answer(name, error=str(error), hint=getattr(error, "hint", None))
-                if not isinstance(error, USERS_ERRORS):
-                    answer.error = f"this is a bug in supervise: {error!r}"
-                self._journal.write(command.run, answer)
+                self._journal.write(command.run, Answer.refusal(name, error))
             else:
                 if group:
                     self._feed(events.Asked(command, group))
@@ -133,8 +141,8 @@ class Loop:
         batches = dict(saves)
         for run, found in self._changed_waits().items():
             batches.setdefault(run, []).append(found)
-        for run, records in batches.items():
-            self._journal.write(run, *records)
+        if batches:
+            self._journal.write_all(batches)
 
     def _changed_waits(self) -> dict[str, WaitsRecord]:
         state, now, worked = self._state, time.monotonic(), time.thread_time()

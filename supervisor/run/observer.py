@@ -9,6 +9,9 @@ class Observer:
     def began(self, run: RunRecord, tasks: list[TaskRecord]) -> None:
         """These records go on changing in place."""
 
+    def added(self, tasks: list[TaskRecord]) -> None:
+        """So do these."""
+
     def changed(self, task: TaskRecord) -> None:
         pass
 

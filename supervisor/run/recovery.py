@@ -23,7 +23,7 @@ from supervisor.run.machine.step import step
 from supervisor.run.scheduling.schedule import Schedule
 from supervisor.workspaces.choose import leftovers
 from supervisor.workspaces.places import Place
-from supervisor.workspaces.protocol import Leftover, WorkspaceGone
+from supervisor.workspaces.protocol import Leftover, WorkspaceGone, parse_label
 
 
 def tell_machine(journal: Journal, event: AboutStoredRun) -> None:
@@ -40,7 +40,7 @@ def recover(repo: Repository, objects: Objects, journal: Journal, adopt: bool = 
     """
 
     def is_ours(leftover: Leftover, place: Place) -> bool:
-        run = saving.parse_label(leftover.label)[0]
+        run = parse_label(leftover.label)[0]
         if not journal.tasks(run):
             return adopt and not place.common_dir.exists() and repo.lookup(leftover.commit) is not None
         # The repository was moved, unless it was copied and the original is still there.
@@ -49,7 +49,7 @@ def recover(repo: Repository, objects: Objects, journal: Journal, adopt: bool = 
 
     notes: list[str] = []
     for leftover in leftovers(repo, is_ours):
-        if adopt or journal.tasks(saving.parse_label(leftover.label)[0]):
+        if adopt or journal.tasks(parse_label(leftover.label)[0]):
             notes += _save(repo, objects, journal, leftover)
         else:
             whose = "the unfinished work of an earlier clone at this path"
@@ -71,7 +71,7 @@ def recover(repo: Repository, objects: Objects, journal: Journal, adopt: bool = 
 
 
 def _save(repo: Repository, objects: Objects, journal: Journal, leftover: Leftover) -> Iterator[str]:
-    run, number, name = saving.parse_label(leftover.label)
+    run, number, name = parse_label(leftover.label)
     known = next((task for task in journal.tasks(run) if task.id == name), None)
     task = known or TaskRecord(name, 0, "", ScopeRecord())
     attempt = copy.copy(next((a for a in task.attempts if a.number == number), AttemptRecord(number, "")))

@@ -4,6 +4,7 @@ import time
 
 from supervisor.git.refs import ROOT, delete_refs, list_refs
 from supervisor.git.repository import Repository
+from supervisor.journal.records import RunRecord
 from supervisor.journal.store import Journal
 from supervisor.run.attempts import conversations
 
@@ -20,8 +21,12 @@ def prune(repo: Repository, journal: Journal) -> int:
         held = {run for run, _ in (*journal.tasks_in("held"), *journal.owed())}
         old = [run for run in old if run.id not in held and not (run.unfinished and run.kind == "run")]
     for run in old:
-        delete_refs(repo.git, list_refs(repo.git, f"{ROOT}/{run.id}"))
-        journal.forget(run.id)
+        forget(repo, journal, run)
     if old:
         conversations.tidy(repo, journal)
     return len(old)
+
+
+def forget(repo: Repository, journal: Journal, run: RunRecord) -> None:
+    delete_refs(repo.git, list_refs(repo.git, f"{ROOT}/{run.id}"))
+    journal.forget(run.id)

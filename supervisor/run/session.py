@@ -22,11 +22,13 @@ class Session(NamedTuple):
 
 
 @contextlib.contextmanager
-def open_session(repo: Repository, name: str, adopt: bool = False) -> Iterator[Session]:
+def open_session(
+    repo: Repository, name: str, adopt: bool = False, inherited: int | None = None
+) -> Iterator[Session]:
     """Takes the lock, and saves whatever earlier runs left behind. For `adopt`, see `recover`."""
     refuse_children(repo)
     with (
-        locked(repo.state_dir, name) as lock,
+        locked(repo.state_dir, name, inherited) as lock,
         contextlib.closing(Journal(repo.state_dir, create=True)) as journal,
         contextlib.closing(Objects(repo.git)) as objects,
     ):

@@ -14,6 +14,7 @@ from supervisor.git.commits import commits_between
 from supervisor.git.preflight import require_head
 from supervisor.git.refs import run_branch
 from supervisor.git.repository import Repository
+from supervisor.journal.lock import STARTING
 from supervisor.journal.queue import waiting
 from supervisor.journal.records import Invocation, RunRecord
 from supervisor.journal.store import Journal
@@ -48,15 +49,15 @@ def start_run(
 ) -> Snapshot:
     """`named` is the run to resume, if the user has said which."""
     fork_server.start_early()
-    with open_session(repo, "a run that is starting") as session:
+    with open_session(repo, STARTING) as session:
         journal, notes = session.journal, session.notes
         runs = [run for run in journal.runs() if run.kind == "run"]
-        last = runs[0] if runs else None
+        last = journal.last_run()
         resumed = _to_resume(journal, runs, asked, named) if mode == "resume" else None
         invocation = _merged(resumed, asked) if resumed else with_default_file(repo, asked)
         if not invocation.branch:
             require_head(repo)  # before the owners are found to be missing for that very reason
-        assignment = load(repo, invocation)
+        assignment = load(repo, invocation, journal.tasks(resumed.id) if resumed else ())
         if last and last.unfinished and mode == "plain":
             hint = "take it up with `supervise run --resume`, or start over with `supervise run --fresh`"
             raise SuperviseError(f"run {last.id} was {last.state}", hint)
@@ -69,11 +70,11 @@ def start_run(
             notes.append(f"work of earlier runs still awaits `supervise review`: {abridged(earlier)}")
         invocation.redo |= mode == "fresh"
         run.invocation = invocation
-        if resumed and resumed is not last:
+        if resumed and resumed is not runs[0]:
             journal.make_newest(run.id)
         stored = enrol(session, run, assignment)
         with contextlib.closing(Assembly(session, stored, assignment, stopper)) as assembly:
-            began = take_up(session, assembly, stored, assignment, with_owed=mode == "resume")
+            began = take_up(session, assembly, stored, assignment, "resumed" if mode == "resume" else "new")
             if mode != "resume":  # only now is the run sure to start
                 began.group.notes += _supersede(journal, stored)
             assembly.work(observer, began)
@@ -116,9 +117,8 @@ def _to_resume(
         if run := next((run for run in runs if run.id == name and run.state != "abandoned"), None):
             return run
         raise SuperviseError(f"run {name} cannot be resumed", "land its saved work with `supervise land`")
-    if runs and (runs[0].unfinished or not (asked.file or asked.tasks)):
-        found: RunRecord | None = runs[0]
-    else:
+    found = journal.last_run()
+    if found and not found.unfinished and (asked.file or asked.tasks):
         found = next((run for run in runs if _has_same_tasks(run, asked)), None)
     return found if found and found.state != "abandoned" else None
 

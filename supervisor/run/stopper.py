@@ -1,6 +1,7 @@
 """The request to stop, as it travels from a signal handler to every thread."""
 
 import queue
+import signal
 import threading
 from collections.abc import Callable
 
@@ -31,3 +32,11 @@ class Stopper:
         while self._wake.get():
             for callback in self._callbacks:
                 callback()
+
+
+def stop_on_any_signal() -> Stopper:
+    """For a command that has nothing to say about it. Call it from the main thread."""
+    stopper = Stopper()
+    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        signal.signal(number, lambda *_: stopper.request())
+    return stopper

@@ -1,5 +1,7 @@
 """What the journal and the refs say of each task as a run begins. For a new run, that is nothing."""
 
+from typing import Literal
+
 from boundary.words import abridged
 from supervisor.errors import SuperviseError
 from supervisor.git.branches import drop_branch
@@ -35,14 +37,17 @@ def enrol(session: Session, run: RunRecord, assignment: Assignment) -> StoredRun
     stored = up_to_date(session.repo, session.journal, run)
     for task in assignment.workload.tasks:
         record = stored.tasks.setdefault(task.id, TaskRecord(task.id, len(stored.tasks), "", ScopeRecord()))
-        record.title, record.scope = task.title, ScopeRecord.of(task.scope)
-        record.is_agent, record.pool = task.agent is not None, task.pool
-        record.map = task.item.map if task.item else None
+        record.describe(task)
     return stored
 
 
+#: A `resumed` run does again what failed, and takes up all that is owed. One that is `reopened` for a command
+#: goes on only with what it had yet to finish.
+Start = Literal["new", "resumed", "reopened"]
+
+
 def take_up(
-    session: Session, assembly: Assembly, stored: StoredRun, assignment: Assignment, with_owed: bool
+    session: Session, assembly: Assembly, stored: StoredRun, assignment: Assignment, start: Start
 ) -> Began:
     (run, records), tasks = stored, assignment.workload.tasks
     target = target_of(run, assignment.ownership.spec.check)
@@ -68,7 +73,11 @@ def take_up(
         needs = tuple(need for need in task.needs if need in wanted)
         arrival = Arrival(stored, task.id, task)
         # Work that rests on a task which is to run again is done again too.
-        if task.id in kept and all(need in kept or records[need].state in causes.SUCCEEDED for need in needs):
+        if _rests(run, records[task.id], start):
+            arrival.rests = True
+        elif task.id in kept and all(
+            need in kept or records[need].state in causes.SUCCEEDED for need in needs
+        ):
             arrival = assembly.saved.arrival(stored, records[task.id], task, with_work=True)
         elif task.id in stranded:
             arrival = assembly.saved.landed_before(stored, records[task.id])
@@ -81,10 +90,12 @@ def take_up(
         to_run = [
             a.task
             for a in arrivals
-            if a.task and not a.outcome and records[a.id].state not in causes.SUCCEEDED
+            if a.task and not a.outcome and not a.rests and records[a.id].state not in causes.SUCCEEDED
         ]
         notes += overlap_advice(to_run, assignment.workload, assignment.ownership, run.jobs)
-    owed, decided = [], session.journal.owed() if with_owed else []
+    owed, decided = [], session.journal.owed() if start != "new" else []
+    if start == "reopened":
+        decided = [(name, record) for name, record in decided if (name, record.id) in run.guests]
     for name, record in decided:
         if (name != run.id or record.id not in wanted) and (name, record.id) not in dict(undelivered):
             theirs = _known(session, known, session.journal.find_run(name))
@@ -98,6 +109,14 @@ def take_up(
     assembly.prepare_children(began)
     set_ref(session.repo.git, target.ref, tip)
     return began
+
+
+def _rests(run: RunRecord, record: TaskRecord, start: Start) -> bool:
+    if record.question:
+        return True
+    if isinstance(record.cause, causes.Stopped):  # a kill must not undo a `stop`
+        return start == "reopened" or run.state != "finished"
+    return start == "reopened" and record.state in (*causes.FAILURES, "skipped") and not record.owed
 
 
 def _contenders(assembly: Assembly, group: ArrivalGroup) -> list[tuple[Result, tuple[Key, ...]]]:

@@ -1,22 +1,22 @@
 """From how a run was asked for to its ownership and tasks, with every mistake found at once."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
-from boundary.ownership import Ownership
+from boundary.ownership import TASKS_FILE, Ownership
 from boundary.problems import InvalidInput, Problem, suggest
 from boundary.text import MAX_BYTES
 from supervisor.agents.registry import PRESETS, obstacle
 from supervisor.config.inline import inline_tasks
 from supervisor.config.surroundings import Surroundings
-from supervisor.config.task_file import read_tasks
+from supervisor.config.task_file import Settings, read_settings, read_tasks
 from supervisor.config.tasks import Task, Workload
 from supervisor.git.ignored import ignored_among, untracked_among
 from supervisor.git.repository import Repository
-from supervisor.journal.records import Invocation, PoolRecord, RunRecord
+from supervisor.journal.records import Invocation, PoolRecord, RunRecord, TaskRecord
 from supervisor.planning.policy import load_ownership
 from supervisor.run.features.map_items import files_matching
 
@@ -41,7 +41,31 @@ class Assignment:
         }
 
 
-def load(repo: Repository, invocation: Invocation) -> Assignment:
+def surroundings(repo: Repository, ownership: Ownership | None) -> Surroundings:
+    return Surroundings(
+        ownership,
+        PRESETS,
+        partial(obstacle, root=repo.root),
+        lambda path: os.path.lexists(repo.root / path),
+        partial(files_matching, repo.root),
+        partial(ignored_among, repo),
+        partial(untracked_among, repo),
+    )
+
+
+def load_settings(
+    repo: Repository, file: str | None, around: Surroundings, problems: list[Problem]
+) -> Settings:
+    """Those of `file`; else of the repository's tasks.yaml, if it has one."""
+    for path in filter(None, (file, str(repo.root / TASKS_FILE))):
+        if os.path.isfile(path):
+            shown = repo.relative(Path(path)) or path
+            return read_settings(_read(path, shown), shown, around, problems)
+    return Settings()
+
+
+def load(repo: Repository, invocation: Invocation, earlier: Iterable[TaskRecord] = ()) -> Assignment:
+    """`earlier` are the records of a run that is taken up again, with what `add` and `send` gave it."""
     problems: list[Problem] = []
     ownership, workload, warnings = None, Workload(()), []
     try:
@@ -51,22 +75,25 @@ def load(repo: Repository, invocation: Invocation) -> Assignment:
             warnings.append(f"there is no ownership.yaml, so the owners are {owners}")
     except InvalidInput as error:
         problems += error.problems
-    around = Surroundings(
-        ownership,
-        PRESETS,
-        partial(obstacle, root=repo.root),
-        lambda path: os.path.lexists(repo.root / path),
-        partial(files_matching, repo.root),
-        partial(ignored_among, repo),
-        partial(untracked_among, repo),
-    )
+    around = surroundings(repo, ownership)
     task_file = repo.relative(Path(invocation.file)) if invocation.file else None
     try:
         if invocation.file:
             shown = task_file or invocation.file
             workload = read_tasks(_read(invocation.file, shown), shown, around, problems)
-        else:
+        elif invocation.tasks or not invocation.by_add:
             workload = inline_tasks(invocation.tasks, invocation.agent, around, problems)
+        else:
+            workload = load_settings(repo, invocation.settings, around, problems).workload
+            task_file = TASKS_FILE  # even if there is none, since the next run would read it
+        tasks = {task.id: task for task in workload.tasks}
+        for record in earlier:
+            if record.added and record.definition and ownership:
+                task = record.definition.load(record.id, record.scope.load().within(ownership))
+                tasks[task.id] = replace(task, pool=record.pool if record.pool in workload.pools else None)
+            elif record.id in tasks:
+                tasks[record.id] = tasks[record.id].allowing(record.granted)
+        workload = replace(workload, tasks=tuple(tasks.values()))
         workload = _as_invoked(_select(workload, invocation.only, problems), invocation, problems)
     except InvalidInput as error:
         problems += error.problems

@@ -19,9 +19,11 @@ from supervisor.workspaces.overlay import (
     remove_overlays,
 )
 from supervisor.workspaces.places import Place, all_places, record_owner, shared_marker, workspaces_dir
-from supervisor.workspaces.protocol import Leftover, Workspaces
+from supervisor.workspaces.protocol import Changes, Leftover, Workspaces
 
 __all__ = ["leftovers", "open_workspaces", "overlay_obstacle", "remove_workspaces", "workspaces_dir"]
+
+_LOOKS = 3
 
 
 def open_workspaces(
@@ -77,6 +79,16 @@ def leftovers(
     return found
 
 
+def work_so_far(repo: Repository, label: str) -> Changes | None:
+    """Reads a workspace in which a child may be at work, and so needs no lock. None if it is gone."""
+    for _ in range(_LOOKS):
+        with contextlib.suppress(SuperviseError, OSError):  # a file went away while it was read
+            places = (place for place in all_places(repo) if place.common_dir == repo.common_dir)
+            held = (it for place in places for it in _held_in(repo, place, even_live=True))
+            return next((it.collect() for it in held if it.label == label), None)
+    return None
+
+
 def remove_workspaces(repo: Repository) -> int:
     """Removes the workspaces of this checkout, and of any that is gone.
 
@@ -103,9 +115,9 @@ def remove_workspaces(repo: Repository) -> int:
     return kept
 
 
-def _held_in(repo: Repository, place: Place) -> list[Leftover]:
+def _held_in(repo: Repository, place: Place, even_live: bool = False) -> list[Leftover]:
     def listed(checkout: Repository) -> list[Leftover]:
-        held: list[Leftover] = [*overlay_leftovers(checkout, place)]
+        held: list[Leftover] = [*overlay_leftovers(checkout, place, even_live)]
         if (place.folder / "copy").exists():
             from supervisor.workspaces.copy import copy_leftovers
 

@@ -2,6 +2,7 @@
 
 import contextlib
 import errno
+import fcntl
 import json
 import os
 import shutil
@@ -45,3 +46,20 @@ def load_json(path: Path) -> Any:
     with contextlib.suppress(FileNotFoundError, NotADirectoryError, ValueError):
         return json.loads(path.read_text())
     return None
+
+
+def try_lock(folder: Path) -> int | None:
+    """A descriptor that holds the lock until it is closed. None if somebody else has it."""
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError:
+        os.close(descriptor)
+        return None
+    return descriptor
+
+
+def is_locked(folder: Path) -> bool:
+    if (descriptor := try_lock(folder)) is not None:
+        os.close(descriptor)
+    return descriptor is None

@@ -10,10 +10,11 @@ from typing import NamedTuple
 from supervisor.errors import SuperviseError
 from supervisor.git.repository import Repository
 from supervisor.processes.confinement import Bind
-from supervisor.workspaces.files import load_json, save_json
+from supervisor.workspaces.files import is_locked, load_json, save_json
 
 VARIABLE = "SUPERVISE_WORKSPACES"
 _OWNER = "checkout.json"
+_SPARE = "-spare"
 
 
 class Place(NamedTuple):
@@ -57,10 +58,12 @@ def record_owner(repo: Repository) -> None:
 
 
 def all_places(repo: Repository) -> Iterator[Place]:
-    """The folders of workspaces of every checkout of this user's."""
+    """The folders of workspaces of every checkout of this user's, but for spare ones that are in use."""
     for home in _homes():
         for folder in sorted(home.glob("*")) if os.access(home, os.R_OK | os.X_OK) else ():
             with contextlib.suppress(OSError):  # it may be another user's
+                if _SPARE in folder.name and is_locked(folder):
+                    continue
                 if folder.name == _name(repo):
                     yield Place(folder, repo.root, repo.common_dir)
                 elif owner := load_json(folder / _OWNER):
@@ -74,7 +77,8 @@ def guard(scratch: Path, *own: Path) -> list[Bind]:
 
 
 def _name(repo: Repository) -> str:
-    return hashlib.sha256(os.fsencode(repo.root)).hexdigest()[:16]
+    name = hashlib.sha256(os.fsencode(repo.root)).hexdigest()[:16]
+    return f"{name}{_SPARE}{repo.spare}" if repo.spare else name
 
 
 def _homes() -> list[Path]:

@@ -1,6 +1,6 @@
 """What every kind of workspace provides."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol
@@ -112,6 +112,9 @@ class Workspaces(Protocol):
     def lease(self, request: Request) -> Workspace:
         """A workspace that holds the commit and the user's ignored files, just after `setup`."""
 
+    def hide(self, paths: Iterable[str]) -> None:
+        """These are about to appear in the checkout, and must not show in any workspace."""
+
     def interrupt(self) -> None:
         """Stops every command. From now on `lease` and `start` raise Interrupted; `collect` still works."""
 
@@ -132,3 +135,13 @@ class Leftover(Protocol):
     def collect(self) -> Changes: ...
 
     def release(self) -> None: ...
+
+
+def work_label(run: str, attempt: int, task: str) -> str:
+    """Names a workspace by the work that it holds."""
+    return f"{run} {attempt} {task}"
+
+
+def parse_label(text: str) -> tuple[str, int, str]:
+    run, attempt, task = text.split(" ", 2)
+    return run, int(attempt), task

@@ -2,7 +2,8 @@
 
 from supervisor.dashboard.overview import traffic
 from supervisor.dashboard.spans import spans
-from supervisor.journal.records import AttemptRecord, Hold, RequestRecord, ScopeRecord, TaskRecord
+from supervisor.journal.measurements import RequestRecord
+from supervisor.journal.records import AttemptRecord, Hold, ScopeRecord, TaskRecord
 
 
 def record(state, holds=(), **times):

@@ -3,7 +3,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from supervisor.config.spec import BudgetSpec
-from supervisor.journal.records import TrafficRecord
+from supervisor.journal.measurements import TrafficRecord
 from tests.gateway.provider import TOKENS, ask, stream
 from tests.gateway.rig import url
 

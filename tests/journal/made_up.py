@@ -1,14 +1,7 @@
 """Records of runs that never took place, so that times are exact."""
 
-from supervisor.journal.records import (
-    AttemptRecord,
-    Invocation,
-    LoadRecord,
-    RequestRecord,
-    RunRecord,
-    ScopeRecord,
-    TaskRecord,
-)
+from supervisor.journal.measurements import LoadRecord, RequestRecord
+from supervisor.journal.records import AttemptRecord, Invocation, RunRecord, ScopeRecord, TaskRecord
 from supervisor.reports.snapshot import Snapshot
 
 T0 = 1_000_000.0

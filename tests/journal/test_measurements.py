@@ -4,7 +4,7 @@ import pytest
 
 from supervisor.cli.render.report_text import measurements
 from supervisor.cli.render.traffic_text import summary
-from supervisor.journal.records import JobsRecord, TrafficRecord
+from supervisor.journal.measurements import JobsRecord, TrafficRecord
 from tests.journal.made_up import T0, attempt, load, request, run, task, text
 
 

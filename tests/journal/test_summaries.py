@@ -4,8 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from supervisor.cli.commands import status
-from supervisor.cli.render import map_text, pool_text, report_text
+from supervisor.cli.render import map_text, pool_text, report_text, status_text
 from supervisor.cli.render.map_progress import MapProgress
 from supervisor.journal.records import PoolRecord, ScopeRecord
 from supervisor.reports.maps import Map
@@ -31,7 +30,7 @@ def test_a_thousand_items_take_a_few_lines_and_the_json_keeps_them_all():
     items += [item(n, state="unchanged") for n in range(41, 100)]
     items += [item(n, attempt(discarded=["lock"])) for n in range(100, 1000)]
     snapshot = run([*items, task("index", attempt())])
-    assert text(status.lines(snapshot, 80)).splitlines()[1:9] == [
+    assert text(status_text.lines(snapshot, 80)).splitlines()[1:9] == [
         "✗ notes  1,000 items: 59 already done, 900 landed, 41 failed",
         "    40 failed: did not write {output}",
         "      scans/0.pdf, scans/1.pdf, scans/2.pdf and 37 more",

@@ -15,7 +15,7 @@ from supervisor.journal.store import Journal
 
 fatal, when = int(sys.argv.pop(1)), sys.argv.pop(1)
 writes, written = 0, {}
-write = Journal.write
+write = Journal.write_all
 
 
 def is_news(run, record):
@@ -27,17 +27,17 @@ def is_news(run, record):
     return isinstance(record, RunRecord | AnyCommand | Answer)
 
 
-def write_and_die(journal, run, *records):
+def write_and_die(journal, by_run):
     global writes
-    counts = bool([record for record in records if is_news(run, record)])
+    counts = bool([record for run, records in by_run.items() for record in records if is_news(run, record)])
     writes += counts
     is_last = counts and writes == fatal
     if not (is_last and when == "before"):
-        write(journal, run, *records)
+        write(journal, by_run)
     if is_last:
         os.kill(os.getpid(), signal.SIGKILL)
 
 
-Journal.write = write_and_die
+Journal.write_all = write_and_die
 atexit.register(lambda: print(writes, flush=True))
 main()

@@ -1,6 +1,6 @@
 """`jobs: auto`"""
 
-from supervisor.journal.records import LoadRecord
+from supervisor.journal.measurements import LoadRecord
 from supervisor.run.scheduling.auto_jobs import MOST_JOBS, AutoJobs
 from tests.run.project import await_signal, signal, task
 

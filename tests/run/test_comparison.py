@@ -5,7 +5,7 @@ import pytest
 from supervisor.cli.render import compare_text
 from supervisor.compare.analysis import Spread, compare
 from supervisor.compare.trials import Design
-from supervisor.journal.records import TrafficRecord
+from supervisor.journal.measurements import TrafficRecord
 from tests.journal.made_up import attempt, load, request, run, task, text
 
 

@@ -38,7 +38,7 @@ def _reason(denied: dict[str, str], root: str) -> str:
     if not all(map(os.path.isabs, denied)):
         text += (
             " One change outside your scope, by any means, gets all of your work rejected. Stay within the"
-            " scope that your prompt gives; if the task cannot be done there, say why. Throwaway files belong"
-            " in the temporary folder."
+            " scope that your prompt gives; if the task needs more, use `supervise ask`. Throwaway files"
+            " belong in the temporary folder."
         )
     return text.encode(errors="backslashreplace").decode()

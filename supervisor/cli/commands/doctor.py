@@ -17,7 +17,7 @@ from supervisor.git.repository import Repository
 _MARKS = {"ok": ("✓", "green"), "warning": ("!", "yellow"), "error": ("✗", "red")}
 
 
-AgentOption = Annotated[
+TrialOption = Annotated[
     str | None,
     typer.Option("--agent", metavar="NAME", help="Also try one request with this agent, at its usual price."),
 ]
@@ -29,7 +29,7 @@ QuickOption = Annotated[
 
 
 def command(
-    agent: AgentOption = None,
+    agent: TrialOption = None,
     isolation: IsolationOption = None,
     quick: QuickOption = False,
     as_json: JsonOption = False,

@@ -5,11 +5,10 @@ from typing import Annotated
 import typer
 
 from supervisor.cli.options import JsonOption
-from supervisor.cli.render import map_text, outcomes, report_text
+from supervisor.cli.render import closing, map_text, outcomes, report_text
 from supervisor.cli.render.output import print_json, say
 from supervisor.git.repository import Repository
 from supervisor.journal.store import Journal
-from supervisor.reports.maps import Map, folded
 from supervisor.reports.snapshot import snapshot
 
 
@@ -27,11 +26,7 @@ def command(
     lines = [*outcomes.opening(outcome.run, outcome.tasks), []]
     if outcome.run.kind == "compare":
         lines.insert(-1, [("One run of a comparison: its work landed on no branch.", "yellow")])
-    for entry in folded(outcome.tasks):
-        if isinstance(entry, Map):
-            lines += map_text.account(entry, journal.folder)
-        else:
-            lines += outcomes.account(entry, journal.folder)
+    lines += map_text.accounts(outcome.tasks, journal.folder)
     lines += ([("note: ", "yellow"), note] for note in outcome.run.notes)
-    for line in (*lines, *report_text.measurements(outcome), [], *outcomes.closing(outcome)):
+    for line in (*lines, *report_text.measurements(outcome), [], *closing.lines(outcome)):
         say(*line)

@@ -28,6 +28,12 @@ from supervisor.run.stopper import Stopper
 
 command = typer.Typer(rich_markup_mode=None)
 
+_ANSWERS = ("approve", "reject", "skip", "quit")
+_PROMPTS = {
+    "reject": "Comment for its next attempt, or nothing: ",
+    "type": "Your answer, which grants no path: ",
+}
+
 TreeOption = Annotated[
     str | None, typer.Option("--tree", metavar="ID", help="Refuse unless this is still what is held.")
 ]
@@ -44,11 +50,14 @@ def walk(context: typer.Context) -> None:
         item = queue[0]
         seen.add((item.run.id, item.task.id, item.hold.since))
         review_text.present(repo, journal, item, len(queue) - 1)
-        answer = _ask("[a]pprove, [r]eject, [s]kip or [q]uit? ", ("approve", "reject", "skip", "quit"))
+        if item.task.question:
+            answer = _ask("[a]pprove, [t]ype an answer, [r]eject, [s]kip or [q]uit? ", ("type", *_ANSWERS))
+        else:
+            answer = _ask("[a]pprove, [r]eject, [s]kip or [q]uit? ", _ANSWERS)
         if answer == "quit":
             break
-        if answer != "skip":
-            comment = _read("Comment for its next attempt, or nothing: ") if answer == "reject" else None
+        comment = _read(_PROMPTS[answer]) if answer in _PROMPTS else None
+        if answer != "skip" and (comment or answer != "type"):
             ok &= _decide(repo, item, answer == "approve", item.hold.subject, comment, Stopper())
         say()
     left = len(waiting(journal))
@@ -83,7 +92,7 @@ def list_queue(as_json: JsonOption = False) -> None:
     queue = waiting(journal)
     if as_json:
         runs = {run: snapshot(repo, journal, run) for run in {item.run.id for item in queue}}
-        tasks = [task_document(runs[run.id], task) | {"run": run.id} for run, task, _ in queue]
+        tasks = [task_document(runs[run.id], task) for run, task, _ in queue]
         print_json({"version": 1, "tasks": tasks})
         return
     for item in queue:
@@ -97,7 +106,7 @@ def approve(
     run: RunOption = None,
     tree: TreeOption = None,
 ) -> None:
-    """Approve held work, which is then checked and landed; or let an irreversible task start."""
+    """Approve held work, which is then checked and landed; an irreversible start; or what a task asks for."""
     repo = Repository.find()
     items = [item for name in dict.fromkeys(names) for item in _named(repo, name, run, tree)]
     if len(items) > 1 and (starts := [item.task.id for item in items if item.hold.kind == "start"]):

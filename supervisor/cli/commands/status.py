@@ -1,65 +1,79 @@
 """`supervise status`"""
 
+import contextlib
 import shutil
+import sys
+import time
 from collections.abc import Iterator
-from functools import partial
+from typing import Annotated
+
+import typer
 
 from supervisor.cli.options import JsonOption
-from supervisor.cli.render import map_text, outcomes, pool_text
+from supervisor.cli.render import outcomes, status_text
 from supervisor.cli.render.outcomes import Line
-from supervisor.cli.render.output import print_json, say
+from supervisor.cli.render.output import is_terminal, print_json, say
+from supervisor.cli.streams import has_reader
+from supervisor.errors import SuperviseError
 from supervisor.git.repository import Repository
-from supervisor.journal.causes import SUCCEEDED, UNDER_WAY
-from supervisor.journal.records import TaskRecord
 from supervisor.journal.store import Journal
-from supervisor.reports.maps import Map, folded
-from supervisor.reports.snapshot import Snapshot, snapshot
+from supervisor.reports.snapshot import NO_RUN, Snapshot, mark_seen, with_guests
 
-_ROWS = 40
+_REFRESH = 0.5  # seconds
 
 
-def command(as_json: JsonOption = False) -> None:
+def command(
+    watch: Annotated[
+        bool, typer.Option("--watch", help="Keep the table up to date until the run ends.")
+    ] = False,
+    as_json: JsonOption = False,
+) -> None:
     """Show what the newest run is doing."""
+    if watch and as_json:
+        raise SuperviseError(
+            "--watch and --json exclude each other", "`supervise wait --json` reports the end"
+        )
     repo = Repository.find()
     journal = Journal(repo.state_dir)
     if not journal.runs():
-        if as_json:
-            print_json({"version": 1, "run": None, "tasks": []})
-        else:
-            say("Nothing has been run here yet. Start with: supervise run")
+        print_json(NO_RUN) if as_json else say(outcomes.NOTHING_YET)
         return
-    now = snapshot(repo, journal)
+    if watch:
+        _watch(repo, journal)
+    now = with_guests(repo, journal)
+    mark_seen(journal, now.run)
     if as_json:
         print_json(now.document())
+    else:
+        for line in _lines(repo, journal, now):
+            say(*line)
+
+
+def _lines(repo: Repository, journal: Journal, now: Snapshot) -> list[Line]:
+    width = shutil.get_terminal_size((160, 0)).columns
+    return [*status_text.lines(now, width), *status_text.earlier(repo, journal, now)]
+
+
+def _while_live(repo: Repository, journal: Journal) -> Iterator[Snapshot]:
+    while has_reader(sys.stdout):
+        began = time.monotonic()
+        if (now := with_guests(repo, journal)).run.state != "running":
+            return
+        yield now
+        time.sleep(max(_REFRESH, 5 * (time.monotonic() - began)))
+
+
+def _watch(repo: Repository, journal: Journal) -> None:
+    """A pipe gets the table anew whenever a task's state has changed."""
+    if is_terminal(sys.stdout):
+        from supervisor.cli.render.live import LiveTable
+
+        with contextlib.closing(LiveTable(sys.stdout)) as table:
+            for now in _while_live(repo, journal):
+                table.show(_lines(repo, journal, now))
         return
-    for line in lines(now, shutil.get_terminal_size((160, 0)).columns):
-        say(*line)
-    for run in dict.fromkeys(run for run, _ in journal.owed() if run != now.run.id):
-        older = snapshot(repo, journal, run)
-        for task in (task for task in older.tasks if task.owed):
-            why = outcomes.waiting(older, task) or outcomes.state_name(task.state)
-            say(outcomes.MARKS[task.state], " ", (task.id, "bold"), f" of run {run}  {why}")
-
-
-def lines(now: Snapshot, width: int) -> Iterator[Line]:
-    yield [(f"Run {now.run.id}", "bold"), f" is {now.run.state}."]
-    tasks: list[TaskRecord] = []
-    for entry in folded(now.tasks):
-        if not isinstance(entry, Map):
-            tasks.append(entry)
-        elif entry.is_open and now.run.state == "running":
-            yield map_text.bar(entry, width)
-            yield from map_text.setbacks(entry)
-            tasks += map_text.running(entry)
-        else:
-            yield from map_text.account(entry, None)
-    if len(tasks) > _ROWS:
-        tasks = sorted(
-            tasks, key=lambda t: (t.state not in UNDER_WAY, t.state in SUCCEEDED, t.state == "pending")
-        )
-    yield from outcomes.table(tasks[:_ROWS], width, partial(outcomes.standing, now))
-    if len(tasks) > _ROWS:
-        yield [f"  and {len(tasks) - _ROWS:,} more"]
-    if pools := list(pool_text.table(now)):
-        yield from ([], *pools, [])
-    yield from outcomes.closing(now)
+    shown = None
+    for now in _while_live(repo, journal):
+        if shown != (shown := [(task.id, task.state, len(task.attempts)) for _, task in now.everything]):
+            for line in (*_lines(repo, journal, now), []):
+                say(*line)

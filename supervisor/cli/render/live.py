@@ -27,9 +27,7 @@ class LiveProgress(Progress):
         self._tasks: list[TaskRecord] = []
         self._entries: list[TaskRecord | Map] = []
         self._check: str | None = None
-        self._console = Console(
-            file=stream, highlight=False, color_system="auto" if uses_colour(stream) else None
-        )
+        self._console = _console(stream)
         self._live = Live(
             console=self._console, get_renderable=self._render, transient=True, refresh_per_second=5
         )
@@ -47,6 +45,10 @@ class LiveProgress(Progress):
         super().began(run, tasks)
         self._tasks, self._entries = tasks, folded(tasks)
         self._live.start()
+
+    def added(self, tasks: list[TaskRecord]) -> None:
+        super().added(tasks)
+        self._tasks, self._entries = [*self._tasks, *tasks], [*self._entries, *folded(tasks)]
 
     def checking(self, what: str) -> None:
         self._check = what
@@ -69,6 +71,24 @@ class LiveProgress(Progress):
             [(footer, "dim")],
         ]
         return Group(*(_text(line, no_wrap=True) for line in lines))
+
+
+class LiveTable:
+    """Lines that are drawn anew in the same place, and leave no trace."""
+
+    def __init__(self, stream: TextIO) -> None:
+        self._live = Live(console=_console(stream), transient=True, auto_refresh=False)
+        self._live.start()
+
+    def show(self, lines: Iterable[Line]) -> None:
+        self._live.update(Group(*(_text(line, no_wrap=True) for line in lines)), refresh=True)
+
+    def close(self) -> None:
+        self._live.stop()
+
+
+def _console(stream: TextIO) -> Console:
+    return Console(file=stream, highlight=False, color_system="auto" if uses_colour(stream) else None)
 
 
 def _text(line: Line, no_wrap: bool = False) -> Text:

@@ -11,7 +11,7 @@ from supervisor.cli.render.outcomes import MARKS, Line
 from supervisor.config.units import format_duration
 from supervisor.journal.causes import SUCCEEDED, State
 from supervisor.journal.records import TaskRecord
-from supervisor.reports.maps import OPEN, Map
+from supervisor.reports.maps import OPEN, Map, folded
 
 _CAUSES = 5
 _NAMES = 3
@@ -123,3 +123,9 @@ def running(found: Map) -> list[TaskRecord]:
     """A stalled item first."""
     items = (item for item in found.items if item.state == "running")
     return sorted(items, key=lambda item: not (item.last and item.last.silent_since))
+
+
+def accounts(tasks: list[TaskRecord], folder: Path) -> Iterator[Line]:
+    """Each task's outcome, with a map in the place of its items."""
+    for entry in folded(tasks):
+        yield from account(entry, folder) if isinstance(entry, Map) else outcomes.account(entry, folder)

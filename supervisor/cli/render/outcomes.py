@@ -10,7 +10,6 @@ from boundary.verdict import explain
 from boundary.words import abridged, count
 from supervisor.cli.render.output import Span, printable
 from supervisor.config.units import format_duration
-from supervisor.git.refs import run_branch
 from supervisor.journal import causes
 from supervisor.journal.causes import State
 from supervisor.journal.logs import tail
@@ -37,6 +36,7 @@ _EVIDENCE_ROWS = 8
 _LOG_ROWS = 5
 _LEAST_DETAIL = 20
 _ALREADY = "already done"
+NOTHING_YET = "Nothing has been run here yet. Start with: supervise add PROMPT   Or: supervise run"
 
 
 def state_name(state: State) -> str:
@@ -79,7 +79,18 @@ def detail(task: TaskRecord) -> str:
             silence = format_duration(time.time() - last.silent_since)
             return f"stalled for {silence}; last output: {last.last_output or '(none)'}"
         return last.last_output or ""
+    if task.state == "unchanged" and task.reason and last and last.summary:
+        return f"{task.reason}, and said: {last.summary}"
+    if task.question:
+        return f"asks: {one_line(task.question.text)}"
+    if last and last.by_hand and task.state not in (*causes.OPEN, "landed"):
+        return f"edited by hand since; before that: {task.reason}"
     return task.reason or (last.summary if last else None) or ""
+
+
+def one_line(text: str) -> str:
+    first, _, rest = text.partition("\n")
+    return f"{first} …" if rest else first
 
 
 def headline(task: TaskRecord) -> Line:
@@ -126,11 +137,36 @@ def evidence(attempt: AttemptRecord, folder: Path, rows: int | None = _EVIDENCE_
 
 def next_steps(task: TaskRecord) -> Iterator[Line]:
     last, name = task.last, argument(task.id)
-    if task.state == "held":
+    if question := task.question:
+        yield [f"  Answer with: supervise send {name} TEXT"]
+        if question.paths:
+            yield [
+                f"  It asks for {', '.join(question.paths)}. Grant that with: supervise review approve {name}"
+            ]
+    elif task.state == "held":
         tree = task.holds[-1].subject[:12]
         yield [f"  Look at it with: supervise review   Or: supervise review approve --tree {tree} {name}"]
-    if not last or task.state in ("held", "landed", "unchanged", "skipped", "pending", "running", "checking"):
-        return
+    elif task.state == "landed" and task.obstacle:
+        yield [f"  It is not on {task.bound_for} yet: {task.obstacle}"]
+        yield [f"  When the way is clear: supervise land {name}"]
+    elif isinstance(task.cause, causes.NeedDropped):
+        yield [
+            f"  Go on with: supervise land {argument(task.cause.detail)}   And then: supervise retry {name}"
+        ]
+    elif isinstance(task.cause, causes.NeedMissing):
+        yield [f"  It follows when you go on with: supervise retry {argument(task.cause.detail)}"]
+    elif last and last.by_hand and task.state not in (*causes.OPEN, "landed"):
+        strays = "".join(f"--allow {shlex.quote(it.path)} " for it in last.violations[:_EVIDENCE_ROWS])
+        yield [f"  Land it with: supervise land {strays}{name}"]
+    elif task.state == "unchanged" and task.is_agent and last and not task.map:
+        yield [f"  If there was something to do: supervise retry -m TEXT {name}"]
+    elif task.state not in (*causes.OPEN, *causes.SUCCEEDED):
+        yield from _after_a_failure(task, last, name) if last else ()
+        by_hand = f"   Or mend it by hand: supervise open {name}" if task.last_saved else ""
+        yield [f"  Have it tried again with: supervise retry {name}{by_hand}"]
+
+
+def _after_a_failure(task: TaskRecord, last: AttemptRecord, name: str) -> Iterator[Line]:
     if isinstance(task.cause, causes.SetupBroken):
         yield ["  Mend `setup` in ownership.yaml, then: supervise run --resume"]
     elif isinstance(task.cause, causes.BaseFails):
@@ -153,6 +189,9 @@ def next_steps(task: TaskRecord) -> Iterator[Line]:
 
 def account(task: TaskRecord, folder: Path) -> Iterator[Line]:
     yield headline(task)
+    if task.question and "\n" in task.question.text:
+        for line in task.question.text.split("\n"):
+            yield [("    | ", "dim"), line]
     if task.last:
         yield from evidence(task.last, folder)
     yield from next_steps(task)
@@ -164,61 +203,14 @@ def opening(run: RunRecord, tasks: Sequence[TaskRecord]) -> Iterator[Line]:
     items = sum(len(found.items) for found in maps.values())
     mapped = f" ({items:,} from {count(len(maps), 'map')})" if maps else ""
     yield [(f"Run {run.id}", "bold"), f": {count(len(tasks), 'task')}{mapped}{pace}, for {run.target}"]
-    yield [(f"Workspaces: {run.isolation} ({run.isolation_reason})", "dim")]
+    if run.isolation:
+        yield [(f"Workspaces: {run.isolation} ({run.isolation_reason})", "dim")]
 
 
 def tally(tasks: Sequence[TaskRecord]) -> str:
     counts = Counter(_ALREADY if was_done(task) else task.state for task in tasks)
     words = {_ALREADY: _ALREADY} | {state: state_name(state) for state in MARKS}
     return ", ".join(f"{counts[key]:,} {word}" for key, word in words.items() if counts[key])
-
-
-def closing(outcome: Snapshot) -> Iterator[Line]:
-    run, tasks = outcome.run, outcome.tasks
-    took = f" in {format_duration(run.ended - run.started)}" if run.ended else ""
-    yield [(tally(tasks), "bold"), f"{took}; {count(run.checks, 'check')}." if run.check else f"{took}."]
-    landed = [task for task in tasks if task.state == "landed"]
-    parked = run_branch(run.id)
-    stranded = [task for task in landed if run.has_yet_to_deliver(task)]
-    was_merged_by_hand = stranded and all(task.id in outcome.delivered for task in stranded)
-    if run.kind == "compare":
-        return
-    if run.state == "interrupted":
-        kept = f" What has landed so far is on {parked}." if any(t.branch == parked for t in landed) else ""
-        again = "supervise run --resume" if run.kind == "run" else "the same command"
-        yield [("Interrupted.", "yellow"), f"{kept} Go on with: {again}"]
-    elif run.obstacle and not was_merged_by_hand:
-        yield [(f"{run.target} was not moved: ", "red"), run.obstacle]
-        place = f"on {parked}" if any(t.branch == parked for t in landed) else f"at {run.head[:10]}"
-        yield [f"  The commits are {place}. When the way is clear: supervise land {run.id}"]
-    elif run.state != "running":
-        arrived = (task for task in landed if task.id in outcome.delivered)
-        places = (run.target if run.has_yet_to_deliver(t) else t.branch or run.target for t in arrived)
-        branches = list(dict.fromkeys(places))
-        if branches:
-            yield [
-                f"The work is on {abridged(branches)}",
-                f", at {run.head[:10]}." if branches == [run.target] else ".",
-            ]
-        missing = [task for task in landed if task.id not in outcome.delivered]
-        if due := [task.id for task in missing if task.bound_for or run.has_yet_to_deliver(task)]:
-            yield [("Not delivered yet: ", "yellow"), abridged(due)]
-        if gone := [task.id for task in missing if task.id not in due]:
-            yield [("Dropped or squashed since: ", "yellow"), abridged(gone)]
-    if run.failed_guests:
-        names, where = abridged(run.failed_guests), f". See: supervise report {run.id}"
-        yield [("Taken up for you, without success: ", "red"), names, where]
-    if held := sum(task.state == "held" for task in tasks):
-        yield [(f"Waiting for you: {count(held, 'task')}.", "yellow"), " Decide with: supervise review"]
-    is_owed = run.state in ("waiting", "finished") and any(t.owed and t.state == "failed" for t in tasks)
-    if is_owed or (run.state == "waiting" and any(task.state == "pending" for task in tasks)):
-        yield [f"{'Then go' if held else 'Go'} on with: supervise run --resume"]
-    if run.state == "parked":
-        reasons = Counter(task.reason for task in tasks if isinstance(task.cause, causes.Parked))
-        cause = (reasons and reasons.most_common(1)[0][0]) or "parked: the rest cannot start"
-        yield [(cause[0].upper() + cause[1:] + ".", "yellow"), " Go on with: supervise run --resume"]
-    if landed and not run.check:
-        yield [("Nothing was checked: ", "yellow"), "set 'check' in ownership.yaml, or pass --check."]
 
 
 def waiting(now: Snapshot, task: TaskRecord) -> str:
@@ -232,7 +224,8 @@ def standing(now: Snapshot, task: TaskRecord) -> str:
     """`detail`, unless what the task waits for, or that its commit is not on the branch, says more."""
     if task.state == "landed" and task.id not in now.delivered and now.run.kind != "compare":
         if task.bound_for or now.run.has_yet_to_deliver(task):
-            return f"not on {task.bound_for or now.run.target} yet"
+            why = f": {task.obstacle}" if task.obstacle else ""
+            return f"not on {task.bound_for or now.run.target} yet{why}"
         return f"its commit is no longer on {task.branch}"
     return waiting(now, task) if task.state == "pending" else detail(task)
 

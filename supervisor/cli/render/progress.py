@@ -5,7 +5,8 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import TextIO
 
-from supervisor.cli.render import outcomes, traffic_text
+from boundary.words import abridged
+from supervisor.cli.render import closing, outcomes, traffic_text
 from supervisor.cli.render.map_progress import MapProgress
 from supervisor.cli.render.outcomes import Line
 from supervisor.cli.render.output import say
@@ -48,10 +49,17 @@ class Progress(Observer):
             if not found.is_open:
                 self.write(self._maps[found.id].summary())
 
+    def added(self, tasks: list[TaskRecord]) -> None:
+        maps = [entry for entry in folded(tasks) if isinstance(entry, Map)]
+        self._maps |= {found.id: MapProgress(found, self._folder, self.narrates) for found in maps}
+        self.write(
+            [["Added ", (abridged(dict.fromkeys(task.map or task.id for task in tasks)), "bold"), "."]]
+        )
+
     def ended(self, outcome: Snapshot) -> None:
         for found in self._maps.values():
             self.write(found.summary())
-        self.write([[], *traffic_text.summary(outcome), *outcomes.closing(outcome)])
+        self.write([[], *traffic_text.summary(outcome), *closing.lines(outcome)])
 
     def changed(self, task: TaskRecord) -> None:
         before, self._seen[task.id] = self._seen.get(task.id), _phase(task)

@@ -24,8 +24,10 @@ def row(item: Waiting) -> Line:
 def present(repo: Repository, journal: Journal, item: Waiting, behind: int) -> None:
     """The diff first, so that what the decision rests on is still on the screen when it is asked for."""
     task, hold, last = item.task, item.hold, item.task.last
-    if hold.commit and last:
-        say_diff(patch(repo.git, last.base, hold.commit))
+    if last and (
+        commit := hold.commit or (repo.lookup(last.saved) if task.question and last.saved else None)
+    ):
+        say_diff(patch(repo.git, last.base, commit))
         say()
     say(*row(item))
     say("  Task:    ", task.title, (f"  (scope: {outcomes.scope_text(task)})", "dim"))
@@ -34,6 +36,11 @@ def present(repo: Repository, journal: Journal, item: Waiting, behind: int) -> N
         say("  Tree:    ", hold.subject[:12], "" if last.gates else ("  (it has no gates)", "dim"))
         for line in outcomes.evidence(last, journal.folder, rows=None):
             say(*line)
+    elif question := task.question:
+        for text in question.text.split("\n") if "\n" in question.text else ():
+            say("    ", text)
+        if question.paths:
+            say(("  It asks for: ", "yellow"), ", ".join(question.paths))
     else:
         say(("  This cannot be undone. It will run:", "yellow"))
         for text in (hold.command or "").rstrip().split("\n"):
@@ -44,6 +51,9 @@ def present(repo: Repository, journal: Journal, item: Waiting, behind: int) -> N
 
 def decided(answer: Answer, origin: Snapshot, approved: bool, journal: Journal) -> None:
     run, task = origin.run, answer.tasks[-1]
+    if answer.taken_up_by and task.holds and task.holds[-1].kind == "question" and task.state != "rejected":
+        say((task.id, "bold"), f" goes on with your answer, in run {answer.taken_up_by}.")
+        return
     if answer.taken_up_by:
         taken = f". Run {answer.taken_up_by} has taken that up."
         say("Approved " if approved else "Rejected ", (task.id, "bold"), taken)

@@ -10,6 +10,12 @@ const MOST_RECEIPTS = 3;
 // Milliseconds before a button works, so that a double click cannot decide on what was not read.
 const PAUSE = 600;
 
+const HINTS = {
+  start: "Why not? (optional)",
+  result: "What should change? A comment goes back to the child.",
+  question: "Your answer. Approve also grants the paths that it asks for.",
+};
+
 const cards = new Map();
 const dismissed = new Set();
 const keyOf = ({ run, task, subject, since }) => JSON.stringify([run, task, subject, since]);
@@ -23,7 +29,7 @@ class Card {
   constructor(entry, refresh) {
     Object.assign(this, { entry, refresh });
     const starts = entry.kind === "start";
-    const hint = starts ? "Why not? (optional)" : "What should change? A comment goes back to the child.";
+    const hint = HINTS[entry.kind];
     this.age = html("span", "dim age");
     this.evidence = html("div", "");
     this.problem = html("p", { class: "warning", role: "alert" });
@@ -44,7 +50,7 @@ class Card {
           entry.notes.map((note) => html("p", "dim", note)),
           gateList(entry.gates),
           html("p", "dim small", `Run ${entry.run}`,
-            !starts && ` · attempt ${entry.attempt} · tree ${entry.subject.slice(0, 10)}`)),
+            entry.kind === "result" && ` · attempt ${entry.attempt} · tree ${entry.subject.slice(0, 10)}`)),
         this.evidence,
         html("div", "actions", this.comment, this.reject, this.approve, this.problem)));
     this.enable();
@@ -54,7 +60,7 @@ class Card {
     if (!this.element.open || this.shown) return;
     const { kind, command, run, task, subject } = this.entry;
     try {
-      if (kind === "start") fill(this.evidence, html("pre", "log", command));
+      if (kind !== "result") fill(this.evidence, html("pre", "log", command));
       else fill(this.evidence, diffView(await get("diff", { run, task, subject }), task));
       await pause();
       this.shown = true;
@@ -83,7 +89,7 @@ class Card {
     fill(this.problem);
     this.enable();
     try {
-      const comment = approve ? null : this.comment.value;
+      const comment = approve && this.entry.kind !== "question" ? null : this.comment.value;
       this.awaited = (await post("decide", { run, task, subject, approve, comment })).number;
     } catch (error) {
       this.awaited = null;

@@ -2,6 +2,7 @@
 
 import copy
 from collections.abc import Callable
+from dataclasses import replace
 
 import msgspec
 
@@ -13,14 +14,22 @@ from supervisor.git.refs import work_ref
 from supervisor.git.repository import Repository
 from supervisor.journal import causes
 from supervisor.journal.causes import AnyCause
-from supervisor.journal.records import AttemptRecord
+from supervisor.journal.records import AttemptRecord, ScopeRecord
 from supervisor.run.attempts import earlier_work, saving
 from supervisor.run.attempts.child import Brief, Child
 from supervisor.run.attempts.earlier_work import EarlierWork
 from supervisor.run.attempts.gates import Gates
 from supervisor.run.machine.events import AttemptEnded, ChildEnded, Progressed, Report, Result, RunAttempt
 from supervisor.run.stopper import Stopper
-from supervisor.workspaces.protocol import Changes, Request, SetupFailed, UndoFailed, Workspace, WorkspaceGone
+from supervisor.workspaces.protocol import (
+    Changes,
+    Request,
+    SetupFailed,
+    UndoFailed,
+    Workspace,
+    WorkspaceGone,
+    work_label,
+)
 
 #: Gives a workspace, and the child that is to run in it.
 Lease = Callable[[RunAttempt, Brief, Request], tuple[Workspace, Child]]
@@ -47,7 +56,7 @@ class Attempts(msgspec.Struct, frozen=True):
         log.parent.mkdir(parents=True, exist_ok=True)
         log.touch()
         label, patterns = (
-            saving.label(job.run.id, attempt.number, task.id),
+            work_label(job.run.id, attempt.number, task.id),
             task.scope.patterns(self.ownership),
         )
         request = Request(attempt.base, log, label, patterns, task.scope, branch=job.target.single_branch)
@@ -59,9 +68,12 @@ class Attempts(msgspec.Struct, frozen=True):
             failure = child.run(workspace)
         except Interrupted:
             failure = causes.INTERRUPTED
+        if scope := brief.control.scope:
+            job = msgspec.structs.replace(job, task=(task := replace(task, scope=scope)))
+            job.record.scope = ScopeRecord.of(scope)
         self.report(ChildEnded(job.name))
         # Whatever its exit status: a child may exit 0 when told to stop, with its work half done.
-        is_cancelled = self.stopper.requested
+        is_cancelled = self.stopper.requested or brief.control.stopped
         try:
             changes = workspace.collect()
             saved = saving.save(self.objects, job.run.id, job.record, attempt, changes)
@@ -79,8 +91,11 @@ class Attempts(msgspec.Struct, frozen=True):
         try:
             if is_cancelled:
                 raise Interrupted
+            if attempt.question and not isinstance(outcome, causes.Parked):
+                outcome = causes.Asks(attempt.question.text)
             if isinstance(outcome, Result) and task.gates:
-                outcome = self.gates.run(task, outcome, attempt, workspace, changes) or outcome
+                gates = msgspec.structs.replace(self.gates, control=brief.control)
+                outcome = gates.run(task, outcome, attempt, workspace, changes) or outcome
         except Interrupted:
             outcome = causes.INTERRUPTED
         attempt.accepted = isinstance(outcome, Result)

@@ -11,8 +11,11 @@ from pathlib import Path
 import msgspec
 
 from boundary.ownership import Ownership
+from boundary.verdict import Scope
 from supervisor.agents.edit_hook import setup
 from supervisor.agents.edit_hook.rules import Rules
+from supervisor.agents.mailbox import VARIABLE as MAILBOX_VARIABLE
+from supervisor.agents.mailbox.setup import Mailbox
 from supervisor.agents.protocol import Site, Transcript
 from supervisor.agents.registry import prepare
 from supervisor.config.secrets import conceal
@@ -21,15 +24,17 @@ from supervisor.gateway.front import Gateway, Lane
 from supervisor.git.repository import Repository
 from supervisor.journal import causes
 from supervisor.journal.causes import AnyCause
-from supervisor.journal.records import AttemptRecord, RequestRecord
+from supervisor.journal.measurements import RequestRecord
+from supervisor.journal.records import AttemptRecord, Message
 from supervisor.processes.awake import GLANCE, LAST_LOOK, AwakeClock
 from supervisor.processes.ports import Ports
 from supervisor.processes.protocol import Command, Exit, Process, shell
 from supervisor.run.attempts.allowance import Allowance
+from supervisor.run.attempts.control import Control
 from supervisor.run.attempts.conversations import scratch_name
 from supervisor.run.attempts.environment import workspace_variables
-from supervisor.run.attempts.prompt import compose
-from supervisor.run.attempts.resuming import Resumer
+from supervisor.run.attempts.prompt import compose, within_turn
+from supervisor.run.attempts.resuming import Resumer, RunProgram
 from supervisor.run.machine.events import Measured, Progressed, Report, RunAttempt
 from supervisor.workspaces.files import remove_tree
 from supervisor.workspaces.protocol import Changes, Workspace
@@ -38,7 +43,7 @@ STALLED_AFTER = 60.0  # seconds of silence, or half the timeout if that is less
 
 
 class Brief(msgspec.Struct, frozen=True):
-    """What a feature adds to one attempt."""
+    """What one attempt has besides its job."""
 
     #: The end of its prompt, and files that it is given, each by the variable that names it.
     prompt: str = ""
@@ -48,6 +53,7 @@ class Brief(msgspec.Struct, frozen=True):
     allowance: Allowance | None = None
     #: Has the last word on whether the child succeeded, given what it changed and what it said of itself.
     verify: Callable[[AttemptRecord, Changes, AnyCause | None], AnyCause | None] | None = None
+    control: Control = msgspec.field(default_factory=Control)
 
 
 class ChildTools(msgspec.Struct, frozen=True):
@@ -79,6 +85,7 @@ class Child:
     def run(self, workspace: Workspace) -> AnyCause | None:
         """Returns why the child failed, if it did."""
         tools = self._tools
+        self._brief.control.check()
         with (
             self._metered(),
             self._scratch() as scratch,
@@ -99,42 +106,71 @@ class Child:
         for variable, content in self._brief.files.items():
             (scratch / variable).write_bytes(content)
             variables[variable] = str(scratch / variable)
-        prompt = scratch / "prompt.txt"
-        text = (
-            compose(repo, ownership, task, self._job.record.attempts, self._job.run.config_files)
-            + self._brief.prompt
-        )
-        prompt.write_text(text, encoding="utf-8", errors="backslashreplace")
+        prompt, mailbox = scratch / "prompt.txt", self._mailbox(scratch)
+        text = compose(repo, ownership, task, self._job.record, self._job.run.config_files, mailbox.command)
+        prompt.write_text(text + self._brief.prompt, encoding="utf-8", errors="backslashreplace")
         scope = [pattern.text for pattern in task.scope.patterns(ownership)]
         routes = self._lane.variables if self._lane else {}
-        site = Site(workspace.root, scratch, prompt, routes, [*scope, *map(str, ownership.merge)])
+        site = Site(
+            workspace.root,
+            scratch,
+            prompt,
+            routes,
+            [*scope, *map(str, ownership.merge)],
+            mailbox=mailbox.folder,
+        )
         variables |= {
             **dict(task.variables),
             "SUPERVISE_TASK": task.id,
             "SUPERVISE_ATTEMPT": str(attempt.number),
             "SUPERVISE_SCOPE": "\n".join(scope),
             "SUPERVISE_PROMPT_FILE": str(prompt),
+            MAILBOX_VARIABLE: str(mailbox.folder),
         }
         run_program = partial(self._run_program, workspace, variables)
-        if not (task.agent and task.agent.preset):
-            return run_program(site)
-        hook = setup.install(self._rules(site), scratch / "hook", self._tools.scratch)
+        if task.agent and task.agent.preset:
+            failure = self._run_preset(site, mailbox, run_program)
+        else:
+            failure = run_program(site)
+        attempt.question = mailbox.take_question()
+        return failure
+
+    def _mailbox(self, scratch: Path) -> Mailbox:
+        return Mailbox(scratch / "mailbox", self._tools.scratch)
+
+    def _run_preset(self, site: Site, mailbox: Mailbox, run_program: RunProgram) -> AnyCause | None:
+        rules, control = self._rules(site), self._brief.control
+        hook = setup.install(rules, site.scratch / "hook", self._tools.scratch)
+
+        def pass_on(message: Message, scope: Scope | None) -> None:
+            with contextlib.suppress(OSError):  # then it is not heard, and the next attempt has it
+                setup.set_rules(hook, rules._replace(scope=scope or rules.scope))
+                mailbox.post(within_turn(message))
+
+        mailbox.add_hook()
+        control.listen(pass_on)
         try:
             return self._resumer.run(msgspec.structs.replace(site, hook=hook), run_program)
         finally:
-            attempt.notes += setup.notes(hook)
+            control.listen(None)
+            self._attempt.heard += mailbox.heard()
+            self._attempt.notes += setup.notes(hook)
 
     def _run_program(self, workspace: Workspace, variables: dict[str, str], site: Site) -> AnyCause | None:
         attempt, log = self._attempt, self._tools.repo.state_dir / (self._attempt.log or "")
+        self._brief.control.check()
         attempt.started, attempt.ended = time.time(), None  # it ran before, if it failed to resume
         process, transcript = self._start(workspace, site, variables, log)
         self._process, allowance = process, self._brief.allowance
+        self._brief.control.watch(process)
         try:
             with allowance.running() if allowance else contextlib.nullcontext():
                 ended, cut_short = self._watch(process)
         except BaseException:
             process.stop()
             raise
+        finally:
+            self._brief.control.watch(None)
         attempt.started, attempt.ended = ended.started, ended.ended
         attempt.peak_rss_bytes, attempt.silent_since = ended.peak_rss_bytes, None
         attempt.last_output = self._last_line(process)
@@ -157,7 +193,8 @@ class Child:
         if folder := self._brief.folder:  # made from within, since only a workspace's commands see into it
             argv = [*shell('[ -d "./$0" ] || mkdir -p "./$0"; exec "$@"'), folder, *argv]
         stdin = site.prompt_file if self._task.agent else None
-        return workspace.start(Command(argv, log, environment, stdin, transcript.feed)), transcript
+        command = Command(argv, log, environment, stdin, transcript.feed, programs=site.mailbox)
+        return workspace.start(command), transcript
 
     def _rules(self, site: Site) -> Rules:
         """What an edit is judged by before it is made."""

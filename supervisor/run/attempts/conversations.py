@@ -12,7 +12,6 @@ from pathlib import Path
 from supervisor.agents.registry import PRESETS
 from supervisor.git.refs import ref_safe
 from supervisor.git.repository import Repository
-from supervisor.journal.causes import SUCCEEDED
 from supervisor.journal.records import AttemptRecord
 from supervisor.journal.store import Journal
 from supervisor.workspaces.places import scratch_dir
@@ -81,7 +80,7 @@ def tidy(repo: Repository, journal: Journal) -> None:
             for attempt in task.attempts:
                 with contextlib.suppress(OSError):  # then the next attempt starts a new one, and says so
                     conversations.put_away(attempt)
-            if task.state in SUCCEEDED:
+            if task.state == "landed":
                 conversations.forget()
         if not tasks or not any(folder.glob("*/*")):
             shutil.rmtree(folder, ignore_errors=True)

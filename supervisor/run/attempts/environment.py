@@ -7,6 +7,8 @@ from pathlib import Path
 
 from supervisor.errors import SuperviseError
 from supervisor.git.repository import Repository
+from supervisor.git.throwaway import LENT_REFS
+from supervisor.processes import marks
 from supervisor.processes.ports import Ports
 from supervisor.workspaces.protocol import Workspace
 
@@ -20,10 +22,13 @@ def workspace_variables(run: str, ports: Ports, workspace: Workspace) -> Iterato
 
 
 def refuse_children(repo: Repository) -> None:
-    """A workspace has a throwaway `.git`, in which the real lock cannot be seen."""
+    """Raises in a workspace, whose throwaway `.git` lacks the real lock, and for a child outside its own."""
     workspace = os.environ.get(WORKSPACE_VARIABLE)
-    if workspace and Path(workspace).resolve() == repo.root:
+    is_workspace = (workspace and Path(workspace).resolve() == repo.root) or (
+        repo.git_dir / LENT_REFS
+    ).exists()
+    if is_workspace or os.environ.get(marks.VARIABLE, "").startswith(marks.family(str(repo.common_dir))):
         raise SuperviseError(
             "this is a child's workspace, and a run is already at work in this repository",
-            "do the task yourself: only the supervisor starts children and lands work",
+            "only a person adds, steers, approves or lands tasks; a child uses `supervise ask`",
         )

@@ -32,6 +32,10 @@ def recount(repo: Repository, attempts: Sequence[AttemptRecord]) -> str:
     telling = [each for each in earlier if each.state not in (None, "cancelled", "pending")]
     previous = (telling or earlier)[-1]
     lines = [f"Attempt {previous.number} did not land: {previous.reason}."] if previous.reason else []
+    if isinstance(previous.cause, causes.Asks):
+        lines = [f"Attempt {previous.number} ended with a question."]
+    elif isinstance(previous.cause, causes.Steered):
+        lines = [f"Attempt {previous.number} ended before it had the message below."]
     if attempt.continues is not None:
         lines += _to_continue(repo, previous, earlier[attempt.continues - 1], attempts)
     elif previous.reason:
@@ -44,7 +48,9 @@ def _to_continue(
 ) -> Iterator[str]:
     attempt, strays = attempts[-1], source.violations or previous.violations
     unwanted = {stray.path for stray in strays}
-    if not previous.reason or source.number > previous.number:
+    if source.by_hand:
+        yield "A person has edited the work since. Keep what they meant."
+    elif not previous.reason or source.number > previous.number:
         yield f"Attempt {source.number} was interrupted."
     commit = source.saved and repo.lookup(source.saved)
     yield _IS_HERE if commit else "It left no change, so the whole task is still to do."

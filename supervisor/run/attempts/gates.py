@@ -17,6 +17,7 @@ from supervisor.journal.records import AttemptRecord, GateRecord
 from supervisor.processes.awake import wait_or_stop
 from supervisor.processes.ports import Ports
 from supervisor.processes.protocol import Command, shell
+from supervisor.run.attempts.control import Control
 from supervisor.run.attempts.environment import workspace_variables
 from supervisor.run.machine.events import Result
 from supervisor.run.stopper import Stopper
@@ -30,6 +31,8 @@ class Gates(msgspec.Struct, frozen=True):
     folder: Path
     discard: PatternSet
     stopper: Stopper
+    #: That of the attempt whose work they judge, if it is under way.
+    control: Control = msgspec.field(default_factory=Control)
 
     def run(
         self, task: Task, result: Result, attempt: AttemptRecord, workspace: Workspace, work: Changes
@@ -68,8 +71,9 @@ class Gates(msgspec.Struct, frozen=True):
         own["SUPERVISE_BASE"] = attempt.base
         with workspace_variables(run, self.ports, workspace) as variables:
             process = workspace.start(Command(shell(script), self.folder / log, variables | own))
+            self.control.watch(process)
             ended = wait_or_stop(process, task.timeout)
-        if self.stopper.requested:
+        if self.stopper.requested or self.control.stopped:
             raise Interrupted
         failure = (
             describe_status(ended.status)

@@ -1,20 +1,31 @@
 """What a child is told: its scope, its task, and what became of its earlier attempts."""
 
+import shlex
 from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+from msgspec.structs import replace
 
 from boundary.ownership import Ownership
-from boundary.patterns import Pattern
+from boundary.patterns import Pattern, PatternSet
 from boundary.verdict import Scope
 from supervisor.config.tasks import Task
 from supervisor.git.repository import Repository
-from supervisor.journal.records import AttemptRecord
+from supervisor.journal.records import Message, TaskRecord
 from supervisor.run.attempts.feedback import as_list, recount
 
 _RULES = """\
 You may read anything. If you add, change or delete even one file outside your scope, all of your work is \
-rejected. If the task cannot be done within the scope, change nothing and say why.
-{others} Leave your changes in the working tree: the supervisor commits \
-them and runs the whole-repository check. Nobody can answer questions. End with a one-line summary."""
+rejected.
+If you are blocked, as when the task needs a path outside your scope or a decision that is not yours, run \
+`supervise ask 'YOUR QUESTION'`, with `--allow PATH` for each path that you need, and then end your turn. \
+Your work is kept, and you go on with the answer. Should your shell not find it, that command is {command}. \
+If you cannot run commands, end by saying what you need.
+{others} Leave your changes in the working tree: the supervisor commits them, and runs the \
+whole-repository check. If you commit, it uses the message of your last commit. End with a one-line \
+summary."""
+#: The rules of the verdict that no grant of scope overcomes.
+_FINAL = ("config", "protected")
 _OTHERS_APART = "Other agents are working on other paths."
 _OTHERS_NEAR = """\
 Other agents may be editing the same files, and your changes will be merged with theirs, so do not move or \
@@ -28,17 +39,44 @@ def compose(
     repo: Repository,
     ownership: Ownership,
     task: Task,
-    attempts: Sequence[AttemptRecord],
+    record: TaskRecord,
     config_files: Sequence[str],
+    command: Path,
 ) -> str:
-    """The prompt of the last of the attempts."""
-    rules = _RULES.format(others=_OTHERS_NEAR if task.merges else _OTHERS_APART)
+    """The prompt of the task's last attempt. `command` is the child's `supervise`."""
+    others = _OTHERS_NEAR if task.merges else _OTHERS_APART
+    rules = _RULES.format(others=others, command=shlex.quote(str(command)))
     parts = [_scope(task.scope, ownership, config_files), rules]
     if task.prompt:
         parts.append(f"Your task:\n{task.prompt.strip()}")
-    if len(attempts) > 1:
+    if len(record.attempts) > 1:
+        granted = PatternSet(map(Pattern.parse, record.granted))
+        attempts = [
+            replace(it, violations=[v for v in it.violations if v.rule in _FINAL or v.path not in granted])
+            for it in record.attempts
+        ]
         parts.append(recount(repo, attempts))
+    if record.messages:
+        parts += (
+            "The person who gave you the task has said this since, the newest last:",
+            *map(_told, record.messages),
+        )
     return "\n\n".join(filter(None, parts)) + "\n"
+
+
+def within_turn(message: Message) -> str:
+    return f"A message from the person who gave you the task:\n{_told(message)}"
+
+
+def _told(message: Message) -> str:
+    lines = (
+        [f"You asked: {message.answers}", f"The answer: {message.text}"]
+        if message.answers
+        else [message.text]
+    )
+    if message.allowed:
+        lines.append(f"Your scope now has these too:\n{as_list(message.allowed)}")
+    return "\n".join(filter(None, lines))
 
 
 def _scope(scope: Scope, ownership: Ownership, config_files: Sequence[str]) -> str:

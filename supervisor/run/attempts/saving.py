@@ -21,16 +21,6 @@ from supervisor.workspaces.protocol import Changes
 KEPT = "its workspace is kept, and the next `run`, `land` or `clean` tries again to save it"
 
 
-def label(run: str, attempt: int, task: str) -> str:
-    """Names a workspace by the work that it holds."""
-    return f"{run} {attempt} {task}"
-
-
-def parse_label(text: str) -> tuple[str, int, str]:
-    run, attempt, task = text.split(" ", 2)
-    return run, int(attempt), task
-
-
 def commit_message(run: str, record: TaskRecord, attempt: AttemptRecord, task: Task | None = None) -> str:
     """It has neither the child's output nor its command, since those may hold secrets."""
     given = task or record.definition or Definition()

@@ -26,13 +26,18 @@ class Maps:
     def __init__(self, objects: Objects, workload: Workload, to_do: Iterable[Task]) -> None:
         """A map's allowance is scaled by the items that are still to do."""
         self._objects = objects
-        self._items = {task.id: task.item for task in workload.tasks if task.item}
+        self._items: dict[str, Item] = {}
+        self.add(workload.tasks)
         self._allowances = {
             name: Allowance(
                 "map", workload.maps[name].timeout_for(size), workload.maps[name].budget_for(size)
             )
             for name, size in Counter(task.item.map for task in to_do if task.item).items()
+            if name in workload.maps
         }
+
+    def add(self, tasks: Iterable[Task]) -> None:
+        self._items |= {task.id: task.item for task in tasks if task.item}
 
     def brief(self, job: RunAttempt) -> Brief:
         task, prompt, files, is_own = job.task, "", {}, job.name == job.task.id

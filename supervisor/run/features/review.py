@@ -1,28 +1,16 @@
-"""The reviewer's attention as a limit: which work waits for a person, and how they are told of it."""
+"""The reviewer's attention as a limit: which work waits for a person."""
 
 import hashlib
 import shlex
 from collections.abc import Iterator
-from pathlib import Path
 
 from boundary.words import abridged
 from supervisor.config.spec import ReviewSpec
 from supervisor.config.tasks import Task
-from supervisor.git.command import clean_environment
 from supervisor.journal import causes
 from supervisor.journal.records import Hold, TaskRecord
-from supervisor.processes.plain import run_plain
-from supervisor.processes.protocol import shell
-from supervisor.run.machine.events import Job, Noted, Report, Result
+from supervisor.run.machine.events import Result
 from supervisor.run.machine.state import Feature, LiveTask, MachineState, Transition
-
-_PATIENCE = 30.0  # seconds that `notify` may take
-
-
-class Notify(Job, frozen=True):
-    script: str
-    #: The details go in the environment, never into the command.
-    details: dict[str, str]
 
 
 class Review(Feature):
@@ -94,7 +82,7 @@ class Review(Feature):
         return self._next_start if any(state.schedule.short_of_slots(0, waits_for_spacing)) else None
 
     def moved(self, state: MachineState, task: LiveTask, cause: causes.AnyCause) -> None:
-        name, record = task.name, task.record
+        name = task.name
         self._held.discard(name)
         self._under_way.discard(name)
         self._irreversible.pop(name, None)
@@ -103,30 +91,8 @@ class Review(Feature):
         elif task.task and task.task.review and cause.state == "running":
             self._under_way.add(name)
             self._next_start = state.now + (self._rules.spacing or 0)
-        elif cause.state == "held":
-            if not task.is_guest:
-                self._held.add(name)
-            if self._rules.notify and (hold := record.holds[-1]).since == state.now:
-                details = {
-                    "RUN": task.run.id,
-                    "TASK": record.id,
-                    "REASON": cause.detail,
-                    "SUMMARY": (record.last.summary if record.last and hold.commit else None) or record.title,
-                    "COMMIT": hold.commit or "",
-                    "WAITING": str(len(self._held | {name})),
-                }
-                state.start(Notify(self._rules.notify, details))
-
-
-def notify(root: Path, report: Report, job: Notify) -> None:
-    told = {f"SUPERVISE_{key}": value.replace("\0", "") for key, value in job.details.items()}
-    try:
-        result = run_plain(shell(job.script), root, clean_environment() | told, timeout=_PATIENCE)
-        fault = result.complaint.splitlines()[-1][:200] if result.status else None
-    except OSError as error:
-        fault = str(error) or f"it took over {_PATIENCE:g} s"
-    if fault:
-        report(Noted(f"`notify` failed: {fault}"))
+        elif isinstance(cause, causes.AwaitsPerson) and not task.is_guest:
+            self._held.add(name)
 
 
 def _may_start(task: Task, record: TaskRecord) -> bool:

@@ -2,7 +2,7 @@
 
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import partial
 
 from boundary.ownership import Ownership
@@ -14,10 +14,9 @@ from supervisor.git.repository import Repository
 from supervisor.journal import causes
 from supervisor.journal.records import RunRecord
 from supervisor.processes.protocol import Command, Process
-from supervisor.run.attempts.saving import parse_label
 from supervisor.run.machine.events import Target
 from supervisor.run.machine.state import Feature, LiveTask, MachineState
-from supervisor.workspaces.protocol import Changes, Request, Workspace
+from supervisor.workspaces.protocol import Changes, Request, Workspace, parse_label
 from supervisor.workspaces.shared import SharedTree, SoleUse, Sweep
 
 BLIND_SPOT = (
@@ -207,6 +206,9 @@ class SharedWorkspaces:
                 entries, unlandable, salvage, whole.aside, whole.notes, why, in_place=False
             )
         return shares
+
+    def hide(self, paths: Iterable[str]) -> None:
+        """The branch moves only between waves."""
 
     def interrupt(self) -> None:
         self._tree.interrupt()

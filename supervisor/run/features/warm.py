@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, TypeGuard, cast
 
 from boundary.ownership import OwnershipSpec
+from supervisor.agents.mailbox.setup import Mailbox
 from supervisor.gateway.front import Lane
 from supervisor.git.repository import Repository
 from supervisor.processes.protocol import Command, Process
@@ -32,6 +33,8 @@ class WorkerSlot:
         self.worker: Worker | None = None
         #: The last task's, whose URL the worker keeps.
         self.lane: Lane | None = None
+        #: The worker's, which all of its tasks use in turn.
+        self.mailbox: Mailbox | None = None
         #: The session that each attempt had on the worker, until a later attempt has gone on in it.
         self.sessions: dict[AttemptKey, str] = {}
         #: What the worker holds for as long as it lives.
@@ -59,6 +62,7 @@ class WorkerSlot:
     def dismiss(self, why: str | None = None) -> None:
         worker, self.worker, self.lane, self.replaced = self.worker, None, None, why
         self.sessions.clear()
+        self.mailbox = None
         if worker:
             worker.close()
         self.resources.close()

@@ -1,6 +1,7 @@
 """A child that is one turn of a warm worker."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -8,6 +9,8 @@ from boundary.verdict import Change, Violation
 from supervisor.agents.acp.worker import Turn, Worker
 from supervisor.agents.edit_hook.judging import violation_of
 from supervisor.agents.edit_hook.rules import Rules
+from supervisor.agents.mailbox import VARIABLE as MAILBOX_VARIABLE
+from supervisor.agents.mailbox.setup import Mailbox
 from supervisor.agents.protocol import Site, Transcript
 from supervisor.errors import SuperviseError
 from supervisor.gateway.front import Lane
@@ -56,6 +59,11 @@ class WarmChild(Child):
     def _earlier_lane(self) -> Lane | None:
         return self._slot.lane
 
+    def _mailbox(self, scratch: Path) -> Mailbox:
+        slot = self._slot
+        slot.mailbox = slot.mailbox or super()._mailbox(slot.scratch(self._tools.scratch))
+        return slot.mailbox
+
     def _start(
         self, workspace: Workspace, site: Site, variables: dict[str, str], log: Path
     ) -> tuple[Process, Transcript]:
@@ -68,7 +76,13 @@ class WarmChild(Child):
             )
             scratch = slot.scratch(self._tools.scratch)
             home = Site(slot.root, scratch, scratch / "prompt.txt", site.gateway, ())
-            slot.worker = Worker(slot.program, home, lasting, slot.start)
+            lasting[MAILBOX_VARIABLE] = str(site.mailbox)
+            slot.worker = Worker(
+                slot.program,
+                home,
+                lasting,
+                lambda command: slot.start(replace(command, programs=site.mailbox)),
+            )
         prompt = site.prompt_file.read_text(encoding="utf-8")
         # Only this worker's own: asked to load another's, programs refuse, or work in that one's folder.
         continued = self._attempt.continues

@@ -5,15 +5,17 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from boundary.words import abridged
-from supervisor.git.branches import advance_branch, drop_branch, fast_forward
-from supervisor.git.commits import commits_between
+from supervisor.git.branches import advance_branch, drop_branch, fast_forward, paths_in_the_way
+from supervisor.git.commits import Stamped, commits_between
 from supervisor.git.entries import diff_trees
+from supervisor.git.preflight import operation_in_progress
 from supervisor.git.refs import ROOT, run_branch, set_ref, tip_ref
 from supervisor.git.repository import Repository
 from supervisor.journal import causes
 from supervisor.run.landing.lander import Lander
 from supervisor.run.landing.saved_work import SavedWork
-from supervisor.run.machine.events import Deliver, Delivered, Key, Noted, Stacked
+from supervisor.run.landing.sifting import Sifted, sift
+from supervisor.run.machine.events import Deliver, Delivered, Key, Noted, Result, Stacked, TakenBack, Trial
 
 _TRIES = 4  # the user may commit again while we check
 
@@ -24,13 +26,15 @@ class Delivery:
     def __init__(self, lander: Lander, saved: SavedWork, tip: str, commits: list[Stacked]) -> None:
         self._lander, self._saved, self._repo, self._target = lander, saved, saved.repo, lander.target
         self.tip, self.commits = tip, commits
+        self._takes_back, self._early = False, list[Key]()
 
     def run(self, job: Deliver) -> Delivered:
         repo, branch = self._repo, self._target.branch or ""
+        self._takes_back = job.takes_back
         obstacle = self._move(branch) if job.moves else None
         has_arrived = job.moves and not obstacle
         if not has_arrived and not job.is_last:
-            return Delivered(None, obstacle)
+            return Delivered(None, obstacle, self._early)
         for run, head in job.replaces.items():
             if has_arrived or run == self._target.run:
                 set_ref(repo.git, tip_ref(run), self.tip)
@@ -44,7 +48,7 @@ class Delivery:
                 self._note(f"{task} is not on {branch} either; `supervise run --resume` delivers it")
         if refusal := advance_branch(repo, own := run_branch(self._target.run), self.tip):
             self._note(f"{own} cannot take these commits too, so they are kept as {self._target.ref}")
-        return Delivered(None if refusal else own, obstacle)
+        return Delivered(None if refusal else own, obstacle, self._early)
 
     def _move(self, branch: str) -> str | None:
         """Returns what is in the way, if anything is."""
@@ -62,11 +66,57 @@ class Delivery:
                 continue
             if self._target.may_create:
                 obstacle = advance_branch(repo, branch, self.tip)
-            elif not (obstacle := fast_forward(checkout, branch, head, self.tip)):
-                self._advise_reinstalling(head)
+            elif (obstacle := self._fast_forward(checkout, head, self.tip)) and repo.lookup(ref) == head:
+                self._move_part_of_the_way(checkout, head)
+                return obstacle
             if obstacle is None or repo.lookup(ref) == head:
                 return obstacle
         return f"{branch} keeps moving"
+
+    def _fast_forward(self, checkout: Repository, head: str, tip: str) -> str | None:
+        paths = [entry.path for entry in diff_trees(self._repo.git, head, tip)]
+        self._lander.checks.checker.workspaces.hide(paths)
+        if obstacle := fast_forward(checkout, self._target.branch or "", head, tip):
+            return obstacle
+        discard, setup = self._saved.ownership.discard, self._saved.ownership.spec.setup
+        if changed := [path for path in paths if path in discard]:
+            self._note(
+                f"{abridged(changed)} changed, so reinstall your dependencies{f': {setup}' if setup else ''}"
+            )
+        return None
+
+    def _move_part_of_the_way(self, checkout: Repository, head: str) -> None:
+        """Delivers what keeps clear of the user's uncommitted work. The rest waits on top of that."""
+        lander, git, objects = self._lander, self._repo.git, self._saved.objects
+        if len(self.commits) < 2 or checkout.current_branch() != self._target.branch:
+            return
+        if operation_in_progress(checkout):
+            return
+        if not (blocked := paths_in_the_way(checkout, diff_trees(git, head, self.tip))):
+            return
+        results = self._results(self._own_commits(commits_between(git, self.tip, head)))
+        waiting: dict[Key, causes.AnyCause] = {
+            it.key: causes.Conflicted() for it in results if it.paths & blocked
+        }
+
+        def keeps_clear(tip: str) -> bool:
+            return blocked.isdisjoint(entry.path for entry in diff_trees(git, head, tip))
+
+        first = sift(lander, head, results, waiting, keeps_clear)
+        if not isinstance(first, Sifted) or not first.stack:
+            return
+        rest, left_out = lander.stacker.stack_up(first.tip, [it for it in results if it.key in first.left])
+        if left_out or not rest:
+            return
+        trial = Trial(rest[-1].commit)
+        if objects.tree_of(trial.commit) != objects.tree_of(self.tip):  # else this very tree has passed
+            trial = lander.checks.run_twice(rest, first.tip)
+        if trial.failure:
+            return
+        self.tip, self.commits = trial.commit, first.stack + rest
+        lander.advance(self.commits, self.tip)
+        if not self._fast_forward(checkout, head, first.tip):
+            self._early, self.commits = [key for key, _ in first.stack], rest
 
     def stack_on(self, head: str) -> str | None:
         """Makes the tip `head` plus our commits alone, so what the user dropped does not come back."""
@@ -81,36 +131,50 @@ class Delivery:
         left_behind = {(run, task) for run, task, _ in others if run and task}
         if left_behind and (lack := self._saved.lost_need(target, head, keys.values(), left_behind)):
             return f"{lack[0]} needs {lack[1]}, which is not on {target.branch}"
-        return self._restack({keys[commit.id]: commit.id for commit in own}, head)
+        return self._restack(self._results(self._own_commits(ahead)), head)
 
-    def _restack(self, own: dict[Key, str], head: str) -> str | None:
+    def _own_commits(self, among: list[Stamped]) -> dict[Key, str]:
+        keys = {commit: key for key, commit in self.commits}
+        return {keys[commit.id]: commit.id for commit in among if commit.id in keys}
+
+    def _results(self, own: dict[Key, str]) -> list[Result]:
         """`regenerate` runs again, so its commits are left behind."""
-        lander, branch, runs = self._lander, self._target.branch, {run for run, _ in own}
+        runs = {run for run, _ in own}
         records = {(run, task.id): task for run in runs for task in self._saved.journal.tasks(run)}
-        results = [
-            replace(self._saved.result_of(key[0], records[key], commit), exact=records[key].approved)
-            for key, commit in own.items()
-        ]
-        stack, left_out = lander.stacker.stack_up(head, results)
-        for key, cause in left_out.items():
-            if not isinstance(cause, causes.NothingToLand):
-                return f"{branch} has moved, and {key[1]} {cause.reason}"
-        tip, failure, log = lander.checks.run_twice(stack, head) if stack else (head, None, None)
-        if failure:
-            return f"{branch} has moved, and there {failure} (see {self._repo.state_dir / (log or '')})"
-        self.tip, self.commits = tip, stack + [Stacked(key, head) for key in left_out]
-        lander.advance(self.commits, tip)
-        if own:
+        results = []
+        for key, commit in own.items():
+            record = records[key]
+            needs = record.definition.needs if record.definition and not record.terms.force else ()
+            results.append(
+                replace(self._saved.result_of(key[0], record, commit, needs), exact=record.approved)
+            )
+        return results
+
+    def _restack(self, results: list[Result], head: str) -> str | None:
+        lander, branch = self._lander, self._target.branch
+        found = sift(lander, head, results, {}) if self._takes_back else self._restack_whole(results, head)
+        if isinstance(found, Trial):
+            log = self._repo.state_dir / (found.log or "")
+            return f"{branch} has moved, and there {found.failure} (see {log})"
+        unfit = {key: why for key, why in found.left.items() if not isinstance(why, causes.NothingToLand)}
+        if unfit and not self._takes_back:
+            key, cause = next(iter(unfit.items()))
+            return f"{branch} has moved, and {key[1]} {cause.reason}"
+        there_already = [Stacked(key, head) for key in found.left if key not in unfit]
+        self.tip, self.commits = found.tip, found.stack + there_already
+        lander.advance(self.commits, self.tip)
+        for key, cause in unfit.items():
+            lander.report(TakenBack(self._target, key, cause))
+        if results and not self._takes_back:
             self._note(f"{branch} moved during the run, so the work was stacked on it again")
         return None
 
-    def _advise_reinstalling(self, head: str) -> None:
-        discard, setup = self._saved.ownership.discard, self._saved.ownership.spec.setup
-        entries = diff_trees(self._repo.git, head, self.tip) if discard else ()
-        if changed := [entry.path for entry in entries if entry.path in discard]:
-            self._note(
-                f"{abridged(changed)} changed, so reinstall your dependencies{f': {setup}' if setup else ''}"
-            )
+    def _restack_whole(self, results: list[Result], head: str) -> Sifted | Trial:
+        stack, left = self._lander.stacker.stack_up(head, results)
+        if not stack or not all(isinstance(why, causes.NothingToLand) for why in left.values()):
+            return Sifted([], head, left)
+        trial = self._lander.checks.run_twice(stack, head)
+        return trial if trial.failure else Sifted(stack, trial.commit, left)
 
     def _note(self, note: str) -> None:
         self._lander.report(Noted(note, self._target))

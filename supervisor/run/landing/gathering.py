@@ -28,9 +28,12 @@ class Gatherer(msgspec.Struct, frozen=True):
     require_workspaces: Callable[[Target], None]
     can_run: Callable[[Task], bool]
 
-    def for_command(self, command: AnyCommand) -> ArrivalGroup:
+    def stored(self, run: str) -> StoredRun:
         repo, journal = self.saved.repo, self.saved.journal
-        stored = self.state.runs.get(command.run) or up_to_date(repo, journal, journal.find_run(command.run))
+        return self.state.runs.get(run) or up_to_date(repo, journal, journal.find_run(run))
+
+    def for_command(self, command: Decide | LandSaved) -> ArrivalGroup:
+        stored = self.stored(command.run)
         if isinstance(command, Decide):
             return self._for_decision(command, stored)
         return self._for_landing(command, stored)
@@ -47,11 +50,11 @@ class Gatherer(msgspec.Struct, frozen=True):
         if record.state == "landed":
             require_as_left(self.saved.repo, stored)
             group.arrivals = [self.saved.landed_before(stored, record)]
-        elif (task := self._task(stored, record)) or is_accepted:
+        elif (task := self.task_to_run(stored, record)) or is_accepted:
             group.arrivals = [self.saved.arrival(stored, record, task, is_accepted)]
         else:
             raise SuperviseError("its budget needs the gateway, or its task is no longer known")
-        return self._with_needs(group)
+        return self.with_needs(group)
 
     def _in_checkout(self, target: Target, checkout: str) -> Target:
         repo = self.saved.repo
@@ -60,7 +63,7 @@ class Gatherer(msgspec.Struct, frozen=True):
         )
         return msgspec.structs.replace(target, checkout=checkout) if is_other else target
 
-    def _group_for(self, command: AnyCommand, run: RunRecord) -> ArrivalGroup:
+    def group_for(self, command: AnyCommand, run: RunRecord) -> ArrivalGroup:
         """An empty group for the run's target. A line that is at rest follows its branch."""
         saved, state, own, notes = self.saved, self.state, self.state.line, list[str]()
         target = self._in_checkout(target_of(run, command.check, command.id), command.checkout)
@@ -82,8 +85,8 @@ class Gatherer(msgspec.Struct, frozen=True):
         """The live run's own work goes on its tip, where the tasks that need it look for it."""
         if target.check == own.check:
             return own
-        if isinstance(command, Decide):
-            if command.approve:
+        if not isinstance(command, LandSaved):
+            if isinstance(command, Decide) and command.approve:
                 notes.append(
                     "ownership.yaml has another check now, but the live run keeps the one that it began with"
                 )
@@ -95,7 +98,7 @@ class Gatherer(msgspec.Struct, frozen=True):
                 raise SuperviseError(message, "land it with that run's check, or when the run has ended")
         return target
 
-    def _require_reachable(self, target: Target, tasks: Iterable[str]) -> None:
+    def require_reachable(self, target: Target, tasks: Iterable[str]) -> None:
         self.require_workspaces(target)
         own = self.state.line.target if self.state.line else None
         if not (own and target.per_task and own.branch == target.branch and own.run != target.run):
@@ -130,12 +133,12 @@ class Gatherer(msgspec.Struct, frozen=True):
                 if (run.id, held.id) not in coming and (paths := self.saved.held_paths(held, with_claim)):
                     yield held.id, paths
 
-    def _task(self, stored: StoredRun, record: TaskRecord) -> Task | None:
+    def task_to_run(self, stored: StoredRun, record: TaskRecord) -> Task | None:
         task = self.saved.task_of(stored.run, record)
         was_reviewed = any(hold.kind == "result" for hold in record.holds)  # perhaps by a rule of its own run
         return replace(task, review=task.review or was_reviewed) if task and self.can_run(task) else None
 
-    def _with_needs(self, group: ArrivalGroup) -> ArrivalGroup:
+    def with_needs(self, group: ArrivalGroup) -> ArrivalGroup:
         for stored in {arrival.stored.run.id: arrival.stored for arrival in group.arrivals}.values():
             needs = {need: stored.tasks[need] for arrival in group.arrivals for need in arrival.needs}
             group.has |= self.saved.work_in(group.tip, stored, needs.values(), group.target)
@@ -143,29 +146,29 @@ class Gatherer(msgspec.Struct, frozen=True):
 
     def _for_decision(self, command: Decide, stored: StoredRun) -> ArrivalGroup:
         run, record = stored.run, stored.tasks[command.task]
-        group = self._group_for(command, run)
+        group = self.group_for(command, run)
         is_result = bool(record.holds and record.holds[-1].kind == "result")
         lands = command.approve and is_result
-        arrival = self.saved.arrival(stored, record, self._task(stored, record), with_work=lands)
+        arrival = self.saved.arrival(stored, record, self.task_to_run(stored, record), with_work=lands)
         runs_again = command.approve != is_result and (command.approve or command.comment)
         if runs_again and not self.saved.task_of(run, record) and run.id != self.saved.journal.find_run().id:
             hint = f"put it back in {run.invocation.file}, or reject it without a comment"
             raise SuperviseError(f"{record.id} cannot run, as its task file no longer has it", hint)
         if lands or (runs_again and self.state.run):
-            self._require_reachable(group.target, [record.id])
+            self.require_reachable(group.target, [record.id])
         if isinstance(arrival.outcome, Result):
             paths = [entry.path for entry in arrival.outcome.entries]
             group.arrivals = self.saved.rests_on(arrival, group.target, group.tip, paths)
         group.arrivals.append(arrival)
         if run is not self.state.run:  # whose own results are postponed
             self._require_clear_of_held_work(group)
-        return self._with_needs(group)
+        return self.with_needs(group)
 
     def _for_landing(self, command: LandSaved, stored: StoredRun) -> ArrivalGroup:
         run = msgspec.structs.replace(
             stored.run, target=command.branch, base=command.base, invocation=command.invocation, kind="run"
         )
-        group = self._group_for(command, run)
+        group = self.group_for(command, run)
         line = self.state.line_taking(group.target)
         there = self.saved.work_in(group.tip, stored, stored.tasks.values(), group.target)
         landed = [task for task in stored.tasks.values() if task.state == "landed"]
@@ -178,7 +181,7 @@ class Gatherer(msgspec.Struct, frozen=True):
             missing |= {task.id for task in landed if not self.saved.repo.lookup(f"refs/heads/{task.branch}")}
         by_hand = LandingByHand(self.saved, command, stored, group.notes)
         chosen = by_hand.choose(missing)
-        self._require_reachable(group.target, (task.id for task in chosen))
+        self.require_reachable(group.target, (task.id for task in chosen))
         group.arrivals = by_hand.arrivals(chosen)
         if command.force:
             for arrival in group.arrivals:
@@ -187,4 +190,4 @@ class Gatherer(msgspec.Struct, frozen=True):
             group.arrivals[:0] = self.saved.rests_on(group.arrivals[0], group.target, group.tip, ())
         if not command.force:
             self._require_clear_of_held_work(group)
-        return self._with_needs(group)
+        return self.with_needs(group)

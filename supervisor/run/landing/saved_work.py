@@ -6,6 +6,8 @@ from collections.abc import Collection, Iterable
 from dataclasses import dataclass, replace
 from functools import cache
 
+import msgspec
+
 from boundary.ownership import Ownership
 from boundary.problems import InvalidInput
 from supervisor.config.tasks import Task
@@ -116,7 +118,7 @@ class SavedWork:
         """The task as it was given. Version 0.1.0 did not store that, so its file is asked."""
         scope = record.scope.load().within(self.ownership)
         if record.definition:
-            return record.definition.load(record.id, scope)
+            return replace(record.definition.load(record.id, scope), pool=record.pool)
         if run.id not in self._files:
             self._files[run.id] = {}
             with contextlib.suppress(InvalidInput, SuperviseError):
@@ -141,6 +143,8 @@ class SavedWork:
             arrival.outcome = saving.outcome_of(
                 self.objects, self.ownership, stored.run.id, record, attempt, entries, commit, task
             )
+            if attempt.by_hand and task.gates and isinstance(arrival.outcome, Result):
+                arrival.outcome = msgspec.structs.replace(arrival.outcome, gated_by=task)
         return arrival
 
     def landed_before(self, stored: StoredRun, record: TaskRecord) -> Arrival:

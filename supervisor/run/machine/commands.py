@@ -1,18 +1,18 @@
-"""Which commands are accepted, what they do to their tasks, and when they are answered."""
+"""`review` and `land`: which are accepted, what they do to their tasks, and when they are answered."""
 
 import shlex
 
 from msgspec.structs import replace
 
 from supervisor.journal import causes
-from supervisor.journal.commands import Answer, AnyCommand, Decide
+from supervisor.journal.commands import Answer, Decide, LandSaved
 from supervisor.journal.records import RunRecord, TaskRecord
-from supervisor.run.machine import landing_queue, transitions
+from supervisor.run.machine import delivering, landing_queue, transitions
 from supervisor.run.machine.events import Arrival, ArrivalGroup, Deliver, Fault, Result
 from supervisor.run.machine.state import LandingLine, LiveTask, MachineState, OpenCommand, guest_name
 
 
-def serve(state: MachineState, command: AnyCommand, group: ArrivalGroup) -> None:
+def serve(state: MachineState, command: Decide | LandSaved, group: ArrivalGroup) -> None:
     """A decision's own task is the last arrival. Any before it are work that it rests on."""
     line = landing_queue.line_for(state, group)
     for arrival in group.arrivals:
@@ -39,7 +39,7 @@ def serve(state: MachineState, command: AnyCommand, group: ArrivalGroup) -> None
 
 
 def _refusal(
-    state: MachineState, command: AnyCommand, line: LandingLine, arrivals: list[Arrival]
+    state: MachineState, command: Decide | LandSaved, line: LandingLine, arrivals: list[Arrival]
 ) -> Fault | None:
     coming = {arrival.id for arrival in arrivals} | {task for run, task in line.queue if run == command.run}
     for arrival in arrivals:
@@ -59,6 +59,8 @@ def _refusal(
                 return Fault(f"what {record.id} holds now is not what you were shown", hint)
             if not command.approve:
                 continue
+            if record.question:  # its sender makes a message of an approval, so this came since
+                return Fault(f"{record.id} has asked a question", "look at it with `supervise review`")
         for need in arrival.needs:
             if need not in coming and (command.run, need) not in line.has:
                 message = f"{record.id} needs {need}, whose work is not on {line.target.branch}"
@@ -66,7 +68,7 @@ def _refusal(
     return None
 
 
-def _ways_past(command: AnyCommand, record: TaskRecord, need: str) -> str:
+def _ways_past(command: Decide | LandSaved, record: TaskRecord, need: str) -> str:
     land = f"supervise land --run {command.run}"
     if not isinstance(command, Decide) and command.invocation.branch:
         land += f" --branch {shlex.quote(command.branch)}"
@@ -99,7 +101,7 @@ def _decide(state: MachineState, command: Decide, line: LandingLine, arrival: Ar
     return live
 
 
-def _land(state: MachineState, command: AnyCommand, line: LandingLine, arrival: Arrival) -> LiveTask:
+def _land(state: MachineState, command: Decide | LandSaved, line: LandingLine, arrival: Arrival) -> LiveTask:
     """It works on a copy of the record, so a landing that fails leaves the task as it was."""
     live = transitions.admit(state, line, arrival)
     live.task = None
@@ -120,7 +122,7 @@ def answer_those_done(state: MachineState, more_to_come: bool) -> None:
         if not state.run:  # nobody else would deliver it
             is_at_work |= any(live.key in line.undelivered for live in asked.tasks)
         delivers = isinstance(state.landing, Deliver) and state.landing.target == line.target
-        if not (is_at_work or delivers or landing_queue.delivery(state, line, more_to_come)):
+        if not (is_at_work or delivers or delivering.due(state, line, more_to_come)):
             _answer(state, asked)
 
 
@@ -132,13 +134,13 @@ def _answer(state: MachineState, asked: OpenCommand) -> None:
         if record.state == "landed":
             stored = state.runs[command.run].tasks[record.id]
             record.commit, record.branch, record.bound_for = stored.commit, stored.branch, stored.bound_for
+            record.obstacle = stored.obstacle
     answer = Answer(command.id, records, notes=asked.notes, time=state.now)
     answer.error, answer.hint = asked.fault or (None, None)
     answer.taken_up_by = state.run.id if state.run else None
     if answer.taken_up_by and any(live.key in line.undelivered for live in asked.tasks) and not line.obstacle:
-        answer.notes.append(
-            f"run {answer.taken_up_by} is live, and moves {line.target.branch} when it has no child at work"
-        )
+        when = "next" if state.delivers_at_once else "when it has no child at work"
+        answer.notes.append(f"run {answer.taken_up_by} is live, and moves {line.target.branch} {when}")
     if records:
         origin = state.runs[command.run].run
         invocation = origin.invocation if isinstance(command, Decide) else command.invocation

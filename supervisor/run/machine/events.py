@@ -5,11 +5,12 @@ from typing import NamedTuple
 
 import msgspec
 
+from boundary.verdict import Scope
 from supervisor.config.tasks import Task
 from supervisor.git.entries import Entry
 from supervisor.journal.causes import AnyCause
 from supervisor.journal.commands import AnyCommand
-from supervisor.journal.records import AttemptRecord, CheckRecord, RunRecord, TaskRecord
+from supervisor.journal.records import AttemptRecord, CheckRecord, Message, RunRecord, TaskRecord
 from supervisor.journal.store import AnyRecord, Measurement
 
 #: A run's id and a task's.
@@ -107,6 +108,10 @@ class Arrival(msgspec.Struct):
     #: Its last attempt, if that was judged again.
     attempt: AttemptRecord | None = None
     needs: tuple[str, ...] = ()
+    #: It stays as it is, having ended or asked a question.
+    rests: bool = False
+    #: Its child can be given a message without being stopped.
+    listens: bool = False
 
 
 class ArrivalGroup(msgspec.Struct):
@@ -118,6 +123,8 @@ class ArrivalGroup(msgspec.Struct):
     has: set[Key]
     arrivals: list[Arrival]
     notes: list[str] = []
+    #: Where the user has moved the branch, if `tip` lacks that.
+    newer_head: str | None = None
 
 
 # Jobs: the effects that take time. An executor carries each out, and ends it with `JobEnded`.
@@ -162,6 +169,8 @@ class Deliver(Job, frozen=True):
     is_last: bool
     #: Other runs that have nothing else to deliver, each with its head, which the new tip replaces.
     replaces: dict[str, str]
+    #: Whether a commit that does not fit on the user's newer ones goes back to its task.
+    takes_back: bool = False
 
 
 # The effects that the loop carries out at once, in order.
@@ -178,7 +187,22 @@ class Show(NamedTuple):
     what: str | TaskRecord
 
 
-Effect = Job | Save | Show
+class Steer(NamedTuple):
+    """For the attempt that a task is making: stop its child, or pass it a message and its scope."""
+
+    name: str
+    stop: bool
+    message: Message | None = None
+    scope: Scope | None = None
+
+
+class ShowAdded(NamedTuple):
+    """The live run has these tasks too, whose records go on changing in place."""
+
+    tasks: list[TaskRecord]
+
+
+Effect = Job | Save | Show | ShowAdded | Steer
 
 
 # Events.
@@ -310,10 +334,20 @@ class Refused(NamedTuple):
     rivals: tuple[Key, ...] = ()
 
 
+class TakenBack(NamedTuple):
+    """A commit that had passed does not fit on the branch as the user has moved it."""
+
+    target: Target
+    key: Key
+    cause: AnyCause
+
+
 class Delivered(NamedTuple):
     #: The branch that has the commits now, if any does.
     branch: str | None
     obstacle: str | None
+    #: Those that reached the target in spite of the obstacle, and so are not among the commits.
+    early: Sequence[Key] = ()
 
 
 class AttemptEnded(NamedTuple):
@@ -329,7 +363,7 @@ class JobEnded(NamedTuple):
 
 
 AboutStoredRun = Recovered | WorkFound | RunAbandoned | Superseded
-FromLanding = Checking | Checked | Advanced | StackedProvisionally | Refused
+FromLanding = Checking | Checked | Advanced | StackedProvisionally | Refused | TakenBack
 FromJob = Measured | Noted | ChildEnded | Progressed | FromLanding | JobEnded
 Event = Tick | Began | Asked | Ended | Stop | JobsAllowed | BudgetSpent | FromJob | AboutStoredRun
 #: How a job tells the machine of an event. Safe from any thread.

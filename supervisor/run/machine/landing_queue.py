@@ -4,23 +4,17 @@ import math
 from collections.abc import Iterator
 from functools import partial
 
-from msgspec.structs import replace
-
-from boundary.words import abridged
 from supervisor.journal import causes
 from supervisor.journal.records import Wait
-from supervisor.run.machine import transitions, turns
+from supervisor.run.machine import delivering, transitions, turns
 from supervisor.run.machine.events import (
     Advanced,
     ArrivalGroup,
-    Deliver,
-    Delivered,
     Fault,
     Key,
     Land,
     Refused,
     Result,
-    Stacked,
     StackedProvisionally,
 )
 from supervisor.run.machine.state import LandingLine, LiveTask, MachineState, Transition
@@ -38,6 +32,8 @@ def line_for(state: MachineState, group: ArrivalGroup) -> LandingLine:
     elif line.tip != group.tip and state.run and state.is_at_rest(line):  # the user has moved the branch
         line.tip, line.has, state.run.head = group.tip, set(), group.tip
     line.has |= group.has
+    if group.newer_head:
+        line.newer_head, line.tried = group.newer_head, None
     return line
 
 
@@ -115,7 +111,9 @@ def dispatch(state: MachineState, nothing_can_start: bool, more_to_come: bool) -
         merges = any(result.merges for result in ready)
         quiet = math.inf if merges and state.finishing.intersection(at_work) else line.last_result + _QUIET
         due = min(quiet, (line.first_result or 0) + _LONGEST_GATHER)
-        if ready and at_work and (line.target.check or merges) and due > state.now:
+        if state.delivers_at_once and (deliver := delivering.due(state, line, more_to_come)):
+            state.landing = deliver
+        elif ready and at_work and (line.target.check or merges) and due > state.now:
             wake = due
         elif ready or (line.provisional and nothing_can_start and not at_work):
             line.first_result = None
@@ -124,29 +122,10 @@ def dispatch(state: MachineState, nothing_can_start: bool, more_to_come: bool) -
                 line.target, line.tip, ready, provisional, line.provisional_trial, conflicted
             )
         else:
-            state.landing = delivery(state, line, more_to_come)
+            state.landing = delivering.due(state, line, more_to_come)
         if state.landing:
             state.start(state.landing)
     return wake
-
-
-def delivery(state: MachineState, line: LandingLine, more_to_come: bool) -> Deliver | None:
-    """The branch is moved only while no child runs, as workspaces read from the checkout."""
-    target, is_own = line.target, line is state.line
-    is_last = not (is_own and more_to_come)
-    if not line.undelivered or line.queue or line.provisional or target.branch is None:
-        return None
-    if state.schedule.running and (is_own or not (target.may_create or target.checkout)):
-        return None
-    if line.tried in ((line.tip, True), (line.tip, is_last)):
-        return None
-    replaces = {}
-    for run, records in (state.runs[name] for name in {name for name, _ in line.undelivered}):
-        rest = (record for record in records.values() if (run.id, record.id) not in line.undelivered)
-        if run is not state.run and not any(map(run.has_yet_to_deliver, rest)):
-            replaces[run.id] = run.head
-    commits = [Stacked(*pair) for pair in line.undelivered.items()]
-    return Deliver(target, line.tip, commits, not state.stopping, is_last, replaces)
 
 
 def advanced(state: MachineState, event: Advanced) -> None:
@@ -191,43 +170,6 @@ def refused(state: MachineState, event: Refused) -> None:
     if result and isinstance(event.cause, causes.Conflicted):
         turns.enter(state, live, result, event.rivals)
         live.record.owed |= was_approved and result.merges  # so that it returns to the reviewer
-
-
-def delivered(state: MachineState, job: Deliver, outcome: Delivered) -> None:
-    line = state.lines[job.target]
-    line.tried, line.obstacle = (line.tip, job.is_last), outcome.obstacle
-    has_arrived = outcome.branch == job.target.branch
-    if outcome.obstacle and state.run and not (job.is_last and line is state.line):
-        names = abridged(task for _, task in line.undelivered)
-        state.note_in_run(f"{job.target.branch} was not moved for {names}: {outcome.obstacle}")
-    if not has_arrived and not job.is_last:
-        return
-    for name, task in line.undelivered:
-        (record := state.runs[name].tasks[task]).branch = outcome.branch
-        if has_arrived:
-            record.bound_for, record.owed, state.runs[name].run.has_delivered = None, False, True
-        state.save(name, record, state.runs[name].run)
-    for run in (state.runs[name].run for name in {job.target.run, *job.replaces}):
-        if run.id in job.replaces and (has_arrived or run.id == job.target.run):
-            run.head, run.obstacle = line.tip, outcome.obstacle
-        elif (line is state.line and run is state.run) or (
-            outcome.obstacle and run.id == job.target.run and run is not state.run
-        ):
-            run.obstacle = outcome.obstacle
-        state.save(run.id, run)
-    if state.run:
-        guests = [task for name, task in line.undelivered if name != state.run.id]
-        is_heard = line is state.line or any(command.line is line for command in state.commands)
-        if has_arrived:
-            state.run.failed_guests = [task for task in state.run.failed_guests if task not in guests]
-        elif outcome.obstacle and not is_heard:
-            state.run.failed_guests += guests
-        state.save(state.run.id, state.run)
-    if has_arrived or line is not state.line:
-        line.undelivered.clear()
-    if has_arrived and line is state.line and line.target.brings_base:
-        line.target = replace(line.target, brings_base=False)  # what the user drops from now on stays out
-        state.lines = {each.target: each for each in state.lines.values()}
 
 
 def give_up(state: MachineState, line: LandingLine, fault: Fault | None) -> None:

@@ -7,7 +7,7 @@ import msgspec
 
 from supervisor.config.tasks import Task
 from supervisor.journal.causes import AnyCause
-from supervisor.journal.commands import AnyCommand
+from supervisor.journal.commands import Decide, LandSaved
 from supervisor.journal.records import Hold, RunRecord, TaskRecord
 from supervisor.journal.store import AnyRecord
 from supervisor.run.machine.events import (
@@ -46,11 +46,14 @@ class LandingLine(msgspec.Struct, eq=False):
     #: When the first and the latest of the waiting results came.
     first_result: float | None = None
     last_result: float = 0.0
+    #: Where the user has moved the branch, until the tip has that too.
+    newer_head: str | None = None
 
-    @property
-    def start(self) -> str:
+    def start_for(self, needs: Sequence[str]) -> str:
         """The commit that a new child starts from."""
-        return self.provisional[-1].commit if self.provisional else self.tip
+        if self.provisional:
+            return self.provisional[-1].commit
+        return self.newer_head if self.newer_head and not needs else self.tip
 
 
 class LiveTask(msgspec.Struct, eq=False):
@@ -97,7 +100,7 @@ class Contender(msgspec.Struct, eq=False):
 class OpenCommand(msgspec.Struct, eq=False):
     """A command that is answered when its tasks have come to rest."""
 
-    command: AnyCommand
+    command: Decide | LandSaved
     line: LandingLine
     tasks: list[LiveTask]
     #: When it came, and the line's tip and number of checks then.
@@ -137,6 +140,9 @@ class Feature:
     def moved(self, state: "MachineState", task: LiveTask, cause: AnyCause) -> None:
         """Told of each transition. It may ask for jobs, and make notes."""
 
+    def stepped(self, state: "MachineState") -> None:
+        """Told as a step ends, when `state.changed` have their last word. It may ask for jobs."""
+
 
 class MachineState(msgspec.Struct):
     schedule: Schedule
@@ -175,9 +181,21 @@ class MachineState(msgspec.Struct):
     #: What this step has asked for, and has changed, so far.
     effects: list[Effect] = []
     unsaved: dict[str, dict[int, AnyRecord]] = {}
+    #: The tasks that have entered a state, or reached their branch.
+    changed: dict[Key, TaskRecord] = {}
+
+    @property
+    def delivers_at_once(self) -> bool:
+        """Whether the branch moves as work passes, and not only when no child is at work."""
+        return bool(self.run and self.run.invocation.by_add) and not self.takes_turns
 
     def find(self, key: Key) -> LiveTask:
         return self.tasks.get(guest_name(key)) or self.tasks[key[1]]
+
+    def live(self, key: Key) -> LiveTask | None:
+        """The task, if the machine works on it."""
+        own = self.tasks.get(key[1]) if self.run and key[0] == self.run.id else None
+        return self.tasks.get(guest_name(key)) or own
 
     def line_taking(self, target: Target) -> LandingLine | None:
         """The live run's line, or another of the same run's work that is still in use."""

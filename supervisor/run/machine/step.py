@@ -6,9 +6,10 @@ from functools import partial
 from supervisor.config.tasks import Task
 from supervisor.journal import causes
 from supervisor.journal.causes import SUCCEEDED
+from supervisor.journal.commands import Add, Decide, LandSaved, Retry, SaveEdits, Send, StopTasks
 from supervisor.journal.logs import log_name
 from supervisor.journal.records import AttemptRecord, Wait, WaitsRecord
-from supervisor.run.machine import commands, events, landing_queue, transitions, turns
+from supervisor.run.machine import commands, delivering, events, landing_queue, talk, transitions, turns
 from supervisor.run.machine.events import Deliver, Effect, Event, Fault, Land, Result, RunAttempt, Save
 from supervisor.run.machine.state import LiveTask, MachineState, Transition
 
@@ -28,6 +29,10 @@ def step(state: MachineState, event: Event, now: float) -> list[Effect]:
     _apply(state, event)
     if not isinstance(event, _LET_NOTHING_START):
         _dispatch(state)
+        for feature in state.features:
+            feature.stepped(state)
+        state.is_idle &= not state.jobs_out
+    state.changed = {}
     saves: list[Effect] = []
     for name, records in state.unsaved.items():
         stored = state.runs.get(name)
@@ -43,8 +48,10 @@ def _apply(state: MachineState, event: Event) -> None:
     match event:
         case events.Began():
             _begin(state, event)
-        case events.Asked(command, group):
+        case events.Asked(Decide() | LandSaved() as command, group):
             commands.serve(state, command, group)
+        case events.Asked(Add() | StopTasks() | Send() | Retry() | SaveEdits() as command, group):
+            talk.serve(state, command, group)
         case events.Progressed(name, attempt):
             live = state.tasks[name]
             live.record.attempts[-1] = attempt
@@ -65,6 +72,8 @@ def _apply(state: MachineState, event: Event) -> None:
             landing_queue.stacked_provisionally(state, event)
         case events.Refused():
             landing_queue.refused(state, event)
+        case events.TakenBack():
+            delivering.taken_back(state, event)
         case events.Noted(note, target):
             state.note(note, state.lines[target] if target else None)
         case events.Measured(name, record):
@@ -78,7 +87,7 @@ def _apply(state: MachineState, event: Event) -> None:
         case events.Ended() if state.run:
             run = state.run
             run.state = "interrupted" if state.stopping else transitions.resting_state(state.runs[run.id])
-            run.ended = state.now
+            run.ended, (run.error, run.hint) = state.now, state.fault or (None, None)
             state.save(run.id, run)
         case events.Recovered():
             _recover(state, event)
@@ -101,14 +110,14 @@ def _begin(state: MachineState, event: events.Began) -> None:
     state.line = line = landing_queue.line_for(state, event.group)
     state.run, line.undelivered = run, dict(event.undelivered)
     run.state, run.ended, run.obstacle, run.head = "running", None, None, line.tip
-    run.notes, run.failed_guests = [], []
+    run.notes, run.failed_guests, run.error, run.hint = [], [], None, None
     state.save(run.id, run, *records.values())
     for note in event.group.notes:
         state.note(note)
     arrivals = [(transitions.admit(state, line, each, is_guest=False), each) for each in event.group.arrivals]
     known = []
     for live, arrival in arrivals:
-        if arrival.outcome or live.record.state in SUCCEEDED:
+        if arrival.outcome or arrival.rests or live.record.state in SUCCEEDED:
             state.schedule.hold(live.name)  # at once, or a need that is found to be missing would skip it
             known.append((live, arrival))
         else:
@@ -138,15 +147,16 @@ def _end_job(
     if isinstance(job, RunAttempt) and isinstance(outcome, events.AttemptEnded):
         live = state.tasks[job.name]
         live.record.attempts[-1:] = [outcome.attempt] if outcome.attempt else []
-        if isinstance(outcome.outcome, Result):
-            transitions.offer(state, live, outcome.outcome)
+        ending = talk.ending(live, outcome.outcome)
+        if isinstance(ending, Result):
+            transitions.offer(state, live, ending)
         else:
-            transitions.conclude(state, live, outcome.outcome)
+            transitions.conclude(state, live, ending, talk.hold_for(state, live, ending))
     elif isinstance(job, Deliver) and isinstance(outcome, events.Delivered):
-        landing_queue.delivered(state, job, outcome)
+        delivering.delivered(state, job, outcome)
     elif isinstance(outcome, Fault):
         if line and isinstance(job, Deliver):
-            landing_queue.delivered(state, job, events.Delivered(None, outcome.message))
+            delivering.delivered(state, job, events.Delivered(None, outcome.message))
             line.tried = line.tip, True
         if line and line is not state.line:  # what a command brought must not end the run
             landing_queue.give_up(state, line, outcome)
@@ -163,6 +173,7 @@ def _dispatch(state: MachineState) -> None:
             landing_queue.dispatch(state, nothing_can_start=True, more_to_come=False)
         state.wake_at, state.is_idle = None, not state.jobs_out
         return
+    delivering.follow_the_branch(state)
     landing_queue.take_back_postponed(state)
     landing_queue.postpone_those_held_up(state)
     turns.drop_those_at_rest(state)
@@ -208,7 +219,8 @@ def _start_children(state: MachineState) -> list[Transition]:
         _start(state, live)  # here, so that features know of it when they are asked about the next
         return True
 
-    if not (isinstance(state.landing, Deliver) or (state.takes_turns and state.landing)):
+    moves_checkout = isinstance(state.landing, Deliver) and not state.delivers_at_once
+    if not (moves_checkout or (state.takes_turns and state.landing)):
         state.schedule.start(state.jobs, admit, partial(turns.files_to_hold, state))
     return list(lacking.values())
 
@@ -217,8 +229,12 @@ def _start(state: MachineState, live: LiveTask) -> None:
     assert live.task
     record, number = live.record, len(live.record.attempts) + 1
     log = log_name(live.run.id, record.id, number)
-    attempt = AttemptRecord(number, live.line.start, log, queued=live.queued, admitted=state.now)
-    attempt.continues = record.attempt_to_continue if live.task.continues and not state.takes_turns else None
+    attempt = AttemptRecord(
+        number, live.line.start_for(live.needs), log, queued=live.queued, admitted=state.now
+    )
+    continues = record.next_start == "continue" if record.next_start else live.task.continues
+    attempt.continues = record.attempt_to_continue if continues and not state.takes_turns else None
+    attempt.heard = len(record.messages)
     record.attempts.append(attempt)
     transitions.move(state, live, causes.Started())
     others = state.runs[live.run.id].tasks

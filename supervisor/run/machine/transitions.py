@@ -26,11 +26,14 @@ def write(
         record.holds.append(hold)
     record.state, record.reason, record.cause = cause.state, cause.reason, cause
     if cause.state != "landed":
-        record.commit = record.branch = record.bound_for = None
-    is_unfinished = cause.state in {"pending", "cancelled", *UNDER_WAY}
+        record.commit = record.branch = record.bound_for = record.obstacle = None
+    is_unfinished = cause.state in {"pending", *UNDER_WAY} or isinstance(cause, causes.CutShort)
+    record.stopping &= cause.state == "running"
+    record.next_start = record.next_start if is_unfinished else None
     record.owed &= is_unfinished or record.bound_for == run.target
     if record is state.runs[run.id].tasks[record.id]:  # `land` works on a copy, until it succeeds
         state.save(run.id, record)
+        state.changed[run.id, record.id] = record
         if run is state.run and cause != causes.Queued():
             state.effects.append(Show(copy_of(record)))
 
@@ -39,7 +42,7 @@ def copy_of(record: TaskRecord) -> TaskRecord:
     """A record whose last attempt can change without changing this one's."""
     twin = copy.copy(record)
     twin.attempts = [*record.attempts[:-1], *map(copy.copy, record.attempts[-1:])]
-    twin.holds = list(map(copy.copy, record.holds))
+    twin.holds, twin.messages = list(map(copy.copy, record.holds)), [*record.messages]
     return twin
 
 
@@ -71,7 +74,11 @@ def take_up(state: MachineState, live: LiveTask, arrival: Arrival) -> None:
     """Goes on with a task from where it was left."""
     if arrival.attempt:
         live.record.attempts[-1] = arrival.attempt
-    if isinstance(arrival.outcome, Result) and live.record.state == "landed":  # but on no tip of this run
+    if arrival.rests and live.record.cause and live.record.state == "held":
+        move(state, live, live.record.cause, live.record.holds[-1])
+    elif arrival.rests:
+        _settle(state, live)
+    elif isinstance(arrival.outcome, Result) and live.record.state == "landed":  # but on no tip of this run
         enqueue(state, live, arrival.outcome, causes.Accepted())
     elif isinstance(arrival.outcome, Result):
         offer(state, live, arrival.outcome)
@@ -80,7 +87,7 @@ def take_up(state: MachineState, live: LiveTask, arrival: Arrival) -> None:
     elif live.record.state in SUCCEEDED:
         _settle(state, live)
     else:
-        _queue(state, live, causes.Queued())
+        queue(state, live, causes.Queued())
 
 
 def offer(state: MachineState, live: LiveTask, result: Result) -> None:
@@ -121,18 +128,19 @@ def conclude(state: MachineState, live: LiveTask, cause: AnyCause, hold: Hold | 
     record, attempt = live.record, live.record.last
     if live.line.queue.get(live.key) is live:  # and not the copy that `land` works on
         del live.line.queue[live.key]
-    if attempt and (attempt.state is None or attempt.accepted) and cause.state not in ("held", "skipped"):
+    ends_attempt = cause.state not in ("held", "skipped") or isinstance(cause, causes.Asks)
+    if attempt and (attempt.state is None or attempt.accepted) and ends_attempt:
         attempt.state, attempt.reason, attempt.cause = cause.state, cause.reason, cause
         attempt.check_log, attempt.settled = cause.log, state.now
         attempt.accepted &= cause.state in SUCCEEDED
     if cause.state == "pending":
-        _queue(state, live, cause)
+        queue(state, live, cause)
         return
     move(state, live, cause, hold)
     is_free = 0 < sum(type(each.cause) is type(cause) for each in record.attempts) <= cause.free_reruns
     live.failures += cause.may_retry and not is_free
     if live.task and (is_free or (cause.may_retry and live.failures <= live.task.retries)):
-        _queue(state, live, causes.WillRetry(cause.reason or ""))
+        queue(state, live, causes.WillRetry(cause.reason or ""))
     elif cause.state == "held" and not live.is_guest:
         state.schedule.free_slot(live.name)
         if live.result and live.holds_only_its_files and turns.has_claim(record):
@@ -143,7 +151,8 @@ def conclude(state: MachineState, live: LiveTask, cause: AnyCause, hold: Hold | 
         _settle(state, live)
 
 
-def _queue(state: MachineState, live: LiveTask, cause: AnyCause) -> None:
+def queue(state: MachineState, live: LiveTask, cause: AnyCause) -> None:
+    """Makes the task pending."""
     live.result, live.queued = None, state.now
     if live.task is None:  # it must wait for a run that can start it
         move(state, live, cause)
@@ -151,7 +160,13 @@ def _queue(state: MachineState, live: LiveTask, cause: AnyCause) -> None:
         return
     if live.is_guest:
         pool = live.record.pool if state.run and live.record.pool in state.run.pools else None
-        state.schedule.add(replace(live.task, id=live.name, needs=(), after=(), pool=pool, item=None))
+        needs, after = (
+            tuple(guest_name((live.run.id, name)) for name in names)
+            for names in (live.needs, live.task.after)
+        )
+        state.schedule.add(replace(live.task, id=live.name, needs=needs, after=after, pool=pool, item=None))
+    elif state.schedule.tasks[live.name].held_scope != live.task.held_scope:
+        state.schedule.add(live.task)
     elif not isinstance(cause, causes.Queued):  # then it has been in the schedule from the start
         state.schedule.retry(live.name)
     if isinstance(cause, causes.Parked):
@@ -164,7 +179,7 @@ def _settle(state: MachineState, live: LiveTask) -> None:
     live.result = None
     if live.is_guest:
         dismiss_guest(state, live)
-    elif live.record.state != "cancelled":
+    elif not isinstance(live.record.cause, causes.CutShort):
         if live.record.state == "unchanged":
             live.line.has.add(live.key)
         release(state, live)
@@ -186,6 +201,8 @@ def dismiss_guest(state: MachineState, guest: LiveTask) -> None:
     stored, done = state.runs[guest.run.id], guest.record
     state.schedule.settle(guest.name, True)
     del state.tasks[guest.name]
+    if done.state == "held":
+        _dismiss_those_behind(state, guest)
     if done.cause and done.state in SUCCEEDED:
         guest.line.has.add(guest.key)
         if (record := stored.tasks[done.id]) is not done:
@@ -209,6 +226,17 @@ def dismiss_guest(state: MachineState, guest: LiveTask) -> None:
         state.note_in_run(note)
 
 
+def _dismiss_those_behind(state: MachineState, held: LiveTask) -> None:
+    """The guests that need one which waits for a person stay pending in their own run."""
+    for other in list(state.tasks.values()):
+        is_behind = other.run is held.run and held.record.id in other.needs
+        if is_behind and other.record.state == "pending" and other.is_guest and other.name in state.tasks:
+            other.record.owed = False
+            state.save(other.run.id, other.record)
+            dismiss_guest(state, other)
+            _dismiss_those_behind(state, other)
+
+
 def cut_short(state: MachineState, run: RunRecord, record: TaskRecord, cause: AnyCause) -> None:
     if record.state not in UNDER_WAY:
         return
@@ -221,7 +249,7 @@ def cut_short(state: MachineState, run: RunRecord, record: TaskRecord, cause: An
 
 def resting_state(stored: StoredRun) -> RunState:
     """The state of a run in which nothing more can start."""
-    unsettled = [task for task in stored.tasks.values() if task.state in {"pending", "held", *UNDER_WAY}]
+    unsettled = [task for task in stored.tasks.values() if task.state in causes.OPEN]
     if any(isinstance(task.cause, causes.Parked) for task in unsettled):
         return "parked"
     return "waiting" if unsettled else "finished"

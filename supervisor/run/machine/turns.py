@@ -54,7 +54,7 @@ def enter(state: MachineState, live: LiveTask, result: Result, rivals: Iterable[
 
 
 def _goes_on(state: MachineState, live: LiveTask) -> bool:
-    is_open = live.record.state in ("pending", "held", *causes.UNDER_WAY)
+    is_open = live.record.state in causes.OPEN and not isinstance(live.record.cause, causes.Asks)
     return state.tasks.get(live.name) is live and is_open and not isinstance(live.record.cause, _AT_REST)
 
 

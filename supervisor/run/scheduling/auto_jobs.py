@@ -1,7 +1,7 @@
 """`jobs: auto`: how many children the machine and the quota have room for. Pure."""
 
 from boundary.words import count
-from supervisor.journal.records import JobsRecord, LoadRecord
+from supervisor.journal.measurements import JobsRecord, LoadRecord
 
 MOST_JOBS = 32
 _RESERVE = 512 * 2**20  # memory that is left to the user

@@ -4,7 +4,8 @@ import time
 from collections.abc import Iterator
 
 from supervisor.gateway.front import Gateway
-from supervisor.journal.records import LoadRecord, RunRecord
+from supervisor.journal.measurements import LoadRecord
+from supervisor.journal.records import RunRecord
 from supervisor.processes.meter import Meter
 from supervisor.run.machine.events import BudgetSpent, Event, JobsAllowed, Measured
 from supervisor.run.machine.state import MachineState
@@ -21,6 +22,8 @@ class Slots:
         self._meter = Meter()
         self._began = self._record_at = time.monotonic()
         self._sample_at = self._began + _EAGER
+        #: How many tasks there are, and since when. A new one must not wait long for `auto` to make room.
+        self._tasks, self._grew_at = 0, self._began
         self._auto = None if run.jobs else AutoJobs(time.time(), state.schedule.pools.need())
         self._first = [Measured(run.id, self._auto.decision)] if self._auto else []
         # The run's first step starts children, so the machine must begin with these.
@@ -34,6 +37,9 @@ class Slots:
             yield BudgetSpent(spent)
         while self._first:
             yield self._first.pop()
+        if len(state.tasks) > self._tasks:
+            self._sample_at, self._grew_at = min(self._sample_at, now + _EAGER), now
+        self._tasks = len(state.tasks)
         if now < self._sample_at:
             return
         load, hungry = LoadRecord(time.time(), len(state.schedule.running), *self._meter.read()), False
@@ -45,4 +51,4 @@ class Slots:
             rate_limited, held = gateway.pressure() if gateway else (0, 0)
             if decision := self._auto.review(load, rate_limited, held, hungry):
                 yield from (Measured(run.id, decision), JobsAllowed(decision.jobs))
-        self._sample_at = now + (_EAGER if hungry and now - self._began < 10 else _USUAL)
+        self._sample_at = now + (_EAGER if hungry and now - self._grew_at < 10 else _USUAL)

@@ -4,7 +4,7 @@ import contextlib
 import itertools
 import os
 import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -43,7 +43,7 @@ class CopyWorkspaces:
         self._folder = workspaces_dir(repo) / "copy"
         self._source = WorkspaceSource(repo)
         self._setup = private_setup(self._source, setup, timeout)
-        self._launcher = Launcher(clean_environment(), str(repo.common_dir), private=True)
+        self._launcher = Launcher(clean_environment(), repo.marker, private=True)
         self._confinement: Confinement | None = None
         self._watch: EscapeWatch | None = None
         self._stopping = threading.Event()
@@ -119,6 +119,9 @@ class CopyWorkspaces:
             raise
         slot.expect_writes()
         return CopyWorkspace(slot, request.commit, self._start, self._give_back)
+
+    def hide(self, paths: Iterable[str]) -> None:
+        """A copy shows nothing of the checkout."""
 
     def interrupt(self) -> None:
         self._stopping.set()

@@ -4,9 +4,9 @@ import os
 from pathlib import Path
 
 from supervisor.git.repository import Repository
-from supervisor.workspaces.files import remove_tree
+from supervisor.workspaces.files import is_locked, remove_tree, try_lock
 from supervisor.workspaces.overlay.setups import SetupLayer, discard
-from supervisor.workspaces.overlay.slot import OverlaySlot, WorkLabel, overlay_dir, try_lock
+from supervisor.workspaces.overlay.slot import OverlaySlot, WorkLabel, overlay_dir
 from supervisor.workspaces.places import Place
 from supervisor.workspaces.protocol import Changes, Leftover
 from supervisor.workspaces.source import WorkspaceSource
@@ -30,13 +30,12 @@ class _OverlayLeftover:
         self._slot.remove()
 
 
-def overlay_leftovers(repo: Repository, place: Place) -> list[Leftover]:
-    """The overlay workspaces that were never released, but for those of a live run."""
+def overlay_leftovers(repo: Repository, place: Place, even_live: bool = False) -> list[Leftover]:
+    """The overlay workspaces that were never released; as a rule, but for those of a live run."""
     source = None
     found: list[Leftover] = []
     for slot in OverlaySlot.all_in(overlay_dir(place.folder)):
-        if (claim := slot.read_claim()) and (lock := try_lock(slot.folder)) is not None:
-            os.close(lock)
+        if (claim := slot.read_claim()) and (even_live or not is_locked(slot.folder)):
             source = source or WorkspaceSource(repo)
             found.append(_OverlayLeftover(source, slot, claim))
     return found

@@ -11,7 +11,7 @@ import stat
 import tempfile
 import threading
 import time
-from collections.abc import KeysView, Sequence
+from collections.abc import Iterable, KeysView, Sequence
 from pathlib import Path
 
 from supervisor.git.tracked import join, parents
@@ -86,6 +86,15 @@ class Mask:
                     known.add(name)
                 if is_settled:
                     self._settled[folder] = changed
+
+    def hide(self, paths: Iterable[str]) -> None:
+        """Hides these before they appear, which leaves no moment in which they show."""
+        with self._lock:
+            for way in {inner for path in paths for inner in (path, *parents(path))}:
+                folder, _, name = way.rpartition("/")
+                if name and name not in (known := self._known.get(folder, {name})):
+                    white_out(f"{self.directory}/{way}")
+                    known.add(name)
 
     def close(self) -> None:
         self._closing.set()

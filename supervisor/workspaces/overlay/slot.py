@@ -1,6 +1,5 @@
 """The directory of one workspace, and reading the work out of it. Neither needs a mount."""
 
-import fcntl
 import os
 import shutil
 import stat
@@ -21,17 +20,6 @@ from supervisor.workspaces.touched import open_up
 def overlay_dir(folder: Path) -> Path:
     """Where overlays are kept within `folder`, which holds the workspaces of one checkout."""
     return folder / "overlay"
-
-
-def try_lock(folder: Path) -> int | None:
-    """A descriptor that holds the lock until it is closed. None if somebody else has it."""
-    descriptor = os.open(folder, os.O_RDONLY)
-    try:
-        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-    except BlockingIOError:
-        os.close(descriptor)
-        return None
-    return descriptor
 
 
 class WorkLabel(NamedTuple):

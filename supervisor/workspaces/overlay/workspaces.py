@@ -4,7 +4,7 @@ import contextlib
 import os
 import tempfile
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
@@ -18,6 +18,7 @@ from supervisor.git.tracked import parents
 from supervisor.processes.confinement import Bind, Confinement, Overlay
 from supervisor.processes.launcher import Launcher
 from supervisor.processes.protocol import Command, Process
+from supervisor.workspaces.files import try_lock
 from supervisor.workspaces.overlay.delta import Delta
 from supervisor.workspaces.overlay.frozen import Frozen
 from supervisor.workspaces.overlay.leftovers import sweep_slots
@@ -25,7 +26,7 @@ from supervisor.workspaces.overlay.mask import Mask
 from supervisor.workspaces.overlay.probe import overlay_obstacle, unmapped_complaint
 from supervisor.workspaces.overlay.seeds import seed
 from supervisor.workspaces.overlay.setups import SetupLayer, SetupLayers, discard
-from supervisor.workspaces.overlay.slot import OverlaySlot, WorkLabel, overlay_dir, try_lock
+from supervisor.workspaces.overlay.slot import OverlaySlot, WorkLabel, overlay_dir
 from supervisor.workspaces.places import guard, scratch_dir, workspaces_dir
 from supervisor.workspaces.protocol import Changes, Request, SetupFailed, Workspace
 from supervisor.workspaces.setup import private_setup
@@ -124,7 +125,7 @@ class OverlayWorkspaces:
         self._frozen = Frozen(self._source, self._state / "frozen")
         self._setup = private_setup(self._source, setup, timeout)
         variables = overlay_variables(self._source.projects)
-        self._launcher = Launcher(clean_environment() | variables, str(repo.common_dir))
+        self._launcher = Launcher(clean_environment() | variables, repo.marker)
         self._setups = SetupLayers(self._state / "setups", self._source.tracked)
         self._interrupted = threading.Event()
         self._locks: list[int] = []  # on the state, then on each slot, to show that they are live
@@ -159,6 +160,11 @@ class OverlayWorkspaces:
     def lease(self, request: Request) -> Workspace:
         with _disk_errors(self._state):
             return self._open(request, self._setup_layer(request))
+
+    def hide(self, paths: Iterable[str]) -> None:
+        if self._ground:
+            with _disk_errors(self._state):
+                self._ground.mask.hide(paths)
 
     def interrupt(self) -> None:
         self._interrupted.set()

@@ -1,0 +1,1 @@
+"""`supervise draft`: an agent proposes a task file."""
