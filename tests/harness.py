@@ -1,8 +1,11 @@
 """Real repositories and the real command, in a sealed environment."""
 
+import contextlib
 import itertools
 import json
 import os
+import re
+import signal
 import subprocess
 import sys
 import textwrap
@@ -13,6 +16,7 @@ from unittest import mock
 import pytest
 from pytest_git import GitRepo
 
+from supervisor.journal.lock import holder
 from supervisor.processes.system import PORTABLE, is_portable
 
 PROJECT = Path(__file__).resolve().parent.parent
@@ -133,8 +137,16 @@ class Sandbox:
     def supervise(self, *args, expect=0, cwd=None):
         return self.finish(self.start(*args, cwd=cwd), expect)
 
+    def supervisor(self):
+        """The id of the process that holds the repository's lock, if one does."""
+        found = re.search(r"process (\d+)", holder(self.repo / ".git/supervise") or "")
+        return found and int(found[1])
+
     def close(self):
         for process in self._started:
             if process.poll() is None:
                 process.kill()
                 process.communicate()
+        with contextlib.suppress(OSError):  # a run in the background, which the test has started
+            if (background := self.supervisor()) and background != os.getpid():
+                os.kill(background, signal.SIGKILL)

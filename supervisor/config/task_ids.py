@@ -6,6 +6,8 @@ import re
 import unicodedata
 from collections.abc import Callable
 
+from supervisor.config.spelling import width_of
+
 _MOST_WORDS = 3
 _WIDEST = 24  # columns
 _FILLER = re.compile("a|an|the|to|of|in|on|for|and|or|with|from|by|at|is|it|this|that|please")
@@ -29,13 +31,9 @@ def _stem(line: str) -> str:
     words = ["".join(chars) for are_letters, chars in runs if are_letters]
     telling = [word for word in words if not _FILLER.fullmatch(word)]
     first, *rest = telling[:_MOST_WORDS] or words[:1] or [""]
-    while rest and _width("-".join([first, *rest])) > _WIDEST:
+    while rest and width_of("-".join([first, *rest])) > _WIDEST:
         rest.pop()
     first = first[: 2 * _WIDEST]
-    while _width(first) > _WIDEST:  # some scripts have no spaces
+    while width_of(first) > _WIDEST:  # some scripts have no spaces
         first = first[:-1]
     return "-".join([first, *rest])
-
-
-def _width(text: str) -> int:
-    return sum(2 if unicodedata.east_asian_width(char) in "WF" else 1 for char in text)

@@ -14,9 +14,8 @@ from supervisor.workspaces.protocol import work_label
 
 def commit_so_far(repo: Repository, run: str, task: TaskRecord, attempt: AttemptRecord) -> str | None:
     """What a running child has changed by now, as a commit that no ref holds. None if that cannot be had."""
-    if attempt.started is None or not (
-        changes := work_so_far(repo, work_label(run, attempt.number, task.id))
-    ):
+    is_being_filled = attempt.continues and attempt.started is None
+    if is_being_filled or not (changes := work_so_far(repo, work_label(run, attempt.number, task.id))):
         return None
     with contextlib.closing(Objects(repo.git)) as objects, contextlib.suppress(SuperviseError):
         tree = apply(objects, objects.tree_of(attempt.base), changes.entries)

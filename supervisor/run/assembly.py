@@ -249,7 +249,7 @@ class Assembly:
                 lander = self.lander(job.target)
                 return Delivery(lander, self.saved, job.tip, job.commits).run(job)
             case Notify():
-                notify(self._repo.root, self._report, job)
+                notify(self._repo, self._report, job)
         return None
 
     def work(

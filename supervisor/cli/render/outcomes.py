@@ -9,6 +9,7 @@ from pathlib import Path
 from boundary.verdict import explain
 from boundary.words import abridged, count
 from supervisor.cli.render.output import Span, printable
+from supervisor.config.spelling import width_of
 from supervisor.config.units import format_duration
 from supervisor.journal import causes
 from supervisor.journal.causes import State
@@ -239,11 +240,13 @@ def table(
         (shortened(t.id, longest), state_name(t.state), duration(t.last), shortened(scope_text(t), 30))
         for t in tasks
     ]
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    widths = [max(map(width_of, column)) for column in zip(*rows, strict=True)]
     if rows and width - sum(widths) - 11 < _LEAST_DETAIL:
         widths[-1] = 0  # the scope is the first to go
     for task, row in zip(tasks, rows, strict=True):
-        name, state, took, scope = (cell.ljust(room) for cell, room in zip(row, widths, strict=True))
+        name, state, took, scope = (
+            cell + " " * (room - width_of(cell)) for cell, room in zip(row, widths, strict=True)
+        )
         room, said = max(8, width - sum(widths) - 11), printable(detail(task))
         said = said if len(said) <= room else said[: room - 1] + "…"
         yield [

@@ -1,10 +1,11 @@
 """`notify`: the user's commands for a task that is held, fails or lands, and for a run that is done."""
 
 from collections import Counter
-from pathlib import Path
 
 from supervisor.config.spec import NotifySpec
 from supervisor.git.command import clean_environment
+from supervisor.git.refs import ROOT
+from supervisor.git.repository import Repository
 from supervisor.journal import causes
 from supervisor.journal.records import RunRecord, TaskRecord
 from supervisor.processes.plain import run_plain
@@ -84,12 +85,14 @@ def _of_run(state: MachineState, run: RunRecord) -> dict[str, str]:
     }
 
 
-def notify(root: Path, report: Report, job: Notify) -> None:
+def notify(repo: Repository, report: Report, job: Notify) -> None:
     told = {
         f"SUPERVISE_{key}": value.replace("\0", "")[:_LONGEST_VALUE] for key, value in job.details.items()
     }
+    if (saved := job.details["COMMIT"]).startswith(ROOT):
+        told["SUPERVISE_COMMIT"] = repo.lookup(saved) or ""
     try:
-        result = run_plain(shell(job.script), root, clean_environment() | told, timeout=_PATIENCE)
+        result = run_plain(shell(job.script), repo.root, clean_environment() | told, timeout=_PATIENCE)
         fault = result.complaint.splitlines()[-1][:200] if result.status else None
     except (OSError, UnicodeError) as error:
         fault = str(error) or f"it took over {_PATIENCE:g} s"
