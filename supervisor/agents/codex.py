@@ -37,6 +37,9 @@ def launch(options: Options, site: Site) -> Launch:
     overrides = ['approval_policy="never"', "agents.enabled=false", "check_for_update_on_startup=false"]
     if dig(config, "sandbox_mode") != "workspace-write":  # the default is read-only, and exits 0 regardless
         overrides.append('sandbox_mode="danger-full-access"')
+    elif site.mailbox:  # not by --add-dir, which a resumed conversation keeps when the folder is gone
+        roots = [*(dig(config, "sandbox_workspace_write", "writable_roots") or ()), str(site.mailbox)]
+        overrides.append(f"sandbox_workspace_write.writable_roots={json.dumps(roots, ensure_ascii=False)}")
     provider = None if config is None else _provider(config, home, site)
     if provider:
         overrides += ['model_provider="supervise"', f"model_providers.supervise={provider}"]
@@ -45,8 +48,6 @@ def launch(options: Options, site: Site) -> Launch:
     argv = [PROGRAM, "exec", "--json", "--skip-git-repo-check"]
     argv += (word for override in overrides for word in ("-c", override))
     argv += options.model_flag
-    if site.mailbox and dig(config, "sandbox_mode") == "workspace-write":
-        argv.append(f"--add-dir={site.mailbox}")
     if not site.conversation:
         argv.append("--ephemeral")
     elif site.conversation.earlier:

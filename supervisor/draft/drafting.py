@@ -1,7 +1,9 @@
 """Having an agent write a task file in a throwaway workspace, until `run` would take it."""
 
 import contextlib
+import os
 import re
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
@@ -14,10 +16,12 @@ from boundary.text import MAX_BYTES
 from supervisor.agents.one_turn import one_turn
 from supervisor.agents.protocol import Site
 from supervisor.config.spec import AgentSpec
+from supervisor.config.surroundings import Surroundings
 from supervisor.config.task_file import read_tasks
 from supervisor.config.tasks import Workload
 from supervisor.draft.prompt import compose
 from supervisor.errors import Interrupted, SuperviseError
+from supervisor.gateway.front import Gateway, Lane
 from supervisor.git.preflight import require_head
 from supervisor.git.repository import Repository
 from supervisor.planning.policy import require_ownership
@@ -54,42 +58,61 @@ def draft(repo: Repository, goal: str, name: str | None, observer: Observer, sto
     name, agent = choose_agent(repo, name, settings)
     repo.state_dir.mkdir(exist_ok=True)
     (log := repo.state_dir / _LOG).write_bytes(b"")
-    # It only reads, so it does without `setup`.
-    with spare_workspaces(repo, "auto", msgspec.structs.replace(ownership.spec, setup=None), head) as spare:
+    spec = msgspec.structs.replace(ownership.spec, setup=None)  # it only reads
+    with contextlib.ExitStack() as held:
+        spare = held.enter_context(spare_workspaces(repo, "auto", spec, head))
         stopper.on_request(spare.workspaces.interrupt)
-        workspace = spare.workspaces.lease(Request(head, log))
-        with contextlib.ExitStack() as held:
-            held.callback(workspace.release)
-            variables = held.enter_context(workspace_variables("draft", Ports(), workspace))
-            workspace.start(Command(["rm", "-rf", TASKS_FILE], log)).wait()
-            for number in range(1, MOST_TRIES + 1):
-                observer.noted(
-                    f"{name} is mending: {mistakes[0]}" if mistakes else f"{name} is reading the repository"
-                )
-                (scratch := spare.scratch / str(number)).mkdir()
-                site = Site(workspace.root, scratch, spare.scratch / "prompt.txt", {}, [TASKS_FILE])
-                site.prompt_file.write_text(compose(goal, ownership, mistakes), "utf-8", "backslashreplace")
-                failure = one_turn(agent, site, workspace.start, variables, log, _SECONDS).failure
-                if stopper.requested:
-                    raise Interrupted
-                if failure:
-                    raise SuperviseError(f"{name} failed: {failure}", f"its output is in {log}")
-                text, workload, mistakes = _written(workspace, scratch, log), Workload(()), []
-                if not text.strip():
-                    mistakes.append(
-                        Problem(TASKS_FILE, None, "it was not written", "write the plan to that file")
-                    )
-                    continue
-                text = _with_agent(text, name, settings.agents.get(name))
-                try:
-                    workload = read_tasks(text, TASKS_FILE, around, mistakes)
-                except InvalidInput as error:
-                    mistakes = error.problems
-                if not mistakes:
-                    break
+        held.callback((workspace := spare.workspaces.lease(Request(head, log))).release)
+        variables = held.enter_context(workspace_variables("draft", Ports(), workspace))
+        lane = held.enter_context(_lane(settings.workload, spare.workspaces.interrupt))
+        workspace.start(Command(["rm", "-rf", TASKS_FILE], log)).wait()
+        for number in range(1, MOST_TRIES + 1):
+            observer.noted(
+                f"{name} is mending: {mistakes[0]}" if mistakes else f"{name} is reading the repository"
+            )
+            (scratch := spare.scratch / str(number)).mkdir()
+            routes = lane.variables if lane else {}
+            site = Site(workspace.root, scratch, spare.scratch / "prompt.txt", routes, [TASKS_FILE])
+            site.prompt_file.write_text(compose(goal, ownership, mistakes), "utf-8", "backslashreplace")
+            failure = one_turn(agent, site, workspace.start, variables, log, _SECONDS).failure
+            if stopper.requested:
+                raise Interrupted
+            if failure := lane.halt.reason if lane and lane.halt else failure:
+                raise SuperviseError(f"{name} failed: {failure}", f"its output is in {log}")
+            text = _with_agent(_written(workspace, scratch, log), name, settings.agents.get(name))
+            workload, mistakes = _read(text, around)
+            if not mistakes:
+                break
     for warning in (*spare.warnings, *workload.warnings):
         observer.noted(warning)
     return Draft(text, ownership, workload, mistakes)
+
+
+@contextlib.contextmanager
+def _lane(settings: Workload, on_halt: Callable[[], None]) -> Iterator[Lane | None]:
+    """The agent is held to the task file's budget, as a run would be."""
+    if settings.gateway == "off":
+        yield None
+        return
+    with contextlib.closing(
+        Gateway(settings.gateway, os.environ, lambda request: None, settings.budget)
+    ) as gateway:
+        lane = gateway.open_lane("draft", 1, None, (), on_halt)
+        try:
+            yield lane
+        finally:
+            lane.close()
+
+
+def _read(text: bytes, around: Surroundings) -> tuple[Workload, list[Problem]]:
+    """As `run` would, with the mistakes."""
+    if not text.strip():
+        return Workload(()), [Problem(TASKS_FILE, None, "it was not written", "write the plan to that file")]
+    mistakes: list[Problem] = []
+    try:
+        return read_tasks(text, TASKS_FILE, around, mistakes), mistakes
+    except InvalidInput as error:
+        return Workload(()), error.problems
 
 
 def _written(workspace: Workspace, scratch: Path, log: Path) -> bytes:
@@ -101,6 +124,8 @@ def _written(workspace: Workspace, scratch: Path, log: Path) -> bytes:
 
 def _with_agent(text: bytes, name: str, own: AgentSpec | None) -> bytes:
     """The keys come last, so that the agent's file and this one have the same line numbers."""
+    if not text.strip():
+        return text
     if text.lstrip().startswith(b"{"):  # JSON, to which no line can be added
         with contextlib.suppress(yaml.YAMLError, RecursionError):
             text = yaml.safe_dump(yaml.safe_load(text), sort_keys=False, allow_unicode=True).encode()

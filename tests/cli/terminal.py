@@ -5,6 +5,7 @@ import os
 import pty
 import select
 import subprocess
+import termios
 
 from tests.harness import wait_until
 
@@ -13,6 +14,7 @@ class Terminal:
     def __init__(self, argv, sandbox, **variables):
         self.screen = ""
         self._ours, theirs = pty.openpty()
+        termios.tcsetwinsize(theirs, (40, 120))
         env = sandbox.env | {"TERM": "xterm-256color", "COLUMNS": "120", "LINES": "40"} | variables
         self._process = subprocess.Popen(
             argv, cwd=sandbox.repo, env=env, preexec_fn=lambda: os.login_tty(theirs)

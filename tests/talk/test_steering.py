@@ -143,6 +143,8 @@ def test_ask_works_in_every_workspace_whatever_the_path(talk, isolation):
     if isolation == "overlay":
         talk.require_overlay()
     talk.isolation, talk.env["PATH"] = isolation, "/usr/bin:/bin"
+    (talk.outside / "bash-env").write_text("THEIRS=Four")
+    talk.env["BASH_ENV"] = "$OUT/bash-env"
     by_its_path = (
         'env -i "$(sed -n "s/.*that command is \\([^ ]*\\)\\. .*/\\1/p" "$SUPERVISE_PROMPT_FILE")" ask Two'
     )
@@ -150,8 +152,9 @@ def test_ask_works_in_every_workspace_whatever_the_path(talk, isolation):
         task("a", "cd pkg", "! supervise ask ''", "! supervise ask Why --allow ../x", "supervise ask One"),
         task("b", by_its_path),
         task("c", f"{SUPERVISE} ask Three"),
+        task("d", "bash -lc 'supervise ask $THEIRS'", paths=["d"]),
     )
-    assert [it["question"] for it in outcome.json["tasks"]] == ["One", "Two", "Three"]
+    assert [it["question"] for it in outcome.json["tasks"]] == ["One", "Two", "Three", "Four"]
     assert "only a task's child" in talk.refused("ask", "Why?")
 
 

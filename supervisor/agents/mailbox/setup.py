@@ -22,10 +22,15 @@ _SUPERVISE = """\
 [ "$1" = ask ] && shift && exec {ask} "$@"
 IFS=:
 for folder in $PATH; do
-    [ -x "$folder/supervise" ] && [ ! -e "$folder/.mailbox" ] && exec "$folder/supervise" "$@"
+    [ -x "$folder/supervise" ] && [ ! -e "$folder/bash-env" ] && exec "$folder/supervise" "$@"
 done
 echo "error: a child has only one command: supervise ask" >&2
 exit 2
+"""
+# A login shell, such as Codex's, sets PATH anew. Bash reads this file after that.
+_BASH_ENV = """\
+shopt -q login_shell && PATH={folder}:$PATH
+{theirs}
 """
 # Python starts only if there is a message.
 _DELIVER = """\
@@ -41,7 +46,12 @@ class Mailbox:
         self.folder, self._shared, self._posted = folder, shared, 0
         self.command = folder / "supervise"
         folder.mkdir()
-        (folder / ".mailbox").touch()
+        theirs = os.path.expandvars(os.environ.get("BASH_ENV", ""))
+        theirs = f". {shlex.quote(theirs)}" if os.path.isfile(theirs) else ":"
+        script = _BASH_ENV.format(folder=shlex.quote(str(folder)), theirs=theirs)
+        (folder / "bash-env").write_bytes(os.fsencode(script))
+        # Bash expands this variable.
+        self.variables = {VARIABLE: str(folder), "BASH_ENV": f"${VARIABLE}/bash-env"}
         self.command.write_bytes(os.fsencode(_SUPERVISE.format(ask=self._calling("ask"))))
         self.command.chmod(0o700)
 

@@ -14,7 +14,6 @@ from boundary.ownership import Ownership
 from boundary.verdict import Scope
 from supervisor.agents.edit_hook import setup
 from supervisor.agents.edit_hook.rules import Rules
-from supervisor.agents.mailbox import VARIABLE as MAILBOX_VARIABLE
 from supervisor.agents.mailbox.setup import Mailbox
 from supervisor.agents.protocol import Site, Transcript
 from supervisor.agents.registry import prepare
@@ -125,7 +124,7 @@ class Child:
             "SUPERVISE_ATTEMPT": str(attempt.number),
             "SUPERVISE_SCOPE": "\n".join(scope),
             "SUPERVISE_PROMPT_FILE": str(prompt),
-            MAILBOX_VARIABLE: str(mailbox.folder),
+            **mailbox.variables,
         }
         run_program = partial(self._run_program, workspace, variables)
         if task.agent and task.agent.preset:

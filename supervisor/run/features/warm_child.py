@@ -9,7 +9,6 @@ from boundary.verdict import Change, Violation
 from supervisor.agents.acp.worker import Turn, Worker
 from supervisor.agents.edit_hook.judging import violation_of
 from supervisor.agents.edit_hook.rules import Rules
-from supervisor.agents.mailbox import VARIABLE as MAILBOX_VARIABLE
 from supervisor.agents.mailbox.setup import Mailbox
 from supervisor.agents.protocol import Site, Transcript
 from supervisor.errors import SuperviseError
@@ -76,7 +75,7 @@ class WarmChild(Child):
             )
             scratch = slot.scratch(self._tools.scratch)
             home = Site(slot.root, scratch, scratch / "prompt.txt", site.gateway, ())
-            lasting[MAILBOX_VARIABLE] = str(site.mailbox)
+            lasting |= self._mailbox(site.scratch).variables
             slot.worker = Worker(
                 slot.program,
                 home,

@@ -50,8 +50,7 @@ def test_an_agent_asks_and_goes_on_in_its_conversation_with_the_answer(sandbox, 
     start(sandbox, name := name.split()[0])
 
     def script(request):
-        command = re.search(r"that command is (\S+)\. ", request.body)[1]
-        asks = shell(name, f"supervise ask 'May I?' --allow web || {command} ask 'May I?' --allow web")
+        asks = shell(name, "supervise ask 'May I?' --allow web")
         if "The answer: Yes" not in request.body:
             return [asks, Say("I have asked.")][len(request.results)]
         return write(name, "web/new") if len(request.results) == 1 else Say("Done.")
@@ -71,12 +70,16 @@ def test_open_resumes_the_agents_own_conversation_at_a_terminal(sandbox, model, 
     at_home(sandbox, ".claude.json", {"hasCompletedOnboarding": True, **trusted, **keys})
     at_home(sandbox, ".codex/auth.json", {"OPENAI_API_KEY": "dummy"})
     sandbox.env["AIDER_ANALYTICS"] = sandbox.env["AIDER_SHOW_RELEASE_NOTES"] = "false"
-    settings = f'analytics.enabled = false\nopenai_base_url = "{model.url}/v1"\ncheck_for_update_on_startup = false\n'
+    settings = f'analytics.enabled = false\nopenai_base_url = "{model.url}/v1"\n'
+    settings += "check_for_update_on_startup = false\n"
     at_home(sandbox, ".codex/config.toml", f'{settings}projects."{sandbox.repo}".trust_level = "trusted"\n')
     model.script = lambda request: Say("Zanzibar")
     sandbox.supervise("add", "Go")
     assert outcome(sandbox)["state"] == "unchanged"
     with closing(Terminal([*sandbox.prefix, "supervise", "open", "go", "--agent"], sandbox)) as terminal:
+        if name == "codex":
+            terminal.wait_for("Try new model")
+            terminal.type("2")
         terminal.wait_for("Restored previous conversation" if name == "aider" else "Zanzibar")
     sandbox.supervise("retry", "go", "-m", "Again")
     outcome(sandbox)
