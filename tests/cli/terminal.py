@@ -24,15 +24,15 @@ class Terminal:
     def type(self, keys):
         os.write(self._ours, keys.encode())
 
-    def wait_for(self, text):
-        def shown():
-            with contextlib.suppress(OSError):  # the program has ended
-                while select.select([self._ours], [], [], 0)[0] and (data := os.read(self._ours, 65536)):
-                    self.screen += data.decode(errors="replace")
-            return text in self.screen
+    def shows(self, text):
+        with contextlib.suppress(OSError):  # the program has ended
+            while select.select([self._ours], [], [], 0)[0] and (data := os.read(self._ours, 65536)):
+                self.screen += data.decode(errors="replace")
+        return text in self.screen
 
+    def wait_for(self, text):
         try:
-            wait_until(shown)
+            wait_until(lambda: self.shows(text))
         except AssertionError:
             raise AssertionError(f"{text!r} is not in {self.screen!r}") from None
 

@@ -1,6 +1,7 @@
 """`add` and `wait`: a run that needs no file, and no daemon to manage."""
 
 import json
+import re
 import signal
 import subprocess
 from contextlib import closing
@@ -9,7 +10,7 @@ import pytest
 
 from supervisor.config.task_ids import new_id
 from tests.cli.terminal import Terminal
-from tests.harness import SUPERVISE, wait_until
+from tests.harness import PROJECT, SUPERVISE, wait_until
 from tests.run.project import EDIT_A, EDIT_B, EDIT_C, await_signal, task
 from tests.run.project import signal as flag
 
@@ -264,3 +265,18 @@ def test_status_watches_and_show_follows_until_the_end(talk):
         log.wait_for("THE END")
     assert "landed" in table.screen and "\x1b[2K" in table.screen and "landed" in talk.finish(piped).out
     assert "second half" in log.screen and "landed as" in log.screen and "\x1b[2J" not in log.screen
+
+
+@slow
+def test_the_first_tasks_of_getting_started_work_as_written(talk):
+    talk.sh("git rm -q ownership.yaml; git commit -qm bare")
+    page = (PROJECT / "docs/getting-started.md").read_text().partition("## 2.")[2].partition("## 3.")[0]
+    first, second = re.findall(r"```sh\n(.*?)```", page, re.S)
+    talk.sh(f"{first.rstrip()} && exit 9\n{second}")
+    assert talk.landed_tasks(talk.status().json["head"]) == ["notes"]
+    assert talk.git(
+        "ls-tree", "-r", "--name-only", talk.record("stray").commit, "trial", "stray.txt"
+    ).split() == [
+        "trial/a.txt",
+        "trial/b.txt",
+    ]

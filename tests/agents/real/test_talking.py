@@ -3,6 +3,7 @@
 import json
 import re
 import subprocess
+import time
 from contextlib import closing
 
 import pytest
@@ -44,9 +45,9 @@ def test_a_message_and_its_scope_arrive_within_the_turn(sandbox, model, name):
 @pytest.mark.parametrize("name", [*WITH_TOOLS, "codex in its sandbox"])
 def test_an_agent_asks_and_goes_on_in_its_conversation_with_the_answer(sandbox, model, name):
     if name not in WITH_TOOLS:
-        at_home(
-            sandbox, ".codex/config.toml", 'sandbox_mode = "workspace-write"\nanalytics.enabled = false\n'
-        )
+        tight = "sandbox_workspace_write = {exclude_slash_tmp = true, exclude_tmpdir_env_var = true}"
+        settings = ['sandbox_mode = "workspace-write"', "analytics.enabled = false", tight]
+        at_home(sandbox, ".codex/config.toml", "\n".join(settings))
     start(sandbox, name := name.split()[0])
 
     def script(request):
@@ -79,7 +80,7 @@ def test_open_resumes_the_agents_own_conversation_at_a_terminal(sandbox, model, 
     with closing(Terminal([*sandbox.prefix, "supervise", "open", "go", "--agent"], sandbox)) as terminal:
         if name == "codex":
             terminal.wait_for("Try new model")
-            terminal.type("2")
+            wait_until(lambda: terminal.type("2") or time.sleep(0.5) or terminal.shows("Zanzibar"))
         terminal.wait_for("Restored previous conversation" if name == "aider" else "Zanzibar")
     sandbox.supervise("retry", "go", "-m", "Again")
     outcome(sandbox)
