@@ -273,7 +273,7 @@ def test_the_first_tasks_of_getting_started_work_as_written(talk):
     page = (PROJECT / "docs/getting-started.md").read_text().partition("## 2.")[2].partition("## 3.")[0]
     first, second = re.findall(r"```sh\n(.*?)```", page, re.S)
     talk.sh(f"{first.rstrip()} && exit 9\n{second}")
-    assert talk.landed_tasks(talk.status().json["head"]) == ["notes"]
+    assert talk.landed_tasks(talk.record("stray").commit) == ["notes", "stray"]
     assert talk.git(
         "ls-tree", "-r", "--name-only", talk.record("stray").commit, "trial", "stray.txt"
     ).split() == [
