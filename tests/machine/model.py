@@ -43,6 +43,8 @@ class Dice:
 
 
 class Life(World, RuleBasedStateMachine):
+    endings = ENDINGS
+
     def __init__(self):
         World.__init__(self)
         RuleBasedStateMachine.__init__(self)
@@ -99,7 +101,7 @@ class Life(World, RuleBasedStateMachine):
         return {*needs, *(further for need in needs for further in self._needs_of(need))}
 
     def answered(self, command, answer):
-        key = command.run, command.task
+        key = command.run, getattr(command, "task", None)
         is_landing = isinstance(command, LandSaved) and command.branch == "main"
         if answer.taken_up_by and is_landing and answer.tasks and answer.tasks[-1].bound_for:
             self.to_deliver.add(key)
@@ -259,7 +261,7 @@ class Life(World, RuleBasedStateMachine):
         if dice and dice.one_in(25):
             outcome = events.Fault("a fault")
         elif isinstance(job, events.RunAttempt):
-            outcome = causes.INTERRUPTED if self.state.stopping else dice and dice.pick(ENDINGS)
+            outcome = causes.INTERRUPTED if self.state.stopping else dice and dice.pick(self.endings)
             if dice and dice.one_in(5):
                 dice.pick([self.breakers, self.conflicts]).add((job.run.id, job.task.id))
         elif dice and dice.one_in(5):

@@ -7,13 +7,15 @@ from hypothesis import HealthCheck, Phase, seed, settings
 from hypothesis.stateful import run_state_machine_as_test
 
 from tests.machine.model import Life
+from tests.machine.talking import TalkingLife
 
 SEEDS = 4
 EXAMPLES = int(os.environ.get("MACHINE_EXAMPLES", 100))
 
 
 @pytest.mark.parametrize("number", range(SEEDS))
-def test_what_must_hold_does_in_any_order(number):
+@pytest.mark.parametrize("life", [Life, TalkingLife])
+def test_what_must_hold_does_in_any_order(life, number):
     limits = settings(
         max_examples=EXAMPLES // SEEDS,
         stateful_step_count=30,
@@ -25,4 +27,4 @@ def test_what_must_hold_does_in_any_order(number):
         database=None,
         suppress_health_check=list(HealthCheck),
     )
-    run_state_machine_as_test(seed(number)(lambda: Life()), settings=limits)
+    run_state_machine_as_test(seed(number)(lambda: life()), settings=limits)

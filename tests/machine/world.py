@@ -17,7 +17,7 @@ from supervisor.config.tasks import Task
 from supervisor.git.entries import Blob, Entry
 from supervisor.journal import causes
 from supervisor.journal.commands import Answer, Decide
-from supervisor.journal.records import Invocation, RunRecord, ScopeRecord, TaskRecord
+from supervisor.journal.records import Invocation, Question, RunRecord, ScopeRecord, TaskRecord
 from supervisor.run.features.parking import ProviderTrouble
 from supervisor.run.features.pools import Breakers, QueueTimeouts
 from supervisor.run.features.review import Review
@@ -29,6 +29,7 @@ from supervisor.run.machine.state import MachineState
 from supervisor.run.machine.step import step
 from supervisor.run.machine.turns import conflicts_of
 from supervisor.run.scheduling.schedule import Schedule
+from supervisor.run.taking_up import _rests
 
 NOBODY = Ownership(OwnershipSpec())
 
@@ -46,6 +47,7 @@ def result_of(key, record, needs):
 
 class World:
     check = "check"
+    by_add = False
 
     def __init__(self):
         self.runs, self.answers, self.open_commands = {}, {}, {}
@@ -88,6 +90,8 @@ class World:
             elif isinstance(effect, events.Job):
                 self.jobs.append(effect)
                 self.job_started(effect)
+            elif isinstance(effect, events.Steer):
+                assert any(getattr(job, "name", None) == effect.name for job in self.jobs)
 
     def job_started(self, job):
         pass
@@ -132,7 +136,7 @@ class World:
     def begin(self, tasks, resumed=None, with_owed=False, **settings):
         self.supervise(tasks, **settings)
         head = self.refs["main"]
-        run = RunRecord(f"r{len(self.runs)}", self.now, head, head, "main", Invocation())
+        run = RunRecord(f"r{len(self.runs)}", self.now, head, head, "main", Invocation(by_add=self.by_add))
         stored = self.stored(resumed) if resumed else StoredRun(run, {})
         run, records = stored
         known, tip, undelivered = {run.id: stored}, head, []
@@ -159,6 +163,9 @@ class World:
             )
             for task in tasks
         ]
+        for arrival in arrivals:
+            if _rests(run, records[arrival.id], "resumed"):
+                arrival.rests, arrival.attempt, arrival.outcome = True, None, None
         target, owed = target_of(run, self.check), []
         for name in self.runs if with_owed else ():
             for record in self.runs[name].tasks.values():
@@ -246,6 +253,7 @@ class World:
             attempt, key = job.record.last, (job.run.id, job.task.id)
             attempt.saved = None if isinstance(outcome, causes.NothingToLand) else "saved"
             attempt.accepted = outcome is None
+            attempt.question = Question("x") if isinstance(outcome, causes.Asks) else None
             outcome = events.AttemptEnded(attempt, outcome or result_of(key, job.record, job.task.needs))
         elif isinstance(job, events.Land):
             outcome = self._lander(job.target, reported.append).land(job)
