@@ -57,6 +57,8 @@ class Life(World, RuleBasedStateMachine):
         self.promised = {}
         #: What a live run has taken up. If it lands, it must reach main.
         self.to_deliver = set()
+        #: What has ever ended with nothing to land.
+        self.unchanged = set()
 
     # What must hold.
 
@@ -68,7 +70,7 @@ class Life(World, RuleBasedStateMachine):
         key, there = (job.run.id, job.task.id), self.keys_in(job.record.last.base)
         assert key not in there and self.record(key).state == "running"
         for need in ((key[0], need) for need in job.task.needs):
-            assert need in there or self.record(need).state == "unchanged", "it started without a need"
+            assert need in there or need in self.unchanged, "it started without a need"
         others = [other for other in self.jobs if isinstance(other, events.RunAttempt) and other is not job]
         assert len(others) < self.state.jobs
         holders = [other for other in others if not (other.task.merges or job.task.merges)]
@@ -93,8 +95,7 @@ class Life(World, RuleBasedStateMachine):
             assert key in self.named or is_needed or is_of_live_run, "it landed without being asked for"
             assert not task.review or (key, len(self.record(key).attempts)) in self.approved, "no approval"
             for need in ((key[0], need) for need in task.needs) if key not in self.forced else ():
-                is_excused = self.record(need).state == "unchanged"
-                assert is_excused or need in there[: there.index(key)], "it landed without a need"
+                assert need in self.unchanged or need in there[: there.index(key)], "it landed without a need"
 
     def _needs_of(self, key):
         needs = [(key[0], need) for need in self.given[key[0]][key[1]].needs]
@@ -116,6 +117,7 @@ class Life(World, RuleBasedStateMachine):
 
     def task_saved(self, key, task):
         """A decision has taken effect when the check has spoken, a child starts, or neither can any more."""
+        self.unchanged |= {key} if task.state == "unchanged" else set()
         if task.bound_for != "main":
             self.to_deliver.discard(key)
         if hold := self.promised.get(key):

@@ -221,3 +221,15 @@ def test_neither_a_message_nor_a_retry_gets_past_a_reviewer(talk):
         talk.supervise("retry", name)
         assert talk.wait(name).states == {name: "held"}
     assert not talk.changed() and not (talk.outside / "b").exists()
+
+
+@slow
+def test_a_task_that_began_after_an_unchanged_need_lands_though_that_is_retried(talk):
+    talk.add("a", f"if {told('Really')}; then {await_signal('a')}; {EDIT_A}; fi")
+    talk.add("b", signal("b"), await_signal("go"), EDIT_B, flags=["--needs", "a"])
+    talk.wait_for("b")
+    talk.supervise("retry", "a", "-m", "Really")
+    talk.raise_flag("go")
+    talk.wait("b")
+    talk.raise_flag("a")
+    assert talk.wait().states == {"a": "landed", "b": "landed"}

@@ -161,7 +161,6 @@ def _note_message(
 
 
 def _go_again(state: MachineState, live: LiveTask, cause: causes.AnyCause) -> None:
-    live.line.has.discard(live.key)
     live.failures, live.record.owed = 0, live.is_guest
     if state.run and live.run is not state.run:
         state.run.failed_guests = [name for name in state.run.failed_guests if name != live.record.id]

@@ -177,6 +177,8 @@ def queue(state: MachineState, live: LiveTask, cause: AnyCause) -> None:
 def _settle(state: MachineState, live: LiveTask) -> None:
     """Frees what the task holds, and skips those that needed it in vain."""
     live.result = None
+    if live.task and live.record.state not in SUCCEEDED:  # it may have been `unchanged` before a retry
+        live.line.has.discard(live.key)
     if live.is_guest:
         dismiss_guest(state, live)
     elif not isinstance(live.record.cause, causes.CutShort):
