@@ -6,6 +6,7 @@ from boundary.patterns import Pattern
 from boundary.problems import BadValue, Problem
 from boundary.verdict import Scope
 from supervisor.config.inline import scope_of
+from supervisor.config.secrets import conceal
 from supervisor.config.spec import AgentSpec, NotifySpec
 from supervisor.config.surroundings import Surroundings
 from supervisor.config.task_file import BAD_ID, Settings
@@ -26,7 +27,7 @@ def added_task(
         problems.append(
             Problem("--id", None, f"{given.id!r} cannot be an id", "leave out slashes and line breaks")
         )
-    words, defaults = [word.strip() for word in given.scope.split(",")], settings.defaults
+    words, defaults = [word.strip() for word in given.scope.split(",")], settings.spec.defaults
     if not all(words):
         hint = "give owners or paths, with commas between them; '.' is all that is not reserved"
         problems.append(Problem("--scope", None, f"{given.scope!r} is no scope", hint))
@@ -34,7 +35,7 @@ def added_task(
     allow = (*defaults.allow, *allowed(given.allow, problems))
     notify = settings.workload.notify
     return Task(
-        given.id or new_id(given.prompt, given.run, is_taken),
+        given.id or new_id(conceal(given.prompt), given.run, is_taken),
         Scope(scope.owners, scope.paths, defaults.protect, allow=tuple(dict.fromkeys(allow))),
         given.prompt.strip(),
         agent,

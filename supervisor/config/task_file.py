@@ -2,7 +2,6 @@
 
 import graphlib
 import re
-from collections.abc import Mapping
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -11,6 +10,7 @@ import msgspec
 from boundary.problems import Problem
 from boundary.schema import Document
 from boundary.verdict import Scope
+from supervisor.config.layers import laid_over
 from supervisor.config.limits import Keys, check_limits, check_pool, map_limits, own_budget
 from supervisor.config.maps import expand
 from supervisor.config.spec import AgentSpec, Defaults, NotifySpec, ScaledTime, TaskSpec, TasksSpec
@@ -27,18 +27,24 @@ class Settings(NamedTuple):
     """What a task file says of the run, as a workload without tasks, and of tasks in general."""
 
     workload: Workload = Workload(())
-    defaults: Defaults = Defaults()
-    agents: Mapping[str, AgentSpec] = {}
+    spec: TasksSpec = TasksSpec()
 
 
-def read_tasks(data: bytes, file: str, around: Surroundings, problems: list[Problem]) -> Workload:
-    """The workload, as far as the file is valid. Its mistakes are added to `problems`."""
-    return _Reader(Document(data, file, problems), around).workload()
+def read_tasks(
+    data: bytes, file: str, around: Surroundings, problems: list[Problem], under: TasksSpec | None = None
+) -> Workload:
+    """The workload, as far as the file is valid. Its mistakes are added to `problems`.
+
+    The settings of `under` hold where the file has none of its own.
+    """
+    return _Reader(Document(data, file, problems), around, under).workload()
 
 
-def read_settings(data: bytes, file: str, around: Surroundings, problems: list[Problem]) -> Settings:
+def read_settings(
+    data: bytes, file: str, around: Surroundings, problems: list[Problem], under: TasksSpec | None = None
+) -> Settings:
     """All of the file but its tasks, of which it need have none."""
-    return _Reader(Document(data, file, problems), around).settings()
+    return _Reader(Document(data, file, problems), around, under).settings()
 
 
 def _called(spec: TaskSpec) -> str:
@@ -46,18 +52,19 @@ def _called(spec: TaskSpec) -> str:
 
 
 class _Reader:
-    def __init__(self, document: Document, around: Surroundings) -> None:
+    def __init__(self, document: Document, around: Surroundings, under: TasksSpec | None) -> None:
         self._document = document
         self._complain = document.complain
         self._around = around
-        self._spec = document.read(TasksSpec)
+        self._written = document.read(TasksSpec)
+        self._spec = laid_over(under, self._written) if under else self._written
         self._positions: dict[str, int] = {}
         self._warnings: list[str] = []
         notify = self._spec.notify
         self._notify = msgspec.structs.replace(notify, held=notify.held or self._spec.review.notify)
 
     def settings(self) -> Settings:
-        spec = self._spec
+        spec = self._written
         if spec.jobs == 0:
             self._complain(("jobs",), "'jobs' cannot be 0", "write 1 or more, or auto")
         check_limits(self._document, ("defaults",), spec.defaults.timeout, spec.defaults.budget)
@@ -77,6 +84,7 @@ class _Reader:
         if spec.review.notify and spec.notify.held:
             message = "'review.notify' and 'notify.held' are one setting"
             self._complain(("review", "notify"), message, "keep 'notify.held'")
+        spec = self._spec
         workload = Workload(
             (),
             spec.jobs,
@@ -87,7 +95,7 @@ class _Reader:
             review=spec.review,
             notify=self._notify,
         )
-        return Settings(workload, spec.defaults, spec.agents)
+        return Settings(workload, spec)
 
     def workload(self) -> Workload:
         spec = self._spec

@@ -79,7 +79,7 @@ def draft(repo: Repository, goal: str, name: str | None, observer: Observer, sto
                 raise Interrupted
             if failure := lane.halt.reason if lane and lane.halt else failure:
                 raise SuperviseError(f"{name} failed: {failure}", f"its output is in {log}")
-            text = _with_agent(_written(workspace, scratch, log), name, settings.agents.get(name))
+            text = _with_agent(_written(workspace, scratch, log), name, settings.spec.agents.get(name))
             workload, mistakes = _read(text, around)
             if not mistakes:
                 break

@@ -8,8 +8,8 @@ import re
 from pathlib import Path
 
 from supervisor.git.command import split_z
+from supervisor.git.refs import LENT_REFS
 from supervisor.git.repository import Repository
-from supervisor.git.throwaway import LENT_REFS
 from supervisor.git.tracked import quoted
 
 _ID = re.compile(r"[0-9a-f]{40}([0-9a-f]{24})?")

@@ -55,7 +55,8 @@ def drop_branch(repo: Repository, branch: str, commit: str) -> None:
 def fast_forward(repo: Repository, branch: str, old: str, new: str) -> str | None:
     """Moves the branch, and the checkout if it is on it. Returns what is in the way, with nothing changed."""
     if repo.current_branch() != branch:
-        return advance_branch(repo, branch, new)
+        refusal = advance_branch(repo, branch, new)
+        return in_progress(operation) if refusal and (operation := operation_in_progress(repo)) else refusal
     if operation := operation_in_progress(repo):
         return in_progress(operation)
     entries = diff_trees(repo.git, old, new)

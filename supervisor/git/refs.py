@@ -8,6 +8,8 @@ from collections.abc import Iterable
 from supervisor.git.command import Git
 
 ROOT = "refs/supervise"
+#: In a workspace's `.git`: a copy of the refs that it began with, by which the child's own are told apart.
+LENT_REFS = "supervise-refs"
 _LONGEST = 100
 
 

@@ -10,11 +10,10 @@ from pathlib import Path
 from supervisor.git.command import hooks_off
 from supervisor.git.export import LOOSE_STAT
 from supervisor.git.partial import promisor_remotes
+from supervisor.git.refs import LENT_REFS
 from supervisor.git.repository import Repository
 from supervisor.git.tracked import Tracked, quoted
 
-#: A copy of the refs that the repository began with, by which the child's own are told from the user's.
-LENT_REFS = "supervise-refs"
 #: What HEAD is on while the target branch points at the commit under it.
 CANDIDATE = "supervise-candidate"
 

@@ -345,7 +345,7 @@ class Invocation(msgspec.Struct):
     #: Whether items whose output is there are done again.
     redo: bool = False
     wait: bool = False
-    #: `add` or `retry` started it. It has no file of tasks, and moves the branch as work passes.
+    #: `add`, `retry` or `send` started it, or took it up. It moves the branch as work passes.
     by_add: bool = False
     #: The task file whose other keys apply to such a run, if that is not tasks.yaml.
     settings: str | None = None

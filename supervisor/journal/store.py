@@ -14,6 +14,7 @@ import msgspec
 
 from boundary.problems import suggest
 from supervisor.errors import SuperviseError
+from supervisor.git.refs import LENT_REFS
 from supervisor.journal.causes import State
 from supervisor.journal.commands import Answer, AnyCommand
 from supervisor.journal.measurements import JobsRecord, LoadRecord, RequestRecord
@@ -89,6 +90,10 @@ class Journal:
                 time.sleep(0.01)
         self._db.executescript(_SCHEMA)
 
+    @property
+    def is_in_a_workspace(self) -> bool:
+        return (self.folder.parent / LENT_REFS).exists()
+
     def close(self) -> None:
         with self._lock:
             self._db.close()
@@ -147,13 +152,12 @@ class Journal:
         return self._read(RunRecord, "SELECT record FROM runs ORDER BY number DESC")
 
     def last_run(self) -> RunRecord | None:
-        """The newest run of tasks. But those that `add` started do not hide an unfinished one."""
-        runs = [run for run in self.runs() if run.kind == "run"]
+        """The one that `--resume` means. A finished run that `add` started does not hide an open one."""
+        runs, is_hiding = [run for run in self.runs() if run.kind == "run"], False
         for run in runs:
-            if run.unfinished:
-                return run
-            if not run.invocation.by_add:
-                break
+            if not (run.invocation.by_add and run.state == "finished"):
+                return run if run.unfinished or run.state == "waiting" or not is_hiding else runs[0]
+            is_hiding = is_hiding or not run.guests or bool(self.tasks(run.id))
         return runs[0] if runs else None
 
     def make_newest(self, run: str) -> None:
@@ -218,6 +222,8 @@ class Journal:
     def find_run(self, name: str | None = None) -> RunRecord:
         """The newest run, or the one whose id is or ends with `name`."""
         runs = self.runs()
+        if not runs and self.is_in_a_workspace:
+            raise SuperviseError("a workspace has no record of runs", "leave it, and ask in your checkout")
         if not runs:
             raise SuperviseError(
                 "nothing has been run here yet", "start with `supervise add` or `supervise run`"

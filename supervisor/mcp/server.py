@@ -11,7 +11,7 @@ from mcp.server.mcpserver.exceptions import ToolError
 from mcp.types import ToolAnnotations
 from pydantic import Field
 
-from boundary.problems import InvalidInput
+from boundary.problems import InvalidInput, suggest
 from supervisor.config.spec import Again, Overlap
 from supervisor.config.tasks import NewTask
 from supervisor.errors import SuperviseError
@@ -38,8 +38,19 @@ Task = Annotated[str, Field(description="The task's id.")]
 Allow = Annotated[list[str] | None, Field(description="Paths to add to its scope, even reserved ones.")]
 
 
+class _StrictServer(MCPServer):
+    """The SDK ignores an argument that it does not know, and a misspelt `review` must not pass for none."""
+
+    async def call_tool(self, name: str, arguments: dict[str, Any], *rest: Any, **keys: Any) -> Any:
+        for tool in await self.list_tools():
+            known = tool.input_schema.get("properties", {})
+            if tool.name == name and (unknown := [key for key in arguments if key not in known]):
+                raise ToolError(f"{name} takes no '{unknown[0]}'; {suggest(unknown[0], known)}")
+        return await super().call_tool(name, arguments, *rest, **keys)
+
+
 def build_server(repo: Repository) -> MCPServer:
-    server = MCPServer("supervise", instructions=_INSTRUCTIONS, log_level="WARNING")
+    server = _StrictServer("supervise", instructions=_INSTRUCTIONS, log_level="WARNING")
 
     def tool(only_reads: bool = False) -> Callable[[Callable[P, Document]], None]:
         def register(function: Callable[P, Document]) -> None:

@@ -193,7 +193,11 @@ def snapshot(repo: Repository, journal: Journal, name: str | None = None) -> Sna
 
 def with_guests(repo: Repository, journal: Journal, name: str | None = None) -> Snapshot:
     """A run, with the tasks of other runs that `retry` or `send` gave it."""
-    now, by_run = snapshot(repo, journal, name), dict[str, set[str]]()
+    return add_guests(repo, journal, snapshot(repo, journal, name))
+
+
+def add_guests(repo: Repository, journal: Journal, now: Snapshot) -> Snapshot:
+    by_run = dict[str, set[str]]()
     for run, task in now.run.guests:
         by_run.setdefault(run, set()).add(task)
     kept = {run.id for run in journal.runs()} if by_run else set()
@@ -204,7 +208,7 @@ def with_guests(repo: Repository, journal: Journal, name: str | None = None) -> 
 
 def mark_seen(journal: Journal, run: RunRecord) -> None:
     """Once the end of a run that `add` started has been shown, the next `add` starts another."""
-    if run.invocation.by_add and run.state == "finished":
+    if run.invocation.by_add and run.state in ("finished", "waiting"):
         with contextlib.suppress(SuperviseError):  # whoever only looks may have no right to write
             journal.write(run.id, SeenRecord(run.ended or 0))
 

@@ -39,10 +39,10 @@ def choose_agent(repo: Repository, name: str | None, settings: Settings) -> tupl
             hint = f"choose with --agent, or once for all with `git config supervise.agent {found[0]}`"
             raise SuperviseError(f"several agent programs are on PATH: {', '.join(found)}", hint)
         name = found[0]
-    if name not in settings.agents and name not in PRESETS:
-        hint = suggest(name, {*settings.agents, *PRESETS})
+    if name not in settings.spec.agents and name not in PRESETS:
+        hint = suggest(name, {*settings.spec.agents, *PRESETS})
         raise InvalidInput([Problem(source, None, f"unknown agent '{name}'", hint)])
-    agent = settings.agents.get(name, AgentSpec(preset=name))
+    agent = settings.spec.agents.get(name, AgentSpec(preset=name))
     if fault := obstacle(agent, repo.root):
         raise SuperviseError(fault.message, fault.hint)
     return name, agent
@@ -53,6 +53,7 @@ class Additions:
 
     def __init__(self, repo: Repository, journal: Journal, stored: StoredRun, assignment: Assignment) -> None:
         self._repo, self._journal, self._stored, self._assignment = repo, journal, stored, assignment
+        self._around = surroundings(repo, assignment.ownership)
         self._problems: list[Problem] = []
         self.notes: list[str] = []
 
@@ -87,12 +88,14 @@ class Additions:
         maps = {task.map for task in self._stored.tasks.values()}
         return lambda name: name in self._stored.tasks or name in still_open or name in maps
 
-    def _given(self, given: NewTask) -> Task:
-        ownership = self._assignment.ownership
-        around = surroundings(self._repo, ownership)
-        settings = load_settings(self._repo, None, around, self._problems)
+    def _settings(self) -> Settings:
+        settings = load_settings(self._repo, None, self._around, self._problems)
         if self._problems:
             raise InvalidInput(self._problems)
+        return settings
+
+    def _given(self, given: NewTask) -> Task:
+        around, settings = self._around, self._settings()
         agent = None if given.run is not None else choose_agent(self._repo, given.agent, settings)[1]
 
         def is_taken(name: str) -> bool:
@@ -123,7 +126,8 @@ class Additions:
         self._problems.append(Problem("--needs", None, *problem))
 
     def _of_file(self, file: str) -> list[Task]:
-        theirs, own = load(self._repo, Invocation(file=file)), self._assignment.workload
+        usual, own = self._settings(), self._assignment.workload
+        theirs = load(self._repo, Invocation(file=file), under=usual.spec)
         workload, shown = theirs.workload, theirs.task_file or file
 
         def refuse(what: str) -> None:
@@ -133,14 +137,13 @@ class Additions:
             refuse("`add` cannot keep the limits of a whole map")
         if items := untracked_among(self._repo, [task.item.path for task in workload.tasks if task.item]):
             refuse(f"`add` cannot map files that are not committed: {abridged(items, 3)}")
-        unset = Workload(())
         for key in ("budget", "pools", "review", "gateway", "jobs", "dependencies"):
-            if getattr(workload, key) not in (getattr(own, key), getattr(unset, key)):
+            if getattr(workload, key) not in (getattr(it, key) for it in (own, usual.workload, Workload(()))):
                 if key in ("jobs", "dependencies"):
                     self.notes.append(f"the live run keeps its own '{key}'")
                 else:
                     refuse(f"the live run has another '{key}', which cannot change")
-        if workload.notify.done not in (None, own.notify.done):
+        if workload.notify.done not in (None, own.notify.done, usual.workload.notify.done):
             self.notes.append("the live run keeps its own 'notify.done'")
         self.notes += (warning for warning in workload.warnings if warning not in own.warnings)
         is_unguarded = theirs.task_file and theirs.task_file != self._stored.run.task_file

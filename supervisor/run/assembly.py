@@ -37,6 +37,7 @@ from supervisor.run.features.warm import Workers
 from supervisor.run.landing.checker import Checker
 from supervisor.run.landing.checks import Checks
 from supervisor.run.landing.delivery import Delivery
+from supervisor.run.landing.following import BranchWatch, follow
 from supervisor.run.landing.gathering import Gatherer
 from supervisor.run.landing.lander import Lander, NeedsConflict
 from supervisor.run.landing.saved_work import SavedWork, target_of
@@ -184,7 +185,7 @@ class Assembly:
         """
         repo, run, workload = self._repo, self._run, self._workload
         unfinished = [a for a in began.group.arrivals if a.stored.tasks[a.id].state not in SUCCEEDED]
-        if run.invocation.by_add:
+        if run.invocation.by_add and not run.has_own_branches:
             _ = self._signs
         else:
             self.lander(began.group.target).require_room(arrival.id for arrival in unfinished)
@@ -244,10 +245,15 @@ class Assembly:
                 brief = msgspec.structs.replace(self._maps.brief(job), control=self._controls[job.name])
                 return attempts.run(job, brief)
             case events.Land():
+                head = self._repo.lookup(f"refs/heads/{job.target.branch}") if job.built_on else None
+                if head and head != job.built_on:
+                    return events.BranchMoved(head)
                 self.lander(job.target).land(job)
             case events.Deliver():
                 lander = self.lander(job.target)
                 return Delivery(lander, self.saved, job.tip, job.commits).run(job)
+            case events.Follow():
+                return follow(self.saved, job)
             case Notify():
                 notify(self._repo, self._report, job)
         return None
@@ -271,8 +277,8 @@ class Assembly:
         loop = Loop(
             state, self._session.journal, self._inbox, executor, self._controls, observer, self._stopper
         )
-        sense = Slots(state, self._run, self.gateway).sense if began else tuple
-        loop.run(began, gather, sense, self._last_words)
+        sensors = (Slots(state, self._run, self.gateway), BranchWatch(self._repo, state)) if began else ()
+        loop.run(began, gather, lambda: [event for it in sensors for event in it.sense()], self._last_words)
         if fault := state.fault:
             again = "; then `supervise run --resume`" if self._run.kind == "run" else ""
             raise SuperviseError(fault.message, f"{fault.hint or 'mend that'}{again}. No work is lost")

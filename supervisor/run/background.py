@@ -2,13 +2,16 @@
 
 import contextlib
 
+from boundary.problems import InvalidInput
+from supervisor.errors import SuperviseError
 from supervisor.git.repository import Repository
-from supervisor.journal.causes import OPEN, CutShort
+from supervisor.journal.causes import OPEN, SUCCEEDED, CutShort
 from supervisor.journal.commands import USERS_ERRORS, Add, Answer, AnyCommand
 from supervisor.journal.lock import STARTING
 from supervisor.journal.records import Invocation, RunRecord, SeenRecord
 from supervisor.journal.store import Journal
 from supervisor.processes import fork_server
+from supervisor.reports.snapshot import with_guests
 from supervisor.run.additions import Additions
 from supervisor.run.assembly import Assembly
 from supervisor.run.observer import Observer
@@ -39,12 +42,18 @@ def run_in_background(repo: Repository, lock: int, name: str, stopper: Stopper) 
 
 def _run(session: Session, command: AnyCommand, stopper: Stopper) -> None:
     repo, journal = session.repo, session.journal
-    reopened = _to_reopen(journal, command)
+    if isinstance(command, Add) and not command.branch:
+        raise SuperviseError("HEAD is detached, so there is no branch to land on", "switch to a branch")
+    reopened = (
+        _for_a_new_task(repo, journal, command)
+        if isinstance(command, Add)
+        else _for_a_task(repo, journal, command.run)
+    )
     invocation = reopened.invocation if reopened else _invocation(journal, command)
     if isinstance(command, Add) and command.file:
         invocation.settings = command.file
-    invocation.only, invocation.wait = [], False
-    assignment = load(repo, invocation, journal.tasks(reopened.id) if reopened else ())
+    invocation.by_add, invocation.wait = True, False
+    assignment = load(repo, invocation, journal.tasks(reopened.id) if reopened else (), only_those=True)
     run = reopened or new_run(repo, invocation)
     stored = enrol(session, run, assignment)
     if isinstance(command, Add):  # so that a mistake starts nothing
@@ -63,25 +72,50 @@ def _run(session: Session, command: AnyCommand, stopper: Stopper) -> None:
     prune(repo, journal)
 
 
-def _to_reopen(journal: Journal, command: AnyCommand) -> RunRecord | None:
-    """Only a run that `add` started: that of the command's task, or for a new task, one still open."""
-    if not isinstance(command, Add):
-        run = journal.find_run(command.run)
-        return run if run.invocation.by_add and run.state != "abandoned" else None
+def _can_reopen(repo: Repository, journal: Journal, run: RunRecord) -> bool:
+    """One that `add` started, or that only waits for a person. Any file must still have its tasks."""
+    asked = run.invocation
+    only_waits = run.state == "waiting" and not asked.base and asked.isolation != "shared"
+    if run.kind != "run" or run.state == "abandoned" or not (asked.by_add or only_waits):
+        return False
+    if not asked.file:
+        return True
+    records = journal.tasks(run.id)
+    try:
+        titles = {task.id: task.title for task in load(repo, asked, records).workload.tasks}
+    except (InvalidInput, SuperviseError):
+        return False
+    return all(titles.get(it.id) == it.title for it in records if it.attempts or it.state in OPEN)
+
+
+def _was_seen(journal: Journal, run: RunRecord) -> bool:
+    """Until somebody has been shown how its tasks ended, a newer run would hide that."""
+    return any(seen.time >= (run.ended or 0) for seen in journal.events(run.id, SeenRecord))
+
+
+def _for_a_new_task(repo: Repository, journal: Journal, command: Add) -> RunRecord | None:
+    """The run of a task that it needs, or else the last, if that is still open."""
     runs = [run for run in journal.runs() if run.kind == "run"]
     needs = command.given.needs if command.given else []
     with_a_need = {name for need in needs for name, task in journal.named(need) if task.state in OPEN}
     for run in [run for run in runs if run.id in with_a_need] + runs[:1]:
-        can_go_on = (
-            run.invocation.by_add
-            and run.target == command.branch
-            and run.state not in ("abandoned", "parked")
-        )
-        # Until somebody has been shown how its tasks ended, a new run would hide that.
-        was_seen = any(seen.time >= (run.ended or 0) for seen in journal.events(run.id, SeenRecord))
-        if can_go_on and (run.state != "finished" or run.obstacle or not was_seen):
+        is_open = run.state != "finished" or run.obstacle or not _was_seen(journal, run)
+        takes_more = run.invocation.by_add and run.state != "parked" and run.target == command.branch
+        if is_open and takes_more and _can_reopen(repo, journal, run):
             return run
     return None
+
+
+def _for_a_task(repo: Repository, journal: Journal, name: str) -> RunRecord | None:
+    """The last run if it has trouble to show; else the task's own run. If neither can be, it is a guest."""
+    last, own = journal.find_run(), journal.find_run(name)
+    if last.invocation.by_add and last.state != "parked" and last.id != own.id:
+        tasks = (task for _, task in with_guests(repo, journal).everything)
+        has_trouble = last.obstacle or any(task.state not in (*SUCCEEDED, *OPEN) for task in tasks)
+        would_be_hidden = last.unfinished or (has_trouble and not _was_seen(journal, last))
+        if would_be_hidden and _can_reopen(repo, journal, last):
+            return last
+    return own if _can_reopen(repo, journal, own) else None
 
 
 def _invocation(journal: Journal, command: AnyCommand) -> Invocation:

@@ -5,9 +5,19 @@ from threading import Thread
 
 from supervisor.errors import Interrupted
 from supervisor.journal.commands import USERS_ERRORS
-from supervisor.run.machine.events import AttemptEnded, Delivered, Fault, Job, JobEnded, Report, Stop
+from supervisor.run.machine.events import (
+    AttemptEnded,
+    BranchMoved,
+    Delivered,
+    Fault,
+    Followed,
+    Job,
+    JobEnded,
+    Report,
+    Stop,
+)
 
-JobOutcome = AttemptEnded | Delivered | None
+JobOutcome = AttemptEnded | Delivered | BranchMoved | Followed | None
 
 
 class Executor:

@@ -56,6 +56,9 @@ class Loop:
         try:
             if began:
                 self._feed(began)
+                if began.paused:
+                    self._serve_commands(gather)
+                    self._feed(events.Proceed())
                 for event in sense():
                     self._feed(event)
             while True:

@@ -50,7 +50,7 @@ def recover(repo: Repository, objects: Objects, journal: Journal, adopt: bool = 
     notes: list[str] = []
     for leftover in leftovers(repo, is_ours):
         if adopt or journal.tasks(parse_label(leftover.label)[0]):
-            notes += _save(repo, objects, journal, leftover)
+            notes += save_leftover(repo, objects, journal, leftover)
         else:
             whose = "the unfinished work of an earlier clone at this path"
             notes.append(f"{leftover.files} holds {whose}; `supervise clean` saves it, there or here")
@@ -70,7 +70,7 @@ def recover(repo: Repository, objects: Objects, journal: Journal, adopt: bool = 
     return notes
 
 
-def _save(repo: Repository, objects: Objects, journal: Journal, leftover: Leftover) -> Iterator[str]:
+def save_leftover(repo: Repository, objects: Objects, journal: Journal, leftover: Leftover) -> Iterator[str]:
     run, number, name = parse_label(leftover.label)
     known = next((task for task in journal.tasks(run) if task.id == name), None)
     task = known or TaskRecord(name, 0, "", ScopeRecord())

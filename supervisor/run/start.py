@@ -19,7 +19,7 @@ from supervisor.journal.queue import waiting
 from supervisor.journal.records import Invocation, RunRecord
 from supervisor.journal.store import Journal
 from supervisor.processes import fork_server
-from supervisor.reports.snapshot import Snapshot, snapshot_of
+from supervisor.reports.snapshot import Snapshot, add_guests, snapshot_of
 from supervisor.run.assembly import Assembly
 from supervisor.run.landing.saved_work import stored_run
 from supervisor.run.machine.events import RunAbandoned, StoredRun, Superseded
@@ -79,7 +79,8 @@ def start_run(
                 began.group.notes += _supersede(journal, stored)
             assembly.work(observer, began)
         prune(repo, journal)
-        return snapshot_of(repo, journal, run, list(stored.tasks.values()))
+        outcome = snapshot_of(repo, journal, run, list(stored.tasks.values()))
+        return add_guests(repo, journal, outcome) if invocation.by_add else outcome
 
 
 def landed_already(journal: Journal, invocation: Invocation, assignment: Assignment) -> list[str]:

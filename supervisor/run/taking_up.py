@@ -105,7 +105,8 @@ def take_up(
             except SuperviseError as error:
                 notes.append(f"{record.id} waits for `supervise run --resume --run {name}`: {error.message}")
     group = ArrivalGroup(target, tip, has, arrivals, notes)
-    began = Began(stored, group, undelivered, list(known.values()), owed, _contenders(assembly, group))
+    contenders = _contenders(assembly, group)
+    began = Began(stored, group, undelivered, list(known.values()), owed, contenders, run.invocation.by_add)
     assembly.prepare_children(began)
     set_ref(session.repo.git, target.ref, tip)
     return began
@@ -168,6 +169,8 @@ def _tip(
         require_as_left(repo, stored, host=run.id)
     if run.target != run_branch(run.id):
         drop_branch(repo, run_branch(run.id), run.head)
+    if run.invocation.by_add:  # what is undelivered comes by the landing queue again
+        return head, []
     if not commits:
         keeps_base = run.invocation.base and run.head == run.base and repo.is_ancestor(run.base, head)
         return run.base if keeps_base else head, []

@@ -1,23 +1,29 @@
 """What the machine must know to serve `add`, `stop`, `send`, `retry` and `open`."""
 
+import contextlib
 import shlex
 from collections.abc import Callable
 from dataclasses import replace
 
 import msgspec
 
+from boundary.ownership import OWNERSHIP_FILE
+from boundary.patterns import Pattern, PatternSet
+from boundary.problems import InvalidInput
 from supervisor.agents.registry import obstacle, takes_messages
+from supervisor.config.tasks import Task
 from supervisor.errors import SuperviseError
 from supervisor.git.refs import set_ref, work_ref
 from supervisor.journal import causes
 from supervisor.journal.commands import Add, Retry, SaveEdits, Send, StopTasks, TalkCommand
-from supervisor.journal.records import TaskRecord
+from supervisor.journal.records import Definition, TaskRecord
+from supervisor.planning.policy import require_ownership
 from supervisor.run.additions import Additions
 from supervisor.run.landing.gathering import Gatherer
 from supervisor.run.landing.saved_work import stored_run, target_of
 from supervisor.run.machine.events import Arrival, ArrivalGroup, StoredRun
 from supervisor.run.machine.refusals import refusal
-from supervisor.run.workload import Assignment
+from supervisor.run.workload import Assignment, load
 
 
 class TalkGatherer(msgspec.Struct, frozen=True):
@@ -36,17 +42,26 @@ class TalkGatherer(msgspec.Struct, frozen=True):
         if isinstance(command, StopTasks):
             return self._to_stop(command, stored)
         record = stored.tasks[command.task]
-        if fault := refusal(command, stored.run, record):
+        if fault := refusal(command, stored.run, record, self.gatherer.state.paused):
             raise SuperviseError(*fault)
         if isinstance(command, SaveEdits):
             command.attempt.saved = work_ref(command.run, record.id, command.attempt.number)
             set_ref(self.gatherer.saved.repo.git, command.attempt.saved, command.commit)
             return _plain_group(stored, [Arrival(stored, record.id)])
-        if isinstance(command, Retry) or record.question:
-            return self._to_go_again(command, stored, record) if live_run else None
-        arrival = self._arrival(stored, record)
-        arrival.listens = takes_messages(arrival.task)
-        return _plain_group(stored, [arrival])
+        if not isinstance(command, Retry) and not record.question:
+            group = _plain_group(stored, [arrival := self._arrival(stored, record)])
+            arrival.listens = takes_messages(arrival.task)
+        elif live_run:
+            group = self._to_go_again(command, stored, record)
+        else:
+            return None
+        barred = PatternSet((*map(Pattern.for_path, stored.run.config_files), *record.scope.load().protect))
+        for pattern in map(Pattern.parse, command.allow):
+            if any(it.covers(pattern) for it in barred):
+                group.notes.append(
+                    f"'{pattern}' is protected, or is the supervisor's own, so --allow grants nothing"
+                )
+        return group
 
     def _group_for(self, command: TalkCommand, stored: StoredRun) -> ArrivalGroup:
         """What a person asks for now starts from what they have committed by now."""
@@ -55,16 +70,15 @@ class TalkGatherer(msgspec.Struct, frozen=True):
             command.check = state.line.target.check
         group = self.gatherer.group_for(command, stored.run)
         line = state.line_taking(group.target)
-        if line and not state.is_at_rest(line) and line.target.single_branch:
-            head = saved.head_of(line.target)
-            if saved.repo.is_ancestor(head, line.tip):
-                return group
-            if state.delivers_at_once or not (line.undelivered or line.queue or line.provisional):
-                group.newer_head = head
-            else:
-                group.notes.append(
-                    f"it starts without your commits since this run's work for {line.target.branch} began"
-                )
+        if not line or state.is_at_rest(line) or line is not state.line or not line.target.single_branch:
+            return group
+        head = saved.head_of(line.target)
+        if state.delivers_at_once or not (
+            line.undelivered or line.queue or line.provisional or state.landing
+        ):
+            group.newer_head = head if head != line.head and not state.takes_turns else None
+        elif not saved.repo.is_ancestor(head, line.tip):
+            group.notes.append(f"it starts without your newest commits on {line.target.branch}")
         return group
 
     def _to_add(self, command: Add, stored: StoredRun) -> ArrivalGroup:
@@ -72,7 +86,7 @@ class TalkGatherer(msgspec.Struct, frozen=True):
         additions = Additions(saved.repo, saved.journal, stored, self.assignment)
         tasks = additions.tasks(command)
         group = self._group_for(command, stored)
-        group.notes += additions.notes
+        group.notes += additions.notes + self._ownership_notes()
         known = stored.tasks.keys() | {task.id for task in tasks}
         for task in tasks:
             for need in task.needs if command.given else ():
@@ -82,14 +96,24 @@ class TalkGatherer(msgspec.Struct, frozen=True):
         self.make_room(group)
         return group
 
+    def _ownership_notes(self) -> list[str]:
+        repo = self.gatherer.saved.repo
+        with contextlib.suppress(InvalidInput):
+            if (repo.root / OWNERSHIP_FILE).exists() and require_ownership(repo)[
+                0
+            ].spec != self.assignment.ownership.spec:
+                return [f"{OWNERSHIP_FILE} has changed, but the live run keeps what it read, the check too"]
+        return []
+
     def _require_on_branch(self, name: str, stored: StoredRun, group: ArrivalGroup) -> None:
         saved = self.gatherer.saved
         if name not in stored.tasks:
             stored = stored_run(saved.journal, saved.journal.find_task(name)[0])
         if (need := stored.tasks[name]).state not in causes.SUCCEEDED:
             return
-        tips = filter(None, (group.tip, group.newer_head))
-        if not (there := set().union(*(saved.work_in(tip, stored, [need], group.target) for tip in tips))):
+        there = saved.work_in(group.newer_head or group.tip, stored, [need], group.target)
+        line = self.gatherer.state.line
+        if not there and not (line and (stored.run.id, name) in line.undelivered):
             hint = f"bring it there with `supervise land {shlex.quote(name)}`"
             raise SuperviseError(f"the work of {name} is not on {group.target.branch}", hint)
         group.has |= there
@@ -115,7 +139,14 @@ class TalkGatherer(msgspec.Struct, frozen=True):
 
     def _to_go_again(self, command: Send | Retry, stored: StoredRun, record: TaskRecord) -> ArrivalGroup:
         gatherer, name = self.gatherer, shlex.quote(record.id)
-        arrival = self._arrival(stored, record)
+        arrival, notes = self._arrival(stored, record), []
+        if (
+            isinstance(command, Retry)
+            and arrival.task
+            and (newer := self._as_edited(stored, record, arrival.task))
+        ):
+            arrival.task = newer
+            notes.append(f"{record.id} has changed in its task file, and runs as it stands there now")
         if not arrival.task and gatherer.saved.task_of(stored.run, record):
             message = f"the live run cannot give {record.id} the workspace or the budget that it needs"
             raise SuperviseError(message, "ask again after `supervise wait`")
@@ -125,6 +156,7 @@ class TalkGatherer(msgspec.Struct, frozen=True):
         if arrival.task.agent and (fault := obstacle(arrival.task.agent, gatherer.saved.repo.root)):
             raise SuperviseError(fault.message, fault.hint)
         group = self._group_for(command, stored)
+        group.notes += notes + self._ownership_notes()
         gatherer.require_reachable(group.target, [record.id])
         group.arrivals = [arrival, *self._behind(stored, record)]
         gatherer.with_needs(group)
@@ -135,6 +167,21 @@ class TalkGatherer(msgspec.Struct, frozen=True):
                     f"{record.id} needs {need}, whose work is not on {group.target.branch}", hint
                 )
         return group
+
+    def _as_edited(self, stored: StoredRun, record: TaskRecord, old: Task) -> Task | None:
+        """The task as its file has it now, if that differs. Its needs stay, and any need of approval."""
+        if record.added or not stored.run.invocation.file:
+            return None
+        try:
+            tasks = load(self.gatherer.saved.repo, stored.run.invocation, [record]).workload.tasks
+        except (InvalidInput, SuperviseError):
+            return None
+        if not (new := next((task for task in tasks if task.id == record.id), None)):
+            return None
+        new = replace(new, needs=old.needs, after=old.after, pool=old.pool, review=new.review or old.review)
+        new = replace(new, irreversible=new.irreversible or old.irreversible)
+        is_same = (Definition.of(new), new.scope) == (Definition.of(old), old.scope)
+        return new if not is_same and self.gatherer.can_run(new) else None
 
     def _is_coming(self, stored: StoredRun, name: str) -> bool:
         return stored.tasks[name].state in causes.OPEN and bool(

@@ -12,9 +12,10 @@ from supervisor.config.spec import Again
 from supervisor.config.tasks import NewTask
 from supervisor.errors import SuperviseError
 from supervisor.git.repository import Repository
-from supervisor.journal.causes import OPEN
+from supervisor.journal.causes import OPEN, SUCCEEDED
 from supervisor.journal.commands import Add, Answer, AnyCommand, Retry, Send, StopTasks
 from supervisor.journal.lock import holder
+from supervisor.journal.queue import after_a_kill
 from supervisor.journal.records import TaskRecord
 from supervisor.journal.store import Journal
 from supervisor.reports.snapshot import snapshot
@@ -51,6 +52,8 @@ class Caller:
             raise SuperviseError(
                 "the prompt is empty", "say what to do, as in: supervise add 'Fix the date test'"
             )
+        with self._journal() as journal:
+            given.needs = [name for need in given.needs for name in _items_of(journal, need) or [need]]
         return self._ask(Add(given, branch=self._repo.current_branch(), run=""))
 
     def add_file(self, file: str) -> Answer:
@@ -68,13 +71,21 @@ class Caller:
     def retry(
         self, name: str, text: str, allow: Sequence[str], again: Again | None, run: str | None = None
     ) -> Answer:
+        """A map's id stands for its items that did not succeed."""
         with self._journal() as journal:
-            origin, task = journal.find_task(name, run)
+            origin, task = journal.find_task(name, run, or_map=True)
             now = snapshot(self._repo, journal, origin.id)
-        command = Retry(name, _checked("the message", text), _patterns(allow), again, run=origin.id)
-        if fault := refusal(command, now.run, now.tasks[task.position]):  # so that no run starts in vain
-            raise SuperviseError(*fault)
-        return self._ask(command)
+        items = [it for it in now.tasks if it.map == name and it.state not in (*SUCCEEDED, *OPEN)]
+        if task.id != name and not items:
+            raise SuperviseError(f"no item of {name} has failed", f"see `supervise show {name}`")
+        text, patterns, answers = _checked("the message", text), _patterns(allow), []
+        for each in items or [now.tasks[task.position]]:
+            command = Retry(each.id, text, patterns, again, run=origin.id)
+            if fault := refusal(command, now.run, each):  # so that no run starts in vain
+                raise SuperviseError(*fault)
+            answers.append(self._ask(command))
+        answers[-1].tasks = list({it.id: it for answer in answers for it in answer.tasks}.values())
+        return answers[-1]
 
     def stop(self, names: Sequence[str], run: str | None = None) -> Stopped:
         """Without names, all that is at work or has yet to start. A map's id stands for its open items."""
@@ -94,7 +105,8 @@ class Caller:
         deadline, told = time.monotonic() + _STOP_PATIENCE, {task.id for task in tasks if task.stopping}
         while told and time.monotonic() < deadline and holder(journal.folder) and journal.any_stopping():
             time.sleep(0.01)
-        return [journal.find_task(task.id)[1] if task.id in told else task for task in tasks]
+        tasks = [journal.find_task(task.id)[1] if task.id in told else task for task in tasks]
+        return [after_a_kill(it) if it.stopping and not holder(journal.folder) else it for it in tasks]
 
     def _journal(self) -> contextlib.closing[Journal]:
         return contextlib.closing(Journal(self._repo.state_dir))
@@ -120,6 +132,14 @@ def how_it_arrives(answer: Answer) -> str:
     if task.state == "running":
         return "is being stopped, and continues with it"
     return "gets it when it starts"
+
+
+def _items_of(journal: Journal, name: str) -> list[str]:
+    """Empty unless `name` is the id of a map."""
+    with contextlib.suppress(SuperviseError):
+        run, first = journal.find_task(name, or_map=True)
+        return [task.id for task in journal.tasks(run.id) if task.map == name] if first.id != name else []
+    return []
 
 
 def _checked(what: str, text: str) -> str:

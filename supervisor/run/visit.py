@@ -9,14 +9,17 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
+from boundary.weave import adds_markers
+from boundary.words import abridged
 from supervisor.agents.protocol import KeptConversation, Launch, Options, Site
 from supervisor.agents.registry import PRESETS, obstacle
 from supervisor.errors import Interrupted, SuperviseError
 from supervisor.git.commits import make_commit
+from supervisor.git.merging import text_of
 from supervisor.git.objects import Objects
 from supervisor.git.refs import delete_refs, work_ref
 from supervisor.git.repository import Repository
-from supervisor.git.trees import apply
+from supervisor.git.trees import apply, file_at
 from supervisor.journal.causes import UNDER_WAY
 from supervisor.journal.commands import SaveEdits
 from supervisor.journal.logs import new_log
@@ -36,6 +39,7 @@ from supervisor.run.attempts.environment import refuse_children, workspace_varia
 from supervisor.run.landing.saved_work import SavedWork, target_of
 from supervisor.run.machine.events import StoredRun
 from supervisor.run.observer import Observer
+from supervisor.run.recovery import save_leftover
 from supervisor.run.stopper import Stopper
 from supervisor.workspaces.protocol import Changes, Request, SetupFailed, Workspace, work_label
 from supervisor.workspaces.spare import Spare, spare_workspaces
@@ -104,6 +108,8 @@ class Visit:
         log = self._repo.state_dir / new_log(self._repo.state_dir, run.id, f"{self.task.id} (open)")
         with spare_workspaces(self._repo, isolation, self._saved.ownership.spec, self._base) as spare:
             stopper.on_request(spare.workspaces.interrupt)
+            for leftover in spare.leftovers:  # of an `open` that was killed
+                spare.warnings.extend(save_leftover(self._repo, self._objects, self._saved.journal, leftover))
             for warning in spare.warnings:
                 self._observer.noted(warning)
             workspace = self._lease(spare, log)
@@ -195,8 +201,14 @@ class Visit:
         changed = [entry.change for entry in changes.entries] + [change for change, _ in changes.unlandable]
         ownership = self._saved.ownership
         saving.judge_attempt(ownership, run, task.scope.load().within(ownership), attempt, changed)
+        if marked := [path for path in attempt.conflicts if self._has_markers(tree, path)]:
+            attempt.notes.append(f"it cannot land while conflict markers are left in {abridged(marked)}")
         attempt.number = len(task.attempts) + 1
         return SaveEdits(task.id, attempt, commit, tree, run=run.id)
+
+    def _has_markers(self, tree: str, path: str) -> bool:
+        trees = self._objects.tree_of(self._base), tree
+        return adds_markers(*(text_of(self._objects, file_at(self._objects, it, path)) for it in trees))
 
     def _hand_in(self, status: int, edits: SaveEdits) -> Visited:
         kept_as = edits.attempt.saved

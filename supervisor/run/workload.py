@@ -11,6 +11,7 @@ from boundary.problems import InvalidInput, Problem, suggest
 from boundary.text import MAX_BYTES
 from supervisor.agents.registry import PRESETS, obstacle
 from supervisor.config.inline import inline_tasks
+from supervisor.config.spec import TasksSpec
 from supervisor.config.surroundings import Surroundings
 from supervisor.config.task_file import Settings, read_settings, read_tasks
 from supervisor.config.tasks import Task, Workload
@@ -56,16 +57,26 @@ def surroundings(repo: Repository, ownership: Ownership | None) -> Surroundings:
 def load_settings(
     repo: Repository, file: str | None, around: Surroundings, problems: list[Problem]
 ) -> Settings:
-    """Those of `file`; else of the repository's tasks.yaml, if it has one."""
-    for path in filter(None, (file, str(repo.root / TASKS_FILE))):
+    """Those of the repository's tasks.yaml, if it has one; and over them, those of `file`."""
+    settings = Settings()
+    for path in dict.fromkeys(filter(None, (str(repo.root / TASKS_FILE), file))):
         if os.path.isfile(path):
             shown = repo.relative(Path(path)) or path
-            return read_settings(_read(path, shown), shown, around, problems)
-    return Settings()
+            settings = read_settings(_read(path, shown), shown, around, problems, settings.spec)
+    return settings
 
 
-def load(repo: Repository, invocation: Invocation, earlier: Iterable[TaskRecord] = ()) -> Assignment:
-    """`earlier` are the records of a run that is taken up again, with what `add` and `send` gave it."""
+def load(
+    repo: Repository,
+    invocation: Invocation,
+    earlier: Iterable[TaskRecord] = (),
+    only_those: bool = False,
+    under: TasksSpec | None = None,
+) -> Assignment:
+    """`earlier` are the records of a run that is taken up again, with what `add` and `send` gave it.
+
+    With `only_those`, tasks that the file has gained are left out. For `under`, see `read_tasks`.
+    """
     problems: list[Problem] = []
     ownership, workload, warnings = None, Workload(()), []
     try:
@@ -80,21 +91,18 @@ def load(repo: Repository, invocation: Invocation, earlier: Iterable[TaskRecord]
     try:
         if invocation.file:
             shown = task_file or invocation.file
-            workload = read_tasks(_read(invocation.file, shown), shown, around, problems)
+            workload = read_tasks(_read(invocation.file, shown), shown, around, problems, under)
         elif invocation.tasks or not invocation.by_add:
             workload = inline_tasks(invocation.tasks, invocation.agent, around, problems)
         else:
             workload = load_settings(repo, invocation.settings, around, problems).workload
             task_file = TASKS_FILE  # even if there is none, since the next run would read it
-        tasks = {task.id: task for task in workload.tasks}
-        for record in earlier:
-            if record.added and record.definition and ownership:
-                task = record.definition.load(record.id, record.scope.load().within(ownership))
-                tasks[task.id] = replace(task, pool=record.pool if record.pool in workload.pools else None)
-            elif record.id in tasks:
-                tasks[record.id] = tasks[record.id].allowing(record.granted)
-        workload = replace(workload, tasks=tuple(tasks.values()))
-        workload = _as_invoked(_select(workload, invocation.only, problems), invocation, problems)
+        workload = _select(workload, invocation.only, problems)
+        if ownership:
+            workload = _with_records(
+                workload, {record.id: record for record in earlier}, only_those, ownership
+            )
+        workload = _as_invoked(workload, invocation, problems)
     except InvalidInput as error:
         problems += error.problems
     if workload.has_budget and (invocation.gateway or workload.gateway) == "off":
@@ -107,6 +115,19 @@ def load(repo: Repository, invocation: Invocation, earlier: Iterable[TaskRecord]
         replace(workload, warnings=(*warnings, *workload.warnings), waits=invocation.wait),
         task_file,
     )
+
+
+def _with_records(
+    workload: Workload, records: dict[str, TaskRecord], only_those: bool, ownership: Ownership
+) -> Workload:
+    tasks = {task.id: task for task in workload.tasks if task.id in records or not only_those}
+    for record in records.values():
+        if record.added and record.definition:
+            task = record.definition.load(record.id, record.scope.load().within(ownership))
+            tasks[task.id] = replace(task, pool=record.pool if record.pool in workload.pools else None)
+        elif record.id in tasks and record.messages:
+            tasks[record.id] = tasks[record.id].allowing(record.granted)
+    return replace(workload, tasks=tuple(tasks.values()))
 
 
 def _read(path: str, shown: str) -> bytes:

@@ -71,8 +71,8 @@ def leftovers(
         found += shared_leftovers(repo)
     for place in all_places(repo):
         if place.common_dir == repo.common_dir:
-            found += _held_in(repo, place)
-        elif ours := [leftover for leftover in _held_in(repo, place) if is_ours(leftover, place)]:
+            found += held_in(repo, place)
+        elif ours := [leftover for leftover in held_in(repo, place) if is_ours(leftover, place)]:
             if not place.common_dir.exists():
                 reap(str(place.common_dir))
             found += ours
@@ -84,7 +84,7 @@ def work_so_far(repo: Repository, label: str) -> Changes | None:
     for _ in range(_LOOKS):
         with contextlib.suppress(SuperviseError, OSError):  # a file went away while it was read
             places = (place for place in all_places(repo) if place.common_dir == repo.common_dir)
-            held = (it for place in places for it in _held_in(repo, place, even_live=True))
+            held = (it for place in places for it in held_in(repo, place, even_live=True))
             return next((it.collect() for it in held if it.label == label), None)
     return None
 
@@ -104,8 +104,8 @@ def remove_workspaces(repo: Repository) -> int:
             if place.root == repo.root:
                 remove_overlays(place)
                 remove_copies(place)
-                kept += len(_held_in(repo, place))
-            if not _held_in(repo, place) and (
+                kept += len(held_in(repo, place))
+            if not held_in(repo, place) and (
                 place.common_dir == repo.common_dir or not holder(place.common_dir / repo.state_dir.name)
             ):
                 remove_tree(place.folder)
@@ -115,7 +115,7 @@ def remove_workspaces(repo: Repository) -> int:
     return kept
 
 
-def _held_in(repo: Repository, place: Place, even_live: bool = False) -> list[Leftover]:
+def held_in(repo: Repository, place: Place, even_live: bool = False) -> list[Leftover]:
     def listed(checkout: Repository) -> list[Leftover]:
         held: list[Leftover] = [*overlay_leftovers(checkout, place, even_live)]
         if (place.folder / "copy").exists():

@@ -10,10 +10,10 @@ from typing import Literal, NamedTuple
 
 from boundary.ownership import OwnershipSpec
 from supervisor.git.repository import Repository
-from supervisor.workspaces.choose import open_workspaces
+from supervisor.workspaces.choose import held_in, open_workspaces
 from supervisor.workspaces.files import remove_tree, try_lock
-from supervisor.workspaces.places import scratch_dir, workspaces_dir
-from supervisor.workspaces.protocol import Workspaces
+from supervisor.workspaces.places import Place, scratch_dir, workspaces_dir
+from supervisor.workspaces.protocol import Leftover, Workspaces
 
 
 class Spare(NamedTuple):
@@ -22,6 +22,8 @@ class Spare(NamedTuple):
     scratch: Path
     #: What the user should know. More is added on leaving.
     warnings: list[str]
+    #: What earlier uses of this folder left unsaved.
+    leftovers: list[Leftover]
 
 
 @contextlib.contextmanager
@@ -38,7 +40,9 @@ def spare_workspaces(
         remove_tree(scratch_dir(repo))  # of a command that was killed
         closing.callback(remove_tree, scratch := scratch_dir(repo))
         workspaces, _ = open_workspaces(repo, isolation, spec.setup, spec.timeout)
-        spare = Spare(workspaces, scratch, [])
+        spare = Spare(
+            workspaces, scratch, [], held_in(repo, Place(scratch.parent, repo.root, repo.common_dir))
+        )
         closing.callback(lambda: spare.warnings.extend(workspaces.close()))
         spare.warnings.extend(workspaces.prepare(base))
         yield spare

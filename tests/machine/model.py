@@ -172,7 +172,7 @@ class Life(World, RuleBasedStateMachine):
             assert all(self.record(key).state == "landed" for key in self._keys(lambda task: task.owed))
             return
         assert not self._keys(lambda task: task.owed)
-        assert not self.promised, "an accepted decision had no effect"
+        assert not list(map(self.record, self.promised)), "an accepted decision had no effect"
         assert not any(self.record(key).bound_for == "main" for key in self.to_deliver)
 
     def drain(self):

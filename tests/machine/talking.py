@@ -84,6 +84,14 @@ class TalkingLife(Life):
         assert self._talk(Add(run=""), self._group(stored, [Arrival(stored, name, task, needs=needs)]))
         self.settle()
 
+    @precondition(lambda self: self._is_live() and self.state.delivers_at_once)
+    @rule(number=CHOICES)
+    def the_user_commits(self, number):
+        self.refs["main"] = self.commit(self.refs["main"], None)
+        if Dice(number).one_in(2):  # else the next delivery finds out
+            self.feed(events.BranchMoved(self.refs["main"]))
+            self.settle()
+
     @precondition(_is_live)
     @rule(number=CHOICES)
     def stop(self, number):

@@ -146,6 +146,8 @@ class World:
                 undelivered.append(Stacked(key, tip := self.commit(tip, key)))
         if self._loses_a_need(run.head, head, [key for key, _ in undelivered]):
             tip = run.head
+        if run.invocation.by_add:
+            tip, undelivered = head, []
         for task in tasks:
             records.setdefault(task.id, TaskRecord(task.id, len(records), "", ScopeRecord.of(task.scope)))
         has = self.work_in(tip, stored)
@@ -255,10 +257,18 @@ class World:
             attempt.accepted = outcome is None
             attempt.question = Question("x") if isinstance(outcome, causes.Asks) else None
             outcome = events.AttemptEnded(attempt, outcome or result_of(key, job.record, job.task.needs))
+        elif isinstance(job, events.Land) and job.built_on not in (None, self.refs["main"]):
+            outcome = events.BranchMoved(self.refs["main"])
         elif isinstance(job, events.Land):
             outcome = self._lander(job.target, reported.append).land(job)
         elif isinstance(job, events.Deliver):
             outcome = self._deliver(job, obstacle, reported.append)
+        elif isinstance(job, events.Follow):
+            head = self.refs[job.target.ref] = self.refs["main"]
+            lacking = {key for key in job.tasks if self.record(key).state == "landed"} - set(
+                self.keys_in(head)
+            )
+            outcome = events.Followed(head, job.tasks - lacking)
         return [*reported, events.JobEnded(job, outcome)]
 
     def _lander(self, target, report):
@@ -298,6 +308,8 @@ class World:
 
     def _deliver(self, job, obstacle, report):
         branch = job.target.branch
+        if job.moves and job.built_on not in (None, self.refs[branch]):
+            return events.BranchMoved(self.refs[branch])
         if self._loses_a_need(job.tip, self.refs[branch], [key for key, _ in job.commits]):
             obstacle = "a need is gone"
         if obstacle or not job.moves:

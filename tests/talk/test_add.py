@@ -130,9 +130,12 @@ def test_bad_input_is_refused_with_the_next_step_and_starts_nothing(talk):
     assert "in use" in talk.refused("add", "--id", "a", "--run", "true")
     assert "supervise retry bad" in talk.refused("add", "--run", "true", "--needs", "bad")
     assert "did you mean 'bad'" in talk.refused("wait", "badd")
+    talk.configure(check="false")
+    assert "keeps what it read" in talk.supervise("add", "--id", "c", "--run", "true").err
+    talk.wait("c")
     talk.git("switch", "-qc", "other")
     assert "you are on other" in talk.refused("add", "--run", "true")
-    assert talk.status().states == {"a": "running", "bad": "failed"}
+    assert talk.status().states == {"a": "running", "bad": "failed", "c": "unchanged"}
 
 
 @slow
@@ -161,7 +164,7 @@ def test_a_comment_on_an_added_task_goes_on_by_itself(talk):
 
 
 def test_a_task_joins_a_run_of_a_file_and_is_resumed_with_it(talk):
-    run = talk.launch(task("a", flag("a"), await_signal("go"), EDIT_A))
+    run = talk.launch(task("a", flag("a"), await_signal("go"), EDIT_A), flags=["--only", "a"])
     talk.wait_for("a")
     talk.add("b", flag("b"), await_signal("go"), EDIT_B)
     talk.wait_for("b")
@@ -182,10 +185,12 @@ def test_the_settings_of_tasks_yaml_apply_and_its_tasks_do_not(talk):
     talk.write({"tasks.yaml": json.dumps(settings)})
     talk.supervise("add", "Go", "--agent", "mine")
     talk.add("b", EDIT_B)
+    talk.set_tasks(task("b2", EDIT_B))
+    talk.supervise("add", "--file", talk.file)
     outcome = talk.wait(expect=1)
-    assert outcome.states == {"go": "rejected", "b": "check_failed"} and outcome.strays("go") == [
-        "tasks.yaml"
-    ]
+    assert outcome.states == {"go": "rejected", "b": "check_failed", "b2": "check_failed"} and outcome.strays(
+        "go"
+    ) == ["tasks.yaml"]
 
 
 @slow
@@ -213,9 +218,8 @@ def test_a_prompt_comes_from_standard_input_and_stays_text(talk):
 
 @slow
 def test_a_run_reports_its_own_error_and_its_death(talk):
-    (talk.outside / "sign").write_text(
-        '#!/bin/sh\n[ -e "$OUT/broken" ] && exit 1\necho "[GNUPG:] SIG_CREATED " >&2\necho sig'
-    )
+    steps = "cat >/dev/null", '[ -e "$OUT/broken" ] && exit 1', 'echo "[GNUPG:] SIG_CREATED " >&2', "echo sig"
+    (talk.outside / "sign").write_text("\n".join(["#!/bin/sh", *steps]))
     talk.sh('chmod +x "$OUT/sign"; git config gpg.program "$OUT/sign"; git config commit.gpgSign true')
     talk.add("a", flag("broken"), EDIT_A)
     assert "cannot sign" in talk.refused("wait")

@@ -115,3 +115,65 @@ def test_moving_the_branch_shows_in_no_running_childs_workspace_or_verdict(talk_
     assert talk.noted("before") == talk.noted("after") and talk.changed(since="HEAD~") == ["pkg/a/a.txt"]
     assert not any("checkout changed" in note for note in outcome.json["notes"])
     wait_until(lambda: not talk.survivors())
+
+
+@slow
+def test_what_the_user_drops_from_a_live_runs_branch_stays_out_and_holds_up_nothing_else(talk):
+    talk.add("slow", await_signal("go"), EDIT_C)
+    talk.add("one", "touch pkg/a/good pkg/a/junk")
+    talk.add("two", signal("two"), await_signal("go"), EDIT_B, flags=["--needs", "one"])
+    talk.wait("one")
+    talk.wait_for("two")
+    talk.git("reset", "-q", "--hard", "HEAD~")
+    assert "is not on main" in talk.refused("add", "--run", "true", "--needs", "one")
+    talk.add("again", "touch pkg/a/good")
+    talk.raise_flag("go")
+    assert talk.wait(expect=1).states == {
+        "slow": "landed",
+        "one": "landed",
+        "two": "skipped",
+        "again": "landed",
+    }
+    assert talk.changed() == ["pkg/a/good", "pkg/c/c.txt"]
+
+
+@slow
+@pytest.mark.parametrize("mender", ["a task", "the user"])
+def test_a_live_run_gets_past_a_commit_of_the_users_that_breaks_the_check(talk, mender):
+    talk.configure(check="test ! -e pkg/b/broken")
+    talk.add("slow", await_signal("go"), EDIT_C)
+    talk.add("a", signal("a"), await_signal("broken"), EDIT_A)
+    talk.wait_for("a")
+    talk.commit({"pkg/b/broken": ""})
+    talk.raise_flag("broken")
+    wait_until(lambda: "as the base fails" in (talk.record("a").reason or ""))
+    if mender == "the user":
+        talk.sh("git rm -q pkg/b/broken; git commit -qm Mend")
+    else:
+        talk.add("mend", "rm pkg/b/broken")
+    talk.raise_flag("go")
+    assert set(talk.wait().states.values()) == {"landed"} and talk.changed() == ["pkg/a/a.txt", "pkg/c/c.txt"]
+
+
+@slow
+def test_work_that_waits_goes_on_by_itself_once_the_way_is_clear(talk):
+    talk.write({"pkg/a/a.txt": "mine\n"})
+    talk.add("slow", await_signal("go"))
+    talk.add("a", EDIT_A)
+    talk.wait("a", expect=1)
+    talk.git("checkout", "pkg/a")
+    wait_until(lambda: talk.landed_tasks() == ["a"])
+
+
+@slow
+def test_the_runs_own_branch_keeps_up_with_what_waits(talk):
+    talk.write({"pkg/a/a.txt": "mine\n"})
+    run = talk.add("a", EDIT_A)
+    for name in "bc":
+        talk.wait(expect=1)
+        talk.add(name, f"touch pkg/{name}/new")
+    assert " at " not in talk.supervise("wait", "c").out.partition("The work is on")[2]
+    assert talk.landed_tasks(f"supervise/{run}") == ["b", "c", "a"]
+    talk.git("checkout", "pkg/a")
+    talk.supervise("land", run)
+    assert talk.git("branch", "--list", "supervise/*") == ""

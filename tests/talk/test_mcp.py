@@ -37,6 +37,7 @@ def test_a_lead_adds_steers_and_retries_but_cannot_approve(talk):
         assert names == {"add", "status", "wait", "show", "send", "stop", "retry", "who"}
         assert (await call("status"))["run"] is None
         assert (await call("who", paths=["pkg/b/x"]))["paths"][0]["owner"] == "b"
+        assert "did you mean 'review'" in await call("add", run="true", reveiw=True)
         asks = f"if {told('Yes')}; then {EDIT_B}; else supervise ask 'And b?' --allow pkg/b; fi"
         assert (await call("add", prompt="Do a", scope="a", run=asks))["tasks"] == [{"id": "do"}]
         assert (await call("wait"))["tasks"][0]["question"] == "And b?"

@@ -65,6 +65,9 @@ def test_the_recipe_for_a_pull_request_per_task(talk):
     talk.write({"tasks.yaml": f"{recipe('gh pr create')}tasks: {tasks}\n"})
     talk.sh(f"! {recipe('--branch')}")
     assert talk.git("-C", talk.outside / "origin", "log", "-1", "--format=%s", "agent/a") == "Add retries"
+    talk.add("c", EDIT_C)
+    talk.wait()
+    assert talk.git("-C", talk.outside / "origin", "branch", "--format=%(refname:short)") == "agent/a"
     assert talk.noted("gh") == "pr create --head agent/a --fill\n"
 
 
@@ -78,3 +81,10 @@ def test_the_recipe_for_an_issue(talk):
     talk.supervise("review", "approve", "issue-42")
     assert "See $(the) report." in talk.read("pkg/a/prompt")
     assert talk.git("log", "-1", "--format=%s") == "Dates are off by `one`"
+
+
+def test_done_is_told_when_a_run_in_the_background_ends_and_not_as_it_starts(talk):
+    talk.write({"tasks.yaml": json.dumps({"notify": {"done": 'echo "$SUPERVISE_SUMMARY" >> "$OUT/told"'}})})
+    talk.add("a", EDIT_A)
+    talk.wait()
+    assert talk.noted("told") == "1 landed\n"

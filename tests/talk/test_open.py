@@ -72,7 +72,8 @@ def test_a_conflict_is_resolved_by_hand_and_no_marker_lands(talk):
     talk.run(task("a", "echo theirs > pkg/a/a.txt", "false"), expect=1)
     talk.commit({"pkg/a/a.txt": "mine\n"})
     assert "conflict markers: pkg/a/a.txt" in opened(talk, "a", "touch pkg/a/other").err
-    assert "left conflict markers" in talk.supervise("land", "a", expect=1).text
+    refused = talk.supervise("land", "a", expect=1).text
+    assert "failed: left conflict markers" in refused and "supervise open a" in refused
     opened(talk, "a", "echo both > pkg/a/a.txt")
     talk.supervise("land", "a")
     assert talk.read("pkg/a/a.txt") == "both\n"
@@ -115,13 +116,24 @@ def test_a_shell_has_a_terminal_of_its_own_and_a_closed_one_loses_nothing(talk_i
 
 
 @slow
-def test_the_edits_of_an_open_that_is_killed_are_saved_by_the_next_command(talk_in_each):
+@pytest.mark.parametrize("words", [["clean"], ["open", "a", "--", "true"]])
+def test_the_edits_of_an_open_that_is_killed_are_saved_by_the_next_command(talk_in_each, words):
     talk = talk_in_each
     talk.run(task("a", "false"), expect=1)
     visit = talk.start("open", "a", "--", "sh", "-c", f"{EDIT_A}; {signal('in')}; sleep 600")
     talk.wait_for("in")
     visit.send_signal(signals.SIGKILL)
     visit.communicate()
-    ref = talk.supervise("clean").out.partition("saved as ")[2].split()[0]
+    ref = talk.supervise(*words).text.partition("saved as ")[2].split()[0]
     assert talk.at(ref, "pkg/a/a.txt") == "a\nedit"
     assert "no conversation" in talk.refused("open", "a", "--agent")
+
+
+@slow
+def test_status_says_how_to_land_an_edit_and_a_retry_goes_on_from_it(talk):
+    talk.run(task("a", "test -e pkg/a/mine"), expect=1)
+    assert "leave it" in opened(talk, "a", "touch pkg/a/mine; ! supervise land a").err
+    assert "supervise land a" in talk.supervise("status").out
+    talk.supervise("retry", "a")
+    talk.wait()
+    assert talk.changed() == ["pkg/a/mine"]

@@ -6,7 +6,7 @@ import shlex
 import pytest
 
 from tests.agents.warm import AGENTS, turn
-from tests.harness import SUPERVISE
+from tests.harness import SUPERVISE, wait_until
 from tests.run.project import EDIT_A, EDIT_B, EDIT_C, await_signal, signal, task
 from tests.talk.conversation import keep_prompt, told
 from tests.talk.test_add import RESULT
@@ -233,3 +233,63 @@ def test_a_task_that_began_after_an_unchanged_need_lands_though_that_is_retried(
     talk.wait("b")
     talk.raise_flag("a")
     assert talk.wait().states == {"a": "landed", "b": "landed"}
+
+
+@slow
+def test_retry_of_a_task_that_a_kill_cut_short_has_its_message_and_stop_all_ends_such_a_run(talk):
+    talk.add("a", EDIT_A, f"{told('Enough')} || {{ {signal('a')}; sleep 600; }}")
+    talk.wait_for("a")
+    talk.kill_the_run()
+    talk.supervise("retry", "a", "-m", "Enough", "--fresh")
+    assert talk.wait()["a"]["attempts"] == 2 and talk.read("pkg/a/a.txt") == "a\nedit\n"
+    talk.add("b", signal("b"), "sleep 600")
+    talk.wait_for("b")
+    talk.kill_the_run()
+    talk.supervise("stop", "--all")
+    assert talk.wait(expect=1).json["state"] == "finished"
+    talk.run(task("c", EDIT_C))
+
+
+@slow
+def test_an_answer_sets_going_all_that_waited_in_a_run_of_a_file(talk):
+    first = task("a", *asking(), owner=["a", "b"])
+    assert (
+        talk.run(first, task("a2", "touch pkg/a/new"), task("c", "false"), expect=1)["a2"]["state"]
+        == "pending"
+    )
+    talk.set_tasks(first, task("a2", "touch pkg/a/new"), task("c", "false"), task("c2", EDIT_C))
+    talk.supervise("send", "a", "Yes")
+    assert talk.wait(expect=1).states == {"a": "landed", "a2": "landed", "c": "failed"}
+    assert talk.record("c").last.number == 1
+
+
+@slow
+def test_a_retry_hides_neither_an_unseen_failure_nor_its_own_run_from_resume(talk):
+    mended = 'test -e "$OUT/mended"'
+    talk.run(task("a", EDIT_A, mended), task("b", EDIT_B, mended), expect=1)
+    talk.supervise("retry", "a")
+    wait_until(lambda: not talk.supervisor())
+    talk.raise_flag("mended")
+    talk.supervise("retry", "b")
+    assert talk.wait(expect=1).states == {"a": "failed", "b": "landed"}
+    talk.supervise("run", "--resume")
+    assert talk.landed_tasks() == ["b", "a"]
+
+
+@slow
+def test_retry_takes_the_task_as_its_file_has_it_now_and_a_maps_id_for_its_items(talk):
+    notes = {
+        "id": "notes",
+        "map": "pkg/*/?.txt",
+        "output": "notes/{name}",
+        "run": "[ {stem} = c ] && cp {item} {output}",
+    }
+    talk.run(task("a", "false"), notes, expect=1)
+    talk.set_tasks(task("a", EDIT_B, owner="b"), notes | {"run": "cp {item} {output}"})
+    assert "has changed in its task file" in talk.supervise("retry", "a").err
+    talk.supervise("retry", "notes")
+    talk.wait()
+    assert talk.read("pkg/b/b.txt") == "b\nedit\n"
+    talk.add("index", "ls notes > pkg/c/index", flags=["--needs", "notes"])
+    talk.wait()
+    assert talk.read("pkg/c/index") == "a.txt\nb.txt\nc.txt\n" and "no item" in talk.refused("retry", "notes")

@@ -21,7 +21,10 @@ def record_question(folder: str, text: str, paths: Sequence[str]) -> None:
     root = os.environ.get("SUPERVISE_WORKSPACE", "").rstrip("/") + "/"
     paths = [path.removeprefix(root) for path in paths]
     for path in paths:
-        Pattern.parse(path)
+        if Pattern.parse(path).text == "ownership.yaml":
+            raise BadValue(
+                "no task may change ownership.yaml", "ask for the change in words, without --allow"
+            )
     file = os.path.join(folder, QUESTION_FILE)
     if os.path.exists(file):
         with open(file, encoding="ascii") as stream:

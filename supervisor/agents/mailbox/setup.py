@@ -74,7 +74,9 @@ class Mailbox:
         try:
             question = msgspec.convert(json.loads(file.read_bytes()), Question)
             file.unlink()
-            return Question(conceal(question.text), [path for path in question.paths if Pattern.parse(path)])
+            return Question(
+                conceal(question.text), [conceal(path) for path in question.paths if Pattern.parse(path)]
+            )
         except (OSError, ValueError):  # there is none, or `supervise ask` did not write it
             return None
 

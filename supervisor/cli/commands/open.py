@@ -53,7 +53,7 @@ def command(
         for line in (*outcomes.evidence(task.last, repo.state_dir), *outcomes.next_steps(task)):
             _tell(*line)
         if task.state in ("held", "pending"):
-            _tell(f"  To land it as it is: supervise land {outcomes.argument(name)}")
+            _tell(*outcomes.how_to_land_edits(task))
     elif kept_as:
         _tell(f"Your changes are not part of {name}. The copy is saved as {kept_as}; see it with `git show`.")
     raise typer.Exit(status if status >= 0 else 128 - status)

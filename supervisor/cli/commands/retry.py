@@ -30,7 +30,7 @@ def command(
     notes = Notes()
     answer = Caller(Repository.find(), notes).retry(name, read_text(message), allow or [], again, run)
     notes.all_of(answer.notes)
-    behind = abridged(task.id for task in answer.tasks[1:])
+    behind = abridged(task.id for task in answer.tasks if name not in (task.id, task.map))
     say(
         f"Run {answer.taken_up_by} has taken up ",
         (name, "bold"),

@@ -66,7 +66,13 @@ def _say_task(repo: Repository, run: RunRecord, task: TaskRecord, attempt: int |
     say(*outcomes.headline(task))
     say((f"  run {run.id}; scope: {outcomes.scope_text(task)}", "dim"))
     for earlier in task.attempts[:-1]:
-        ending = "edited by hand" if earlier.by_hand else earlier.reason or "interrupted"
+        ending = (
+            "edited by hand"
+            if earlier.by_hand
+            else earlier.reason or ("passed" if earlier.state else "interrupted")
+        )
+        if any((hold.kind, hold.attempt) == ("result", earlier.number) for hold in task.holds):
+            ending = earlier.reason or "held for review"
         say(f"  attempt {earlier.number}: {outcomes.one_line(ending)}")
     for message in task.messages:
         say(

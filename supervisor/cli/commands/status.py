@@ -35,7 +35,7 @@ def command(
         )
     repo = Repository.find()
     journal = Journal(repo.state_dir)
-    if not journal.runs():
+    if not journal.runs() and (as_json or not journal.is_in_a_workspace):
         print_json(NO_RUN) if as_json else say(outcomes.NOTHING_YET)
         return
     if watch:

@@ -1,5 +1,6 @@
 """The lines that end the account of a run: the tally, where the work is, and the next step."""
 
+import contextlib
 from collections import Counter
 from collections.abc import Iterator
 
@@ -9,6 +10,7 @@ from supervisor.config.units import format_duration
 from supervisor.git.refs import run_branch
 from supervisor.journal import causes
 from supervisor.journal.logs import BACKGROUND_LOG, tail
+from supervisor.journal.store import Journal
 from supervisor.reports.snapshot import Snapshot
 
 
@@ -23,6 +25,13 @@ def why_it_stopped(now: Snapshot) -> tuple[str, str]:
             f"{run.hint or 'mend that'}; {said or 'then '}{again}",
         )
     return f"run {run.id} was killed", f"{said}go on with {again}"
+
+
+def _which(now: Snapshot) -> str:
+    """The flag that `--resume` needs to take this run."""
+    with contextlib.closing(Journal(now.repo.state_dir)) if now.repo else contextlib.nullcontext() as journal:
+        last = journal.last_run() if journal else None
+    return f" --run {now.run.id}" if last and last.id != now.run.id else ""
 
 
 def lines(outcome: Snapshot) -> Iterator[Line]:
@@ -60,7 +69,7 @@ def lines(outcome: Snapshot) -> Iterator[Line]:
         if branches:
             yield [
                 f"The work is on {abridged(branches)}",
-                f", at {run.head[:10]}." if branches == [run.target] else ".",
+                f", at {run.head[:10]}." if branches == [run.target] and not run.obstacle else ".",
             ]
         missing = [task for task in landed if task.id not in outcome.delivered]
         if due := [task.id for task in missing if task.bound_for or run.has_yet_to_deliver(task)]:
@@ -76,7 +85,7 @@ def lines(outcome: Snapshot) -> Iterator[Line]:
     follows_by_itself = held and run.invocation.by_add
     is_pending = run.state == "waiting" and any(task.state == "pending" for task in tasks)
     if is_owed or (is_pending and not follows_by_itself):
-        yield [f"{'Then go' if held else 'Go'} on with: supervise run --resume"]
+        yield [f"{'Then go' if held else 'Go'} on with: supervise run --resume{_which(outcome)}"]
     if run.state == "parked":
         reasons = Counter(task.reason for task in tasks if isinstance(task.cause, causes.Parked))
         cause = (reasons and reasons.most_common(1)[0][0]) or "parked: the rest cannot start"

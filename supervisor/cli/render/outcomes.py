@@ -80,13 +80,27 @@ def detail(task: TaskRecord) -> str:
             silence = format_duration(time.time() - last.silent_since)
             return f"stalled for {silence}; last output: {last.last_output or '(none)'}"
         return last.last_output or ""
-    if task.state == "unchanged" and task.reason and last and last.summary:
+    if task.state == "unchanged" and task.reason and last and last.summary and not last.by_hand:
         return f"{task.reason}, and said: {last.summary}"
     if task.question:
         return f"asks: {one_line(task.question.text)}"
-    if last and last.by_hand and task.state not in (*causes.OPEN, "landed"):
+    if has_new_edits(task):
         return f"edited by hand since; before that: {task.reason}"
     return task.reason or (last.summary if last else None) or ""
+
+
+def has_new_edits(task: TaskRecord) -> bool:
+    """Whether it had ended when a person edited its work, which has yet to be landed."""
+    is_new = task.last and task.last.by_hand and task.last.state is None and not task.last.undid_its_work
+    return bool(is_new) and task.state not in (*causes.OPEN, "landed")
+
+
+def how_to_land_edits(task: TaskRecord) -> Line:
+    name, strays = argument(task.id), task.last.violations[:_EVIDENCE_ROWS] if task.last else []
+    flags = "".join(
+        f"--{'drop' if it.rule == 'config' else 'allow'} {shlex.quote(it.path)} " for it in strays
+    )
+    return [f"  Land it with: supervise land {flags}{name}   Or go on editing: supervise open {name}"]
 
 
 def one_line(text: str) -> str:
@@ -155,10 +169,10 @@ def next_steps(task: TaskRecord) -> Iterator[Line]:
             f"  Go on with: supervise land {argument(task.cause.detail)}   And then: supervise retry {name}"
         ]
     elif isinstance(task.cause, causes.NeedMissing):
-        yield [f"  It follows when you go on with: supervise retry {argument(task.cause.detail)}"]
-    elif last and last.by_hand and task.state not in (*causes.OPEN, "landed"):
-        strays = "".join(f"--allow {shlex.quote(it.path)} " for it in last.violations[:_EVIDENCE_ROWS])
-        yield [f"  Land it with: supervise land {strays}{name}"]
+        need = argument(task.cause.detail)
+        yield [f"  It follows: supervise retry {need}   Or, once that has landed: supervise retry {name}"]
+    elif has_new_edits(task):
+        yield how_to_land_edits(task)
     elif task.state == "unchanged" and task.is_agent and last and not task.map:
         yield [f"  If there was something to do: supervise retry -m TEXT {name}"]
     elif task.state not in (*causes.OPEN, *causes.SUCCEEDED):

@@ -6,7 +6,7 @@ from supervisor.cli.render import closing, map_text, outcomes, pool_text
 from supervisor.cli.render.outcomes import Line
 from supervisor.git.repository import Repository
 from supervisor.journal.causes import FAILURES, SUCCEEDED, UNDER_WAY
-from supervisor.journal.records import TaskRecord
+from supervisor.journal.records import RunRecord, TaskRecord
 from supervisor.journal.store import Journal
 from supervisor.reports.maps import Map, folded
 from supervisor.reports.snapshot import Snapshot, snapshot
@@ -52,9 +52,13 @@ def _next_steps(tasks: list[TaskRecord], is_live: bool) -> Iterator[Line]:
             yield [(task.id, "bold"), " asks: ", first]
             for line in rest:
                 yield ["    ", line]
-        if task.question or (task.obstacle and is_live):
+        if task.question or (task.obstacle and is_live) or outcomes.has_new_edits(task):
             yield from outcomes.next_steps(task)
-    if ended := [task.id for task in tasks if task.state in (*FAILURES, "cancelled")]:
+    if ended := [
+        task.id
+        for task in tasks
+        if task.state in (*FAILURES, "cancelled", "skipped") and not outcomes.has_new_edits(task)
+    ]:
         name = outcomes.argument(ended[0]) if len(ended) == 1 else "TASK"
         yield [f"See why with: supervise show {name}   Have it tried again with: supervise retry {name}"]
 
@@ -69,8 +73,15 @@ def earlier(repo: Repository, journal: Journal, now: Snapshot) -> Iterator[Line]
             why = outcomes.detail(task) if task.state == "held" else outcomes.waiting(older, task)
             why = why or outcomes.state_name(task.state)
             yield [outcomes.MARKS[task.state], " ", (task.id, "bold"), f" of run {run}  {why}"]
-    if (last := journal.last_run()) and last.unfinished and last.id != now.run.id:
+    last = journal.last_run()
+    if last and last.id != now.run.id and (last.unfinished or _has_pending(journal, last)):
         yield [
             (f"Run {last.id} is unfinished.", "yellow"),
             f" Go on with: supervise run --resume --run {last.id}",
         ]
+
+
+def _has_pending(journal: Journal, run: RunRecord) -> bool:
+    """Whether it has tasks that could go on, since nothing of it is held any more."""
+    states = {task.state for task in journal.tasks(run.id)} if run.state == "waiting" else set()
+    return "pending" in states and "held" not in states

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from supervisor.errors import SuperviseError
+from supervisor.git.refs import LENT_REFS
 from supervisor.git.repository import Repository
-from supervisor.git.throwaway import LENT_REFS
 from supervisor.processes import marks
 from supervisor.processes.ports import Ports
 from supervisor.workspaces.protocol import Workspace
@@ -30,5 +30,6 @@ def refuse_children(repo: Repository) -> None:
     if is_workspace or os.environ.get(marks.VARIABLE, "").startswith(marks.family(str(repo.common_dir))):
         raise SuperviseError(
             "this is a child's workspace, and a run is already at work in this repository",
-            "only a person adds, steers, approves or lands tasks; a child uses `supervise ask`",
+            "only a person adds, steers, approves or lands tasks; a child uses `supervise ask`. "
+            "If you came by `supervise open`, leave first",
         )

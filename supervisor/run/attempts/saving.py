@@ -26,7 +26,7 @@ def commit_message(run: str, record: TaskRecord, attempt: AttemptRecord, task: T
     given = task or record.definition or Definition()
     first_line = given.prompt.strip().partition("\n")[0]
     texts = (given.message, attempt.message, first_line, as_line(record.id))
-    message = next(filter(None, (as_message(text or "") for text in texts)), "A task's work")
+    message = next(filter(None, (as_message(conceal(text or "")) for text in texts)), "A task's work")
     return with_stamp(message, format_stamp(run, record.id, record.scope.load()))
 
 

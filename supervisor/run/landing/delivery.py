@@ -14,8 +14,8 @@ from supervisor.git.repository import Repository
 from supervisor.journal import causes
 from supervisor.run.landing.lander import Lander
 from supervisor.run.landing.saved_work import SavedWork
-from supervisor.run.landing.sifting import Sifted, sift
-from supervisor.run.machine.events import Deliver, Delivered, Key, Noted, Result, Stacked, TakenBack, Trial
+from supervisor.run.landing.sifting import sift
+from supervisor.run.machine.events import BranchMoved, Deliver, Delivered, Key, Noted, Result, Stacked, Trial
 
 _TRIES = 4  # the user may commit again while we check
 
@@ -26,15 +26,17 @@ class Delivery:
     def __init__(self, lander: Lander, saved: SavedWork, tip: str, commits: list[Stacked]) -> None:
         self._lander, self._saved, self._repo, self._target = lander, saved, saved.repo, lander.target
         self.tip, self.commits = tip, commits
-        self._takes_back, self._early = False, list[Key]()
+        #: Those that reached the branch without the rest, and its head then.
+        self._early: tuple[list[Key], str | None] = [], None
 
-    def run(self, job: Deliver) -> Delivered:
+    def run(self, job: Deliver) -> Delivered | BranchMoved:
         repo, branch = self._repo, self._target.branch or ""
-        self._takes_back = job.takes_back
-        obstacle = self._move(branch) if job.moves else None
+        obstacle = self._move(branch, job.built_on) if job.moves else None
+        if isinstance(obstacle, BranchMoved):
+            return obstacle
         has_arrived = job.moves and not obstacle
         if not has_arrived and not job.is_last:
-            return Delivered(None, obstacle, self._early)
+            return Delivered(None, obstacle, *self._early)
         for run, head in job.replaces.items():
             if has_arrived or run == self._target.run:
                 set_ref(repo.git, tip_ref(run), self.tip)
@@ -48,9 +50,9 @@ class Delivery:
                 self._note(f"{task} is not on {branch} either; `supervise run --resume` delivers it")
         if refusal := advance_branch(repo, own := run_branch(self._target.run), self.tip):
             self._note(f"{own} cannot take these commits too, so they are kept as {self._target.ref}")
-        return Delivered(None if refusal else own, obstacle, self._early)
+        return Delivered(None if refusal else own, obstacle, *self._early)
 
-    def _move(self, branch: str) -> str | None:
+    def _move(self, branch: str, built_on: str | None) -> str | BranchMoved | None:
         """Returns what is in the way, if anything is."""
         repo, ref = self._repo, f"refs/heads/{branch}"
         checkout = Repository.find(Path(self._target.checkout)) if self._target.checkout else repo
@@ -59,6 +61,8 @@ class Delivery:
                 if not self._target.may_create:
                     return f"{branch} is gone"
                 return self.stack_on(self._target.base) or advance_branch(repo, branch, self.tip)
+            if built_on and head not in (built_on, self.tip):
+                return BranchMoved(head)
             before = self.tip
             if (obstacle := self.stack_on(head)) or self.tip == head:
                 return obstacle
@@ -95,17 +99,15 @@ class Delivery:
         if not (blocked := paths_in_the_way(checkout, diff_trees(git, head, self.tip))):
             return
         results = self._results(self._own_commits(commits_between(git, self.tip, head)))
-        waiting: dict[Key, causes.AnyCause] = {
-            it.key: causes.Conflicted() for it in results if it.paths & blocked
-        }
+        waiting = {it.key for it in results if it.paths & blocked}
 
         def keeps_clear(tip: str) -> bool:
             return blocked.isdisjoint(entry.path for entry in diff_trees(git, head, tip))
 
-        first = sift(lander, head, results, waiting, keeps_clear)
-        if not isinstance(first, Sifted) or not first.stack:
+        if not (first := sift(lander, head, results, waiting, keeps_clear)):
             return
-        rest, left_out = lander.stacker.stack_up(first.tip, [it for it in results if it.key in first.left])
+        going = {key for key, _ in first.stack}
+        rest, left_out = lander.stacker.stack_up(first.tip, [it for it in results if it.key not in going])
         if left_out or not rest:
             return
         trial = Trial(rest[-1].commit)
@@ -116,7 +118,7 @@ class Delivery:
         self.tip, self.commits = trial.commit, first.stack + rest
         lander.advance(self.commits, self.tip)
         if not self._fast_forward(checkout, head, first.tip):
-            self._early, self.commits = [key for key, _ in first.stack], rest
+            self._early, self.commits = ([key for key, _ in first.stack], first.tip), rest
 
     def stack_on(self, head: str) -> str | None:
         """Makes the tip `head` plus our commits alone, so what the user dropped does not come back."""
@@ -152,29 +154,18 @@ class Delivery:
 
     def _restack(self, results: list[Result], head: str) -> str | None:
         lander, branch = self._lander, self._target.branch
-        found = sift(lander, head, results, {}) if self._takes_back else self._restack_whole(results, head)
-        if isinstance(found, Trial):
-            log = self._repo.state_dir / (found.log or "")
-            return f"{branch} has moved, and there {found.failure} (see {log})"
-        unfit = {key: why for key, why in found.left.items() if not isinstance(why, causes.NothingToLand)}
-        if unfit and not self._takes_back:
-            key, cause = next(iter(unfit.items()))
-            return f"{branch} has moved, and {key[1]} {cause.reason}"
-        there_already = [Stacked(key, head) for key in found.left if key not in unfit]
-        self.tip, self.commits = found.tip, found.stack + there_already
-        lander.advance(self.commits, self.tip)
-        for key, cause in unfit.items():
-            lander.report(TakenBack(self._target, key, cause))
-        if results and not self._takes_back:
+        stack, left_out = lander.stacker.stack_up(head, results)
+        for key, cause in left_out.items():
+            if not isinstance(cause, causes.NothingToLand):
+                return f"{branch} has moved, and {key[1]} {cause.reason}"
+        tip, failure, log = lander.checks.run_twice(stack, head) if stack else (head, None, None)
+        if failure:
+            return f"{branch} has moved, and there {failure} (see {self._repo.state_dir / (log or '')})"
+        self.tip, self.commits = tip, stack + [Stacked(key, head) for key in left_out]
+        lander.advance(self.commits, tip)
+        if results:
             self._note(f"{branch} moved during the run, so the work was stacked on it again")
         return None
-
-    def _restack_whole(self, results: list[Result], head: str) -> Sifted | Trial:
-        stack, left = self._lander.stacker.stack_up(head, results)
-        if not stack or not all(isinstance(why, causes.NothingToLand) for why in left.values()):
-            return Sifted([], head, left)
-        trial = self._lander.checks.run_twice(stack, head)
-        return trial if trial.failure else Sifted(stack, trial.commit, left)
 
     def _note(self, note: str) -> None:
         self._lander.report(Noted(note, self._target))

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from supervisor.journal import causes
 from supervisor.run.landing import blame
 from supervisor.run.landing.lander import Lander
 from supervisor.run.machine.events import Key, Result, Stacked, Trial
@@ -13,19 +12,13 @@ class Sifted(NamedTuple):
     stack: list[Stacked]
     #: What passed the check: the top of the stack, or the commit of `regenerate` on it.
     tip: str
-    #: The rest, each with why. It is `NothingToLand` for work that is there already.
-    left: dict[Key, causes.AnyCause]
 
 
 def sift(
-    lander: Lander,
-    head: str,
-    results: Sequence[Result],
-    left: dict[Key, causes.AnyCause],
-    fits: Callable[[str], bool] = lambda tip: True,
-) -> Sifted | Trial:
-    """`left` are out from the start, and `fits` must hold of the tip. A trial is that of a failing `head`."""
-    left, trials = dict(left), dict[int, Trial]()
+    lander: Lander, head: str, results: Sequence[Result], without: set[Key], fits: Callable[[str], bool]
+) -> Sifted | None:
+    """Leaves out also what needs those, or conflicts or fails without them. `fits` must hold of the tip."""
+    left, trials = set(without), dict[int, Trial]()
 
     def passes(size: int) -> bool:
         trial = trials[size] = lander.checks.run(stack[:size], head)
@@ -33,19 +26,16 @@ def sift(
 
     while True:
         for result in results:  # needs come first
-            for need in result.needs:
-                why = left.get((result.key[0], need))
-                if why and not isinstance(why, causes.NothingToLand):
-                    left.setdefault(result.key, causes.NeedMissing(need))
+            if any((result.key[0], need) in left for need in result.needs):
+                left.add(result.key)
         stack, left_out = lander.stacker.stack_up(head, [it for it in results if it.key not in left])
         if left_out:
-            left |= left_out
+            left |= left_out.keys()
             continue
-        good, culprit = blame.find(len(stack), passes) if stack else (0, None)
+        good, culprit = blame.find(len(stack), passes) if stack else (0, "base")
         if culprit == "base":
-            return trials[0]
+            return None
         if good == len(stack):
-            return Sifted(stack, trials[good].commit if stack else head, left)
+            return Sifted(stack, trials[good].commit)
         if culprit:
-            _, failure, log = trials[good + 1]
-            left[stack[good].key] = causes.CheckFailed(failure or "", log)
+            left.add(stack[good].key)

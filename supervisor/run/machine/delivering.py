@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from boundary.words import abridged
 from supervisor.journal import causes
 from supervisor.run.machine import transitions
-from supervisor.run.machine.events import Deliver, Delivered, Key, Stacked, TakenBack
+from supervisor.run.machine.events import Arrival, Deliver, Delivered, Follow, Followed, Key, Stacked
 from supervisor.run.machine.state import LandingLine, MachineState
 
 
@@ -29,39 +29,42 @@ def due(state: MachineState, line: LandingLine, more_to_come: bool) -> Deliver |
         if run is not state.run and not any(map(run.has_yet_to_deliver, rest)):
             replaces[run.id] = run.head
     commits = [Stacked(*pair) for pair in line.undelivered.items()]
-    return Deliver(target, line.tip, commits, not state.stopping, is_last, replaces, state.delivers_at_once)
+    if line.left_at:
+        replaces[target.run] = line.left_at
+    return Deliver(target, line.tip, commits, not state.stopping, is_last, replaces, state.built_on(line))
 
 
-def follow_the_branch(state: MachineState) -> None:
-    """A tip with nothing of ours on it becomes the user's newer head. Any other gets that on delivery."""
-    for line in state.lines.values():
-        is_landing = state.landing and state.landing.target == line.target
-        if line.newer_head and not (is_landing or line.undelivered or line.provisional):
-            line.tip, line.newer_head = line.newer_head, None
-            if state.run and line is state.line:
-                state.run.head = line.tip
-
-
-def taken_back(state: MachineState, event: TakenBack) -> None:
-    line, (run, records), cause = state.lines[event.target], state.runs[event.key[0]], event.cause
-    del line.undelivered[event.key]
-    line.has.discard(event.key)
-    record = records[event.key[1]]
-    if not (live := state.live(event.key)) or live.is_guest:
-        transitions.write(state, run, record, cause)
-        if state.run:
-            state.run.failed_guests.append(record.id)
-            state.note_in_run(f"{record.id} of run {run.id} {cause.reason}; `supervise retry` does it again")
-    elif isinstance(cause, causes.NeedMissing) and records[cause.detail].state == "pending":
-        transitions.conclude(state, live, causes.WillRetry(f"{cause.detail} is being done again"))
-    else:
-        transitions.conclude(state, live, cause)
+def followed(state: MachineState, job: Follow, outcome: Followed) -> None:
+    """The tip is the user's head now. What had yet to reach the branch is merged and checked anew there."""
+    line = state.lines[job.target]
+    again = [*line.undelivered, *(key for key, _ in line.provisional)]
+    line.tip = line.head = outcome.head
+    line.has -= job.tasks - outcome.has
+    line.undelivered, line.provisional, line.provisional_trial = {}, [], None
+    line.newer_head = line.tried = line.obstacle = None
+    if state.run and line is state.line:
+        state.run.head, state.run.obstacle = line.tip, None
+        state.save(state.run.id, state.run)
+    for key in again:
+        was, result = line.passed.pop(key)
+        line.has.discard(key)
+        live = state.live(key) or transitions.admit(
+            state, line, Arrival(state.runs[key[0]], key[1], was.task)
+        )
+        live.needs = was.needs
+        if not live.is_guest:
+            state.schedule.hold(live.name)  # so that those which need it wait again
+        transitions.enqueue(state, live, replace(result, gated_by=None), causes.Accepted())
 
 
 def delivered(state: MachineState, job: Deliver, outcome: Delivered) -> None:
     line = state.lines[job.target]
-    line.tried, line.obstacle, line.newer_head = (line.tip, job.is_last), outcome.obstacle, None
+    line.tried, line.obstacle = (line.tip, job.is_last), outcome.obstacle
     has_arrived = outcome.branch == job.target.branch
+    line.head = line.tip if has_arrived else outcome.head or line.head
+    line.newer_head = None if line.newer_head == line.head else line.newer_head  # it was our own move
+    if outcome.branch and line is state.line:
+        line.left_at = None if has_arrived else line.tip
     _arrive(state, line, [*line.undelivered] if has_arrived else outcome.early)
     is_news = False
     for name, task in line.undelivered:
@@ -83,6 +86,7 @@ def delivered(state: MachineState, job: Deliver, outcome: Delivered) -> None:
 def _arrive(state: MachineState, line: LandingLine, keys: Iterable[Key]) -> None:
     for key in keys:
         del line.undelivered[key]
+        line.passed.pop(key, None)
         run, records = state.runs[key[0]]
         record = state.changed[key] = records[key[1]]
         record.branch, record.bound_for, record.obstacle, record.owed = line.target.branch, None, None, False

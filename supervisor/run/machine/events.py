@@ -156,6 +156,8 @@ class Land(Job, frozen=True):
     provisional_trial: Trial | None
     #: Earlier results that conflicted, and whose tasks have yet to land. The oldest is first.
     conflicted: list[Result] = []
+    #: If set, the head that the tip was built on. Should the branch be elsewhere, the job only says so.
+    built_on: str | None = None
 
 
 class Deliver(Job, frozen=True):
@@ -169,8 +171,15 @@ class Deliver(Job, frozen=True):
     is_last: bool
     #: Other runs that have nothing else to deliver, each with its head, which the new tip replaces.
     replaces: dict[str, str]
-    #: Whether a commit that does not fit on the user's newer ones goes back to its task.
-    takes_back: bool = False
+    #: As for `Land`.
+    built_on: str | None = None
+
+
+class Follow(Job, frozen=True):
+    """Make the tip the branch's head, and see whether that has the work of these tasks."""
+
+    target: Target
+    tasks: frozenset[Key]
 
 
 # The effects that the loop carries out at once, in order.
@@ -222,6 +231,12 @@ class Began(NamedTuple):
     owed: list[ArrivalGroup]
     #: The work of its tasks that have conflicted and go on, each with its rivals, in their order.
     contenders: Sequence[tuple[Result, tuple[Key, ...]]] = ()
+    #: Whether nothing is to start before `Proceed`, so that the command which began it is served first.
+    paused: bool = False
+
+
+class Proceed(NamedTuple):
+    pass
 
 
 class Asked(NamedTuple):
@@ -334,12 +349,20 @@ class Refused(NamedTuple):
     rivals: tuple[Key, ...] = ()
 
 
-class TakenBack(NamedTuple):
-    """A commit that had passed does not fit on the branch as the user has moved it."""
+class BranchMoved(NamedTuple):
+    """The user has moved the live run's branch."""
 
-    target: Target
-    key: Key
-    cause: AnyCause
+    head: str
+
+
+class WayChanged(NamedTuple):
+    """What kept commits off the live run's branch may be gone."""
+
+
+class Followed(NamedTuple):
+    head: str
+    #: Those of the job's tasks whose work it has.
+    has: set[Key]
 
 
 class Delivered(NamedTuple):
@@ -348,6 +371,8 @@ class Delivered(NamedTuple):
     obstacle: str | None
     #: Those that reached the target in spite of the obstacle, and so are not among the commits.
     early: Sequence[Key] = ()
+    #: Where the branch is then.
+    head: str | None = None
 
 
 class AttemptEnded(NamedTuple):
@@ -359,12 +384,13 @@ class AttemptEnded(NamedTuple):
 class JobEnded(NamedTuple):
     job: Job
     #: None if it was interrupted, or has reported all as it went.
-    outcome: AttemptEnded | Delivered | Fault | None
+    outcome: AttemptEnded | Delivered | BranchMoved | Followed | Fault | None
 
 
 AboutStoredRun = Recovered | WorkFound | RunAbandoned | Superseded
-FromLanding = Checking | Checked | Advanced | StackedProvisionally | Refused | TakenBack
+FromLanding = Checking | Checked | Advanced | StackedProvisionally | Refused
 FromJob = Measured | Noted | ChildEnded | Progressed | FromLanding | JobEnded
-Event = Tick | Began | Asked | Ended | Stop | JobsAllowed | BudgetSpent | FromJob | AboutStoredRun
+Sensed = JobsAllowed | BudgetSpent | BranchMoved | WayChanged
+Event = Tick | Began | Proceed | Asked | Ended | Stop | Sensed | FromJob | AboutStoredRun
 #: How a job tells the machine of an event. Safe from any thread.
 Report = Callable[[Event], None]

@@ -11,6 +11,7 @@ from supervisor.run.machine.events import (
     Advanced,
     ArrivalGroup,
     Fault,
+    Follow,
     Key,
     Land,
     Refused,
@@ -28,18 +29,17 @@ _LONGEST_GATHER = 2.0
 def line_for(state: MachineState, group: ArrivalGroup) -> LandingLine:
     line = state.line_taking(group.target)
     if line is None:
-        line = state.lines[group.target] = LandingLine(group.target, group.tip, set())
+        line = state.lines[group.target] = LandingLine(group.target, group.tip, set(), head=group.tip)
     elif line.tip != group.tip and state.run and state.is_at_rest(line):  # the user has moved the branch
-        line.tip, line.has, state.run.head = group.tip, set(), group.tip
+        line.tip, line.head, line.has, state.run.head = group.tip, group.tip, set(), group.tip
     line.has |= group.has
-    if group.newer_head:
-        line.newer_head, line.tried = group.newer_head, None
+    line.newer_head = group.newer_head or line.newer_head
     return line
 
 
 def lacking_needs(state: MachineState) -> Iterator[Transition]:
     for line in state.lines.values():
-        for live in line.queue.values():
+        for live in () if line.newer_head else line.queue.values():
             if need := transitions.missing_need(live):
                 yield Transition(live, transitions.lack_of(state, live.run, need))
 
@@ -111,7 +111,9 @@ def dispatch(state: MachineState, nothing_can_start: bool, more_to_come: bool) -
         merges = any(result.merges for result in ready)
         quiet = math.inf if merges and state.finishing.intersection(at_work) else line.last_result + _QUIET
         due = min(quiet, (line.first_result or 0) + _LONGEST_GATHER)
-        if state.delivers_at_once and (deliver := delivering.due(state, line, more_to_come)):
+        if line.newer_head and not state.stopping:
+            state.landing = Follow(line.target, frozenset(line.has))
+        elif state.delivers_at_once and (deliver := delivering.due(state, line, more_to_come)):
             state.landing = deliver
         elif ready and at_work and (line.target.check or merges) and due > state.now:
             wake = due
@@ -119,7 +121,13 @@ def dispatch(state: MachineState, nothing_can_start: bool, more_to_come: bool) -
             line.first_result = None
             provisional, conflicted = [*line.provisional], turns.conflicted(state, line)
             state.landing = Land(
-                line.target, line.tip, ready, provisional, line.provisional_trial, conflicted
+                line.target,
+                line.tip,
+                ready,
+                provisional,
+                line.provisional_trial,
+                conflicted,
+                state.built_on(line),
             )
         else:
             state.landing = delivering.due(state, line, more_to_come)
@@ -147,6 +155,8 @@ def advanced(state: MachineState, event: Advanced) -> None:
             live.record.commit, live.record.branch = commit, event.branch
             live.record.bound_for = None if event.branch else line.target.branch
             line.has.add(key)
+            if live.result and not event.branch and state.delivers_at_once:
+                line.passed[key] = live, live.result
             transitions.conclude(state, live, causes.Landed())
 
 
@@ -156,6 +166,8 @@ def stacked_provisionally(state: MachineState, event: StackedProvisionally) -> N
     for key, _ in event.commits:
         live = line.queue.pop(key)
         line.has.add(key)
+        if live.result and state.delivers_at_once:
+            line.passed[key] = live, live.result
         transitions.move(state, live, causes.Provisional())
         transitions.release(state, live)
 
@@ -164,6 +176,7 @@ def refused(state: MachineState, event: Refused) -> None:
     line = state.lines[event.target]
     line.provisional = [stacked for stacked in line.provisional if stacked.key != event.key]
     line.has.discard(event.key)
+    line.passed.pop(event.key, None)
     live = state.find(event.key)
     result, was_approved = live.result, live.record.approved
     transitions.conclude(state, live, event.cause)

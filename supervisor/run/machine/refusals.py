@@ -11,14 +11,20 @@ from supervisor.journal.records import RunRecord, TaskRecord
 from supervisor.run.machine.events import Fault
 
 
-def refusal(command: StopTasks | Send | Retry | SaveEdits, run: RunRecord, task: TaskRecord) -> Fault | None:
+def refusal(
+    command: StopTasks | Send | Retry | SaveEdits,
+    run: RunRecord,
+    task: TaskRecord,
+    is_reopening: bool = False,
+) -> Fault | None:
+    """A run that `is_reopening` has only just put the work that it had left back in the landing queue."""
     match command:
         case StopTasks():
             return _of_a_dead_run(run, task) or _ended(task, "so there is nothing to stop", "")
         case Send():
             return _of_a_dead_run(run, task) or _to_send(command, task)
         case Retry():
-            return _to_retry(run, task)
+            return None if is_reopening and task.state == "checking" else _to_retry(run, task)
         case SaveEdits():
             has_gone_on = len(task.attempts) + 1 != command.attempt.number
             if has_gone_on or task.state in ("landed", *causes.UNDER_WAY):

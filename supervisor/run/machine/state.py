@@ -14,6 +14,7 @@ from supervisor.run.machine.events import (
     Deliver,
     Effect,
     Fault,
+    Follow,
     Job,
     Key,
     Land,
@@ -46,14 +47,18 @@ class LandingLine(msgspec.Struct, eq=False):
     #: When the first and the latest of the waiting results came.
     first_result: float | None = None
     last_result: float = 0.0
-    #: Where the user has moved the branch, until the tip has that too.
+    #: The branch's head as the tip was built on it; and where the user has moved it, until the tip follows.
+    head: str = ""
     newer_head: str | None = None
+    #: The work of what is undelivered or provisional, to be landed anew if the tip follows.
+    passed: "dict[Key, tuple[LiveTask, Result]]" = {}
+    #: The commit at which the run's own branch was left, for want of the target.
+    left_at: str | None = None
 
-    def start_for(self, needs: Sequence[str]) -> str:
+    @property
+    def start(self) -> str:
         """The commit that a new child starts from."""
-        if self.provisional:
-            return self.provisional[-1].commit
-        return self.newer_head if self.newer_head and not needs else self.tip
+        return self.newer_head or (self.provisional[-1].commit if self.provisional else self.tip)
 
 
 class LiveTask(msgspec.Struct, eq=False):
@@ -171,7 +176,8 @@ class MachineState(msgspec.Struct):
 
     jobs_out: int = 0
     #: One landing or delivery at a time.
-    landing: Land | Deliver | None = None
+    landing: Land | Deliver | Follow | None = None
+    paused: bool = False
     stopping: bool = False
     fault: Fault | None = None
     #: When to send a `Tick`, should nothing else happen.
@@ -188,6 +194,12 @@ class MachineState(msgspec.Struct):
     def delivers_at_once(self) -> bool:
         """Whether the branch moves as work passes, and not only when no child is at work."""
         return bool(self.run and self.run.invocation.by_add) and not self.takes_turns
+
+    def built_on(self, line: LandingLine) -> str | None:
+        """The head that a job is to find its branch at, if the line follows that branch."""
+        return (
+            line.head if self.delivers_at_once and line is self.line and line.target.single_branch else None
+        )
 
     def find(self, key: Key) -> LiveTask:
         return self.tasks.get(guest_name(key)) or self.tasks[key[1]]
@@ -210,6 +222,7 @@ class MachineState(msgspec.Struct):
             line.undelivered
             or line.provisional
             or line.queue
+            or line.newer_head
             or (self.landing and self.landing.target == line.target)
         )
         return not in_use and not any(self.tasks[name].line is line for name in self.schedule.running)

@@ -10,7 +10,17 @@ from supervisor.journal.commands import Add, Decide, LandSaved, Retry, SaveEdits
 from supervisor.journal.logs import log_name
 from supervisor.journal.records import AttemptRecord, Wait, WaitsRecord
 from supervisor.run.machine import commands, delivering, events, landing_queue, talk, transitions, turns
-from supervisor.run.machine.events import Deliver, Effect, Event, Fault, Land, Result, RunAttempt, Save
+from supervisor.run.machine.events import (
+    Deliver,
+    Effect,
+    Event,
+    Fault,
+    Follow,
+    Land,
+    Result,
+    RunAttempt,
+    Save,
+)
 from supervisor.run.machine.state import LiveTask, MachineState, Transition
 
 _LET_NOTHING_START = (
@@ -27,12 +37,12 @@ def step(state: MachineState, event: Event, now: float) -> list[Effect]:
     """The records to save come first, so that nothing is done that the journal does not know of."""
     state.now = now
     _apply(state, event)
-    if not isinstance(event, _LET_NOTHING_START):
+    if not isinstance(event, _LET_NOTHING_START) and not state.paused:
         _dispatch(state)
         for feature in state.features:
             feature.stepped(state)
         state.is_idle &= not state.jobs_out
-    state.changed = {}
+        state.changed = {}
     saves: list[Effect] = []
     for name, records in state.unsaved.items():
         stored = state.runs.get(name)
@@ -58,8 +68,8 @@ def _apply(state: MachineState, event: Event) -> None:
             transitions.write(state, live.run, live.record, causes.Started())
         case events.ChildEnded(name):
             state.finishing.add(name)
-        case events.JobEnded(job, outcome):
-            _end_job(state, job, outcome)
+        case events.JobEnded():
+            _end_job(state, event)
         case events.Checked(target, _, record, counts):
             line = state.lines[target]
             line.checks += counts
@@ -72,8 +82,12 @@ def _apply(state: MachineState, event: Event) -> None:
             landing_queue.stacked_provisionally(state, event)
         case events.Refused():
             landing_queue.refused(state, event)
-        case events.TakenBack():
-            delivering.taken_back(state, event)
+        case events.BranchMoved(head) if state.line:
+            state.line.newer_head = head
+        case events.WayChanged() if state.line:
+            state.line.tried = None
+        case events.Proceed():
+            state.paused = False
         case events.Noted(note, target):
             state.note(note, state.lines[target] if target else None)
         case events.Measured(name, record):
@@ -108,7 +122,7 @@ def _begin(state: MachineState, event: events.Began) -> None:
     run, records = event.stored
     state.runs |= {stored.run.id: stored for stored in (event.stored, *event.others)}
     state.line = line = landing_queue.line_for(state, event.group)
-    state.run, line.undelivered = run, dict(event.undelivered)
+    state.run, line.undelivered, state.paused = run, dict(event.undelivered), event.paused
     run.state, run.ended, run.obstacle, run.head = "running", None, None, line.tip
     run.notes, run.failed_guests, run.error, run.hint = [], [], None, None
     state.save(run.id, run, *records.values())
@@ -135,14 +149,13 @@ def _begin(state: MachineState, event: events.Began) -> None:
             transitions.write(state, run, record, causes.NotStarted("it is no longer among the tasks"))
 
 
-def _end_job(
-    state: MachineState, job: events.Job, outcome: events.AttemptEnded | events.Delivered | Fault | None
-) -> None:
+def _end_job(state: MachineState, event: events.JobEnded) -> None:
+    job, outcome = event
     state.jobs_out -= 1
     line = None
     if isinstance(job, RunAttempt):
         state.finishing.discard(job.name)
-    if isinstance(job, Land | Deliver):
+    if isinstance(job, Land | Deliver | Follow):
         state.landing, line = None, state.lines[job.target]
     if isinstance(job, RunAttempt) and isinstance(outcome, events.AttemptEnded):
         live = state.tasks[job.name]
@@ -154,6 +167,10 @@ def _end_job(
             transitions.conclude(state, live, ending, talk.hold_for(state, live, ending))
     elif isinstance(job, Deliver) and isinstance(outcome, events.Delivered):
         delivering.delivered(state, job, outcome)
+    elif isinstance(job, Follow) and isinstance(outcome, events.Followed):
+        delivering.followed(state, job, outcome)
+    elif isinstance(outcome, events.BranchMoved):
+        _apply(state, outcome)
     elif isinstance(outcome, Fault):
         if line and isinstance(job, Deliver):
             delivering.delivered(state, job, events.Delivered(None, outcome.message))
@@ -173,7 +190,6 @@ def _dispatch(state: MachineState) -> None:
             landing_queue.dispatch(state, nothing_can_start=True, more_to_come=False)
         state.wake_at, state.is_idle = None, not state.jobs_out
         return
-    delivering.follow_the_branch(state)
     landing_queue.take_back_postponed(state)
     landing_queue.postpone_those_held_up(state)
     turns.drop_those_at_rest(state)
@@ -206,7 +222,7 @@ def _start_children(state: MachineState) -> list[Transition]:
 
     def admit(task: Task) -> bool:
         live = state.tasks[task.id]
-        if state.delay(task.id) or turns.wait_of(state, live):
+        if state.delay(task.id) or turns.wait_of(state, live) or (live.needs and live.line.newer_head):
             return False
         if turns.waits_for_landing(state, live):
             keep_a_slot.add(task.id)
@@ -229,10 +245,9 @@ def _start(state: MachineState, live: LiveTask) -> None:
     assert live.task
     record, number = live.record, len(live.record.attempts) + 1
     log = log_name(live.run.id, record.id, number)
-    attempt = AttemptRecord(
-        number, live.line.start_for(live.needs), log, queued=live.queued, admitted=state.now
-    )
-    continues = record.next_start == "continue" if record.next_start else live.task.continues
+    attempt = AttemptRecord(number, live.line.start, log, queued=live.queued, admitted=state.now)
+    has_edits = bool(record.last_saved and record.last_saved.by_hand)
+    continues = record.next_start == "continue" if record.next_start else live.task.continues or has_edits
     attempt.continues = record.attempt_to_continue if continues and not state.takes_turns else None
     attempt.heard = len(record.messages)
     record.attempts.append(attempt)

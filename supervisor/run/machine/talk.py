@@ -29,6 +29,8 @@ def serve(state: MachineState, command: TalkCommand, group: ArrivalGroup) -> Non
                 _add(state, landing_queue.line_for(state, group), group.arrivals)
             case StopTasks():
                 _stop(state, group.arrivals, answer)
+                if not command.tasks and command.run in state.runs:
+                    transitions.give_up_on(state, state.runs[command.run])
             case Send() | Retry():
                 _tell(state, command, group, answer)
             case SaveEdits():
@@ -50,15 +52,13 @@ def _refusal(state: MachineState, command: TalkCommand, group: ArrivalGroup) -> 
         return None
     for arrival in group.arrivals if isinstance(command, StopTasks) else group.arrivals[:1]:
         record, live = _record(arrival), state.live(_key(arrival))
-        if fault := refusal(command, arrival.stored.run, record):
+        if fault := refusal(command, arrival.stored.run, record, state.paused):
             return fault
         if live and _is_being_landed(state, live, record):
             hint = f"see how that ends with `supervise wait {shlex.quote(record.id)}`"
             return Fault(f"the work of {record.id} is being checked, and cannot be called back", hint)
-        if isinstance(command, Retry) and live and record.state == "pending":
-            return Fault(
-                f"{record.id} is pending in the live run", "`supervise status` says what it waits for"
-            )
+        if isinstance(command, Retry) and live and isinstance(record.cause, causes.Parked):
+            return Fault(f"{record.id} is {record.reason}", "ask again after `supervise wait`")
         if (
             isinstance(command, Retry)
             and (command.text or command.allow)
@@ -112,14 +112,19 @@ def _stop(state: MachineState, arrivals: list[Arrival], answer: Answer) -> None:
 def _tell(state: MachineState, command: Send | Retry, group: ArrivalGroup, answer: Answer) -> None:
     arrival, *behind = group.arrivals
     record, live = _record(arrival), state.live(_key(arrival))
-    if line := _line_with(state, _key(arrival)):
-        line.tried = None
+    asks_no_more = isinstance(command, Retry) and not (command.text or command.allow or command.again)
+    if _line_with(state, _key(arrival)) or (asks_no_more and record.state == "checking"):
+        landing_queue.line_for(state, group).tried = None
         answer.notes.append(f"{record.id} has passed, so it is done again only if it does not fit the branch")
         return
     goes_again = isinstance(command, Retry) or record.question
     if goes_again:
         line = landing_queue.line_for(state, group)
         live = live or transitions.admit(state, line, arrival)
+        if live.task and arrival.task:
+            live.task = arrival.task
+            record.describe(live.task)
+            record.definition = Definition.of(live.task)
     message = _note_message(state, command, arrival, live)
     if live and record.state == "running":
         # A scope that it holds grows only once no other task has those paths.
@@ -161,6 +166,7 @@ def _note_message(
 
 
 def _go_again(state: MachineState, live: LiveTask, cause: causes.AnyCause) -> None:
+    live.line.queue.pop(live.key, None)
     live.failures, live.record.owed = 0, live.is_guest
     if state.run and live.run is not state.run:
         state.run.failed_guests = [name for name in state.run.failed_guests if name != live.record.id]
@@ -183,10 +189,8 @@ def _take_edits(state: MachineState, command: SaveEdits, arrival: Arrival) -> No
         transitions.write(state, run, record, causes.AwaitsPerson("awaits review, as edited by hand"), hold)
         if live:
             live.result = None
-    elif record.state in causes.OPEN:
-        record.next_start = "continue"
-        if live and live.result:
-            transitions.queue(state, live, causes.Retried())
+    elif live and live.result:
+        transitions.queue(state, live, causes.Retried())
 
 
 def ending(live: LiveTask, outcome: Result | causes.AnyCause) -> Result | causes.AnyCause:

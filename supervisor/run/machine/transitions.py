@@ -165,7 +165,7 @@ def queue(state: MachineState, live: LiveTask, cause: AnyCause) -> None:
             for names in (live.needs, live.task.after)
         )
         state.schedule.add(replace(live.task, id=live.name, needs=needs, after=after, pool=pool, item=None))
-    elif state.schedule.tasks[live.name].held_scope != live.task.held_scope:
+    elif state.schedule.tasks[live.name] != live.task:
         state.schedule.add(live.task)
     elif not isinstance(cause, causes.Queued):  # then it has been in the schedule from the start
         state.schedule.retry(live.name)
@@ -261,3 +261,10 @@ def missing_need(live: LiveTask) -> str | None:
     """The first task that it needs whose work is neither in its line nor on the way there."""
     needs = ((live.run.id, need) for need in live.needs)
     return next((key[1] for key in needs if key not in live.line.has and key not in live.line.queue), None)
+
+
+def give_up_on(state: MachineState, stored: StoredRun) -> None:
+    """An interrupted run whose tasks a person has stopped is no longer unfinished."""
+    if (run := stored.run).state == "interrupted":
+        run.state, run.ended, run.error, run.hint = resting_state(stored), run.ended or state.now, None, None
+        state.save(run.id, run)
