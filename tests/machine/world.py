@@ -226,7 +226,7 @@ class World:
             is_needed = any(other.id in arrival.needs for arrival in arrivals)
             if is_needed and stored.run.has_yet_to_deliver(other) and (run.id, other.id) not in has:
                 arrivals.insert(0, self._arrival(stored, other.id, None, True))
-        if not is_decision and record.state == "landed" and (run.id, record.id) in has:
+        if not is_decision and (run.id, record.id) in self.keys_in(tip):
             arrivals = []
         if line and self.state.run and tip != line.tip:
             has |= self.work_in(tip, self.state.runs[self.state.run.id])

@@ -174,7 +174,11 @@ def stacked_provisionally(state: MachineState, event: StackedProvisionally) -> N
 
 def refused(state: MachineState, event: Refused) -> None:
     line = state.lines[event.target]
-    line.provisional = [stacked for stacked in line.provisional if stacked.key != event.key]
+    if any(
+        key == event.key for key, _ in line.provisional
+    ):  # the rest follow, and no child may start on them
+        line.has -= {key for key, _ in line.provisional}
+        line.provisional, line.provisional_trial = [], None
     line.has.discard(event.key)
     line.passed.pop(event.key, None)
     live = state.find(event.key)
