@@ -57,7 +57,7 @@ class _Reader:
         self._complain = document.complain
         self._around = around
         self._written = document.read(TasksSpec)
-        self._spec = laid_over(under, self._written) if under else self._written
+        self._spec = laid_over(under, self._written, document) if under else self._written
         self._positions: dict[str, int] = {}
         self._warnings: list[str] = []
         notify = self._spec.notify

@@ -67,6 +67,8 @@ class Additions:
         for name in (task.id for task in tasks if is_in_use(task.id)):
             hint = f"choose another; `supervise retry {shlex.quote(name)}` does that task again"
             self._problems.append(Problem(where, None, f"the id '{name}' is in use", hint))
+        if run.invocation.check is not None:
+            self.notes.append(f"the live run has its own --check: {run.invocation.check or '(none)'}")
         if run.gateway == "off" and any(task.budget for task in tasks):
             hint = "add it when that run has ended"
             self._problems.append(Problem("budget", None, "the live run has no gateway to keep it", hint))

@@ -1,6 +1,9 @@
 """The run that a command starts if none is live. It has the lock from the sender, and no terminal."""
 
 import contextlib
+import itertools
+
+import msgspec
 
 from boundary.problems import InvalidInput
 from supervisor.errors import SuperviseError
@@ -8,7 +11,7 @@ from supervisor.git.repository import Repository
 from supervisor.journal.causes import OPEN, SUCCEEDED, CutShort
 from supervisor.journal.commands import USERS_ERRORS, Add, Answer, AnyCommand
 from supervisor.journal.lock import STARTING
-from supervisor.journal.records import Invocation, RunRecord, SeenRecord
+from supervisor.journal.records import Definition, Invocation, RunRecord, SeenRecord, TaskRecord
 from supervisor.journal.store import Journal
 from supervisor.processes import fork_server
 from supervisor.reports.snapshot import with_guests
@@ -50,8 +53,8 @@ def _run(session: Session, command: AnyCommand, stopper: Stopper) -> None:
         else _for_a_task(repo, journal, command.run)
     )
     invocation = reopened.invocation if reopened else _invocation(journal, command)
-    if isinstance(command, Add) and command.file:
-        invocation.settings = command.file
+    if isinstance(command, Add):
+        invocation.settings = invocation.settings or command.file
     invocation.by_add, invocation.wait = True, False
     assignment = load(repo, invocation, journal.tasks(reopened.id) if reopened else (), only_those=True)
     run = reopened or new_run(repo, invocation)
@@ -73,19 +76,30 @@ def _run(session: Session, command: AnyCommand, stopper: Stopper) -> None:
 
 
 def _can_reopen(repo: Repository, journal: Journal, run: RunRecord) -> bool:
-    """One that `add` started, or that only waits for a person. Any file must still have its tasks."""
+    """One that `add` started, or that only waits for a person. Any file must have its tasks as they were."""
     asked = run.invocation
     only_waits = run.state == "waiting" and not asked.base and asked.isolation != "shared"
     if run.kind != "run" or run.state == "abandoned" or not (asked.by_add or only_waits):
         return False
     if not asked.file:
         return True
-    records = journal.tasks(run.id)
+    newer = itertools.takewhile(lambda other: other.id != run.id, journal.runs())
+    if any(other.invocation.file == asked.file for other in newer):  # which may have done its tasks since
+        return False
+    records = {record.id: record for record in journal.tasks(run.id)}
     try:
-        titles = {task.id: task.title for task in load(repo, asked, records).workload.tasks}
+        workload = load(repo, msgspec.structs.replace(asked, only=[]), records.values()).workload
     except (InvalidInput, SuperviseError):
         return False
-    return all(titles.get(it.id) == it.title for it in records if it.attempts or it.state in OPEN)
+    tasks = {task.id: task for task in workload.tasks}
+
+    def is_as_it_was(record: TaskRecord) -> bool:
+        if not (task := tasks.get(record.id)) or task.title != record.title:
+            return False
+        has_its_needs = asked.only or records.keys() >= {*task.needs, *task.after}
+        return bool(has_its_needs) and record.definition in (None, Definition.of(task))
+
+    return all(is_as_it_was(record) for record in records.values() if record.state not in SUCCEEDED)
 
 
 def _was_seen(journal: Journal, run: RunRecord) -> bool:
@@ -100,7 +114,9 @@ def _for_a_new_task(repo: Repository, journal: Journal, command: Add) -> RunReco
     with_a_need = {name for need in needs for name, task in journal.named(need) if task.state in OPEN}
     for run in [run for run in runs if run.id in with_a_need] + runs[:1]:
         is_open = run.state != "finished" or run.obstacle or not _was_seen(journal, run)
-        takes_more = run.invocation.by_add and run.state != "parked" and run.target == command.branch
+        asked = run.invocation  # a new task must not get the check or the rules of somebody's file
+        is_plain = asked.by_add and not (asked.file or asked.tasks) and asked.check is None
+        takes_more = is_plain and run.state != "parked" and run.target == command.branch
         if is_open and takes_more and _can_reopen(repo, journal, run):
             return run
     return None

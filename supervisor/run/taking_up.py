@@ -116,7 +116,7 @@ def _rests(run: RunRecord, record: TaskRecord, start: Start) -> bool:
     if record.question:
         return True
     if isinstance(record.cause, causes.Stopped):  # a kill must not undo a `stop`
-        return start == "reopened" or run.state != "finished"
+        return run.invocation.by_add or run.state != "finished"
     return start == "reopened" and record.state in (*causes.FAILURES, "skipped") and not record.owed
 
 

@@ -130,7 +130,9 @@ class TalkGatherer(msgspec.Struct, frozen=True):
         def would_go_on(task: TaskRecord) -> bool:
             return task.state in ("pending", *causes.UNDER_WAY) or isinstance(task.cause, causes.CutShort)
 
-        return _plain_group(stored, [it for it in own + guests if would_go_on(it.stored.tasks[it.id])])
+        group = _plain_group(stored, [it for it in own + guests if would_go_on(it.stored.tasks[it.id])])
+        group.whole_run = stored
+        return group
 
     def _arrival(self, stored: StoredRun, record: TaskRecord) -> Arrival:
         live = self.gatherer.state.live((stored.run.id, record.id))
@@ -158,7 +160,10 @@ class TalkGatherer(msgspec.Struct, frozen=True):
         group = self._group_for(command, stored)
         group.notes += notes + self._ownership_notes()
         gatherer.require_reachable(group.target, [record.id])
-        group.arrivals = [arrival, *self._behind(stored, record)]
+        group.arrivals = [
+            arrival,
+            *(it for it in self._behind(stored, record) if not self._was_done_since(it)),
+        ]
         gatherer.with_needs(group)
         for need in arrival.needs:
             if (stored.run.id, need) not in group.has and not self._is_coming(stored, need):
@@ -182,6 +187,11 @@ class TalkGatherer(msgspec.Struct, frozen=True):
         new = replace(new, irreversible=new.irreversible or old.irreversible)
         is_same = (Definition.of(new), new.scope) == (Definition.of(old), old.scope)
         return new if not is_same and self.gatherer.can_run(new) else None
+
+    def _was_done_since(self, arrival: Arrival) -> bool:
+        """Whether a later run has landed a task of that id."""
+        tasks, since = self.gatherer.saved.journal.named(arrival.id), arrival.stored.run.started
+        return any(it.state == "landed" and it.last and (it.last.admitted or 0) > since for _, it in tasks)
 
     def _is_coming(self, stored: StoredRun, name: str) -> bool:
         return stored.tasks[name].state in causes.OPEN and bool(

@@ -90,7 +90,9 @@ class Caller:
     def stop(self, names: Sequence[str], run: str | None = None) -> Stopped:
         """Without names, all that is at work or has yet to start. A map's id stands for its open items."""
         with self._journal() as journal:
-            by_run: dict[str, list[str]] = {} if names or not journal.runs() else {journal.find_run().id: []}
+            by_run: dict[str, list[str]] = {}
+            if not names and (last := journal.last_run()):
+                by_run[last.id if last.unfinished else journal.find_run().id] = []
             for name in dict.fromkeys(names):
                 origin, task = journal.find_task(name, run, or_map=True)
                 items = (it.id for it in journal.tasks(origin.id) if it.map == name and it.state in OPEN)

@@ -106,7 +106,8 @@ def test_a_branch_that_cannot_move_leaves_the_checkout_as_it_was(any_project):
 @pytest.mark.slow
 def test_the_workspaces_disk_fills(project, small_disk):
     disk = small_disk(project, project.folder / "home/.cache")
-    fill = "mkdir .cache; cat /dev/zero > .cache/ballast || true"
+    # Without its mailbox, the child's end frees too little room to save its work.
+    fill = 'rm -r "$SUPERVISE_MAILBOX"; mkdir .cache; cat /dev/zero > .cache/ballast || true'
     result = project.finish(project.launch(task("a", EDIT_A, fill)), expect=None)
     if "overlay workspaces cannot work here" in result.err:
         pytest.skip("an overlay on tmpfs needs Linux 6.6")

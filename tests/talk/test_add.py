@@ -284,3 +284,14 @@ def test_the_first_tasks_of_getting_started_work_as_written(talk):
         "trial/a.txt",
         "trial/b.txt",
     ]
+
+
+@slow
+def test_an_added_file_overrides_only_the_keys_that_it_writes(talk):
+    talk.write({"tasks.yaml": json.dumps({"review": {"deletions": True}, "defaults": {"retries": 2}})})
+    talk.set_tasks(
+        task("a", "rm pkg/a/a.txt"), task("b", "false"), review={"max_waiting": 5}, defaults={"retries": 0}
+    )
+    talk.supervise("add", "--file", talk.file)
+    outcome = talk.wait(expect=1)
+    assert outcome["a"]["state"] == "held" and outcome["b"]["attempts"] == 1

@@ -177,3 +177,32 @@ def test_the_runs_own_branch_keeps_up_with_what_waits(talk):
     talk.git("checkout", "pkg/a")
     talk.supervise("land", run)
     assert talk.git("branch", "--list", "supervise/*") == ""
+
+
+@slow
+@pytest.mark.parametrize("is_live", [True, False])
+def test_a_commit_that_the_user_has_cherry_picked_does_not_land_again(talk, is_live):
+    talk.write({"pkg/a/a.txt": "mine\n"})
+    talk.add("slow", await_signal("go") if is_live else "true")
+    talk.add("a", EDIT_A)
+    commit = talk.wait("a", expect=1)["a"]["commit"]
+    # Apart from the branch, which then moves once.
+    talk.sh(
+        f"git switch -qc apart; git commit -qam Mine; git cherry-pick -X theirs {commit}; git switch -qC main"
+    )
+    talk.add("b", EDIT_B)
+    talk.raise_flag("go")
+    assert "not on" not in talk.supervise("wait").out and talk.landed_tasks() == ["a", "b"]
+
+
+@slow
+def test_passed_work_whose_need_must_be_done_again_follows_that(talk):
+    talk.write({"pkg/a/a.txt": "mine\n"})
+    talk.add("slow", await_signal("go"))
+    talk.add("a", 'echo "$(head -1 pkg/a/a.txt) theirs" > pkg/a/a.txt')
+    talk.add("b", "cp pkg/a/a.txt pkg/b/copy", flags=["--needs", "a"])
+    talk.wait("b", expect=1)
+    talk.git("commit", "-qam", "Mine")
+    talk.raise_flag("go")
+    talk.wait()
+    assert talk.landed_tasks() == ["a", "b"] and talk.read("pkg/b/copy") == "mine theirs\n"

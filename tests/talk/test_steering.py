@@ -293,3 +293,52 @@ def test_retry_takes_the_task_as_its_file_has_it_now_and_a_maps_id_for_its_items
     talk.add("index", "ls notes > pkg/c/index", flags=["--needs", "notes"])
     talk.wait()
     assert talk.read("pkg/c/index") == "a.txt\nb.txt\nc.txt\n" and "no item" in talk.refused("retry", "notes")
+
+
+@slow
+def test_a_new_task_does_not_get_the_flags_of_a_run_that_an_answer_took_up(talk):
+    talk.configure(check="test ! -e pkg/c/bad")
+    talk.run(
+        task("a", *asking(), owner=["a", "b"]), task("c", EDIT_C, review=True), flags=["--check", "true"]
+    )
+    talk.supervise("send", "a", "Yes")
+    talk.wait()
+    talk.add("bad", "touch pkg/c/bad")
+    assert talk.wait(expect=1).states == {"bad": "check_failed"}
+
+
+@slow
+def test_a_retry_repeats_no_task_that_a_later_run_has_landed(talk):
+    talk.run(task("a", EDIT_A, review=True), task("b", EDIT_B, needs=["a"]), task("c", "false"), expect=1)
+    talk.supervise("review", "approve", "a")
+    talk.run(flags=["--only", "b"])
+    talk.supervise("retry", "c")
+    assert talk.wait(expect=1).states == {"c": "failed"} and talk.landed_tasks() == ["a", "b"]
+
+
+@slow
+def test_editing_the_file_of_a_waiting_run_waives_no_approval(talk):
+    held = task("c", EDIT_C, review=True)
+    talk.run(task("a", "false", review=True), held, expect=1)
+    talk.set_tasks(task("a", EDIT_A), held)
+    talk.supervise("retry", "a")
+    assert talk.wait("a").states == {"a": "held"}
+
+
+@slow
+def test_a_dead_run_that_is_given_up_says_how_its_passed_work_gets_to_the_branch(talk):
+    run = talk.launch(task("a", EDIT_A), task("b", signal("b"), "sleep 600"))
+    talk.wait_for("b")
+    talk.until("a", "landed")
+    talk.kill_the_run()
+    talk.finish(run, None)
+    talk.file.unlink()
+    talk.add("c", EDIT_C)
+    talk.wait()
+    assert "supervise stop --all" in talk.supervise("status").out
+    talk.supervise("stop", "--all")
+    name = talk.supervise("show", "a").out.partition("run ")[2].partition(";")[0]
+    assert "unfinished" not in talk.supervise("status").out
+    assert f"supervise land {name}" in talk.supervise("report", name).out
+    talk.supervise("land", name)
+    assert talk.landed_tasks() == ["c", "a"]

@@ -60,7 +60,7 @@ def scope_text(task: TaskRecord) -> str:
     return (
         "everything"
         if scope.exclusive
-        else abridged([*scope.owners, *map(str, (*scope.paths, *scope.allow))], 3)
+        else abridged(dict.fromkeys([*scope.owners, *map(str, (*scope.paths, *scope.allow))]), 3)
     )
 
 

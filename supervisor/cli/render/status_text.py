@@ -78,6 +78,9 @@ def earlier(repo: Repository, journal: Journal, now: Snapshot) -> Iterator[Line]
         yield [
             (f"Run {last.id} is unfinished.", "yellow"),
             f" Go on with: supervise run --resume --run {last.id}",
+            "   Or give it up: supervise stop --all"
+            if last.unfinished and now.run.state != "running"
+            else "",
         ]
 
 

@@ -146,7 +146,8 @@ class Delivery:
         results = []
         for key, commit in own.items():
             record = records[key]
-            needs = record.definition.needs if record.definition and not record.terms.force else ()
+            given = None if record.terms.force else record.definition
+            needs = (*given.needs, *given.after) if given else ()
             results.append(
                 replace(self._saved.result_of(key[0], record, commit, needs), exact=record.approved)
             )

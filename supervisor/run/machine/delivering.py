@@ -37,6 +37,7 @@ def due(state: MachineState, line: LandingLine, more_to_come: bool) -> Deliver |
 def followed(state: MachineState, job: Follow, outcome: Followed) -> None:
     """The tip is the user's head now. What had yet to reach the branch is merged and checked anew there."""
     line = state.lines[job.target]
+    _arrive(state, line, [key for key in line.undelivered if key in outcome.has])  # as by a cherry-pick
     again = [*line.undelivered, *(key for key, _ in line.provisional)]
     line.tip = line.head = outcome.head
     line.has -= job.tasks - outcome.has

@@ -125,6 +125,8 @@ class ArrivalGroup(msgspec.Struct):
     notes: list[str] = []
     #: Where the user has moved the branch, if `tip` lacks that.
     newer_head: str | None = None
+    #: The run that a command is about as a whole.
+    whole_run: StoredRun | None = None
 
 
 # Jobs: the effects that take time. An executor carries each out, and ends it with `JobEnded`.

@@ -40,7 +40,12 @@ def line_for(state: MachineState, group: ArrivalGroup) -> LandingLine:
 def lacking_needs(state: MachineState) -> Iterator[Transition]:
     for line in state.lines.values():
         for live in () if line.newer_head else line.queue.values():
-            if need := transitions.missing_need(live):
+            if not (need := transitions.missing_need(live)):
+                continue
+            other = state.live((live.run.id, need))
+            if state.delivers_at_once and live.task and other and other.record.state in causes.OPEN:
+                yield Transition(live, causes.WillRetry(f"{need}, which it needs, is being done again"))
+            else:
                 yield Transition(live, transitions.lack_of(state, live.run, need))
 
 

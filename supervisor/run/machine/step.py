@@ -270,6 +270,7 @@ def _recover(state: MachineState, event: events.Recovered) -> None:
             stranded_on = record.branch if record.commit == commit else None
             record.branch, record.bound_for = (branch, None) if has_arrived else (stranded_on, branch)
             record.commit, record.owed = commit, record.owed or (not has_arrived and run.state != "running")
+            record.obstacle = None if has_arrived else record.obstacle
             transitions.write(state, run, record, causes.Landed())
     for record in records.values():
         transitions.cut_short(state, run, record, causes.KILLED)
@@ -293,7 +294,7 @@ def waits(state: MachineState) -> dict[str, WaitsRecord]:
     for name, reasons in state.schedule.all_waits(state.jobs).items():
         live = state.tasks[name]
         if holder := state.postponed.get(name):
-            reasons = [Wait(holder, "that awaits review, and holds a path of this task's finished work")]
+            reasons = [Wait(holder, "that awaits a person, and holds a path of this task's finished work")]
         elif turn := turns.wait_of(state, live) or turns.waits_for_landing(state, live):
             reasons = [turn, *reasons]
         why = state.delay(name) or (None if reasons else _why_none_starts(state))

@@ -29,8 +29,8 @@ def serve(state: MachineState, command: TalkCommand, group: ArrivalGroup) -> Non
                 _add(state, landing_queue.line_for(state, group), group.arrivals)
             case StopTasks():
                 _stop(state, group.arrivals, answer)
-                if not command.tasks and command.run in state.runs:
-                    transitions.give_up_on(state, state.runs[command.run])
+                if whole := group.whole_run:
+                    transitions.give_up_on(state, state.runs.setdefault(whole.run.id, whole))
             case Send() | Retry():
                 _tell(state, command, group, answer)
             case SaveEdits():

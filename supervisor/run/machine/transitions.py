@@ -267,4 +267,6 @@ def give_up_on(state: MachineState, stored: StoredRun) -> None:
     """An interrupted run whose tasks a person has stopped is no longer unfinished."""
     if (run := stored.run).state == "interrupted":
         run.state, run.ended, run.error, run.hint = resting_state(stored), run.ended or state.now, None, None
+        if any(map(run.has_yet_to_deliver, stored.tasks.values())):
+            run.obstacle = run.obstacle or "the run was interrupted"
         state.save(run.id, run)
