@@ -113,7 +113,8 @@ def take_up(
 
 
 def _rests(run: RunRecord, record: TaskRecord, start: Start) -> bool:
-    if record.question:
+    awaits_its_start = record.state == "held" and record.holds[-1].kind == "start"
+    if record.question or (awaits_its_start and start == "reopened"):  # its command may be the decision
         return True
     if isinstance(record.cause, causes.Stopped):  # a kill must not undo a `stop`
         return run.invocation.by_add or run.state != "finished"

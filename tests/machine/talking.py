@@ -129,6 +129,8 @@ class TalkingLife(Life):
         before, self.stopped = self.stopped, self.stopped - keys
         self.named |= keys if command.run != self.state.run.id else set()
         if self._talk(command, group):
+            self.promised.pop((command.run, record.id), None)  # an approval was for the task without this
+            given[record.id] = given[record.id].allowing(command.allow)
             self.dropped -= keys
             self.to_deliver -= keys
             self.promised = {key: it for key, it in self.promised.items() if key not in keys}

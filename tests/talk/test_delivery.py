@@ -96,7 +96,7 @@ def test_moving_the_branch_shows_in_no_running_childs_workspace_or_verdict(talk_
     # So large that an overlay shows them, and the folders above them, from the checkout itself.
     talk.write({f"{folder}node_modules/{n}": "" for folder in ("", "pkg/b/") for n in range(150)})
     look = "find . -name .git -prune -o -name node_modules -prune -o -print | sort; cat pkg/b/b.txt"
-    watch = 'while [ ! -e "$OUT/go" ]; do for new in top pkg/b/new; do [ ! -e $new ] || exit 9; done; done'
+    watch = 'until [ -e "$OUT/go" ]; do set -- * pkg/b/*; case "$*" in *top*|*new*) exit 9; esac; done'
     talk.add(
         "a",
         f'({look}) > "$OUT/before"',

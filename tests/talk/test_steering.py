@@ -342,3 +342,14 @@ def test_a_dead_run_that_is_given_up_says_how_its_passed_work_gets_to_the_branch
     assert f"supervise land {name}" in talk.supervise("report", name).out
     talk.supervise("land", name)
     assert talk.landed_tasks() == ["c", "a"]
+
+
+@slow
+def test_an_irreversible_task_that_is_told_more_needs_a_new_approval(talk):
+    talk.run(task("b", signal("b"), irreversible=True))
+    talk.supervise("review", "approve", "b")
+    talk.supervise("retry", "b", "-m", "To production")
+    assert "and is told: To production" in talk.wait("b")["b"]["hold"]["command"]
+    assert not (talk.outside / "b").exists()
+    talk.supervise("review", "approve", "b")
+    assert talk.wait("b").states == {"b": "unchanged"} and (talk.outside / "b").exists()

@@ -69,8 +69,10 @@ class Review(Feature):
                 if last := record.last:
                     ending = last.reason or "it was cut short"
                     why = f"it is irreversible, and ran before ({ending}); it awaits approval to run again"
-                hold = Hold("start", _digest(live.task), len(record.attempts) + 1, state.now)
-                hold.command = _action(live.task)
+                hold = Hold("start", _digest(live.task, record), len(record.attempts) + 1, state.now)
+                hold.command = "\n".join(
+                    [_action(live.task), *(f"and is told: {it.text}" for it in record.messages)]
+                )
                 yield Transition(live, causes.AwaitsPerson(why), hold)
 
     def wake_at(self, state: MachineState) -> float | None:
@@ -97,7 +99,7 @@ class Review(Feature):
 
 def _may_start(task: Task, record: TaskRecord) -> bool:
     """An approval is for one attempt of the task as it was shown."""
-    wanted = _digest(task), len(record.attempts) + 1, "approved"
+    wanted = _digest(task, record), len(record.attempts) + 1, "approved"
     return any((hold.subject, hold.attempt, hold.decision) == wanted for hold in record.holds[-1:])
 
 
@@ -108,9 +110,10 @@ def _action(task: Task) -> str:
     return f"{agent.preset or shlex.join(agent.command or agent.acp)}: {task.prompt}".strip()
 
 
-def _digest(task: Task) -> str:
-    """Journals hold it, so it stays as it was for a task without `allow`."""
+def _digest(task: Task, record: TaskRecord) -> str:
+    """Journals hold it, so it stays as it was for a task without `allow` and messages."""
     shown = (
         f"({task.run!a}, {task.agent!a}, {task.prompt!a}, {ascii(task.scope).replace(', allow=())', ')')})"
     )
+    shown += "".join(ascii(message.text) for message in record.messages)
     return hashlib.sha256(shown.encode()).hexdigest()[:40]

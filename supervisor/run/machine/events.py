@@ -108,7 +108,7 @@ class Arrival(msgspec.Struct):
     #: Its last attempt, if that was judged again.
     attempt: AttemptRecord | None = None
     needs: tuple[str, ...] = ()
-    #: It stays as it is, having ended or asked a question.
+    #: It stays as it is, having ended, or waiting for a person with no work to land.
     rests: bool = False
     #: Its child can be given a message without being stopped.
     listens: bool = False
