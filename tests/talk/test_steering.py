@@ -353,3 +353,15 @@ def test_an_irreversible_task_that_is_told_more_needs_a_new_approval(talk):
     assert not (talk.outside / "b").exists()
     talk.supervise("review", "approve", "b")
     assert talk.wait("b").states == {"b": "unchanged"} and (talk.outside / "b").exists()
+
+
+@slow
+def test_a_task_that_is_stopped_during_setup_takes_no_message_and_its_child_never_starts(talk):
+    talk.configure(setup=f"{signal('setup')}; {await_signal('go')}")
+    talk.add("a", signal("a"))
+    talk.wait_for("setup")
+    stop = talk.start("stop", "a")
+    wait_until(lambda: talk.record("a").stopping)
+    assert "told to stop" in talk.refused("send", "a", "Hello")
+    talk.raise_flag("go")
+    assert "cancelled" in talk.finish(stop).out and not (talk.outside / "a").exists()

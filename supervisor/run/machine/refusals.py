@@ -64,6 +64,9 @@ def _to_send(command: Send, task: TaskRecord) -> Fault | None:
         return None
     if task.state == "held":
         return _awaits_a_decision(task)
+    if task.stopping:
+        hint = f"once it has, use `supervise retry -m TEXT {shlex.quote(task.id)}`"
+        return Fault(f"{task.id} has been told to stop", hint)
     if task.state == "checking":
         return Fault(f"the child of {task.id} has ended, and its work is being checked", _follow_up(task))
     if task.state in causes.OPEN and task.definition and task.definition.irreversible:
