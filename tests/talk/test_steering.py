@@ -6,6 +6,7 @@ import shlex
 import pytest
 
 from tests.agents.warm import AGENTS, turn
+from tests.dashboard.serving import Dashboard
 from tests.harness import SUPERVISE, wait_until
 from tests.run.project import EDIT_A, EDIT_B, EDIT_C, await_signal, signal, task
 from tests.talk.conversation import keep_prompt, told
@@ -365,3 +366,17 @@ def test_a_task_that_is_stopped_during_setup_takes_no_message_and_its_child_neve
     assert "told to stop" in talk.refused("send", "a", "Hello")
     talk.raise_flag("go")
     assert "cancelled" in talk.finish(stop).out and not (talk.outside / "a").exists()
+
+
+@slow
+def test_the_dashboard_shows_a_question_and_an_edit_by_hand_and_takes_the_answer(talk):
+    run = talk.add("a", *asking("--allow", "pkg/b"), flags=["--scope", "a"])
+    talk.wait()
+    talk.supervise("open", "a", "--", "touch", "pkg/a/mine")
+    ui = Dashboard(talk.box)
+    (entry,) = ui.get("state")["waiting"]
+    assert entry["command"] == "May I change b?\nIt has the client.\n\nIt asks for: pkg/b"
+    assert "edited by hand" in json.dumps(ui.get("task", run=run, task="a"))
+    assert "error" not in ui.outcome(ui.decide(entry, True, comment="Keep it small"))
+    talk.wait()
+    assert "The answer: Keep it small" in talk.noted("a.3") and len(talk.changed()) == 3

@@ -13,7 +13,7 @@ const PAUSE = 600;
 const HINTS = {
   start: "Why not? (optional)",
   result: "What should change? A comment goes back to the child.",
-  question: "Your answer. Approve also grants the paths that it asks for.",
+  question: "Your answer. Approve also grants the paths asked for. Reject with no answer ends the task.",
 };
 
 const cards = new Map();
