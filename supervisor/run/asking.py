@@ -45,9 +45,8 @@ def _answer_to(
     is_rejection = isinstance(command, Decide) and not command.approve
     ownership, tell_at, starts = None, time.monotonic() + _SILENCE, 0
     if isinstance(command, Decide | LandSaved):
-        with (
-            contextlib.suppress(InvalidInput) if is_rejection else contextlib.nullcontext()
-        ):  # it lands nothing
+        # A rejection lands nothing, so a broken ownership.yaml need not stop it.
+        with contextlib.suppress(InvalidInput) if is_rejection else contextlib.nullcontext():
             ownership = require_ownership(repo)[0]
             command.check = ownership.spec.check
     while not isinstance(answer := journal.commands().get(command.id), Answer):

@@ -97,11 +97,9 @@ class TalkGatherer(msgspec.Struct, frozen=True):
         return group
 
     def _ownership_notes(self) -> list[str]:
-        repo = self.gatherer.saved.repo
+        repo, kept = self.gatherer.saved.repo, self.assignment.ownership.spec
         with contextlib.suppress(InvalidInput):
-            if (repo.root / OWNERSHIP_FILE).exists() and require_ownership(repo)[
-                0
-            ].spec != self.assignment.ownership.spec:
+            if (repo.root / OWNERSHIP_FILE).exists() and require_ownership(repo)[0].spec != kept:
                 return [f"{OWNERSHIP_FILE} has changed, but the live run keeps what it read, the check too"]
         return []
 
