@@ -52,6 +52,7 @@ class PoolSpec(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     max_size: int | None = None
     priority: int = 0
     queue_timeout: Duration | None = None
+    stagger: Duration | None = None
 
 
 class ReviewSpec(msgspec.Struct, frozen=True, forbid_unknown_fields=True):

@@ -33,6 +33,7 @@ from supervisor.run.features.notify import Notifier, Notify, notify
 from supervisor.run.features.parking import ProviderTrouble
 from supervisor.run.features.pools import Breakers, QueueTimeouts
 from supervisor.run.features.review import Review
+from supervisor.run.features.stagger import Stagger, StartLine
 from supervisor.run.features.warm import Workers
 from supervisor.run.landing.checker import Checker
 from supervisor.run.landing.checks import Checks
@@ -78,6 +79,7 @@ class Assembly:
         #: Held while a part is made that is first needed by a job.
         self._making = threading.RLock()
         self.gateway: Gateway | None = None
+        self._start_line = StartLine(workload.pools)
         schedule = Schedule(workload.tasks, ownership, workload.pools, workload.dependencies)
         self.state = MachineState(
             schedule, self._features(), takes_turns=self._in_place, stays=workload.waits
@@ -91,7 +93,7 @@ class Assembly:
         failed_before = {task.id for task in tasks if any(a.state in FAILURES for a in task.attempts)}
         pools, review = self._workload.pools, self._workload.review
         features = [ProviderTrouble(), Breakers(failed_before), QueueTimeouts(pools), Review(review)]
-        features.append(Notifier(self._workload.notify))
+        features += [Stagger(pools), Notifier(self._workload.notify)]
         if self._in_place and self._workload.tasks:
             from supervisor.planning.builds import build_directories  # it brings the manifest readers
             from supervisor.run.features.shared import WaveRules
@@ -221,6 +223,13 @@ class Assembly:
         return workers
 
     def _lease(self, job: RunAttempt, brief: Brief, request: Request) -> tuple[Workspace, Child]:
+        leased = self._workspace_and_child(job, brief, request)
+        self._start_line.await_turn(job.task.pool, lambda: self._stopper.requested or brief.control.stopped)
+        return leased
+
+    def _workspace_and_child(
+        self, job: RunAttempt, brief: Brief, request: Request
+    ) -> tuple[Workspace, Child]:
         if not (job.task.agent and job.task.agent.acp):
             return self.checker.workspaces.lease(request), Child(self._tools, job, brief)
         from supervisor.run.features.warm_child import WarmChild  # it brings asyncio and psutil

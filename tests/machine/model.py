@@ -221,7 +221,9 @@ class Life(World, RuleBasedStateMachine):
         self.given[name] = {task.id: task for task in tasks}
         self.settings[name] = {
             "jobs": dice.pick([1, 2, 4]),
-            "pools": {"p": PoolSpec(queue_timeout=dice.pick([None, None, 5]))},
+            "pools": {
+                "p": PoolSpec(queue_timeout=dice.pick([None, None, 5]), stagger=dice.pick([None, None, 2]))
+            },
             "review": ReviewSpec(
                 dice.pick([None, None, 1]), dice.pick([None, None, 3]), notify=dice.pick([None, ":"])
             ),

@@ -3,6 +3,7 @@
 from supervisor.config.spec import PoolSpec, ReviewSpec
 from supervisor.journal import causes
 from supervisor.run.machine import events
+from supervisor.run.machine.step import waits
 from tests.machine.world import World, one
 
 
@@ -42,6 +43,30 @@ def test_queue_time_runs_only_while_a_slot_is_all_that_a_task_lacks():
     assert run["late"].state == "pending"
     run.wait(99)
     assert (run["late"].state, run["same"].state) == ("skipped", "pending")
+
+
+def test_a_stagger_spaces_the_starts_of_its_pool_alone_and_retries_too():
+    tasks = [one("t0", pool="p", retries=1), one("t1", pool="p"), one("other")]
+    run = Run(*tasks, jobs=4, pools={"p": PoolSpec(size=2, stagger=10)})
+    assert run.state.schedule.running == {"t0", "other"} and run.state.wake_at == run.now + 10
+    (([wait], names),) = waits(run.state)[run.name].groups
+    assert (wait.why, names) == ("pool p starts its children 10s apart (stagger)", ["t1"])
+    for name in ("other", "t0"):
+        run.end(name, causes.ChildFailed("x"))
+    assert not run.state.schedule.running and not run.state.is_idle
+    run.wait(10)
+    assert run.state.schedule.running == {"t0"}
+    run.wait(10)
+    assert run.state.schedule.running == {"t0", "t1"} and run.state.wake_at is None
+
+
+def test_a_stagger_neither_uses_up_queue_time_nor_sets_it_back():
+    tasks = [one(f"t{number}", pool="p") for number in range(3)]
+    run = Run(*tasks, jobs=4, pools={"p": PoolSpec(size=2, stagger=10, queue_timeout=3)})
+    run.wait(10)
+    assert [run[task.id].state for task in tasks] == ["running", "running", "pending"]
+    run.wait(3)
+    assert run["t2"].state == "skipped"
 
 
 def test_the_breaker_counts_different_tasks_in_a_row():

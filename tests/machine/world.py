@@ -21,6 +21,7 @@ from supervisor.journal.records import Invocation, Question, RunRecord, ScopeRec
 from supervisor.run.features.parking import ProviderTrouble
 from supervisor.run.features.pools import Breakers, QueueTimeouts
 from supervisor.run.features.review import Review
+from supervisor.run.features.stagger import Stagger
 from supervisor.run.landing.lander import Lander
 from supervisor.run.landing.saved_work import target_of
 from supervisor.run.machine import events
@@ -131,6 +132,7 @@ class World:
     def supervise(self, tasks=(), jobs=1, stays=False, pools=None, review=None, takes_turns=False):
         pools = pools or {}
         features = [ProviderTrouble(), Breakers(()), QueueTimeouts(pools), Review(review or ReviewSpec())]
+        features.append(Stagger(pools))
         self.state = MachineState(Schedule(tasks, NOBODY, pools), features, jobs, takes_turns, stays)
 
     def begin(self, tasks, resumed=None, with_owed=False, **settings):

@@ -9,6 +9,7 @@ from boundary.patterns import Pattern
 from boundary.verdict import Scope
 from supervisor.config.spec import PoolSpec
 from supervisor.config.tasks import Task
+from supervisor.run.features.stagger import StartLine
 from supervisor.run.scheduling.forecast import forecast
 from supervisor.run.scheduling.schedule import Schedule
 from tests.run.project import await_signal, signal, task
@@ -130,4 +131,30 @@ def test_a_run_refuses_parks_and_resumes(any_project):
 def test_auto_begins_with_the_slots_that_a_pool_will_not_wait_for(any_project):
     tasks = (task(name, "true", pool="strict") for name in "abc")
     outcome = any_project.run(*tasks, pools={"strict": {"size": 3, "queue_timeout": 0}}, jobs="auto")
+    assert set(outcome.states.values()) == {"unchanged"}
+
+
+def test_a_dry_run_shows_a_stagger(any_project):
+    tasks = (task(name, "true", paths=name, pool="p") for name in "ab")
+    outcome = any_project.run(*tasks, pools={"p": {"size": 2, "stagger": "2s"}}, flags=["--dry-run"])
+    why = "pool p starts its children 2s apart (stagger)"
+    assert [outcome[name]["waits_for"] for name in "ab"] == [[], [{"task": "a", "why": why}]]
+
+
+def test_a_child_whose_workspace_is_ready_waits_for_its_turn_until_it_is_stopped():
+    line = StartLine({"p": PoolSpec(stagger=3600), "q": PoolSpec()})
+
+    def waits(pool):
+        answers = [True, False]
+        line.await_turn(pool, answers.pop)
+        return not answers
+
+    assert [waits(pool) for pool in ("p", "q", "q", None, "p")] == [False, False, False, False, True]
+
+
+def test_all_of_a_staggered_pool_run(any_project):
+    tasks = (task(name, "true", paths=name, pool="p") for name in "abc")
+    outcome = any_project.run(
+        *tasks, pools={"p": {"size": 3, "stagger": "200ms", "queue_timeout": 0}}, jobs=3
+    )
     assert set(outcome.states.values()) == {"unchanged"}

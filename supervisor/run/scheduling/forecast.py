@@ -10,6 +10,7 @@ from boundary.ownership import Ownership
 from supervisor.config.spec import PoolSpec
 from supervisor.config.tasks import Task
 from supervisor.journal.records import Wait
+from supervisor.run.scheduling.pools import staggered
 from supervisor.run.scheduling.schedule import MOST_WAITS, Schedule
 
 
@@ -31,6 +32,7 @@ def forecast(
     latest, latest_in_pool = None, dict[str | None, str]()
     listed, awaited = None, list[str]()
     while wave := schedule.start(len(tasks)):
+        just_started: dict[str, str] = {}
         for task in wave:
             if listed != (task.needs, task.after):  # the items of a map share theirs
                 listed = task.needs, task.after
@@ -43,6 +45,10 @@ def forecast(
                 ahead = latest_in_pool.get(task.pool) if task.pool else None
                 why = f"pool {task.pool} is full" if ahead else "a task that comes first is waiting"
                 waits = [Wait(ahead or latest, why)]
+            if pools and task.pool and pools[task.pool].stagger:
+                if before := just_started.get(task.pool):
+                    waits = [Wait(before, staggered(task.pool, pools[task.pool])), *waits][:MOST_WAITS]
+                just_started[task.pool] = task.id
             result.append(Forecast(task, waits))
             schedule.settle(task.id, succeeded=True)
         latest = wave[0].id

@@ -6,9 +6,15 @@ from collections.abc import Iterable, Mapping
 
 from supervisor.config.spec import PoolSpec
 from supervisor.config.tasks import Task
+from supervisor.config.units import format_duration
 from supervisor.run.scheduling.backlog import Backlog
 
 _NO_POOL = PoolSpec(size=0, max_size=sys.maxsize)
+
+
+def staggered(pool: str, spec: PoolSpec) -> str:
+    """Why a task of a pool with a `stagger` waits."""
+    return f"pool {pool} starts its children {format_duration(spec.stagger or 0)} apart (stagger)"
 
 
 class Pools:
