@@ -1,13 +1,17 @@
 """Real repositories and the real command, in a sealed environment."""
 
+import atexit
 import contextlib
+import functools
 import itertools
 import json
 import os
 import re
+import shutil
 import signal
 import subprocess
 import sys
+import tempfile
 import textwrap
 import time
 from pathlib import Path
@@ -16,6 +20,7 @@ from unittest import mock
 import pytest
 from pytest_git import GitRepo
 
+from supervisor.agents.registry import PRESETS
 from supervisor.journal.lock import holder
 from supervisor.processes.system import PORTABLE, is_portable
 
@@ -27,14 +32,28 @@ NOBODY_LISTENS = "http://127.0.0.1:9"
 IS_PORTABLE = is_portable()
 
 
+@functools.cache
+def _without_agents(folder):
+    """A folder of PATH, or links to all else in it if it has an agent program, which `doctor` would run."""
+    programs = {preset.PROGRAM for preset in PRESETS.values()}
+    if not any(os.path.exists(os.path.join(folder, program)) for program in programs):
+        return folder
+    links = Path(tempfile.mkdtemp(prefix="path-"))
+    atexit.register(shutil.rmtree, links, ignore_errors=True)
+    links.chmod(0o755)
+    for name in set(os.listdir(folder)) - programs:
+        (links / name).symlink_to(Path(folder, name).absolute())
+    return str(links)
+
+
 def sealed_environment(home):
-    """Nothing of the developer's settings, keys or proxies gets through."""
+    """Nothing of the developer's settings, keys, proxies or agent programs gets through."""
     home.mkdir(parents=True, exist_ok=True)
     (home / ".gitconfig").write_text(
         "[user]\nname = Test\nemail = test@example.invalid\n[init]\ndefaultBranch = main\n"
     )
     return {
-        "PATH": os.pathsep.join([str(SUPERVISE.parent), os.environ["PATH"]]),
+        "PATH": os.pathsep.join([str(SUPERVISE.parent), *map(_without_agents, os.get_exec_path())]),
         "HOME": str(home),
         "LANG": "C.UTF-8",
         "GIT_CONFIG_NOSYSTEM": "1",

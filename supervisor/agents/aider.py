@@ -13,6 +13,7 @@ from supervisor.agents.routing import GEMINI, OPENAI, PATIENCE_SECONDS, going_ro
 
 PROGRAM = "aider"
 INSTALL = "pipx install aider-chat"
+TESTED = "0.86.2"
 TAKES_MESSAGES = False
 TOOLS = ()
 

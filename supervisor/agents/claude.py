@@ -14,6 +14,7 @@ from supervisor.agents.routing import folder, patience
 
 PROGRAM = "claude"
 INSTALL = "npm install -g @anthropic-ai/claude-code"
+TESTED = "2.1.358"
 TAKES_MESSAGES = True
 TOOLS = None  # any name, or a permission rule
 

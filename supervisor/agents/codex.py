@@ -17,6 +17,7 @@ from supervisor.processes.plain import run_plain
 
 PROGRAM = "codex"
 INSTALL = "npm install -g @openai/codex"
+TESTED = "0.177.3"
 TAKES_MESSAGES = True
 TOOLS = ()
 

@@ -14,6 +14,7 @@ from supervisor.agents.routing import GEMINI, folder, going_round, mentioned, pa
 
 PROGRAM = "gemini"
 INSTALL = "npm install -g @google/gemini-cli"
+TESTED = "0.72.0"
 TAKES_MESSAGES = True
 TOOLS = (
     *("read_file", "read_many_files", "list_directory", "glob", "grep_search", "replace", "write_file"),

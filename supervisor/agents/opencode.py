@@ -18,6 +18,7 @@ from supervisor.processes.protocol import shell
 
 PROGRAM = "opencode"
 INSTALL = "npm install -g opencode-ai"
+TESTED = "1.19.5"
 TAKES_MESSAGES = True
 TOOLS = ("read", "glob", "grep", "edit", "bash", "webfetch", "websearch", "todowrite", "skill", "lsp")
 

@@ -82,6 +82,8 @@ class Preset(Protocol):
     #: The program that must be on PATH, and how to get it.
     PROGRAM: str
     INSTALL: str
+    #: The version of it that tests/agents/real runs.
+    TESTED: str
     #: Whether a hook can give the model a message after a tool call.
     TAKES_MESSAGES: bool
 

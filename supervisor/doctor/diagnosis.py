@@ -3,6 +3,7 @@
 import os
 import shutil
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from typing import Literal, NamedTuple
 
 from boundary.commands import managers_in
@@ -11,6 +12,7 @@ from boundary.problems import InvalidInput
 from boundary.words import count
 from supervisor.agents.registry import PRESETS
 from supervisor.doctor.hooks import as_gate, skipped_hooks
+from supervisor.doctor.versions import version_warning
 from supervisor.errors import SuperviseError
 from supervisor.git import preflight
 from supervisor.git.repository import Repository
@@ -117,6 +119,14 @@ def _agents(repo: Repository) -> Iterator[Finding]:
         yield Finding("ok", f"on PATH: {', '.join(found)}")
     else:
         yield Finding("warning", "no preset's program is on PATH", f"for one: {PRESETS['claude'].INSTALL}")
+    with ThreadPoolExecutor(len(PRESETS)) as threads:  # some take seconds to answer
+        warnings = list(threads.map(lambda name: version_warning(PRESETS[name], repo.root), found))
+    for name, warning in zip(found, warnings, strict=True):
+        if warning:
+            install, tested = PRESETS[name].INSTALL, PRESETS[name].TESTED
+            pinned = f"{install}@{tested}" if install.startswith("npm") else f"{install}=={tested} --force"
+            hint = f"try it with `supervise doctor --agent {name}`; if that fails: {pinned}"
+            yield Finding("warning", warning, hint)
 
 
 def _runs(repo: Repository) -> Iterator[Finding]:

@@ -7,14 +7,11 @@ import subprocess
 import sys
 from pathlib import Path
 
+from supervisor.agents import aider, claude, codex, gemini, opencode
+
 TOOLS = Path(__file__).resolve().parents[2] / ".tools"
 #: Holds a link to each installed program, and nothing else.
 BIN = TOOLS / "bin"
-CLAUDE_VERSION = "2.1.358"
-CODEX_VERSION = "0.177.3"
-GEMINI_VERSION = "0.72.0"
-OPENCODE_VERSION = "1.19.5"
-AIDER_VERSION = "0.86.2"
 NODE_VERSION = "22.20.0"
 PROGRAMS = ("claude", "codex", "gemini", "opencode", "aider")
 
@@ -79,16 +76,16 @@ def link(program):
 def install_gemini():
     # Debian's Node may be older than Gemini CLI allows.
     link(npm_install(f"node-{native_suffix()}", NODE_VERSION) / "bin/node")
-    link(npm_install("@google/gemini-cli", GEMINI_VERSION).parents[1] / ".bin/gemini")
+    link(npm_install("@google/gemini-cli", gemini.TESTED).parents[1] / ".bin/gemini")
 
 
 def main():
     # The native package holds the whole program; the main one only adds an install script.
-    link(npm_install(f"@anthropic-ai/claude-code-{native_suffix()}", CLAUDE_VERSION) / "claude")
-    link(npm_install(f"opencode-{native_suffix()}", OPENCODE_VERSION) / "bin/opencode")
-    link(npm_install("@openai/codex", CODEX_VERSION).parents[1] / ".bin/codex")
+    link(npm_install(f"@anthropic-ai/claude-code-{native_suffix()}", claude.TESTED) / "claude")
+    link(npm_install(f"opencode-{native_suffix()}", opencode.TESTED) / "bin/opencode")
+    link(npm_install("@openai/codex", codex.TESTED).parents[1] / ".bin/codex")
     install_gemini()
-    link(pip_install("aider-chat", AIDER_VERSION) / "aider")
+    link(pip_install("aider-chat", aider.TESTED) / "aider")
     print(f"{', '.join(PROGRAMS)} are in {BIN}")
 
 

@@ -47,13 +47,11 @@ class Conversation(Project):
         wait_until(lambda: self.record(name).state == state)
 
     def program(self, name, *steps):
-        """Puts a script on PATH, which from then on has no other agent program."""
+        """Puts a script on PATH."""
         (folder := self.folder / "bin").mkdir(exist_ok=True)
         (folder / name).write_text("\n".join(["#!/bin/sh", "set -e", *steps, ""]))
         (folder / name).chmod(0o755)
-        presets = ("claude", "codex", "gemini", "opencode", "aider")
         others = self.env["PATH"].split(":")
-        others = [it for it in others if not any(os.path.exists(f"{it}/{preset}") for preset in presets)]
         self.env["PATH"] = ":".join(dict.fromkeys([str(folder), *others]))
 
     def kill_the_run(self, number=signal.SIGKILL):

@@ -4,7 +4,6 @@ import subprocess
 
 from supervisor.agents import claude
 from supervisor.agents.protocol import Options, Outcome, Site
-from tests.agents.install import CLAUDE_VERSION
 from tests.agents.model.server import Call, Say
 
 
@@ -39,7 +38,7 @@ def test_the_default_tools_need_no_permission(sandbox, model):
     assert sandbox.git("status", "--porcelain", "--ignored") == "?? a\n?? b"
     first = model.requests[0]
     assert (first.prompt, sorted(first.tools)) == ("--not-a-flag", sorted(claude.DEFAULT_TOOLS))
-    assert CLAUDE_VERSION in first.headers["user-agent"]
+    assert claude.TESTED in first.headers["user-agent"]
 
 
 def test_model_and_tools_narrow_it_and_a_denial_is_reported(sandbox, model):

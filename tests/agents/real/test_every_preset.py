@@ -163,4 +163,5 @@ def test_doctor_tries_one_request(sandbox, model):
     model.script = lambda request: Say("OK")
     text = sandbox.supervise("doctor", "--agent", "codex").out
     assert "codex answered" in text and "1 request" in text and "110 tokens" in text
+    assert "older than" not in text and "newer than" not in text and "named none" not in text
     assert sandbox.git("status", "--porcelain", "--ignored") == ""
