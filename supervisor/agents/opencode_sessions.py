@@ -1,23 +1,50 @@
-"""A database for one opencode alone, so that its session is never among the user's."""
+"""A database for one opencode alone, so that its session is never among the user's, and none races on it."""
 
 import contextlib
 import os
 import shutil
 import sqlite3
+import threading
 from pathlib import Path
 
 from supervisor.agents.protocol import Site
 from supervisor.agents.routing import folder
+from supervisor.processes.plain import run_plain
 
 _VARIABLE, _FILE = "OPENCODE_DB", "sessions.db"
 _LOGIN_TABLES = {"account", "control_account", "credential"}
+_MIGRATION_SECONDS = 60
+_preparing = threading.Lock()
+#: The user's databases that children share, each with the connection that keeps it ready.
+_kept_open: dict[Path, sqlite3.Connection | None] = {}
 
 
 def variables(site: Site) -> dict[str, str]:
     """Empty if the user's own database holds a login, which the child must not do without."""
     data = folder("XDG_DATA_HOME", ".local/share") / "opencode"
     theirs = [data / name] if (name := os.environ.get(_VARIABLE)) else data.glob("opencode*.db")
-    return {} if any(map(_may_hold_login, theirs)) else {_VARIABLE: str(site.scratch / _FILE)}
+    with _preparing:
+        shared = [file for file in theirs if _may_hold_login(file)]
+        if new := [file for file in shared if file not in _kept_open]:
+            _migrate(site.scratch)
+            _kept_open.update({file: _open(file) for file in new})
+    return {} if shared else {_VARIABLE: str(site.scratch / _FILE)}
+
+
+def _migrate(place: Path) -> None:
+    """Has one opencode bring the database up to date. Of several that try at once, most fail."""
+    with contextlib.suppress(OSError):  # the child will then say what is wrong
+        run_plain(["opencode", "db", "SELECT 1"], place, os.environ, timeout=_MIGRATION_SECONDS)
+
+
+def _open(file: Path) -> sqlite3.Connection | None:
+    """The first to open a database and the last to close it lock it whole, and opencode does not wait."""
+    try:
+        database = sqlite3.connect(f"{file.absolute().as_uri()}?mode=ro", uri=True, check_same_thread=False)
+        database.execute("SELECT count(*) FROM sqlite_master").fetchall()
+    except sqlite3.Error:
+        return None
+    return database
 
 
 def restore(earlier: Path, site: Site) -> None:
