@@ -41,7 +41,9 @@ def main(scratch: Path, argv: list[str]) -> None:
         listing = scratch / "other-files.txt"
         text = "\n".join(["More files in your scope. Name one to have it added:", *rest[:_MOST_NAMES]])
         listing.write_text(text, encoding="utf-8", errors="backslashreplace")
-        argv.append(f"--read={listing}")
+        # --read would take the place of the `read` in the user's settings.
+        (commands := scratch / "commands").write_bytes(os.fsencode(f'/read-only "{listing}"\n'))
+        argv.append(f"--load={commands}")
     os.execvp(argv[0], [*argv, *(f"--file={path}" for path in chosen)])
 
 
