@@ -10,6 +10,7 @@ from supervisor.agents.events import one_line
 from supervisor.agents.plain import describe_status
 from supervisor.agents.protocol import Launch, Options, Outcome, Site
 from supervisor.agents.routing import GEMINI, OPENAI, PATIENCE_SECONDS, going_round, mentioned
+from supervisor.agents.writes import Writes
 
 PROGRAM = "aider"
 INSTALL = "pipx install aider-chat"
@@ -31,6 +32,9 @@ _FLAGS = (
 _ERROR = re.compile(
     r"litellm\.\w+(Error|Timeout)?: |The LLM did not conform to the edit format|Only \d+ reflections allowed"
     r"|Model \S+ has hit a token limit|Empty response received from LLM|Unable to (write|create) "
+)
+_NOT_APPLIED = re.compile(
+    r"Did not apply edit to (.+) \(--dry-run\)|Skipping edits to (.+?)( that matches .*)?"
 )
 
 
@@ -55,6 +59,10 @@ def launch(options: Options, site: Site) -> Launch:
         env["GEMINI_API_BASE"] = f"{site.gateway[GEMINI]}/v1beta"
     # OPENAI_BASE_URL would outrank the name that aider's manual gives.
     return going_round(Launch(argv, env), site, [OPENAI] if _is_set("openai.api.base", site) else [])
+
+
+def barrier(options: Options, site: Site) -> str | None:
+    return None  # it names each edit that it leaves out
 
 
 def interactive(options: Options, site: Site) -> Launch:
@@ -87,6 +95,7 @@ class AiderTranscript:
     def __init__(self) -> None:
         self.conversation: str | None = None  # it has no ids
         self.answered = self._fenced = False
+        self.writes = Writes()
         self._error: str | None = None
         self._last: str | None = None
         self._said: str | None = None
@@ -101,6 +110,9 @@ class AiderTranscript:
             self._fenced, self._last = not self._fenced, None  # the line before a block is a file's name
         elif line.startswith("Applied edit to "):
             self._said = self._said or one_line(line)
+            self.writes.made([line.removeprefix("Applied edit to ").strip()])
+        elif not self._fenced and (skipped := _NOT_APPLIED.fullmatch(line.strip())):
+            self.writes.refused([skipped[1] or skipped[2]], one_line(line) or "")
         elif not self._fenced:
             self._last = one_line(line) or self._last
 

@@ -1,16 +1,20 @@
 """Claude Code, headless. It runs with the user's own login, settings and CLAUDE.md files."""
 
 import json
+import re
 import shutil
 from pathlib import Path
 from typing import Any
 
 from boundary.words import abridged
+from supervisor.agents.claude_settings import Settings
 from supervisor.agents.edit_hook import DENIED, setup
+from supervisor.agents.edit_hook.calls import named_paths
 from supervisor.agents.events import EventTranscript, dig, one_line
 from supervisor.agents.mailbox import setup as mailbox
 from supervisor.agents.protocol import Launch, Options, Outcome, Site
 from supervisor.agents.routing import folder, patience
+from supervisor.agents.writes import written_by
 
 PROGRAM = "claude"
 INSTALL = "npm install -g @anthropic-ai/claude-code"
@@ -22,8 +26,16 @@ DEFAULT_TOOLS = ("Read", "Glob", "Grep", "Edit", "Write", "NotebookEdit", "Bash"
 # A sub-agent would be a child that no job slot accounts for.
 _SUB_AGENT_TOOLS = ("Agent", "Task", "Workflow")
 _HOOK = {"type": "command", "command": setup.COMMAND, "timeout": setup.PATIENCE_SECONDS}
+_EDIT_TOOLS = ("Edit", "MultiEdit", "Write", "NotebookEdit")
+_ON_EDITS = [{"matcher": "|".join(_EDIT_TOOLS), "hooks": [_HOOK]}]
+_SENSITIVE = re.compile(r"requested permissions to edit (/.+) which is a sensitive file")
+#: Refusals that come before the check of permissions, and so have no event of their own.
+_BARRED = re.compile(
+    r"PreToolUse:\w+ hook |<tool_use_error>.*(denied by your permission|is disabled for this session)"
+)
+_TAG = re.compile(r"</?tool_use_error>")
 _HOOKS = {
-    "PreToolUse": [{"matcher": "Edit|MultiEdit|Write|NotebookEdit", "hooks": [_HOOK]}],
+    "PreToolUse": _ON_EDITS,
     "PostToolUse": [{"hooks": [_HOOK | {"command": mailbox.COMMAND}]}],
     "PostToolUseFailure": [{"hooks": [_HOOK | {"command": mailbox.COMMAND}]}],
 }
@@ -33,29 +45,41 @@ def launch(options: Options, site: Site) -> Launch:
     """The command that starts Claude Code on a task.
 
     Tools are allowed by name: the flags that skip permissions are refused for root.
+    Under a stricter mode of the user's, only what `tools` lists is allowed.
     """
     rules = DEFAULT_TOOLS if options.tools is None else options.tools
     # A rule may narrow its tool, as 'Bash(npm test:*)' does.
     names = dict.fromkeys(rule.partition("(")[0] for rule in rules)
     built_in = [name for name in names if not name.startswith("mcp__")]
+    settings = Settings(site.root)
+    keeps_mode = bool(settings.stricter_mode())
+    allowed = () if keeps_mode and options.tools is None else rules
     # 'flag=value', since these flags take lists and would swallow the next word.
     argv = [
         *(PROGRAM, "--print", "--output-format=stream-json", "--verbose"),
         _session_flag(site),
-        "--permission-mode=acceptEdits",
+        *(() if keeps_mode else ["--permission-mode=acceptEdits"]),
         f"--tools={','.join(built_in)}",
         f"--disallowedTools={','.join(_SUB_AGENT_TOOLS)}",
-        *(f"--allowedTools={rule}" for rule in rules),
+        *(f"--allowedTools={rule}" for rule in allowed),
     ]
-    if "Bash" in names and "Bash" not in rules:
+    if "Bash" in names and "Bash" not in allowed:
         argv.append("--allowedTools=Bash(supervise ask:*)")
     if options.tools is not None and len(built_in) == len(names):
         argv.append("--strict-mcp-config")  # the list is complete, and names no MCP tool
     argv += options.model_flag
     if site.hook:
-        argv.append(f"--settings={json.dumps({'hooks': _HOOKS})}")
+        approves = not keeps_mode and not settings.hooks_decide_on(_EDIT_TOOLS)
+        hooks = _HOOKS | ({"PermissionRequest": _ON_EDITS} if approves else {})
+        argv.append(f"--settings={json.dumps({'hooks': hooks})}")
     env = patience(site, "API_TIMEOUT_MS", "CLAUDE_STREAM_IDLE_TIMEOUT_MS")
     return Launch(argv, env | {"DISABLE_AUTOUPDATER": "1"})  # an update would outlive the task, or be cut off
+
+
+def barrier(options: Options, site: Site) -> str | None:
+    settings = Settings(site.root)
+    may_edit = options.tools is not None or settings.allows_edits()
+    return settings.rule_against_edits() or (None if may_edit else settings.stricter_mode())
 
 
 def interactive(options: Options, site: Site) -> Launch:
@@ -90,6 +114,9 @@ class ClaudeTranscript(EventTranscript):
         self._denied: dict[str, None] = {}
         #: The calls that our own hook denied, of which the attempt's notes tell.
         self._strays: set[str] = set()
+        #: The paths that each call under way is to write, and those calls that were not permitted.
+        self._writing: dict[str, list[str]] = {}
+        self._forbidden: set[str] = set()
 
     def take(self, event: dict[str, Any]) -> None:
         if event.get("type") == "result":
@@ -100,15 +127,30 @@ class ClaudeTranscript(EventTranscript):
                     self._denied[one_line(denial.get("tool_name")) or "a tool"] = None
         elif event.get("type") == "user":
             for block in _objects(dig(event, "message", "content")):
-                if block.get("is_error") and DENIED in str(block.get("content")):
-                    self._strays.add(str(block.get("tool_use_id")))
+                self._take_result(block)
+        elif event.get("subtype") == "permission_denied":
+            self._forbidden.add(str(event.get("tool_use_id")))
         elif event.get("type") == "assistant":
             self.finished, self.retry = False, None
             self.answered |= dig(event, "message", "model") != "<synthetic>"  # as an API error is told
             for block in _objects(dig(event, "message", "content")):
                 self.said = one_line(block.get("text")) or self.said
+                if block.get("name") == "Bash":
+                    self._writing[str(block.get("id"))] = written_by(dig(block, "input", "command"))
+                elif block.get("name") in _EDIT_TOOLS:
+                    self._writing[str(block.get("id"))] = named_paths(block.get("input"))
         elif event.get("subtype") == "api_retry":
             self.retry = f"API error {event.get('error_status') or 'without a response'}"
+
+    def _take_result(self, block: dict[str, Any]) -> None:
+        call, text = str(block.get("tool_use_id")), str(block.get("content"))
+        paths = self._writing.pop(call, [])
+        if not block.get("is_error"):
+            self.writes.made(paths)
+        elif DENIED in text:
+            self._strays.add(call)
+        elif call in self._forbidden or _BARRED.match(text):
+            self.writes.refused(_SENSITIVE.findall(text) or paths, one_line(_TAG.sub("", text)) or "denied")
 
     def outcome(self, status: int) -> Outcome:
         outcome = super().outcome(status)

@@ -3,16 +3,19 @@
 import hashlib
 import json
 import os
+import shlex
 import shutil
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+from supervisor.agents import codex_sandbox
 from supervisor.agents.edit_hook import setup
 from supervisor.agents.events import EventTranscript, dig, one_line
 from supervisor.agents.mailbox import setup as mailbox
 from supervisor.agents.protocol import Launch, Options, Site
 from supervisor.agents.routing import OPENAI, folder, going_round, parse_json, read_text
+from supervisor.agents.writes import written_by
 from supervisor.processes.plain import run_plain
 
 PROGRAM = "codex"
@@ -22,7 +25,6 @@ TAKES_MESSAGES = True
 TOOLS = ()
 
 _OPENAI_URL = "https://api.openai.com/v1"
-_SYSTEM_FILES = (Path("/etc/codex/config.toml"), Path("/etc/codex/managed_config.toml"))
 #: How Codex names the command line's first hook for an event.
 _HOOK_KEY = "/<session-flags>/config.toml:{}:0:0"
 _HOOKS = (
@@ -34,19 +36,15 @@ _DELETE_SECONDS = 30
 
 def launch(options: Options, site: Site) -> Launch:
     home = folder("CODEX_HOME", ".codex")
-    config = _config([*_SYSTEM_FILES, home / "config.toml", site.root / ".codex/config.toml"])
-    overrides = ['approval_policy="never"', "agents.enabled=false", "check_for_update_on_startup=false"]
-    if dig(config, "sandbox_mode") != "workspace-write":  # the default is read-only, and exits 0 regardless
-        overrides.append('sandbox_mode="danger-full-access"')
-    elif site.mailbox:  # not by --add-dir, which a resumed conversation keeps when the folder is gone
-        roots = [*(dig(config, "sandbox_workspace_write", "writable_roots") or ()), str(site.mailbox)]
-        overrides.append(f"sandbox_workspace_write.writable_roots={json.dumps(roots, ensure_ascii=False)}")
+    config, sandbox = _config(site.root), codex_sandbox.choose(site)
+    overrides = [*sandbox.overrides, "agents.enabled=false", "check_for_update_on_startup=false"]
     provider = None if config is None else _provider(config, home, site)
     if provider:
         overrides += ['model_provider="supervise"', f"model_providers.supervise={provider}"]
     if site.hook:
         overrides += _hooks()
-    argv = [PROGRAM, "exec", "--json", "--skip-git-repo-check"]
+    argv = [PROGRAM, "exec", "--json", "--skip-git-repo-check", *sandbox.flags]
+    # -c is deprecated, but these keys have no flag, and --profile reads only files in the user's own folder.
     argv += (word for override in overrides for word in ("-c", override))
     argv += options.model_flag
     if not site.conversation:
@@ -56,6 +54,10 @@ def launch(options: Options, site: Site) -> Launch:
         # Without --cd it would work in the earlier folder, which may be another task's by now.
         argv += [f"--cd={site.root}", "resume", site.conversation.id]
     return going_round(Launch([*argv, "-"]), site, [] if provider else [OPENAI])
+
+
+def barrier(options: Options, site: Site) -> str | None:
+    return codex_sandbox.choose(site).barrier
 
 
 def interactive(options: Options, site: Site) -> Launch:
@@ -98,13 +100,9 @@ def _copy_conversation(conversation: str, source: Path, target: Path) -> bool:
     return bool(files)
 
 
-def _config(files: list[Path]) -> dict[str, Any] | None:
-    import tomllib  # slow to import, and most runs have no use for it
-
-    try:
-        return {key: value for file in files for key, value in tomllib.loads(read_text(file)).items()}
-    except tomllib.TOMLDecodeError:
-        return None
+def _config(root: Path) -> dict[str, Any] | None:
+    layers = codex_sandbox.layers(root).values()
+    return None if None in layers else {key: it for layer in layers if layer for key, it in layer.items()}
 
 
 def _provider(config: dict[str, Any], home: Path, site: Site) -> str | None:
@@ -145,5 +143,22 @@ class CodexTranscript(EventTranscript):
             self.error = one_line(dig(event, "error", "message")) or "reported an error"
         elif kind == "error":  # also for what it then retries
             self.retry = one_line(event.get("message"))
+        elif kind == "item.completed" and dig(event, "item", "type") == "file_change":
+            changes = dig(event, "item", "changes")
+            paths = [dig(change, "path") for change in changes] if isinstance(changes, list) else []
+            if dig(event, "item", "status") == "completed":
+                self.writes.made(paths)
+            else:  # a patch that does not fit never gets this far
+                self.writes.refused(paths, "its sandbox or approval policy does not allow it")
+        elif kind == "item.completed" and dig(event, "item", "exit_code") == 0:
+            self.writes.made(written_by(_unwrapped(dig(event, "item", "command"))))
         elif kind == "item.completed" and dig(event, "item", "type") == "agent_message":
             self.said, self.retry = one_line(dig(event, "item", "text")) or self.said, None
+
+
+def _unwrapped(command: object) -> str | None:
+    """The script of a command that is shown as `bash -lc SCRIPT`."""
+    try:
+        return shlex.split(str(command))[-1]
+    except (ValueError, IndexError):
+        return None

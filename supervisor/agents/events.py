@@ -6,6 +6,7 @@ from typing import Any
 
 from supervisor.agents.plain import describe_status
 from supervisor.agents.protocol import Outcome
+from supervisor.agents.writes import Writes
 
 _LINE_WIDTH = 200
 _ID = re.compile(r"\w[\w-]{7,63}", re.ASCII)
@@ -22,6 +23,7 @@ class EventTranscript:
         self.said: str | None = None
         self.conversation: str | None = None
         self.answered = False
+        self.writes = Writes()
         self._noise: str | None = None
 
     def take(self, event: dict[str, Any]) -> None:

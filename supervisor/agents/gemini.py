@@ -8,9 +8,12 @@ from pathlib import Path
 from typing import Any
 
 from supervisor.agents import gemini_home
+from supervisor.agents.edit_hook import DENIED
+from supervisor.agents.edit_hook.calls import named_paths
 from supervisor.agents.events import EventTranscript, dig, one_line
 from supervisor.agents.protocol import Launch, Options, Site
 from supervisor.agents.routing import GEMINI, folder, going_round, mentioned, parse_json, patience, read_text
+from supervisor.agents.writes import written_by
 
 PROGRAM = "gemini"
 INSTALL = "npm install -g @google/gemini-cli"
@@ -27,13 +30,59 @@ _NEVER = ("invoke_agent", "enter_plan_mode")
 _API_KEY = "gemini-api-key"
 _OTHER_LOGINS = ("GOOGLE_GENAI_USE_GCA", "GOOGLE_GENAI_USE_VERTEXAI", "GEMINI_CLI_USE_COMPUTE_ADC")
 _SYSTEM_FOLDERS = (Path("/etc/gemini-cli"), Path("/Library/Application Support/GeminiCli"))
+_REFUSALS = ("policy_violation", "tool_not_registered")
+#: What it says of a file such as `.env`, even in the workspace.
+_PROTECTED = "Path not in workspace"
 _LONGEST_MESSAGE = 4096
 _MIRROR, _CHAT = "gemini-home", "chat.jsonl"
 
 
 def launch(options: Options, site: Site) -> Launch:
-    argv = [PROGRAM, "--output-format=stream-json", "--approval-mode=yolo", *_session_flag(site)]
+    mode, _ = _approval_mode(site.root)
+    argv = [PROGRAM, "--output-format=stream-json", f"--approval-mode={mode}", *_session_flag(site)]
     return _configured([*argv, *options.model_flag], options, site)
+
+
+def barrier(options: Options, site: Site) -> str | None:
+    mode, source = _approval_mode(site.root)
+    return None if mode in ("yolo", "auto_edit") else source
+
+
+def _approval_mode(root: Path) -> tuple[str, str | None]:
+    """The mode, and the setting of the user's that it comes of. Without any, every call is approved."""
+    layers = _settings(root)
+    for file, settings in layers.items():
+        if settings is None:
+            return "default", f"{file} cannot be read, so no permission is granted"
+        if mode := dig(settings, "general", "defaultApprovalMode"):
+            known = mode if mode in ("auto_edit", "plan") else "default"
+            return known, f"general.defaultApprovalMode is {mode} in {file}"
+    keys = (("security", "disableYoloMode"), ("admin", "secureModeEnabled"))
+    return "auto_edit" if any(dig(it, *key) for it in layers.values() for key in keys) else "yolo", None
+
+
+def _settings(root: Path) -> dict[Path, dict[str, Any] | None]:
+    """Each file of settings, the one that outranks the others first."""
+
+    def system(variable: str, name: str) -> list[Path]:
+        return [Path(own)] if (own := os.environ.get(variable)) else [it / name for it in _SYSTEM_FOLDERS]
+
+    files = system("GEMINI_CLI_SYSTEM_SETTINGS_PATH", "settings.json")
+    files += (place / ".gemini/settings.json" for place in (root, folder("GEMINI_CLI_HOME")))
+    files += system("GEMINI_CLI_SYSTEM_DEFAULTS_PATH", "system-defaults.json")
+    return {file: parse_json(read_text(file)) for file in files}
+
+
+def _distrusts(site: Site) -> bool:
+    """Whether the nearest folder that the user has a word on is one that they do not trust."""
+    own = os.environ.get("GEMINI_CLI_TRUSTED_FOLDERS_PATH")
+    file = Path(own) if own else folder("GEMINI_CLI_HOME") / ".gemini/trustedFolders.json"
+    words = parse_json(read_text(file)) or {}
+    nearest = (
+        next((words[str(it)] for it in (place, *place.parents) if str(it) in words), None)
+        for place in site.places
+    )
+    return "DO_NOT_TRUST" in nearest or os.environ.get("GEMINI_CLI_TRUST_WORKSPACE") == "false"
 
 
 def interactive(options: Options, site: Site) -> Launch:
@@ -56,7 +105,10 @@ def _configured(argv: list[str], options: Options, site: Site) -> Launch:
     policy.write_text(f'[[rule]]\ntoolName = {json.dumps(denied)}\ndecision = "deny"\npriority = 900\n')
     # --policy would take the place of the user's own policies.
     argv.append(f"--admin-policy={policy}")
-    if "--skip-trust" not in argv:
+    for settings in _settings(site.root).values():  # the flag takes the place of this setting
+        if isinstance(paths := dig(settings, "adminPolicyPaths"), list):
+            argv += (f"--admin-policy={path}" for path in paths)
+    if "--skip-trust" not in argv and not _distrusts(site):
         argv.append("--skip-trust")
     env = patience(site, "GEMINI_API_HEADERS_TIMEOUT_MS")
     env["GEMINI_CLI_NO_RELAUNCH"] = "true"  # saves a second Node process
@@ -65,7 +117,7 @@ def _configured(argv: list[str], options: Options, site: Site) -> Launch:
     home = folder("GEMINI_CLI_HOME")
     places = [site.root, *site.root.parents, home]
     dotenvs = [place / name for place in places for name in (".gemini/.env", ".env")]
-    login = _chosen_login(site.root, home)
+    login = _chosen_login(site.root)
     own_url = GEMINI not in os.environ and mentioned(GEMINI, dotenvs)
     missing_login = None
     if login is None:
@@ -79,12 +131,9 @@ def _configured(argv: list[str], options: Options, site: Site) -> Launch:
     return going_round(Launch(argv, env), site, [GEMINI] if own_url or login != _API_KEY else [])
 
 
-def _chosen_login(root: Path, home: Path) -> object:
-    files = [system / "settings.json" for system in _SYSTEM_FOLDERS]
-    files += [root / ".gemini/settings.json", home / ".gemini/settings.json"]
-    files += (system / "system-defaults.json" for system in _SYSTEM_FOLDERS)
-    for file in files:
-        if (settings := parse_json(read_text(file))) is None:
+def _chosen_login(root: Path) -> object:
+    for settings in _settings(root).values():
+        if settings is None:
             return "unknown"
         if login := dig(settings, "security", "auth", "selectedType") or settings.get("selectedAuthType"):
             return login
@@ -105,6 +154,8 @@ class GeminiTranscript(EventTranscript):
     def __init__(self) -> None:
         super().__init__()
         self._message = ""
+        #: The paths that each call under way is to write.
+        self._writing: dict[str, list[str]] = {}
 
     def take(self, event: dict[str, Any]) -> None:
         kind = event.get("type")
@@ -115,7 +166,20 @@ class GeminiTranscript(EventTranscript):
             self._message = f"{self._message}{event.get('content') or ''}"[:_LONGEST_MESSAGE]
             self.said = one_line(self._message) or self.said
         elif kind == "tool_use":
-            self._message = ""
+            self._message, call = "", str(event.get("tool_id"))
+            if event.get("tool_name") == "run_shell_command":
+                self._writing[call] = written_by(dig(event, "parameters", "command"))
+            elif event.get("tool_name") in ("write_file", "replace"):
+                self._writing[call] = named_paths(event.get("parameters"))
+        elif kind == "tool_result":
+            paths = self._writing.pop(str(event.get("tool_id")), [])
+            why = one_line(dig(event, "error", "message")) or "denied"
+            if event.get("status") == "success":
+                self.writes.made(paths)
+            elif why.startswith(_PROTECTED):
+                self.writes.refused(paths, "Gemini CLI protects such files")
+            elif dig(event, "error", "type") in _REFUSALS and DENIED not in why:
+                self.writes.refused(paths, why)
         elif kind == "error" and event.get("severity") == "error":
             self.error = one_line(event.get("message")) or "reported an error"
         elif kind == "result":

@@ -10,10 +10,21 @@ from typing import Any
 
 from supervisor.agents import opencode_sessions
 from supervisor.agents.edit_hook import setup
+from supervisor.agents.edit_hook.calls import named_paths
 from supervisor.agents.events import EventTranscript, dig, one_line
 from supervisor.agents.mailbox import setup as mailbox
 from supervisor.agents.protocol import Launch, Options, Site
-from supervisor.agents.routing import ANTHROPIC, GEMINI, OPENAI, folder, going_round, parse_json, read_text
+from supervisor.agents.routing import (
+    ANTHROPIC,
+    GEMINI,
+    OPENAI,
+    folder,
+    going_round,
+    mentioned,
+    parse_json,
+    read_text,
+)
+from supervisor.agents.writes import written_by
 from supervisor.processes.protocol import shell
 
 PROGRAM = "opencode"
@@ -33,6 +44,9 @@ _PROVIDERS = {
 }
 #: Before it loads any plugin, opencode installs a package of its own. Offline, npm would retry for a minute.
 _RETRIES = "npm_config_fetch_retries"
+#: Else one denied call ends the turn, with the task half done.
+_GOING_ON = {"continue_loop_on_deny": True}
+_REFUSALS = ("The user rejected permission", "The user has specified a rule")
 _PLUGIN = """\
 import { spawnSync } from "node:child_process"
 
@@ -65,12 +79,44 @@ put_away = opencode_sessions.put_away
 
 def launch(options: Options, site: Site) -> Launch:
     # It goes by $PWD without --dir, and spends a request on a title without --title.
-    argv = [PROGRAM, "run", "--format=json", "--auto", "--title=supervise", f"--dir={site.root}"]
+    argv = [PROGRAM, "run", "--format=json", "--title=supervise", f"--dir={site.root}"]
     argv += options.model_flag
+    if not _asks(site.root):  # --auto approves what the user's own rules ask about, too
+        argv.append("--auto")
     if site.conversation and site.conversation.earlier:
         opencode_sessions.restore(site.conversation.earlier, site)
         argv.append(f"--session={site.conversation.id}")
-    return _configured(_unstamping(argv, site), options, site, {})
+    return _configured(_unstamping(argv, site), options, site, {"experimental": _GOING_ON})
+
+
+def barrier(options: Options, site: Site) -> str | None:
+    for rules in _permissions(site.root):
+        for key in ("edit", "*"):
+            action = dig(rules, key, "*") or rules.get(key)
+            if action in ("ask", "deny"):
+                return f"the permission for '{key}' is {action} in its configuration"
+            if action:
+                break
+    return None
+
+
+def _permissions(root: Path) -> Iterator[dict[str, Any]]:
+    """Each set of rules that the user has for the agent that works, in its long form."""
+    sections = [{"permission": parse_json(os.environ.get("OPENCODE_PERMISSION", ""))}, *_configs(root)]
+    sections += [dig(it, "agent", str(dig(it, "default_agent") or "build")) for it in sections]
+    for section in sections:
+        if rules := dig(section, "permission"):
+            yield rules if isinstance(rules, dict) else {"*": rules}
+        if any(dig(section, "tools", tool) is False for tool in ("edit", "write", "patch")):  # the older form
+            yield {"edit": "deny"}
+
+
+def _asks(root: Path) -> bool:
+    """Whether a rule of the user's may ask for approval."""
+    configs = _configs(root)
+    agents = [file for place in _folders(root) for file in place.glob("agent*/*.md")]
+    rules = json.dumps([*_permissions(root), *(dig(config, "agent") for config in configs)])
+    return None in configs or '"ask"' in rules or mentioned(r":\s*['\"]?ask\b", agents)
 
 
 def interactive(options: Options, site: Site) -> Launch:
@@ -81,12 +127,11 @@ def interactive(options: Options, site: Site) -> Launch:
 
 
 def serve(argv: Sequence[str], site: Site) -> Launch:
-    # Else a title costs a request, and one denied edit ends the turn with the task half done.
+    # Else a title costs a request.
     extra: dict[str, Any] = {"agent": {"title": {"disable": True}}}
-    extra["experimental"] = {"continue_loop_on_deny": True}
-    rules = [dig(config, "permission") or {} for config in _configs(site.root)]
+    extra["experimental"] = _GOING_ON
     # By default it asks for nothing. The user's own rule on edits may be a denial, so it stays.
-    if all(isinstance(rule, dict) and not {"edit", "*"} & rule.keys() for rule in rules):
+    if not any({"edit", "*"} & rules.keys() for rules in _permissions(site.root)):
         extra["permission"] = {"edit": "ask"}
     return _configured(argv, Options(), site, extra)
 
@@ -127,7 +172,10 @@ def _configured(argv: Sequence[str], options: Options, site: Site, extra: dict[s
             settings["baseURL"] = f"{url}/v1beta"
         if login or any(own) or any(map(os.environ.get, keys)):  # to name a provider is to switch it on
             ours.setdefault("provider", {})[name] = {"options": settings}
-    env[_INLINE] = json.dumps(_merged(configs[0], _merged(ours, extra)))
+    inline = configs[0] or {}
+    if isinstance(inline.get("permission"), str):  # a rule on everything, which ours must not replace
+        inline["permission"] = {"*": inline["permission"]}
+    env[_INLINE] = json.dumps(_merged(inline, _merged(ours, extra)))
     return going_round(Launch(argv, env), site, bypassed)
 
 
@@ -151,10 +199,15 @@ def _unstamping(argv: list[str], site: Site) -> list[str]:
     return [*shell("; ".join(['"$@"', "status=$?", *undo, "exit $status"])), "sh", *argv] if undo else argv
 
 
+def _folders(root: Path) -> list[Path]:
+    folders = [folder("XDG_CONFIG_HOME", ".config") / "opencode", folder("OPENCODE_CONFIG_DIR", ".opencode")]
+    managed = [Path("/etc/opencode"), Path("/Library/Application Support/opencode")]
+    return [*folders, *managed, root, root / ".opencode"]
+
+
 def _configs(root: Path) -> list[dict[str, Any] | None]:
     """All the configurations that opencode may read, the inline one first."""
-    folders = [folder("XDG_CONFIG_HOME", ".config") / "opencode", folder("OPENCODE_CONFIG_DIR", ".opencode")]
-    folders += [Path("/etc/opencode"), root, root / ".opencode"]
+    folders = _folders(root)
     files = [place / name for place in folders for name in ("opencode.json", "opencode.jsonc")]
     files += [folders[0] / "config.json", Path(os.environ.get("OPENCODE_CONFIG", ""))]
     return [parse_json(text) for text in (os.environ.get(_INLINE, ""), *map(read_text, files))]
@@ -184,6 +237,8 @@ class OpencodeTranscript(EventTranscript):
             self.finished = False
         elif kind == "text":
             self.said = one_line(dig(event, "part", "text")) or self.said
+        elif kind == "tool_use":
+            self._take_call(dig(event, "part", "tool"), dig(event, "part", "state"))
         elif kind == "step_finish":
             self.finished = dig(event, "part", "reason") == "stop"
             if self.finished:  # it got past the error, as by compacting
@@ -192,3 +247,11 @@ class OpencodeTranscript(EventTranscript):
             data = dig(event, "error", "data")
             cause = one_line(dig(data, "message")) or one_line(dig(event, "error", "name")) or "an error"
             self.error = f"API error {status}: {cause}" if (status := dig(data, "statusCode")) else cause
+
+    def _take_call(self, tool: object, state: object) -> None:
+        paths = named_paths(dig(state, "input")) if tool in ("edit", "write", "apply_patch") else []
+        paths += written_by(dig(state, "input", "command")) if tool == "bash" else []
+        if dig(state, "status") == "completed" and not dig(state, "metadata", "exit"):
+            self.writes.made(paths)
+        elif str(dig(state, "error")).startswith(_REFUSALS):
+            self.writes.refused(paths, "a permission in its configuration denies it, or asks for approval")

@@ -6,6 +6,8 @@ from typing import Protocol
 
 import msgspec
 
+from supervisor.agents.writes import Writes
+
 
 class Options(msgspec.Struct, frozen=True):
     """What the task file says about an agent."""
@@ -46,6 +48,15 @@ class Site(msgspec.Struct, frozen=True):
     mailbox: Path | None = None
     #: None if nothing of the conversation is to be stored.
     conversation: KeptConversation | None = None
+    #: The user's checkout, of which the workspace may be a copy.
+    checkout: Path | None = None
+    #: Filled in by a preset, as its program runs.
+    writes: Writes = msgspec.field(default_factory=Writes)
+
+    @property
+    def places(self) -> list[Path]:
+        """The paths by which the user's settings may name this project."""
+        return [self.root, *filter(None, [self.checkout])]
 
 
 class Launch(msgspec.Struct, frozen=True):
@@ -74,6 +85,7 @@ class PresetTranscript(Transcript, Protocol):
     conversation: str | None
     #: Whether the model has replied at all.
     answered: bool
+    writes: Writes
 
 
 class Preset(Protocol):
@@ -92,6 +104,9 @@ class Preset(Protocol):
         """What `tools` may list: None for anything, and empty if the key cannot be honoured."""
 
     def launch(self, options: Options, site: Site) -> Launch: ...
+
+    def barrier(self, options: Options, site: Site) -> str | None:
+        """The setting of the user's that may keep the program from writing at all, in words."""
 
     def interactive(self, options: Options, site: Site) -> Launch:
         """For a person at a terminal, to go on with the site's earlier conversation."""

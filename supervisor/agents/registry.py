@@ -72,10 +72,12 @@ def prepare(
         launch = Launch(task.agent.command)
     else:
         preset = PRESETS[task.agent.preset]
-        launch = preset.launch(Options(task.agent.model, task.agent.tools), site)
+        options = Options(task.agent.model, task.agent.tools)
+        launch = preset.launch(options, site)
         if site.hook:
             launch = Launch(launch.argv, {**launch.env, HOOK_VARIABLE: str(site.hook)})
         transcript = events = preset.transcript()
+        events.writes, site.writes.barrier = site.writes, preset.barrier(options, site)
         after_line = partial(listen, events)
     return launch, _Discreet(transcript, site.gateway.values(), after_line)
 

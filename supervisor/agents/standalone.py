@@ -17,7 +17,7 @@ _MODULES = {
     "boundary": ("patterns", "problems", "territory", "verdict", "words"),
     "supervisor": ("errors",),
     "supervisor/agents": (),
-    "supervisor/agents/edit_hook": ("calls", "judging", "program", "rules", "territory"),
+    "supervisor/agents/edit_hook": ("approving", "calls", "judging", "program", "rules", "territory"),
     "supervisor/agents/mailbox": ("program",),
     "supervisor/git": ("command", "ignore_rules"),
     "supervisor/processes": ("plain",),

@@ -7,7 +7,7 @@ import shutil
 import threading
 from collections.abc import Callable, Iterable
 from dataclasses import replace
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
 
 import msgspec
 
@@ -32,6 +32,7 @@ from supervisor.run.features.maps import Maps, is_done
 from supervisor.run.features.notify import Notifier, Notify, notify
 from supervisor.run.features.parking import ProviderTrouble
 from supervisor.run.features.pools import Breakers, QueueTimeouts
+from supervisor.run.features.refused_writes import PresetChild, minding_refusals
 from supervisor.run.features.review import Review
 from supervisor.run.features.stagger import Stagger, StartLine
 from supervisor.run.features.warm import Workers
@@ -222,16 +223,20 @@ class Assembly:
             self._report(Noted(note))
         return workers
 
-    def _lease(self, job: RunAttempt, brief: Brief, request: Request) -> tuple[Workspace, Child]:
-        leased = self._workspace_and_child(job, brief, request)
+    def _lease(
+        self, leased: list[Child], job: RunAttempt, brief: Brief, request: Request
+    ) -> tuple[Workspace, Child]:
+        workspace, child = self._workspace_and_child(job, brief, request)
+        leased.append(child)
         self._start_line.await_turn(job.task.pool, lambda: self._stopper.requested or brief.control.stopped)
-        return leased
+        return workspace, child
 
     def _workspace_and_child(
         self, job: RunAttempt, brief: Brief, request: Request
     ) -> tuple[Workspace, Child]:
         if not (job.task.agent and job.task.agent.acp):
-            return self.checker.workspaces.lease(request), Child(self._tools, job, brief)
+            kind = PresetChild if job.task.agent and job.task.agent.preset else Child
+            return self.checker.workspaces.lease(request), kind(self._tools, job, brief)
         from supervisor.run.features.warm_child import WarmChild  # it brings asyncio and psutil
 
         with self._making:
@@ -247,12 +252,13 @@ class Assembly:
                     attempt.base = self.lander(job.target).start_for(attempt.base, job.run.id, job.task.needs)
                 except NeedsConflict as conflict:
                     return events.AttemptEnded(None, causes.NotStarted(str(conflict)))
-                objects, gates = self._session.objects, self._gates
+                objects, gates, leased = self._session.objects, self._gates, list[Child]()
+                lease = partial(self._lease, leased)
                 attempts = Attempts(
-                    objects, self._ownership, self._lease, gates, self._stopper, self._repo, self._report
+                    objects, self._ownership, lease, gates, self._stopper, self._repo, self._report
                 )
                 brief = msgspec.structs.replace(self._maps.brief(job), control=self._controls[job.name])
-                return attempts.run(job, brief)
+                return attempts.run(job, minding_refusals(brief, leased))
             case events.Land():
                 head = self._repo.lookup(f"refs/heads/{job.target.branch}") if job.built_on else None
                 if head and head != job.built_on:

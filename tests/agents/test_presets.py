@@ -2,14 +2,18 @@
 
 import json
 import os
+import sqlite3
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 
 import pytest
 
 from boundary.verdict import Scope
-from supervisor.agents import aider_files
+from supervisor.agents import aider_files, codex_sandbox, opencode_sessions
 from supervisor.agents.protocol import Outcome, Site
 from supervisor.agents.registry import PRESETS, obstacle, prepare
 from supervisor.agents.routing import ANTHROPIC, GEMINI, OPENAI
+from supervisor.agents.writes import written_by
 from supervisor.config.spec import AgentSpec
 from supervisor.config.tasks import Task
 
@@ -29,6 +33,7 @@ def start(tmp_path, monkeypatch):
                 (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
                 (tmp_path / name).write_text(value)
         monkeypatch.setattr(os, "environ", environment)
+        monkeypatch.setattr(codex_sandbox, "SYSTEM_FOLDER", tmp_path / "etc")
         site = Site(tmp_path / "repo", tmp_path, tmp_path / "prompt", GATEWAY, ["api"])
         return prepare(Task("t", Scope(), "Go.", AgentSpec(preset=preset)), site)
 
@@ -72,6 +77,90 @@ def test_a_longer_time_out_of_the_users_stays(start):
         "5000000",
         "900000",
     )
+
+
+CODEX, PROJECTS_CODEX = ".codex/config.toml", "repo/.codex/config.toml"
+READ_ONLY, WORKSPACE = 'sandbox_mode = "read-only"', 'sandbox_mode = "workspace-write"'
+SANDBOXES = [
+    ({}, "danger-full-access"),
+    ({CODEX: 'approval_policy = "never"'}, "danger-full-access"),
+    ({CODEX: READ_ONLY}, None),
+    ({CODEX: "[permissions.mine]"}, None),
+    ({CODEX: 'profile = "mine"'}, None),
+    ({CODEX: "[broken"}, None),
+    ({CODEX: "[sandbox_workspace_write]"}, "workspace-write"),
+    ({"etc/config.toml": 'default_permissions = ":workspace"'}, None),
+    ({"etc/managed_config.toml": READ_ONLY}, None),
+    (
+        {"etc/requirements.toml": 'allowed_sandbox_modes = ["read-only", "workspace-write"]'},
+        "workspace-write",
+    ),
+    ({PROJECTS_CODEX: WORKSPACE}, "workspace-write"),
+    ({PROJECTS_CODEX: "[broken"}, None),
+    ({PROJECTS_CODEX: READ_ONLY, CODEX: WORKSPACE}, "read-only"),
+    ({PROJECTS_CODEX: WORKSPACE, CODEX: READ_ONLY}, None),
+]
+
+
+@pytest.mark.parametrize(("settings", "flag"), SANDBOXES)
+def test_codex_has_full_access_only_if_no_file_has_a_word_on_it(start, settings, flag):
+    launch, _ = start("codex", settings)
+    assert [word for word in launch.argv if "sandbox" in word] == [f"--sandbox={flag}"] * bool(flag)
+    assert ('approval_policy="never"' in launch.argv) == (flag == "danger-full-access")
+
+
+def test_a_project_that_the_user_distrusts_stays_so(start, tmp_path):
+    launch, _ = start("codex", {CODEX: f'projects."{tmp_path}/repo".trust_level = "untrusted"'})
+    assert not [word for word in launch.argv if "sandbox" in word or "approval" in word]
+    launch, _ = start("gemini", {".gemini/trustedFolders.json": json.dumps({str(tmp_path): "DO_NOT_TRUST"})})
+    assert "--skip-trust" not in launch.argv
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {"OPENCODE_PERMISSION": '{"bash": {"git *": "ask"}}'},
+        {OPENCODE: '{"agent": {"build": {"permission": {"edit": "ask"}}}}'},
+        {"repo/.opencode/agents/build.md": "---\npermission:\n  bash: ask\n---"},
+        {OPENCODE: "{broken"},
+    ],
+)
+def test_opencode_does_not_approve_what_the_user_wants_to_be_asked(start, settings):
+    assert "--auto" in start("opencode")[0].argv and "--auto" not in start("opencode", settings)[0].argv
+
+
+def test_opencodes_inline_rule_on_everything_stays(start):
+    launch, _ = start("opencode", {"OPENCODE_CONFIG_CONTENT": '{"permission": "deny"}'})
+    assert json.loads(launch.env["OPENCODE_CONFIG_CONTENT"])["permission"]["*"] == "deny"
+
+
+def test_a_shared_database_is_migrated_once_before_any_opencode_starts(tmp_path, monkeypatch):
+    with closing(sqlite3.connect(tmp_path / "own.db")) as database:
+        database.executescript("CREATE TABLE account (id); INSERT INTO account VALUES (1)")
+    (tmp_path / "opencode").write_text('#!/bin/sh\necho "$1" >> calls\n')
+    (tmp_path / "opencode").chmod(0o755)
+    monkeypatch.setattr(os, "environ", {"PATH": str(tmp_path), "OPENCODE_DB": str(tmp_path / "own.db")})
+
+    def start(_):
+        variables = opencode_sessions.variables(Site(tmp_path, tmp_path, tmp_path / "prompt", {}, ()))
+        return variables, (tmp_path / "calls").read_text()
+
+    with ThreadPoolExecutor(4) as threads:
+        assert list(threads.map(start, range(4))) == [({}, "db\n")] * 4
+
+
+@pytest.mark.parametrize(
+    ("command", "paths"),
+    [
+        ("npm test 2>&1 | grep '>' < in", []),
+        ("cd a && echo x >>'b c'; cp -r d e 2> f", ["a/b c", "a/f", "a/e"]),
+        ("cat > a <<'END'\nit's > b\nEND\nsed -i s/x/y/ c", ["a", "c"]),
+        ("rm $FILE *.js a", ["a"]),
+        ("echo 'open > a", []),
+    ],
+)
+def test_the_paths_that_a_command_plainly_writes(command, paths):
+    assert written_by(command) == paths
 
 
 TOKENS = "Tokens: 2k sent, 34 received."

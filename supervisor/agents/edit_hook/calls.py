@@ -17,6 +17,15 @@ class Edit(NamedTuple):
     removes: bool = False
 
 
+def named_paths(arguments: object) -> list[str]:
+    """The files of an edit tool's call, as it spells them."""
+    if not isinstance(arguments, dict):
+        return []
+    patches = (text for key in _PATCH_KEYS if isinstance(text := arguments.get(key), str))
+    names = [name for key in _PATH_KEYS if isinstance(name := arguments.get(key), str)]
+    return [*names, *(name.strip() for text in patches for _, name in _HEADER.findall(text))]
+
+
 def edits_of(arguments: dict[str, Any], cwd: str) -> Iterator[Edit]:
     for key in _PATH_KEYS:
         if name := arguments.get(key):

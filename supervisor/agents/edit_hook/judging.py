@@ -26,6 +26,11 @@ def violation_of(rules: Rules, path: str) -> Violation | None:
     return found[0] if found and not _is_harmless(rules, path) else None
 
 
+def path_in_workspace(rules: Rules, path: str) -> str | None:
+    """Where an absolute path leads, from the root, if that is within the workspace."""
+    return _within(_as_on_disk(os.path.realpath(path)), rules.root)
+
+
 def _objection(rules: Rules, target: str) -> tuple[str, str] | None:
     if path := _within(target, rules.root):
         violation = violation_of(rules, path)

@@ -1,10 +1,11 @@
-"""The hook itself: one tool call on standard input, and a denial or nothing on standard output."""
+"""The hook itself: one tool call on standard input, and a decision or nothing on standard output."""
 
 import json
 import os
 import sys
 
 from supervisor.agents.edit_hook import DENIED
+from supervisor.agents.edit_hook.approving import approves
 from supervisor.agents.edit_hook.calls import edits_of
 from supervisor.agents.edit_hook.judging import objection
 from supervisor.agents.edit_hook.rules import Rules
@@ -16,6 +17,11 @@ def main(folder: str) -> None:
     event = json.loads(sys.stdin.buffer.read())
     with open(os.path.join(folder, RULES_FILE), encoding="ascii") as file:
         rules = Rules.decode(file.read())
+    if event.get("hook_event_name") == "PermissionRequest":
+        if approves(rules, event):
+            approval = {"hookEventName": "PermissionRequest", "decision": {"behavior": "allow"}}
+            json.dump({"hookSpecificOutput": approval}, sys.stdout)
+        return
     edits = edits_of(event["tool_input"], event.get("cwd") or rules.root)
     denied = dict(filter(None, (objection(rules, edit) for edit in edits)))
     if not denied:

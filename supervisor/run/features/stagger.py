@@ -38,7 +38,7 @@ class Stagger(Feature):
 
     def moved(self, state: MachineState, task: LiveTask, cause: causes.AnyCause) -> None:
         pool = task.task.pool if task.task and cause.state == "running" else None
-        if pool in self._specs and (stagger := self._specs[pool].stagger):
+        if pool is not None and pool in self._specs and (stagger := self._specs[pool].stagger):
             self._next_start[pool] = state.now + stagger
 
 

@@ -42,9 +42,13 @@ def test_a_message_and_its_scope_arrive_within_the_turn(sandbox, model, name):
     assert [request.body.count("Use $backoff") for request in model.requests] == [0, 1, 1]
 
 
-@pytest.mark.parametrize("name", [*WITH_TOOLS, "codex in its sandbox"])
+@pytest.mark.parametrize("name", [*WITH_TOOLS, "codex in its sandbox", "codex in a profile"])
 def test_an_agent_asks_and_goes_on_in_its_conversation_with_the_answer(sandbox, model, name):
-    if name not in WITH_TOOLS:
+    if name == "codex in a profile":
+        at_home(
+            sandbox, ".codex/config.toml", 'default_permissions = ":workspace"\nanalytics.enabled = false'
+        )
+    elif name not in WITH_TOOLS:
         tight = "sandbox_workspace_write = {exclude_slash_tmp = true, exclude_tmpdir_env_var = true}"
         settings = ['sandbox_mode = "workspace-write"', "analytics.enabled = false", tight]
         at_home(sandbox, ".codex/config.toml", "\n".join(settings))
