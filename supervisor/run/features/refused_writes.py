@@ -39,7 +39,8 @@ class PresetChild(Child):
         barrier = self._writes.barrier
         if missing:
             paths = abridged((it.path for it in missing), 3)
-            return causes.AttemptFailed(f"its program refused to write {paths}: {barrier or missing[0].why}")
+            # No retry: one that went on from this work, and left the path alone, would land half of it.
+            return causes.GaveUp(f"its program refused to write {paths}: {barrier or missing[0].why}")
         if barrier and not changed:
             return causes.GaveUp(f"it changed nothing, and may not have been able to: {barrier}")
         return None

@@ -13,7 +13,7 @@ from tests.agents.real.programs import agent, at_home, shell, write
 
 def run(sandbox, model, name, replies, *flags, files=None, **keys):
     model.script = lambda request: [*replies, Say("Done.")][len(request.results)]
-    task = {"id": "it", "owner": "api", "agent": "it", "prompt": "Go.", "timeout": "2m"}
+    task = {"id": "it", "owner": "api", "agent": "it", "prompt": "Go.", "timeout": "2m", "retries": 1}
     sandbox.commit(
         {
             "ownership.yaml": "owners: {api: {paths: [api]}}",
@@ -32,7 +32,7 @@ def landed(sandbox):
 
 
 def refused(task):
-    assert task["state"] == "failed"
+    assert (task["state"], task["attempts"]) == ("failed", 1)
     return task["reason"].removeprefix("its program refused to write ").partition(":")[0]
 
 
