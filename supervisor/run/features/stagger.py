@@ -31,7 +31,8 @@ class Stagger(Feature):
         ahead = {pool: at for pool, at in self._next_start.items() if at > state.now}
 
         def waits(name: str) -> bool:
-            return state.schedule.tasks[name].pool in ahead and state.tasks[name].record.state == "pending"
+            live = state.tasks[name]  # a guest may be in no pool of the schedule's
+            return bool(live.task and live.task.pool in ahead and live.record.state == "pending")
 
         # Only while some task waits: the time alone must not keep the run from ending.
         return min(ahead.values()) if ahead and any(state.schedule.short_of_slots(0, waits)) else None
