@@ -35,7 +35,7 @@ test-machine: $(READY)
 
 test-agents: $(READY)
 	$(BIN)/python -m tests.agents.install
-	$(BIN)/pytest -q tests/agents/real
+	$(BIN)/pytest -q -n auto --dist worksteal tests/agents/real
 
 test-integrations: $(READY)
 	$(BIN)/pytest -q tests/integrations

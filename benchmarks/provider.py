@@ -23,6 +23,8 @@ class Rules:
     headers: bool = False
     bad_gateways: float = 0
     resets: float = 0
+    #: The share of requests that get a 429, whatever the pace.
+    by_chance: float = 0
 
 
 def _event(kind: str, **fields: object) -> bytes:
@@ -45,6 +47,7 @@ class Provider:
         asked, rules = await request.json(), self.rules
         now, luck = time.monotonic(), self.random.random()
         passed = self.open < rules.at_once and (not self.limiter or admit(self.limiter, now))
+        passed &= luck < 1 - rules.by_chance
         headers = announce(self.limiter, now) if rules.headers else {}
         status = 429 if not passed else 502 if luck < rules.bad_gateways + rules.resets else 200
         self.seen.append((now, status))

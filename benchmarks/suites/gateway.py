@@ -105,6 +105,17 @@ def eight_a_second(bench: Bench) -> Iterator[Row]:
         yield Row("The same: 429s", *cells, ours.refused, "{:.1%}", at_most=refused)
 
 
+def by_chance(bench: Bench) -> Iterator[Row]:
+    def speed(rules: Rules) -> float:
+        found = traffic(bench, rules, "pace", CHILDREN, "turns", 3 * TURNS, 0)
+        require(len(found.notes) == CHILDREN, f"{len(found.notes)} of {CHILDREN} children finished")
+        return sum(status == 200 for _, status in found.seen) / (found.seen[-1][0] - found.seen[0][0])
+
+    ours, ideal = speed({"by_chance": 0.15}), speed({})
+    cells = f"{ours:.1f} a second", f"{ideal:.1f} a second"
+    yield Row("12 children, 15% of requests refused at random", *cells, ours / ideal, "{:.0%}", at_least=0.8)
+
+
 def hivemind(bench: Bench) -> Iterator[Row]:
     def scenario(given: tuple[str, int, int, Rules]) -> Row:
         name, children, turns, rules = given
@@ -126,5 +137,6 @@ def latency(bench: Bench) -> Iterator[Row]:
 
 def measure(bench: Bench) -> Iterator[Row]:
     yield from eight_a_second(bench)
+    yield from by_chance(bench)
     yield from hivemind(bench)
     yield from latency(bench)

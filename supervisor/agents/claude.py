@@ -1,6 +1,7 @@
 """Claude Code, headless. It runs with the user's own login, settings and CLAUDE.md files."""
 
 import json
+import os
 import re
 import shutil
 from pathlib import Path
@@ -8,18 +9,21 @@ from typing import Any
 
 from boundary.words import abridged
 from supervisor.agents.claude_settings import Settings
+from supervisor.agents.claude_usage import ClaudeUsage
 from supervisor.agents.edit_hook import DENIED, setup
 from supervisor.agents.edit_hook.calls import named_paths
 from supervisor.agents.events import EventTranscript, dig, one_line
 from supervisor.agents.mailbox import setup as mailbox
-from supervisor.agents.protocol import Launch, Options, Outcome, Site
-from supervisor.agents.routing import folder, patience
+from supervisor.agents.protocol import Launch, Options, Outcome, Route, Site
+from supervisor.agents.routing import ANTHROPIC, folder, patience, route_by
 from supervisor.agents.writes import written_by
+from supervisor.journal.measurements import ModelUsage
 
 PROGRAM = "claude"
 INSTALL = "npm install -g @anthropic-ai/claude-code"
 TESTED = "2.1.358"
 TAKES_MESSAGES = True
+TELLS_COST = True
 TOOLS = None  # any name, or a permission rule
 
 DEFAULT_TOOLS = ("Read", "Glob", "Grep", "Edit", "Write", "NotebookEdit", "Bash")
@@ -34,6 +38,12 @@ _BARRED = re.compile(
     r"PreToolUse:\w+ hook |<tool_use_error>.*(denied by your permission|is disabled for this session)"
 )
 _TAG = re.compile(r"</?tool_use_error>")
+_CLOUDS = ("BEDROCK", "VERTEX", "FOUNDRY", "MANTLE", "ANTHROPIC_AWS", "ANTHROPIC_GOOGLE_CLOUD")
+#: Ways of reaching the provider that only Claude Code itself has.
+_BEYOND_THE_GATEWAY = {
+    "CLAUDE_CODE_CLIENT_CERT": "the gateway cannot show its client certificate",
+    "ANTHROPIC_UNIX_SOCKET": "it reaches its provider through a socket of its own",
+}
 _HOOKS = {
     "PreToolUse": _ON_EDITS,
     "PostToolUse": [{"hooks": [_HOOK | {"command": mailbox.COMMAND}]}],
@@ -68,12 +78,32 @@ def launch(options: Options, site: Site) -> Launch:
     if options.tools is not None and len(built_in) == len(names):
         argv.append("--strict-mcp-config")  # the list is complete, and names no MCP tool
     argv += options.model_flag
+    # A NO_PROXY in the user's settings would outrank the one in its environment, but not this.
+    ours: dict[str, Any] = {
+        "env": {name: it for name, it in site.gateway.items() if name.lower() == "no_proxy"}
+    }
     if site.hook:
         approves = not keeps_mode and not settings.hooks_decide_on(_EDIT_TOOLS)
-        hooks = _HOOKS | ({"PermissionRequest": _ON_EDITS} if approves else {})
-        argv.append(f"--settings={json.dumps({'hooks': hooks})}")
+        ours["hooks"] = _HOOKS | ({"PermissionRequest": _ON_EDITS} if approves else {})
+    if ours := {key: value for key, value in ours.items() if value}:
+        argv.append(f"--settings={json.dumps(ours)}")
     env = patience(site, "API_TIMEOUT_MS", "CLAUDE_STREAM_IDLE_TIMEOUT_MS")
     return Launch(argv, env | {"DISABLE_AUTOUPDATER": "1"})  # an update would outlive the task, or be cut off
+
+
+def route(options: Options, root: Path) -> Route:
+    settings = Settings(root)
+    own = settings.variables()
+    environ = os.environ | own
+    clouds = (f"CLAUDE_CODE_USE_{cloud}" for cloud in _CLOUDS)
+    cloud = next((it for it in clouds if environ.get(it, "").lower() in ("1", "true", "yes", "on")), None)
+    elsewhere = (
+        f"{cloud} is set" if cloud else f"its settings have {ANTHROPIC}" if own.get(ANTHROPIC) else None
+    )
+    if obstacle := next((why for name, why in _BEYOND_THE_GATEWAY.items() if environ.get(name)), None):
+        return Route(environ, obstacle)
+    proxies = ("https_proxy", "HTTPS_PROXY", "http_proxy", "HTTP_PROXY")
+    return route_by(environ, elsewhere, proxies, settings.variables(managed_only=True))
 
 
 def barrier(options: Options, site: Site) -> str | None:
@@ -96,21 +126,31 @@ def _session_flag(site: Site) -> str:
 
 
 def put_away(conversation: str, scratch: Path, kept: Path) -> None:
-    home, name = folder("CLAUDE_CONFIG_DIR", ".claude"), f"{conversation}.jsonl"
-    for file in (*home.glob(f"projects/*/{name}"), *scratch.glob(name)):
-        shutil.move(file, kept / name)
+    home = folder("CLAUDE_CONFIG_DIR", ".claude")
+    for file in _session_files(conversation, scratch):
+        shutil.move(file, kept / file.name)
     for place in ("projects/*", "session-env", "file-history", "tasks"):
         for remains in list(home.glob(f"{place}/{conversation}")):
             shutil.rmtree(remains, ignore_errors=True)
 
 
-def transcript() -> "ClaudeTranscript":
-    return ClaudeTranscript()
+def _session_files(conversation: str, scratch: Path) -> list[Path]:
+    home, name = folder("CLAUDE_CONFIG_DIR", ".claude"), f"{conversation}.jsonl"
+    return [*home.glob(f"projects/*/{name}"), *scratch.glob(name)]
+
+
+def transcript(options: Options, site: Site) -> "ClaudeTranscript":
+    kept = site.conversation
+    earlier = kept.earlier / f"{kept.id}.jsonl" if kept and kept.earlier else None
+    return ClaudeTranscript(
+        ClaudeUsage(earlier, lambda: _session_files(kept.id, site.scratch) if kept else ())
+    )
 
 
 class ClaudeTranscript(EventTranscript):
-    def __init__(self) -> None:
+    def __init__(self, usage: ClaudeUsage) -> None:
         super().__init__()
+        self._usage = usage
         self._denied: dict[str, None] = {}
         #: The calls that our own hook denied, of which the attempt's notes tell.
         self._strays: set[str] = set()
@@ -118,7 +158,11 @@ class ClaudeTranscript(EventTranscript):
         self._writing: dict[str, list[str]] = {}
         self._forbidden: set[str] = set()
 
+    def usage(self) -> dict[str, ModelUsage]:
+        return self._usage.read()
+
     def take(self, event: dict[str, Any]) -> None:
+        self._usage.take(event)
         if event.get("type") == "result":
             self.finished, self.error = True, _error_of(event)
             self.said = None if self.error else one_line(event.get("result")) or self.said
@@ -153,6 +197,7 @@ class ClaudeTranscript(EventTranscript):
             self.writes.refused(_SENSITIVE.findall(text) or paths, one_line(_TAG.sub("", text)) or "denied")
 
     def outcome(self, status: int) -> Outcome:
+        self._usage.ended()
         outcome = super().outcome(status)
         if not self._denied:
             return outcome

@@ -1,5 +1,6 @@
-"""What the user's own settings say about Claude Code's permissions."""
+"""What the user's own settings say about Claude Code's permissions and variables."""
 
+import os
 import re
 from collections.abc import Iterable
 from pathlib import Path
@@ -9,7 +10,8 @@ from supervisor.agents.events import dig
 from supervisor.agents.routing import folder, parse_json, read_text
 
 _MANAGED_FOLDERS = (Path("/etc/claude-code"), Path("/Library/Application Support/ClaudeCode"))
-_AS_FREE_AS_OURS = ("acceptEdits", "bypassPermissions")
+#: 'default' is the mode of one who has chosen none.
+_NO_LIMIT = ("default", "acceptEdits", "bypassPermissions")
 
 
 class Settings:
@@ -24,13 +26,22 @@ class Settings:
         #: The one that outranks the others first.
         self._layers = {file: parse_json(read_text(file)) for file in files}
 
+    def variables(self, managed_only: bool = False) -> dict[str, str]:
+        """Those under `env`, which outrank the shell's. An administrator's outrank our own settings too."""
+        layers = [it for file, it in self._layers.items() if not managed_only or _is_managed(file)]
+        if not managed_only:
+            older = Path(os.environ.get("CLAUDE_CONFIG_DIR") or Path.home()) / ".claude.json"
+            layers.append(parse_json(read_text(older)))
+        tables = (dig(layer, "env") for layer in reversed(layers))
+        return {name: str(value) for it in tables if isinstance(it, dict) for name, value in it.items()}
+
     def stricter_mode(self) -> str | None:
         """In words, the setting by which the user has a stricter mode than the preset's, or may have."""
         for file, settings in self._layers.items():
             if settings is None:
                 return f"{file} cannot be read, so no permission is granted"
             if mode := dig(settings, "permissions", "defaultMode"):
-                return None if mode in _AS_FREE_AS_OURS else f"permissions.defaultMode is {mode} in {file}"
+                return None if mode in _NO_LIMIT else f"permissions.defaultMode is {mode} in {file}"
         return None
 
     def rule_against_edits(self) -> str | None:
@@ -61,6 +72,10 @@ class Settings:
                 if isinstance(groups, list) and any(_may_match(dig(it, "matcher"), tools) for it in groups):
                     return True
         return False
+
+
+def _is_managed(file: Path) -> bool:
+    return any(map(file.is_relative_to, _MANAGED_FOLDERS))
 
 
 def _may_match(matcher: object, tools: Iterable[str]) -> bool:

@@ -7,21 +7,33 @@ import shlex
 import shutil
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from supervisor.agents import codex_sandbox
+from supervisor.agents.codex_usage import CodexUsage
 from supervisor.agents.edit_hook import setup
 from supervisor.agents.events import EventTranscript, dig, one_line
 from supervisor.agents.mailbox import setup as mailbox
-from supervisor.agents.protocol import Launch, Options, Site
-from supervisor.agents.routing import OPENAI, folder, going_round, parse_json, read_text
+from supervisor.agents.protocol import Launch, Options, Route, Site
+from supervisor.agents.routing import (
+    OPENAI,
+    folder,
+    going_round,
+    parse_json,
+    read_dotenv,
+    read_text,
+    route_by,
+)
+from supervisor.agents.session_file import SessionFile
 from supervisor.agents.writes import written_by
+from supervisor.journal.measurements import ModelUsage
 from supervisor.processes.plain import run_plain
 
 PROGRAM = "codex"
 INSTALL = "npm install -g @openai/codex"
 TESTED = "0.177.3"
 TAKES_MESSAGES = True
+TELLS_COST = False
 TOOLS = ()
 
 _OPENAI_URL = "https://api.openai.com/v1"
@@ -31,14 +43,15 @@ _HOOKS = (
     ("PreToolUse", "pre_tool_use", "apply_patch", setup.COMMAND),
     ("PostToolUse", "post_tool_use", ".*", mailbox.COMMAND),
 )
+_OWN_KEY = "requires_openai_auth=true"
 _DELETE_SECONDS = 30
 
 
 def launch(options: Options, site: Site) -> Launch:
     home = folder("CODEX_HOME", ".codex")
-    config, sandbox = _config(site.root), codex_sandbox.choose(site)
+    sandbox = codex_sandbox.choose(site)
     overrides = [*sandbox.overrides, "agents.enabled=false", "check_for_update_on_startup=false"]
-    provider = None if config is None else _provider(config, home, site)
+    provider = _provider(site)
     if provider:
         overrides += ['model_provider="supervise"', f"model_providers.supervise={provider}"]
     if site.hook:
@@ -54,6 +67,14 @@ def launch(options: Options, site: Site) -> Launch:
         # Without --cd it would work in the earlier folder, which may be another task's by now.
         argv += [f"--cd={site.root}", "resume", site.conversation.id]
     return going_round(Launch([*argv, "-"]), site, [] if provider else [OPENAI])
+
+
+def route(options: Options, root: Path) -> Route:
+    own = read_dotenv(folder("CODEX_HOME", ".codex") / ".env")
+    own = {
+        name: value for name, value in own.items() if not name.upper().startswith("CODEX_")
+    }  # it skips these
+    return route_by(os.environ | own, _credential(root).elsewhere, fixed=own)
 
 
 def barrier(options: Options, site: Site) -> str | None:
@@ -93,11 +114,15 @@ def put_away(conversation: str, scratch: Path, kept: Path) -> None:
 
 def _copy_conversation(conversation: str, source: Path, target: Path) -> bool:
     """Copies between two folders that are laid out as Codex's home is. False if there was nothing to copy."""
-    files = list(source.glob(f"sessions/*/*/*/rollout-*-{conversation}*"))
+    files = _session_files(conversation, source)
     for file in files:
         (copy := target / file.relative_to(source)).parent.mkdir(parents=True, exist_ok=True)
         shutil.copy(file, copy)
     return bool(files)
+
+
+def _session_files(conversation: str, home: Path) -> list[Path]:
+    return list(home.glob(f"sessions/*/*/*/rollout-*-{conversation}*"))
 
 
 def _config(root: Path) -> dict[str, Any] | None:
@@ -105,39 +130,72 @@ def _config(root: Path) -> dict[str, Any] | None:
     return None if None in layers else {key: it for layer in layers if layer for key, it in layer.items()}
 
 
-def _provider(config: dict[str, Any], home: Path, site: Site) -> str | None:
-    """A provider table, if the credential is known to be an API key for the gateway's upstream."""
+class _Credential(NamedTuple):
+    #: How a provider table names it, if it is surely an API key for the gateway's upstream; else why not.
+    entry: str | None = None
+    elsewhere: str | None = None
+
+
+def _upstream() -> str:
+    return (os.environ.get(OPENAI) or _OPENAI_URL).rstrip("/")
+
+
+def _credential(root: Path) -> _Credential:
+    if (config := _config(root)) is None:
+        return _Credential(elsewhere="its configuration cannot be read")
     if config.get("model_provider", "openai") != "openai" or {"openai_base_url", "profile"} & config.keys():
-        return None
-    upstream = (os.environ.get(OPENAI) or _OPENAI_URL).rstrip("/")
-    login = parse_json(read_text(home / "auth.json"))
+        return _Credential(elsewhere="its configuration names a provider or a profile")
+    login = parse_json(read_text(folder("CODEX_HOME", ".codex") / "auth.json"))
     in_file = config.get("cli_auth_credentials_store", "file") == "file"
     has_key = in_file and dig(login, "OPENAI_API_KEY") and not dig(login, "tokens")
     if config.get("forced_login_method") == "chatgpt":
-        return None
+        return _Credential(elsewhere="it has a ChatGPT login")
     if os.environ.get("CODEX_API_KEY") or has_key:
-        if upstream != _OPENAI_URL or not site.gateway:  # Codex's own key is for OpenAI alone
-            return None
-        credential = "requires_openai_auth=true"
-    elif in_file and login == {} and os.environ.get("OPENAI_API_KEY"):
-        credential = 'env_key="OPENAI_API_KEY"'
-    else:
+        if _upstream() != _OPENAI_URL:
+            return _Credential(elsewhere=f"its own key is for OpenAI alone, and {OPENAI} names another host")
+        return _Credential(_OWN_KEY)
+    if in_file and login == {} and os.environ.get("OPENAI_API_KEY"):
+        return _Credential('env_key="OPENAI_API_KEY"')
+    return _Credential(
+        elsewhere="it has a ChatGPT login"
+        if dig(login, "tokens")
+        else "its login is not known to be an API key"
+    )
+
+
+def _provider(site: Site) -> str | None:
+    entry = _credential(site.root).entry
+    if not entry or (entry == _OWN_KEY and not site.gateway):
         return None
-    url = json.dumps(site.gateway.get(OPENAI, upstream))
-    return f'{{name="supervise",base_url={url},wire_api="responses",{credential}}}'
+    url = json.dumps(site.gateway.get(OPENAI, _upstream()))
+    return f'{{name="supervise",base_url={url},wire_api="responses",{entry}}}'
 
 
-def transcript() -> "CodexTranscript":
-    return CodexTranscript()
+def transcript(options: Options, site: Site) -> "CodexTranscript":
+    kept = site.conversation
+    earlier = _session_files(kept.id, kept.earlier) if kept and kept.earlier else []
+    model = options.model or str(dig(_config(site.root), "model") or PROGRAM)
+    return CodexTranscript(CodexUsage(model, earlier), has_file=bool(kept))
 
 
 class CodexTranscript(EventTranscript):
+    def __init__(self, usage: CodexUsage, has_file: bool) -> None:
+        super().__init__()
+        self._usage, self._has_file = usage, has_file
+
+    def usage(self) -> dict[str, ModelUsage]:
+        if self._has_file and self.conversation and not self._usage.file:
+            files = _session_files(self.conversation, folder("CODEX_HOME", ".codex"))
+            self._usage.file = SessionFile(files[0]) if files else None
+        return self._usage.read()
+
     def take(self, event: dict[str, Any]) -> None:
         kind = event.get("type")
         self.answered |= dig(event, "item", "type") not in (None, "error")
         if kind == "thread.started":
             self.name_conversation(event.get("thread_id"))
         elif kind == "turn.completed":
+            self._usage.take_total(event.get("usage"))
             self.finished = True
         elif kind == "turn.failed":
             self.error = one_line(dig(event, "error", "message")) or "reported an error"

@@ -60,6 +60,18 @@ def dig(value: object, *keys: str) -> Any:
     return value
 
 
+def number(value: object, *keys: str) -> int:
+    """A count of tokens, or 0 for anything that is not one."""
+    found = dig(value, *keys)
+    return found if type(found) is int and 0 <= found < 2**40 else 0
+
+
+def dollars(value: object, *keys: str) -> float | None:
+    """None for 0 too, which is what programs say of a model whose price they do not know."""
+    found = dig(value, *keys)
+    return float(found) if type(found) in (int, float) and 0 < found < 1e9 else None
+
+
 def one_line(text: object) -> str | None:
     """The first line that says something: a Markdown heading such as '## Summary' does not."""
     lines = [line.strip() for line in text.splitlines() if line.strip()] if isinstance(text, str) else []

@@ -11,14 +11,28 @@ from supervisor.agents import gemini_home
 from supervisor.agents.edit_hook import DENIED
 from supervisor.agents.edit_hook.calls import named_paths
 from supervisor.agents.events import EventTranscript, dig, one_line
-from supervisor.agents.protocol import Launch, Options, Site
-from supervisor.agents.routing import GEMINI, folder, going_round, mentioned, parse_json, patience, read_text
+from supervisor.agents.gemini_usage import GeminiUsage
+from supervisor.agents.protocol import Launch, Options, Route, Site
+from supervisor.agents.routing import (
+    GEMINI,
+    folder,
+    going_round,
+    mentioned,
+    parse_json,
+    patience,
+    read_dotenv,
+    read_text,
+    route_by,
+)
+from supervisor.agents.session_file import SessionFile
 from supervisor.agents.writes import written_by
+from supervisor.journal.measurements import ModelUsage
 
 PROGRAM = "gemini"
 INSTALL = "npm install -g @google/gemini-cli"
 TESTED = "0.72.0"
 TAKES_MESSAGES = True
+TELLS_COST = False
 TOOLS = (
     *("read_file", "read_many_files", "list_directory", "glob", "grep_search", "replace", "write_file"),
     *("run_shell_command", "list_background_processes", "read_background_output"),
@@ -43,6 +57,13 @@ def launch(options: Options, site: Site) -> Launch:
     return _configured([*argv, *options.model_flag], options, site)
 
 
+def route(options: Options, root: Path) -> Route:
+    # It reads only the nearest such file, and the shell outranks that.
+    own = next((read_dotenv(file) for file in _dotenvs(root) if os.path.isfile(file)), {})
+    proxies = ("HTTPS_PROXY", "https_proxy", "HTTP_PROXY", "http_proxy")
+    return route_by(own | dict(os.environ), _elsewhere(root), proxies)
+
+
 def barrier(options: Options, site: Site) -> str | None:
     mode, source = _approval_mode(site.root)
     return None if mode in ("yolo", "auto_edit") else source
@@ -55,6 +76,8 @@ def _approval_mode(root: Path) -> tuple[str, str | None]:
         if settings is None:
             return "default", f"{file} cannot be read, so no permission is granted"
         if mode := dig(settings, "general", "defaultApprovalMode"):
+            if mode == "default":  # the mode of one who has chosen none
+                break
             known = mode if mode in ("auto_edit", "plan") else "default"
             return known, f"general.defaultApprovalMode is {mode} in {file}"
     keys = (("security", "disableYoloMode"), ("admin", "secureModeEnabled"))
@@ -114,21 +137,38 @@ def _configured(argv: list[str], options: Options, site: Site) -> Launch:
     env["GEMINI_CLI_NO_RELAUNCH"] = "true"  # saves a second Node process
     env["NO_BROWSER"] = "true"
 
-    home = folder("GEMINI_CLI_HOME")
-    places = [site.root, *site.root.parents, home]
-    dotenvs = [place / name for place in places for name in (".gemini/.env", ".env")]
-    login = _chosen_login(site.root)
-    own_url = GEMINI not in os.environ and mentioned(GEMINI, dotenvs)
-    missing_login = None
-    if login is None:
-        other = any(os.environ.get(name) == "true" for name in _OTHER_LOGINS)
-        has_key = os.environ.get("GEMINI_API_KEY") or mentioned("GEMINI_API_KEY", dotenvs)
-        if has_key and not other and not mentioned("|".join(_OTHER_LOGINS), dotenvs):
-            login = missing_login = _API_KEY
+    home, missing_login = folder("GEMINI_CLI_HOME"), _missing_login(site.root)
     if missing_login or gemini_home.can_mirror(home, site.root):
         gemini_home.mirror(home, site.scratch / _MIRROR, site, missing_login)
         env["GEMINI_CLI_HOME"] = str(site.scratch / _MIRROR)
-    return going_round(Launch(argv, env), site, [GEMINI] if own_url or login != _API_KEY else [])
+    return going_round(Launch(argv, env), site, [GEMINI] if _elsewhere(site.root) else [])
+
+
+def _dotenvs(root: Path) -> list[Path]:
+    places = [root, *root.parents, folder("GEMINI_CLI_HOME")]
+    return [place / name for place in places for name in (".gemini/.env", ".env")]
+
+
+def _missing_login(root: Path) -> str | None:
+    """The login that its settings should name, if they name none and there is only a key."""
+    if _chosen_login(root) is not None:
+        return None
+    dotenvs = _dotenvs(root)
+    other = any(os.environ.get(name) == "true" for name in _OTHER_LOGINS)
+    has_key = os.environ.get("GEMINI_API_KEY") or mentioned("GEMINI_API_KEY", dotenvs)
+    return _API_KEY if has_key and not other and not mentioned("|".join(_OTHER_LOGINS), dotenvs) else None
+
+
+def _elsewhere(root: Path) -> str | None:
+    login = _chosen_login(root) or _missing_login(root)
+    if login != _API_KEY:
+        names = {"oauth-personal": "it has a Google login", "vertex-ai": "it uses Vertex"}
+        return names.get(str(login), "its login is not known to be an API key")
+    return (
+        f"a .env file has {GEMINI}"
+        if GEMINI not in os.environ and mentioned(GEMINI, _dotenvs(root))
+        else None
+    )
 
 
 def _chosen_login(root: Path) -> object:
@@ -142,20 +182,32 @@ def _chosen_login(root: Path) -> object:
 
 def put_away(conversation: str, scratch: Path, kept: Path) -> None:
     # A resumed conversation has a new id, and holds all of the earlier one.
-    for file in sorted(scratch.glob(f"{_MIRROR}/.gemini/tmp/*/chats/session-*-{conversation[:8]}.jsonl")):
+    for file in _session_files(conversation, scratch):
         shutil.move(file, kept / _CHAT)
 
 
-def transcript() -> "GeminiTranscript":
-    return GeminiTranscript()
+def _session_files(conversation: str, scratch: Path) -> list[Path]:
+    return sorted(scratch.glob(f"{_MIRROR}/.gemini/tmp/*/chats/session-*-{conversation[:8]}.jsonl"))
+
+
+def transcript(options: Options, site: Site) -> "GeminiTranscript":
+    earlier = site.conversation and site.conversation.earlier
+    return GeminiTranscript(GeminiUsage(earlier / _CHAT if earlier else None), site.scratch)
 
 
 class GeminiTranscript(EventTranscript):
-    def __init__(self) -> None:
+    def __init__(self, usage: GeminiUsage, scratch: Path) -> None:
         super().__init__()
+        self._usage, self._scratch = usage, scratch
         self._message = ""
         #: The paths that each call under way is to write.
         self._writing: dict[str, list[str]] = {}
+
+    def usage(self) -> dict[str, ModelUsage]:
+        if self.conversation and not self._usage.file:
+            files = _session_files(self.conversation, self._scratch)
+            self._usage.file = SessionFile(files[-1]) if files else None
+        return self._usage.read()
 
     def take(self, event: dict[str, Any]) -> None:
         kind = event.get("type")
@@ -184,5 +236,6 @@ class GeminiTranscript(EventTranscript):
             self.error = one_line(event.get("message")) or "reported an error"
         elif kind == "result":
             self.finished = True
+            self._usage.take_result(event.get("stats"))
             if event.get("status") != "success":
                 self.error = one_line(dig(event, "error", "message")) or self.error or "reported an error"

@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 
 from boundary.verdict import Scope
-from supervisor.agents.protocol import Outcome, Site, Transcript
+from supervisor.agents.protocol import Outcome, PresetTranscript, Site, Transcript
 from supervisor.agents.registry import prepare
 from supervisor.config.spec import AgentSpec
 from supervisor.config.tasks import Task
@@ -22,6 +22,7 @@ def one_turn(
     variables: Mapping[str, str],
     log: Path,
     seconds: float,
+    listen: Callable[[PresetTranscript], None] = lambda transcript: None,
 ) -> Outcome:
     """The prompt is in the site's file."""
     prompt = site.prompt_file.read_text(encoding="utf-8")
@@ -35,7 +36,7 @@ def one_turn(
             held.callback(worker.close)
             process = transcript = worker.take(prompt, log, lambda changes: ())
         else:
-            launch, transcript = prepare(Task("", Scope(), prompt, agent), site)
+            launch, transcript = prepare(Task("", Scope(), prompt, agent), site, listen)
             environment = {
                 **site.gateway,
                 **launch.env,

@@ -11,9 +11,9 @@ from typing import Any
 from supervisor.agents import opencode_sessions
 from supervisor.agents.edit_hook import setup
 from supervisor.agents.edit_hook.calls import named_paths
-from supervisor.agents.events import EventTranscript, dig, one_line
+from supervisor.agents.events import EventTranscript, dig, dollars, number, one_line
 from supervisor.agents.mailbox import setup as mailbox
-from supervisor.agents.protocol import Launch, Options, Site
+from supervisor.agents.protocol import Launch, Options, Route, Site
 from supervisor.agents.routing import (
     ANTHROPIC,
     GEMINI,
@@ -23,14 +23,17 @@ from supervisor.agents.routing import (
     mentioned,
     parse_json,
     read_text,
+    route_by,
 )
 from supervisor.agents.writes import written_by
+from supervisor.journal.measurements import ModelUsage, TokenCounts
 from supervisor.processes.protocol import shell
 
 PROGRAM = "opencode"
 INSTALL = "npm install -g opencode-ai"
 TESTED = "1.19.5"
 TAKES_MESSAGES = True
+TELLS_COST = True
 TOOLS = ("read", "glob", "grep", "edit", "bash", "webfetch", "websearch", "todowrite", "skill", "lsp")
 
 _INLINE = "OPENCODE_CONFIG_CONTENT"
@@ -87,6 +90,29 @@ def launch(options: Options, site: Site) -> Launch:
         opencode_sessions.restore(site.conversation.earlier, site)
         argv.append(f"--session={site.conversation.id}")
     return _configured(_unstamping(argv, site), options, site, {"experimental": _GOING_ON})
+
+
+def route(options: Options, root: Path) -> Route:
+    provider = _model(options, root).partition("/")[0]
+    is_own = provider != PROGRAM and (provider not in _PROVIDERS or _has_own_way(provider, _configs(root)))
+    return route_by(
+        os.environ, f"its provider {provider} has a login or a URL of its own" if is_own else None
+    )
+
+
+def _model(options: Options, root: Path) -> str:
+    """Its events do not name the model."""
+    return options.model or str(next(filter(None, (dig(it, "model") for it in _configs(root))), PROGRAM))
+
+
+def _logins() -> dict[str, Any] | None:
+    return parse_json(read_text(folder("XDG_DATA_HOME", ".local/share") / "opencode/auth.json"))
+
+
+def _has_own_way(provider: str, configs: list[dict[str, Any] | None]) -> bool:
+    own, logins = [dig(config, "provider", provider) for config in configs], _logins()
+    has_url = any(dig(it, "options", "baseURL") or dig(it, "api") or dig(it, "npm") for it in own)
+    return has_url or logins is None or None in configs or dig(logins, provider, "type") not in (None, "api")
 
 
 def barrier(options: Options, site: Site) -> str | None:
@@ -155,12 +181,10 @@ def _configured(argv: Sequence[str], options: Options, site: Site, extra: dict[s
         hurry = {} if _RETRIES in map(str.lower, os.environ) else {_RETRIES: "0"}
         env |= hurry
         ours["plugin"] = [*(dig(configs[0], "plugin") or ()), _plugin(site.hook, site.scratch, list(hurry))]
-    logins = parse_json(read_text(folder("XDG_DATA_HOME", ".local/share") / "opencode/auth.json"))
     for name, (variable, keys) in _PROVIDERS.items() if site.gateway else ():
         own = [dig(config, "provider", name) for config in configs]
-        login = dig(logins, name, "type")
-        elsewhere = any(dig(p, "options", "baseURL") or dig(p, "api") or dig(p, "npm") for p in own)
-        if elsewhere or logins is None or None in configs or login not in (None, "api"):
+        login = dig(_logins(), name, "type")
+        if _has_own_way(name, configs):
             bypassed.append(variable)
             continue
         url = site.gateway[variable]
@@ -191,8 +215,8 @@ def _plugin(hook: Path, scratch: Path, variables: list[str]) -> str:
 def _unstamping(argv: list[str], site: Site) -> list[str]:
     """The command, wrapped so that an added '$schema' is undone if it is the file's only edit."""
     undo = []
-    for number, (name, plain, stamped) in enumerate(stamps(site.root)):
-        before, after = site.scratch / f"before-{number}", site.scratch / f"after-{number}"
+    for index, (name, plain, stamped) in enumerate(stamps(site.root)):
+        before, after = site.scratch / f"before-{index}", site.scratch / f"after-{index}"
         before.write_bytes(plain)
         after.write_bytes(stamped)
         undo.append(f"cmp -s {shlex.quote(str(after))} {name} && cat {shlex.quote(str(before))} > {name}")
@@ -219,8 +243,8 @@ def _merged(theirs: object, ours: object) -> object:
     return theirs | {key: _merged(theirs.get(key), value) for key, value in ours.items()}
 
 
-def transcript() -> "OpencodeTranscript":
-    return OpencodeTranscript()
+def transcript(options: Options, site: Site) -> "OpencodeTranscript":
+    return OpencodeTranscript(_model(options, site.root))
 
 
 class OpencodeTranscript(EventTranscript):
@@ -228,6 +252,20 @@ class OpencodeTranscript(EventTranscript):
 
     There is no closing event: it has finished if its last step asked for no tool.
     """
+
+    def __init__(self, model: str) -> None:
+        super().__init__()
+        self._model, self._used = model, ModelUsage()
+
+    def usage(self) -> dict[str, ModelUsage]:
+        return {self._model: self._used}
+
+    def _take_step(self, step: object) -> None:
+        kinds = ("input",), ("cache", "read"), ("cache", "write"), ("output",)
+        tokens = TokenCounts(*(number(step, "tokens", *keys) for keys in kinds))
+        tokens = tokens.plus(TokenCounts(output=number(step, "tokens", "reasoning")))
+        cost = (self._used.cost_usd or 0.0) + (dollars(step, "cost") or 0.0)
+        self._used = ModelUsage(tokens.plus(self._used.tokens), cost or None)
 
     def take(self, event: dict[str, Any]) -> None:
         kind = event.get("type")
@@ -240,6 +278,7 @@ class OpencodeTranscript(EventTranscript):
         elif kind == "tool_use":
             self._take_call(dig(event, "part", "tool"), dig(event, "part", "state"))
         elif kind == "step_finish":
+            self._take_step(event.get("part"))
             self.finished = dig(event, "part", "reason") == "stop"
             if self.finished:  # it got past the error, as by compacting
                 self.error = None

@@ -7,6 +7,7 @@ from typing import Protocol
 import msgspec
 
 from supervisor.agents.writes import Writes
+from supervisor.journal.measurements import ModelUsage
 
 
 class Options(msgspec.Struct, frozen=True):
@@ -59,6 +60,17 @@ class Site(msgspec.Struct, frozen=True):
         return [self.root, *filter(None, [self.checkout])]
 
 
+class Route(msgspec.Struct, frozen=True):
+    """How a program would reach its model without us."""
+
+    #: The variables that it goes by, those of its own settings included.
+    environ: Mapping[str, str]
+    #: Why it must not be given the gateway's URLs, though it would use them.
+    obstacle: str | None = None
+    #: The login or setting by which it takes another way in any case.
+    elsewhere: str | None = None
+
+
 class Launch(msgspec.Struct, frozen=True):
     """How to start an agent's program. The prompt comes on standard input."""
 
@@ -87,6 +99,9 @@ class PresetTranscript(Transcript, Protocol):
     answered: bool
     writes: Writes
 
+    def usage(self) -> Mapping[str, ModelUsage]:
+        """By model: what the program says that it has used so far, less what a resumed conversation had."""
+
 
 class Preset(Protocol):
     """What each module of this package provides for its agent program."""
@@ -98,6 +113,8 @@ class Preset(Protocol):
     TESTED: str
     #: Whether a hook can give the model a message after a tool call.
     TAKES_MESSAGES: bool
+    #: Whether it says what its tokens cost.
+    TELLS_COST: bool
 
     @property
     def TOOLS(self) -> Sequence[str] | None:
@@ -105,13 +122,15 @@ class Preset(Protocol):
 
     def launch(self, options: Options, site: Site) -> Launch: ...
 
+    def route(self, options: Options, root: Path) -> Route: ...
+
     def barrier(self, options: Options, site: Site) -> str | None:
         """The setting of the user's that may keep the program from writing at all, in words."""
 
     def interactive(self, options: Options, site: Site) -> Launch:
         """For a person at a terminal, to go on with the site's earlier conversation."""
 
-    def transcript(self) -> PresetTranscript: ...
+    def transcript(self, options: Options, site: Site) -> PresetTranscript: ...
 
     def put_away(self, conversation: str, scratch: Path, kept: Path) -> None:
         """Moves an ended child's conversation into the folder `kept`, and out of the user's own list.

@@ -11,7 +11,17 @@ from boundary.problems import BadValue, suggest
 from supervisor.agents import aider, claude, codex, gemini, opencode
 from supervisor.agents.edit_hook.setup import VARIABLE as HOOK_VARIABLE
 from supervisor.agents.plain import PlainTranscript
-from supervisor.agents.protocol import Launch, Options, Outcome, Preset, PresetTranscript, Site, Transcript
+from supervisor.agents.protocol import (
+    Launch,
+    Options,
+    Outcome,
+    Preset,
+    PresetTranscript,
+    Route,
+    Site,
+    Transcript,
+)
+from supervisor.agents.routing import route_by
 from supervisor.config import secrets
 from supervisor.config.spec import AgentSpec
 from supervisor.config.tasks import Task
@@ -43,6 +53,18 @@ def obstacle(agent: AgentSpec, root: Path) -> BadValue | None:
     return BadValue(f"the program '{program}' was not found, or is not executable", hint)
 
 
+def name_of(agent: AgentSpec | None) -> str:
+    """What to call its program."""
+    return agent.preset or Path((agent.command or agent.acp)[0]).name if agent else "a shell command"
+
+
+def route_of(agent: AgentSpec | None, root: Path) -> Route:
+    """A warm worker that is a preset's program reads the same settings."""
+    if agent and agent.reads_prompts and (preset := PRESETS.get(name_of(agent))):
+        return preset.route(Options(agent.model, agent.tools), root)
+    return route_by(os.environ)
+
+
 def takes_messages(task: Task | None) -> bool:
     """Whether its child can be given a message within its turn."""
     preset = PRESETS.get(task.agent.preset or "") if task and task.agent else None
@@ -63,7 +85,7 @@ def _refuse_tools(agent: AgentSpec, preset: Preset) -> BadValue | None:
 def prepare(
     task: Task, site: Site, listen: Callable[[PresetTranscript], None] = lambda transcript: None
 ) -> tuple[Launch, Transcript]:
-    """`listen` is called after each line of a preset's output."""
+    """`listen` is called after each line of a preset's output, and when it has ended."""
     transcript: Transcript = PlainTranscript()
     after_line: Callable[[], None] | None = None
     if task.agent is None:
@@ -76,7 +98,7 @@ def prepare(
         launch = preset.launch(options, site)
         if site.hook:
             launch = Launch(launch.argv, {**launch.env, HOOK_VARIABLE: str(site.hook)})
-        transcript = events = preset.transcript()
+        transcript = events = preset.transcript(options, site)
         events.writes, site.writes.barrier = site.writes, preset.barrier(options, site)
         after_line = partial(listen, events)
     return launch, _Discreet(transcript, site.gateway.values(), after_line)
@@ -111,4 +133,7 @@ class _Discreet:
             self._after_line()
 
     def outcome(self, status: int) -> Outcome:
-        return self._transcript.outcome(status)
+        outcome = self._transcript.outcome(status)
+        if self._after_line:
+            self._after_line()
+        return outcome

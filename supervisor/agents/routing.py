@@ -1,13 +1,14 @@
 """Deciding whether an agent may go through the gateway, from the settings that it will read itself."""
 
+import contextlib
 import json
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from supervisor.agents.protocol import Launch, Site
+from supervisor.agents.protocol import Launch, Route, Site
 
 ANTHROPIC, OPENAI, GEMINI = "ANTHROPIC_BASE_URL", "OPENAI_BASE_URL", "GOOGLE_GEMINI_BASE_URL"
 #: How long an agent must wait for an answer: the gateway's longest hold, and a slow model after it.
@@ -16,6 +17,44 @@ PATIENCE_SECONDS = 900
 _STRING = r'("(?:\\.|[^"\\])*")'
 _COMMENT = re.compile(_STRING + r"|//[^\n]*|/\*.*?\*/", re.DOTALL)
 _LAST_COMMA = re.compile(_STRING + r"|,(?=\s*[}\]])")
+_ASSIGNMENT = re.compile(
+    r"""^\s*(?:export\s+)?(\w+)\s*=[ \t]*(?:"([^"\n]*)"|'([^'\n]*)'|(\S*))""", re.MULTILINE
+)
+_PROXIES = ("https_proxy", "HTTPS_PROXY", "http_proxy", "HTTP_PROXY", "all_proxy", "ALL_PROXY")
+
+
+def route_by(
+    environ: Mapping[str, str],
+    elsewhere: str | None = None,
+    one_proxy: Sequence[str] = (),
+    fixed: Mapping[str, str] | None = None,
+) -> Route:
+    """The route of a program that ends up with these variables.
+
+    `one_proxy` is for a program that takes the first of these for every URL, whatever its scheme.
+    `fixed` are the variables that it reads from a file, over whatever we give it.
+    """
+    environ = dict(environ)
+    if one_proxy and (proxy := next(filter(None, map(environ.get, one_proxy)), None)):
+        environ["http_proxy"] = environ["https_proxy"] = proxy
+    proxies = [environ[name] for name in _PROXIES if environ.get(name)]
+    exempt = [value for name, value in (fixed or {}).items() if name.lower() == "no_proxy"]
+    obstacle = None
+    if proxies and proxies[0].startswith("socks"):
+        obstacle = "the gateway cannot use a SOCKS proxy"
+    elif proxies and any(value != "*" and "127.0.0.1" not in value for value in exempt):
+        obstacle = "its own NO_PROXY lacks 127.0.0.1, so it would ask its proxy for the gateway"
+    return Route(environ, obstacle, elsewhere)
+
+
+def read_dotenv(path: Path) -> dict[str, str]:
+    def expanded(value: str) -> str:
+        return re.sub(r"\$\{(\w+)\}", lambda name: found.get(name[1]) or os.environ.get(name[1], ""), value)
+
+    found: dict[str, str] = {}
+    for name, double, single, bare in _ASSIGNMENT.findall(read_text(path)):
+        found[name] = single or expanded(double or bare)
+    return found
 
 
 def patience(site: Site, *names: str) -> dict[str, str]:
@@ -48,13 +87,12 @@ def parse_json(text: str) -> dict[str, Any] | None:
 
     None if it makes no sense, which is no ground to route.
     """
-    for noise in (_COMMENT, _LAST_COMMA):
-        text = noise.sub(lambda match: match[1] or "", text)
-    try:
-        value = json.loads(text.strip() or "{}")
-    except (ValueError, RecursionError):
-        return None
-    return value if isinstance(value, dict) else None
+    for noise in (None, _COMMENT, _LAST_COMMA):  # most files have none, and some are large
+        text = noise.sub(lambda match: match[1] or "", text) if noise else text
+        with contextlib.suppress(ValueError, RecursionError):
+            value = json.loads(text.strip() or "{}")
+            return value if isinstance(value, dict) else None
+    return None
 
 
 def mentioned(expression: str, files: Iterable[Path]) -> bool:

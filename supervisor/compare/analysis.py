@@ -188,7 +188,10 @@ def _cause(setting: Setting, serial: Setting, names: Sequence[str], missing: lis
             return Bottleneck("memory", f"memory was nearly used up in {share:.0%} of the samples")
         if (share := _share(setting, _saturated)) >= _MOST:
             return Bottleneck("cpu", f"the CPU was saturated in {share:.0%} of the samples")
-    if any(run.total.unmetered or run.run.gateway == "off" for run in setting.runs):
+    if any(
+        run.total.unmetered or "agent" in run.total.tokens_from or run.run.gateway == "off"
+        for run in setting.runs
+    ):
         why = "model traffic was not all recorded"
     elif len(_samples(setting)) < _ENOUGH_SAMPLES:
         why = "the runs were too short to sample the machine"

@@ -1,7 +1,6 @@
 """`compare`: the same tasks from the same commit, at each concurrency."""
 
 import contextlib
-import importlib
 import threading
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -11,6 +10,7 @@ import msgspec
 
 from supervisor.compare.analysis import Jobs
 from supervisor.errors import Interrupted, SuperviseError
+from supervisor.gateway.front import load_for_traffic
 from supervisor.git.preflight import require_head
 from supervisor.git.refs import run_branch
 from supervisor.git.repository import Repository
@@ -104,9 +104,7 @@ def _trial(
     with contextlib.closing(Assembly(session, stored, assignment, stopper)) as assembly:
         began = take_up(session, assembly, stored, assignment, "new")
         if assembly.gateway and any(task.agent for task in tasks):
-            # The first request would load these, at the first run's expense.
-            for module in ("supervisor.gateway.server", "genai_prices"):
-                importlib.import_module(module)
+            load_for_traffic()  # or the first run would pay for it
         workspaces = min(len(tasks), run.jobs or MOST_JOBS) + bool(run.check)
         _warm(assembly.checker.workspaces, workspaces, run.head, session.journal.folder)
         assembly.work(watcher, began, serves=lambda _: False)

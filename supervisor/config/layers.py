@@ -30,6 +30,7 @@ def laid_over(under: TasksSpec, own: TasksSpec, document: Document) -> TasksSpec
         defaults=replace(filled(own.defaults, under.defaults, _OF_A_TASK, "defaults"), **lists),
         review=filled(own.review, under.review, own.review.__struct_fields__, "review"),
         notify=filled(own.notify, under.notify, own.notify.__struct_fields__, "notify"),
+        prices=under.prices | own.prices,
         agents=under.agents | own.agents,
         pools=under.pools | own.pools,
     )

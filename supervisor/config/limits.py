@@ -1,4 +1,4 @@
-"""Checking the task file's timeouts, budgets and pools."""
+"""Checking the task file's timeouts, budgets, prices and pools."""
 
 from boundary.schema import Document
 from supervisor.config.spec import (
@@ -64,3 +64,9 @@ def check_pool(document: Document, name: str, pool: PoolSpec) -> None:
         )
     elif not most:
         document.complain(("pools", name), f"pool '{name}' has no slot", "give it a 'size' or a 'max_size'")
+
+
+def check_price(document: Document, model: str) -> None:
+    if not all(document.has("prices", model, key) for key in ("input", "output")):
+        hint = "write {input: 3, output: 15}, in dollars for a million tokens"
+        document.complain(("prices", model), f"the price of '{model}' needs 'input' and 'output'", hint)

@@ -19,6 +19,15 @@ class BudgetSpec(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     tokens: Tokens | None = None
 
 
+class PriceSpec(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    """Dollars for a million tokens. What the cache gives or takes costs as input does, unless it is named."""
+
+    input: Dollars = Dollars(0)
+    output: Dollars = Dollars(0)
+    cache_read: Dollars | None = None
+    cache_write: Dollars | None = None
+
+
 class ScaledTime(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     """A timeout for a whole map: so much per item, between two bounds."""
 
@@ -134,6 +143,7 @@ class TasksSpec(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     dependencies: Literal["wait", "ignore"] = "wait"
     gateway: GatewayMode = "pace"
     budget: BudgetSpec | None = None
+    prices: dict[str, PriceSpec] = {}
     defaults: Defaults = Defaults()
     agents: dict[str, AgentSpec] = {}
     pools: dict[str, PoolSpec] = {}

@@ -11,7 +11,7 @@ from boundary.problems import Problem
 from boundary.schema import Document
 from boundary.verdict import Scope
 from supervisor.config.layers import laid_over
-from supervisor.config.limits import Keys, check_limits, check_pool, map_limits, own_budget
+from supervisor.config.limits import Keys, check_limits, check_pool, check_price, map_limits, own_budget
 from supervisor.config.maps import expand
 from supervisor.config.spec import AgentSpec, Defaults, NotifySpec, ScaledTime, TaskSpec, TasksSpec
 from supervisor.config.surroundings import Surroundings
@@ -77,6 +77,8 @@ class _Reader:
         self._check_scope(("defaults",), spec.defaults)
         for name, pool in spec.pools.items():
             check_pool(self._document, name, pool)
+        for name in spec.prices:
+            check_price(self._document, name)
         for name, agent in spec.agents.items():
             self._check_agent(name, agent)
         if spec.defaults.agent is not None:
@@ -90,6 +92,7 @@ class _Reader:
             spec.jobs,
             gateway=spec.gateway,
             budget=spec.budget,
+            prices=spec.prices,
             pools=spec.pools,
             dependencies=spec.dependencies,
             review=spec.review,

@@ -15,6 +15,7 @@ from supervisor.config.spec import (
     NotifySpec,
     Overlap,
     PoolSpec,
+    PriceSpec,
     ReviewSpec,
     Scaled,
     ScaledDollars,
@@ -132,6 +133,7 @@ class Workload:
     warnings: tuple[str, ...] = ()
     gateway: GatewayMode = "pace"
     budget: BudgetSpec | None = None
+    prices: dict[str, PriceSpec] = field(default_factory=dict)
     maps: dict[str, MapLimits] = field(default_factory=dict)
     pools: dict[str, PoolSpec] = field(default_factory=dict)
     dependencies: Literal["wait", "ignore"] = "wait"

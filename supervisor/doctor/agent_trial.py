@@ -16,16 +16,16 @@ from boundary.verdict import Scope
 from boundary.words import count
 from supervisor.agents.edit_hook import setup
 from supervisor.agents.edit_hook.rules import Rules
-from supervisor.agents.one_turn import one_turn
 from supervisor.agents.protocol import Outcome, Site
 from supervisor.agents.registry import PRESETS, obstacle
 from supervisor.config.spec import AgentSpec, TasksSpec
 from supervisor.doctor.diagnosis import Finding
 from supervisor.errors import SuperviseError
-from supervisor.gateway.front import Gateway, Lane
+from supervisor.gateway.front import Gateway
 from supervisor.git.command import Git, clean_environment
 from supervisor.journal.measurements import TrafficRecord
 from supervisor.processes.launcher import Launcher
+from supervisor.run.lone_turn import LoneAgent
 
 _PROMPT = "This is a connection test. Use no tool and change no file. Reply with the one word: OK\n"
 _SECONDS = 90
@@ -62,35 +62,36 @@ def try_agent(name: str, agent: AgentSpec, root: Path) -> Iterator[Finding]:
         tempfile.TemporaryDirectory(prefix="supervise-trial-", ignore_cleanup_errors=True) as folder,
         contextlib.closing(Gateway("record", os.environ, lambda request: None)) as gateway,
     ):
-        lane = gateway.open_lane(name, 1, None, (), lambda: None)
-        outcome = _converse(agent, Path(folder).resolve(), lane)
-        traffic = lane.close()
-    if failure := outcome.failure or traffic.failure:
+        outcome, tried = _converse(agent, Path(folder).resolve(), gateway)
+    traffic = tried.traffic
+    if failure := outcome.failure or (None if agent.preset else traffic.failure):
         hint = "run the program by hand, and check its login and model"
         yield Finding("error", f"{name} failed: {failure}", hint)
     else:
         text = f"{name} answered in {time.monotonic() - started:.1f} s: {outcome.summary or '(nothing)'}"
         yield Finding("ok", text)
-    if traffic.requests:
+    if tried.obstacle:
+        yield Finding("warning", f"it goes round the gateway: {tried.obstacle}")
+    if traffic.requests or traffic.tokens:
         yield _describe(traffic)
     elif not failure:
         hint = "its traffic is not paced, counted or held to a budget; see docs/agents.md"
         yield Finding("warning", "no request came through the gateway, so it is unmetered", hint)
 
 
-def _converse(agent: AgentSpec, folder: Path, lane: Lane) -> Outcome:
+def _converse(agent: AgentSpec, folder: Path, gateway: Gateway) -> tuple[Outcome, LoneAgent]:
     root, scratch, log = folder / "repository", folder / "scratch", folder / "log"
     root.mkdir()
-    scratch.mkdir()
     Git(root).run("init", "--quiet")
-    prompt = scratch / "prompt.txt"
+    prompt = folder / "prompt.txt"
     prompt.write_text(_PROMPT)
-    site = Site(root, scratch, prompt, lane.variables, ())
+    site = Site(root, scratch, prompt, {}, ())
     if not agent.acp:  # as in a run, so that a program which refuses the hook's settings is found out here
         rules = Rules(str(root), None, Scope(), Ownership(OwnershipSpec()), [], [], [])
         site = replace(site, hook=setup.install(rules, folder / "hook", folder))
     with contextlib.closing(Launcher(clean_environment())) as launcher:
-        return one_turn(agent, site, lambda command: launcher.start(command, root), {}, log, _SECONDS)
+        tried = LoneAgent(agent, gateway, lambda command: launcher.start(command, root), root)
+        return tried.take_turn(site, {}, log, _SECONDS), tried
 
 
 def _describe(traffic: TrafficRecord) -> Finding:
@@ -99,5 +100,11 @@ def _describe(traffic: TrafficRecord) -> Finding:
         return Finding("warning", f"{text}; the last failed: {traffic.failure}")
     if traffic.tokens is None:
         return Finding("warning", f"{text}, with no token counts", "a budget cannot stop this agent")
-    cost = "of unknown price" if traffic.cost_usd is None else f"about ${traffic.cost_usd:.4f} (estimated)"
-    return Finding("ok", f"{text}: {count(traffic.tokens, 'token')}, {cost}")
+    tokens = count(traffic.tokens, "token") + " by the agent's own count" * (traffic.tokens_from == "agent")
+    source = "by the agent" if "agent" in traffic.cost_from else "from list prices"
+    cost = (
+        "of unknown price"
+        if traffic.cost_usd is None
+        else f"about ${traffic.cost_usd:.4f} (estimated {source})"
+    )
+    return Finding("ok", f"{text}: {tokens}, {cost}")

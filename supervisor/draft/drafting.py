@@ -3,7 +3,6 @@
 import contextlib
 import os
 import re
-from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
@@ -13,7 +12,6 @@ import yaml
 from boundary.ownership import TASKS_FILE, Ownership
 from boundary.problems import InvalidInput, Problem
 from boundary.text import MAX_BYTES
-from supervisor.agents.one_turn import one_turn
 from supervisor.agents.protocol import Site
 from supervisor.config.spec import AgentSpec
 from supervisor.config.surroundings import Surroundings
@@ -21,7 +19,8 @@ from supervisor.config.task_file import read_tasks
 from supervisor.config.tasks import Workload
 from supervisor.draft.prompt import compose
 from supervisor.errors import Interrupted, SuperviseError
-from supervisor.gateway.front import Gateway, Lane
+from supervisor.gateway.front import Gateway
+from supervisor.gateway.prices import Prices
 from supervisor.git.preflight import require_head
 from supervisor.git.repository import Repository
 from supervisor.planning.policy import require_ownership
@@ -29,6 +28,7 @@ from supervisor.processes.ports import Ports
 from supervisor.processes.protocol import Command, shell
 from supervisor.run.additions import choose_agent
 from supervisor.run.attempts.environment import refuse_children, workspace_variables
+from supervisor.run.lone_turn import LoneAgent
 from supervisor.run.observer import Observer
 from supervisor.run.stopper import Stopper
 from supervisor.run.workload import load_settings, surroundings
@@ -64,44 +64,40 @@ def draft(repo: Repository, goal: str, name: str | None, observer: Observer, sto
         stopper.on_request(spare.workspaces.interrupt)
         held.callback((workspace := spare.workspaces.lease(Request(head, log))).release)
         variables = held.enter_context(workspace_variables("draft", Ports(), workspace))
-        lane = held.enter_context(_lane(settings.workload, spare.workspaces.interrupt))
+        gateway = _gateway(settings.workload)
+        held.enter_context(contextlib.closing(gateway) if gateway else contextlib.nullcontext())
+        drafter = LoneAgent(agent, gateway, workspace.start, workspace.root)
         workspace.start(Command(["rm", "-rf", TASKS_FILE], log)).wait()
         for number in range(1, MOST_TRIES + 1):
             observer.noted(
                 f"{name} is mending: {mistakes[0]}" if mistakes else f"{name} is reading the repository"
             )
-            (scratch := spare.scratch / str(number)).mkdir()
-            routes = lane.variables if lane else {}
-            site = Site(workspace.root, scratch, spare.scratch / "prompt.txt", routes, [TASKS_FILE])
+            scratch = spare.scratch / str(number)
+            site = Site(workspace.root, scratch, spare.scratch / "prompt.txt", {}, [TASKS_FILE])
             site.prompt_file.write_text(compose(goal, ownership, mistakes), "utf-8", "backslashreplace")
-            failure = one_turn(agent, site, workspace.start, variables, log, _SECONDS).failure
+            failure = drafter.take_turn(site, variables, log, _SECONDS).failure
             if stopper.requested:
                 raise Interrupted
-            if failure := lane.halt.reason if lane and lane.halt else failure:
+            if failure:
                 raise SuperviseError(f"{name} failed: {failure}", f"its output is in {log}")
             text = _with_agent(_written(workspace, scratch, log), name, settings.spec.agents.get(name))
             workload, mistakes = _read(text, around)
             if not mistakes:
                 break
+    if drafter.obstacle:
+        observer.noted(f"{name} went round the gateway: {drafter.obstacle}")
     for warning in (*spare.warnings, *workload.warnings):
         observer.noted(warning)
     return Draft(text, ownership, workload, mistakes)
 
 
-@contextlib.contextmanager
-def _lane(settings: Workload, on_halt: Callable[[], None]) -> Iterator[Lane | None]:
+def _gateway(settings: Workload) -> Gateway | None:
     """The agent is held to the task file's budget, as a run would be."""
     if settings.gateway == "off":
-        yield None
-        return
-    with contextlib.closing(
-        Gateway(settings.gateway, os.environ, lambda request: None, settings.budget)
-    ) as gateway:
-        lane = gateway.open_lane("draft", 1, None, (), on_halt)
-        try:
-            yield lane
-        finally:
-            lane.close()
+        return None
+    return Gateway(
+        settings.gateway, os.environ, lambda request: None, settings.budget, (), Prices(settings.prices)
+    )
 
 
 def _read(text: bytes, around: Surroundings) -> tuple[Workload, list[Problem]]:

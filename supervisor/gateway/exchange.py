@@ -1,4 +1,8 @@
-"""The life of one request: holding it, trying it, and deciding what follows a failure."""
+"""The life of one request: holding it, trying it, and deciding what follows a failure.
+
+An error is kept from the child only while there is reason to think that another try will cure it.
+Otherwise the child gets it as the provider sent it, and does what it would do without the gateway.
+"""
 
 import asyncio
 import contextlib
@@ -13,19 +17,23 @@ from supervisor.gateway.accounts import Account, Halt
 from supervisor.gateway.failures import RequestFailure
 from supervisor.gateway.inbound import Inbound, refusal
 from supervisor.gateway.link import Link
-from supervisor.gateway.pacing import Pacer, Ticket
+from supervisor.gateway.pacing import LONGEST_WAIT, Pacer, Request, Ticket
 from supervisor.gateway.relay import Abandoned, Relay
+from supervisor.gateway.setbacks import Setback
+from supervisor.gateway.subscription import window_with
 from supervisor.gateway.usage_writer import UsageWriter
+from supervisor.journal.causes import LONGEST_STAY
 from supervisor.journal.measurements import RequestRecord
 
 #: Agents drop a request that has had no answer for five minutes.
 HOLD_SECONDS = 240.0
-FIRST_PAUSE, LONGEST_PAUSE = 0.1, 2.0
-#: A request that fails this often while others succeed is itself at fault.
-MOST_FAILURES = 12
+#: A server's errors get this many tries, with about two seconds of pauses; fewer if they are slow in coming.
+#: At 15% random errors, one request in four million fails this often in a row.
+MOST_FAULTS, FIRST_PAUSE, _FAULT_SECONDS = 8, 0.02, 10.0
+#: How long a child that has met a cap has to change to another model, before it is stopped.
+GRACE_SECONDS = 10.0
 #: A child that hangs up after this long without an answer has timed out, not changed its mind.
 PATIENCE_SECONDS = 30.0
-_WATCH_SECONDS = 0.25
 
 
 class Exchange:
@@ -40,25 +48,23 @@ class Exchange:
         self._usage_writer = usage_writer
         self._host = link.upstream.host
         call = inbound.call
+        self._model = call.model if call else None
         # Other requests, such as one that starts a batch, may not be safe to repeat.
         self._pacer = link.pacer(inbound.credentials, call.model) if paces and call else None
-        self._deadline = time.monotonic() + HOLD_SECONDS
+        self._request = Request(account, inbound.size)
+        self._began = time.monotonic()
+        #: Whether the request may be held, and an error kept from the child.
+        self._steps_in = bool(call and not call.may_step_down and not account.setbacks.is_failing(call.model))
         self._waited = 0.0
-        self._failure: RequestFailure | None = None
+        self._faults, self._first_fault = 0, 0.0
 
     async def run(self) -> web.StreamResponse:
-        try:
-            return await self._run()
-        finally:
-            self._link.breaker.forget(self)
-
-    async def _run(self) -> web.StreamResponse:
-        account, faults, pause = self._account, 0, 0.0
+        account, pacer, pause = self._account, self._pacer, 0.0
         meters, refused_metering = self._link.gives_usage, False
         while True:
             await self._check_budget()
-            ticket = await self._hold(self._pacer, pause) if self._pacer and not account.halt else None
-            relay = Relay(self._link, self._inbound, ticket, meters)
+            ticket = await self._hold(pacer, pause) if pacer and not account.halt else None
+            relay = Relay(self._link, self._inbound, ticket, meters, peeks=bool(ticket and self._steps_in))
             try:
                 if ticket and self._waited:
                     await self._check_budget()
@@ -70,36 +76,62 @@ class Exchange:
                     # Providers leave what the cache gave out of their limits.
                     fresh, _, written, output = usage = relay.answer.usage
                     ticket.finished(sum(filter(None, (fresh, written, output))) if any(usage) else None)
-            failure = self._failure = relay.failure
-            if not failure or relay.begun:
+            if not relay.failure or relay.begun:
                 # Only now is the option known to be the cause: an error may merely echo the whole body.
                 if refused_metering:
                     self._link.gives_usage = False
                 return response
             if relay.refused_metering:
                 meters, refused_metering = False, True
-                continue
-            if failure.kind in ("limited", "transient"):
-                if not self._pacer:
-                    return response
-                # After a 429 the wait is the pacer's.
-                pause = 0.0
-                if failure.status != 429:
-                    backoff = min(FIRST_PAUSE * 2 ** min(faults, 16), LONGEST_PAUSE)
-                    pause = max(backoff * random.uniform(0.5, 1), failure.retry_after or 0.0)
-                    faults += 1
-                if (wait := failure.retry_after or 0.0) > self._time_left():
-                    self._park(self._asked_to_wait(wait))
-                elif failure.kind == "limited":
-                    continue
-                else:
-                    self._link.breaker.failed(self, failure.reason)
-                    if faults < MOST_FAILURES:
-                        continue
-            elif failure.kind == "capped" and self._pacer:
-                self._park(failure.reason)
-            response.headers["x-should-retry"] = "false"
-            return response
+            elif (again := self._pause_before_retry(relay, relay.failure)) is not None:
+                pause = again
+            else:
+                self._hand_over(relay, relay.failure)
+                return response
+
+    def _pause_before_retry(self, relay: Relay, failure: RequestFailure) -> float | None:
+        """None if the child is to get the error."""
+        pacer, wait, now = self._pacer, failure.retry_after or 0.0, time.monotonic()
+        if not pacer or not self._steps_in or now + wait > self._began + HOLD_SECONDS or wait > LONGEST_WAIT:
+            return None
+        if relay.is_limited:
+            return None if pacer.is_in_vain(self._request) else 0.0  # the wait is the pacer's
+        if failure.kind != "transient" or self._inbound.is_self_reliant or pacer.is_down:
+            return None
+        self._faults, self._first_fault = self._faults + 1, self._first_fault or now
+        if self._faults >= MOST_FAULTS or now - self._first_fault > _FAULT_SECONDS:
+            return None
+        return max(FIRST_PAUSE * 2 ** (self._faults - 1) * random.uniform(0.6, 1), wait)
+
+    def _hand_over(self, relay: Relay, failure: RequestFailure) -> None:
+        account, pacer = self._account, self._pacer
+        if failure.kind == "unreachable":
+            account.stop(Halt("unreachable", failure.reason))
+        if not pacer:
+            return
+        since, wait = account.setbacks.failed(self._model), failure.retry_after
+        # A request that fails while others are answered is itself at fault, whatever wait it is told.
+        failing_for = max(time.time() - since, time.monotonic() - self._began)
+        is_general = time.monotonic() - pacer.answered_at >= failing_for
+        is_servers = failure.kind == "transient" or failure.status == 529
+        if wait and wait > LONGEST_WAIT:
+            reason = f"{failure.reason}, and asked to wait {format_duration(wait)}"
+            account.setbacks.latest = Setback(reason, time.time() + wait, True, since)
+        elif failure.kind == "capped":
+            account.setbacks.latest = Setback(failure.reason, None, True, since)
+        elif is_general and (is_servers or (wait and failure.kind == "limited")):
+            pacer.is_down |= is_servers
+            account.setbacks.latest = Setback(failure.reason, None, False, since)
+        if failure.kind == "capped" or (wait or 0) > LONGEST_STAY:
+            asyncio.get_running_loop().call_later(since + GRACE_SECONDS - time.time(), self._stop_if_stuck)
+
+    def _stop_if_stuck(self) -> None:
+        """A child may sleep for the hours that it was told, or retry a cap for minutes."""
+        account = self._account
+        setback = account.setbacks.latest
+        is_asking = account.upstream.running or account.held.running
+        if setback and setback.is_declared and account.setbacks.leave_no_model and not is_asking:
+            account.stop(Halt("parked", setback.reason))
 
     async def _check_budget(self) -> None:
         if self._inbound.call:
@@ -108,31 +140,16 @@ class Exchange:
                 await self._usage_writer.charged()
                 self._account.enforce()
 
-    async def _hold(self, pacer: Pacer, pause: float) -> Ticket | None:
-        """Waits for this request's turn. None if the child was halted instead."""
-        if self._must_stop(pacer):
-            return None
-        loop = asyncio.get_running_loop()
-        timer: asyncio.TimerHandle
-
-        def watch() -> None:
-            nonlocal timer
-            if self._must_stop(pacer):
-                limit.reschedule(0)
-            else:
-                timer = loop.call_later(_WATCH_SECONDS, watch)
-
-        timer = loop.call_later(_WATCH_SECONDS, watch)
-        try:
-            with self._counted_as_held():
-                async with asyncio.timeout(None) as limit:
+    async def _hold(self, pacer: Pacer, pause: float) -> Ticket:
+        """Waits for this request's turn. If that does not come in time, it goes all the same."""
+        if self._steps_in:
+            with contextlib.suppress(TimeoutError), self._counted_as_held():
+                async with asyncio.timeout(self._began + HOLD_SECONDS - time.monotonic()):
                     if pause:
                         await asyncio.sleep(pause)
-                    return await pacer.acquire(self._account, self._inbound.size, self._failure is not None)
-        except TimeoutError:
-            return None
-        finally:
-            timer.cancel()
+                    return await pacer.acquire(self._request, self._faults > 0)
+        self._steps_in = False
+        return pacer.admit(self._request)
 
     @contextlib.contextmanager
     def _counted_as_held(self) -> Iterator[None]:
@@ -156,26 +173,6 @@ class Exchange:
                 self._account.held.stop()
                 self._waited += time.monotonic() - since
 
-    def _must_stop(self, pacer: Pacer) -> bool:
-        if reason := self._link.breaker.open:
-            self._park(reason)
-        elif self._time_left() <= 0:
-            cause = self._failure.reason if self._failure else f"the rate limit of {self._host} left no room"
-            self._park(f"no answer after {format_duration(HOLD_SECONDS)} of waiting: {cause}")
-        elif (wait := pacer.expected_wait()) > self._time_left():
-            self._park(self._asked_to_wait(wait))
-        return self._account.halt is not None
-
-    def _asked_to_wait(self, seconds: float) -> str:
-        return f"{self._host} asked to wait {format_duration(seconds)}"
-
-    def _time_left(self) -> float:
-        return self._deadline - time.monotonic()
-
-    def _park(self, reason: str) -> None:
-        self._account.traffic.failure = self._account.traffic.failure or reason
-        self._account.stop(Halt("parked", reason))
-
     async def _try(self, relay: Relay) -> web.StreamResponse:
         began, clock, abandoned = time.time(), time.monotonic(), False
         self._account.upstream.start()
@@ -198,10 +195,18 @@ class Exchange:
         traffic.requests += 1
         if failure and failure.status in (429, 529):
             traffic.rate_limited += 1
-            self._usage_writer.books.rate_limited += 1
+            self._usage_writer.books.rate_limited += not relay.ticket or relay.ticket.met_limit
         if call and (failure or not abandoned):
             traffic.failure = failure.reason if failure else None
             traffic.hopeless = failure is not None and failure.kind in ("hopeless", "capped")
+        if self._pacer and relay.begun:
+            self._pacer.is_down, self._pacer.answered_at = (
+                False,
+                max(self._pacer.answered_at, time.monotonic() - duration),
+            )
+            account.setbacks.answered(self._model)
+        if relay.begun and (window := window_with("allowed_warning", relay.headers)):
+            self._usage_writer.books.nearly_used = f"{window} is nearly used up"
         record = RequestRecord(
             account.task,
             account.attempt,
@@ -217,4 +222,6 @@ class Exchange:
             error=failure.reason if failure else "the child hung up" if abandoned else None,
         )
         self._waited = 0.0
-        self._usage_writer.enter(account, record, billable=call is not None and relay.begun)
+        self._usage_writer.enter(
+            account, record, billable=call is not None and (relay.begun or relay.redirected)
+        )

@@ -1,5 +1,6 @@
 """The gateway as a run sees it. Safe from any thread; the server is loaded on the first connection."""
 
+import importlib
 import os
 import select
 import socket
@@ -7,23 +8,49 @@ import threading
 from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
+import msgspec
+
 from supervisor.config.spec import BudgetSpec
 from supervisor.errors import SuperviseError
 from supervisor.gateway.accounts import Account, Books, Budget, Halt
-from supervisor.gateway.upstreams import loopback_exemption, read_upstreams
-from supervisor.journal.measurements import RequestRecord, TrafficRecord
+from supervisor.gateway.network import Network
+from supervisor.gateway.prices import Prices
+from supervisor.gateway.setbacks import Setback
+from supervisor.gateway.upstreams import read_upstreams
+from supervisor.journal.measurements import ModelUsage, RequestRecord, TrafficRecord
 
 if TYPE_CHECKING:
     from supervisor.gateway.server import GatewayServer
 
-__all__ = ["Gateway", "Halt", "Lane", "Pressure"]
+__all__ = ["Gateway", "Halt", "Lane", "Pressure", "Rider"]
 
 
 class Pressure(NamedTuple):
-    #: 429s and 529s so far.
+    #: 429s and 529s so far, less those that pacing found to come of no limit.
     rate_limited: int
     #: Requests held right now.
     held: int
+
+
+class Rider(NamedTuple):
+    """The attempt that a lane is for."""
+
+    task: str
+    attempt: int = 1
+    #: Called once at most, and must not block.
+    on_halt: Callable[[], None] = lambda: None
+    #: Its task's budget, what the task's earlier attempts spent, and budgets that it has with other tasks.
+    budget: BudgetSpec | None = None
+    spent: Sequence[TrafficRecord] = ()
+    shared: Sequence[Budget] = ()
+    #: The variables that its program goes by, if its own settings make those other than the run's.
+    environ: Mapping[str, str] | None = None
+    tells_usage: bool = False
+
+
+def load_for_traffic() -> None:
+    for module in ("supervisor.gateway.server", "genai_prices.data"):
+        importlib.import_module(module)
 
 
 class Gateway:
@@ -36,12 +63,14 @@ class Gateway:
         record: Callable[[RequestRecord], None],
         budget: BudgetSpec | None = None,
         spent: Sequence[TrafficRecord] = (),
+        prices: Prices | None = None,
     ) -> None:
         self._mode = mode
         self._environ = dict(environ)
         self._upstreams = read_upstreams(environ)
-        self._books = Books(Budget("run", budget, spent), record)
+        self._books = Books(Budget("run", budget, spent), prices or Prices(), record)
         self._server: GatewayServer | None = None
+        self._is_loading = False
         try:
             self._listener = socket.create_server(("127.0.0.1", 0), backlog=1024)
         except OSError as error:
@@ -59,34 +88,25 @@ class Gateway:
         """Why the run's budget allows no more, once that is so."""
         return self._books.budget.exhausted
 
-    def open_lane(
-        self,
-        task: str,
-        attempt: int,
-        budget: BudgetSpec | None,
-        spent: Sequence[TrafficRecord],
-        on_halt: Callable[[], None],
-        shared: Sequence[Budget] = (),
-    ) -> "Lane":
-        """Opens a URL for one attempt, whose requests are charged to its task.
+    def open_lane(self, rider: Rider) -> "Lane":
+        """Opens a URL for one attempt, whose requests are charged to its task."""
+        return Lane(self, os.urandom(16).hex(), rider)
 
-        `spent` is the task's earlier attempts, and `shared` are budgets that it has with other tasks.
-
-        `on_halt` is called once at most, and must not block.
-        """
-        return Lane(
-            self, os.urandom(16).hex(), task, attempt, [Budget("task", budget, spent), *shared], on_halt
-        )
+    def expect_traffic(self) -> None:
+        """Loads the server and the prices now, while the agent starts, and not while it waits for them."""
+        if not self._is_loading:
+            self._is_loading = True
+            threading.Thread(target=load_for_traffic, name="gateway-load", daemon=True).start()
 
     def pressure(self) -> Pressure:
         accounts = list(self._books.accounts.values())
         return Pressure(self._books.rate_limited, sum(account.held.running for account in accounts))
 
     def close(self) -> list[str]:
-        """Returns warnings for the user, about requests that could not be charged or recorded."""
+        """Returns warnings for the user, as about requests that could not be charged or recorded."""
         self._keep.close()
         self._thread.join()
-        return self._server.warnings() if self._server else []
+        return [*(self._server.warnings() if self._server else ()), *filter(None, [self._books.nearly_used])]
 
     def _serve(self) -> None:
         with self._listener, self._ended:
@@ -97,30 +117,53 @@ class Gateway:
                 return
             from supervisor.gateway.server import GatewayServer
 
-            self._server = GatewayServer(self._mode == "pace", self._environ, self._upstreams, self._books)
+            self._server = GatewayServer(self._mode == "pace", self._upstreams, self._books)
             self._server.run(self._listener, self._ended)
 
 
 class Lane:
     """One child's unguessable URL."""
 
-    def __init__(
-        self,
-        gateway: Gateway,
-        secret: str,
-        task: str,
-        attempt: int,
-        budgets: Sequence[Budget],
-        on_halt: Callable[[], None],
-    ) -> None:
+    def __init__(self, gateway: Gateway, secret: str, rider: Rider) -> None:
         self._gateway = gateway
         self._secret = secret
-        self._account = Account(task, attempt, (*budgets, gateway._books.budget), on_halt)
-        self.variables = loopback_exemption(gateway._environ) | {
+        network = Network.of(gateway._environ if rider.environ is None else rider.environ)
+        budgets = Budget("task", rider.budget, rider.spent), *rider.shared, gateway._books.budget
+        self._account = Account(rider.task, rider.attempt, budgets, rider.on_halt, network, rider.tells_usage)
+        self.variables = network.loopback_exemption() | {
             upstream.variable: f"{gateway._origin}/{secret}{upstream.mount}"
             for upstream in gateway._upstreams
         }
         gateway._books.accounts[secret] = self._account
+
+    @property
+    def has_budget(self) -> bool:
+        return self._account.budgeted
+
+    @property
+    def exhausted(self) -> str | None:
+        """Why one of its budgets allows no more, with nothing that is provisional counted."""
+        return next(filter(None, (budget.exhausted for budget in self._account.budgets)), None)
+
+    @property
+    def was_stopped_too_soon(self) -> bool:
+        """Whether a budget that seemed spent is not, now that the agent has ended and named the cost."""
+        account = self._account
+        is_guessed = account.halt and account.halt.is_provisional
+        return bool(is_guessed and not account.charged.assumed_usd and not self.exhausted)
+
+    @property
+    def setback(self) -> Setback | None:
+        """What its latest request met, if the provider cannot serve it for now."""
+        return self._account.setbacks.latest
+
+    def tell(self, usage: Mapping[str, ModelUsage]) -> None:
+        """Takes the agent's word for all that it has used so far. This may take a moment."""
+        account = self._account
+        if usage != account.told and not account.closed:
+            account.told, account.used = usage, True
+            if account.budgeted:
+                self._gateway._books.update(account)
 
     @property
     def halt(self) -> Halt | None:
@@ -143,19 +186,12 @@ class Lane:
             del self._gateway._books.accounts[self._secret]
             if server := self._gateway._server:
                 server.drain(account)
-        return account.total()
+            self._gateway._books.update(account, is_last=True)
+        return msgspec.structs.replace(
+            account.charged, request_seconds=account.upstream.seconds(), held_seconds=account.held.seconds()
+        )
 
-    def reopen(
-        self,
-        task: str,
-        attempt: int,
-        budget: BudgetSpec | None,
-        spent: Sequence[TrafficRecord],
-        on_halt: Callable[[], None],
-        shared: Sequence[Budget] = (),
-    ) -> "Lane":
+    def reopen(self, rider: Rider) -> "Lane":
         """Closes this lane, and opens one with the same URL that is charged to another task."""
         self.close()
-        return Lane(
-            self._gateway, self._secret, task, attempt, [Budget("task", budget, spent), *shared], on_halt
-        )
+        return Lane(self._gateway, self._secret, rider)

@@ -2,18 +2,17 @@
 
 import asyncio
 import base64
-import contextlib
 import hashlib
 import io
 import ssl
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
 import aiohttp
 from multidict import CIMultiDict, MultiMapping
 from yarl import URL
 
 from supervisor.gateway.apis import APIS
-from supervisor.gateway.breaker import Breaker
+from supervisor.gateway.network import Network
 from supervisor.gateway.pacing import Pacer
 from supervisor.gateway.upstreams import Upstream
 
@@ -21,8 +20,7 @@ _HOP_BY_HOP = frozenset(
     {"connection", "keep-alive", "te", "trailer", "transfer-encoding", "upgrade", "expect", "host"}
     | {"proxy-authenticate", "proxy-authorization", "proxy-connection", "content-length", "http2-settings"}
 )
-# Each agent reads some of these; the gateway stands in for them all.
-_CERTIFICATE_FILES = ("SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "NODE_EXTRA_CA_CERTS")
+_MOST_REDIRECTS = 5
 
 
 def end_to_end(headers: MultiMapping[str], *also_dropped: str) -> CIMultiDict[str]:
@@ -32,20 +30,17 @@ def end_to_end(headers: MultiMapping[str], *also_dropped: str) -> CIMultiDict[st
 
 
 class Link:
-    def __init__(self, upstream: Upstream, environ: Mapping[str, str]) -> None:
+    def __init__(self, upstream: Upstream) -> None:
         self.upstream = upstream
         self.api = APIS[upstream.api]
-        self.breaker = Breaker()
-        self.proxy = upstream.proxy(environ)
         #: Cleared once the upstream has refused `stream_options`, as some compatible servers do.
         self.gives_usage = True
-        self._environ = environ
         self._pacers: dict[tuple[bytes, str | None], Pacer] = {}
-        self._trust: asyncio.Future[ssl.SSLContext] | None = None
+        self._trust: dict[Network, asyncio.Future[ssl.SSLContext]] = {}
         self._session = aiohttp.ClientSession(
             connector=aiohttp.TCPConnector(limit=0),
             # How long an answer may take is for the child to say.
-            timeout=aiohttp.ClientTimeout(total=None, sock_connect=10),
+            timeout=aiohttp.ClientTimeout(total=None, sock_connect=60),
             cookie_jar=aiohttp.DummyCookieJar(),
             skip_auto_headers=("User-Agent", "Accept", "Content-Type"),
             trust_env=False,  # it would add logins from .netrc
@@ -59,38 +54,46 @@ class Link:
         return self._pacers[key]
 
     async def send(
-        self, method: str, url: str, given: MultiMapping[str], body: bytes
+        self, method: str, url: str, given: MultiMapping[str], body: bytes, network: Network
     ) -> aiohttp.ClientResponse:
+        """Follows a redirect within the upstream's host, where the child would have sent its key too."""
         headers = end_to_end(given, "accept-encoding")
         # Usage must be readable, and a compressor on the way may buffer a stream.
         headers["Accept-Encoding"] = "identity"
         if login := self.upstream.login:
             headers.setdefault("Authorization", f"Basic {base64.b64encode(login.encode()).decode()}")
-        if self.proxy and not self.proxy.startswith(("http://", "https://")):
+        proxy = network.proxy_for(self.upstream.scheme, self.upstream.host)
+        if proxy and not proxy.startswith(("http://", "https://")):
             raise aiohttp.InvalidURL("proxy")
         trust: ssl.SSLContext | bool = True
-        if self.upstream.scheme == "https":
-            self._trust = self._trust or asyncio.ensure_future(asyncio.to_thread(self._load_trust))
-            trust = await asyncio.shield(self._trust)
-        return await self._session.request(
-            method,
-            URL(url, encoded=True),
-            headers=headers,
-            data=io.BytesIO(body) if len(body) > 2**20 else body or None,  # a large one goes in pieces
-            allow_redirects=False,
-            proxy=self.proxy,
-            ssl=trust,
-        )
+        if self.upstream.scheme == "https" or (proxy or "").startswith("https"):
+            if network not in self._trust:
+                self._trust[network] = asyncio.ensure_future(asyncio.to_thread(network.trust))
+            trust = await asyncio.shield(self._trust[network])
+        target, redirects = URL(url, encoded=True), 0
+        while True:
+            reply = await self._session.request(
+                method,
+                target,
+                headers=headers,
+                data=io.BytesIO(body) if len(body) > 2**20 else body or None,  # a large one goes in pieces
+                allow_redirects=False,
+                proxy=proxy,
+                ssl=trust,
+            )
+            moved = redirect_of(reply) if reply.status in (307, 308) and redirects < _MOST_REDIRECTS else None
+            if not moved or moved.origin() != target.origin():
+                return reply
+            reply.release()
+            target, redirects = moved, redirects + 1
 
     async def close(self) -> None:
         await self._session.close()
 
-    def _load_trust(self) -> ssl.SSLContext:
-        context = ssl.create_default_context()
-        places = [(self._environ.get(name), None) for name in _CERTIFICATE_FILES]
-        for file, folder in [*places, (None, self._environ.get("SSL_CERT_DIR"))]:
-            if file or folder:
-                # One that cannot be read adds no trust, which shows as a refused certificate.
-                with contextlib.suppress(OSError):
-                    context.load_verify_locations(file, folder)
-        return context
+
+def redirect_of(reply: aiohttp.ClientResponse) -> URL | None:
+    try:
+        found = reply.url.join(URL(reply.headers["location"]))
+    except (KeyError, ValueError):
+        return None
+    return found if 300 <= reply.status < 400 and found.absolute else None

@@ -10,8 +10,8 @@ from supervisor.gateway import failures
 from supervisor.gateway.apis.protocol import ModelAnswer, dig
 from supervisor.gateway.failures import RequestFailure
 from supervisor.gateway.inbound import Inbound, refusal
-from supervisor.gateway.link import Link, end_to_end
-from supervisor.gateway.pacing import Ticket
+from supervisor.gateway.link import Link, end_to_end, redirect_of
+from supervisor.gateway.pacing import LONGEST_WAIT, Ticket
 from supervisor.gateway.readers import Events, JsonReply, parse
 
 #: How long the head of a reply is kept back in case its first event is an error.
@@ -24,8 +24,11 @@ class Abandoned(Exception):
 
 
 class Relay:
-    def __init__(self, link: Link, inbound: Inbound, ticket: Ticket | None, meters: bool) -> None:
+    def __init__(
+        self, link: Link, inbound: Inbound, ticket: Ticket | None, meters: bool, peeks: bool
+    ) -> None:
         self.status: int | None = None
+        self.headers: Mapping[str, str] = {}
         self.received = 0
         self.answer = ModelAnswer()
         self.failure: RequestFailure | None = None
@@ -35,11 +38,12 @@ class Relay:
         self.refused_metering = False
         self._link = link
         self._inbound = inbound
-        self._ticket = ticket
+        self.ticket = self._unanswered = ticket
         self._host = link.upstream.host
         self._metered = inbound.call.metered_body if inbound.call and meters else None
-        self._headers: Mapping[str, str] = {}
-        self._peeks = ticket is not None
+        self._peeks = peeks
+        #: Whether the child was sent on to another host.
+        self.redirected = False
         self._stream = web.StreamResponse()
 
     async def run(self) -> web.StreamResponse:
@@ -47,17 +51,16 @@ class Relay:
         inbound, request = self._inbound, self._inbound.request
         try:
             body = self._metered or inbound.body
-            async with await self._link.send(request.method, inbound.url, request.headers, body) as reply:
+            sending = self._link.send(request.method, inbound.url, request.headers, body, inbound.network)
+            async with await sending as reply:
                 self.status = reply.status
-                self._headers = {name.lower(): value for name, value in reply.headers.items()}
+                self.headers = {name.lower(): value for name, value in reply.headers.items()}
                 if reply.status >= 400:
                     return await self._take_error(reply)
-                if reply.status >= 300 and reply.status != 304:
-                    # Passed on, it would send the child and its key round the gateway.
-                    variable = self._link.upstream.variable
-                    reason = f"{self._host} redirects ({reply.status}); set {variable} to the final URL"
-                    self.failure = RequestFailure("hopeless", reason)
-                elif (unsent := await self._pass_on(reply)) is not None:
+                if elsewhere := redirect_of(reply):  # whether its key goes there is for the child to say
+                    self.redirected = True
+                    return web.Response(status=reply.status, headers={"Location": str(elsewhere)})
+                if (unsent := await self._pass_on(reply)) is not None:
                     return unsent
         except (aiohttp.ClientError, aiohttp.http.HttpProcessingError, OSError) as error:
             self.failure = self._inner_failure() or failures.of_connection(self._host, error)
@@ -110,21 +113,21 @@ class Relay:
             if reader.failed_at_once:
                 self.failure = self._inner_failure()
                 return web.Response(status=reply.status, headers=headers, body=b"".join(kept))
-            if ended and not (reader.opened or self.answer.complete):
+            if ended and not (reader.opened or self.answer.complete or self._inbound.is_self_reliant):
                 raise aiohttp.ClientPayloadError
         self._stream = web.StreamResponse(status=reply.status, headers=headers)
-        if not events and "content-encoding" not in self._headers:
+        if not events and "content-encoding" not in self.headers:
             self._stream.content_length = reply.content_length
         self.begun = True
         self._tell_pacer()
-        if call:
-            self._link.breaker.succeeded()
         await self._write(b"".join(kept))
         while not ended:
             await self._write(await more())
         self.failure = self._inner_failure()
         if not self.failure and not self.answer.complete:
-            raise aiohttp.ClientPayloadError
+            if not self._inbound.is_self_reliant:  # such a one may know it for whole, and else asks again
+                raise aiohttp.ClientPayloadError
+            self.failure = failures.cut(self._host)
         return None
 
     async def _write(self, data: bytes) -> None:
@@ -145,16 +148,20 @@ class Relay:
     def _classify(self, error: object) -> RequestFailure:
         assert self.status is not None
         scrubber = self._inbound.scrubber
-        return failures.of_reply(self._link.api, self._host, self.status, self._headers, error, scrubber)
+        return failures.of_reply(self._link.api, self._host, self.status, self.headers, error, scrubber)
 
     def _tell_pacer(self) -> None:
-        ticket, self._ticket = self._ticket, None
-        if not ticket:
-            return
-        if not self.failure:
-            if self.status:
-                ticket.answered(self.status, self._headers)
-        elif self.failure.kind == "capped":
-            ticket.answered(402, self._headers)  # whatever its status, it says nothing about the rate
-        else:
-            ticket.answered(self.failure.status, self._headers, self.failure.retry_after)
+        ticket, self._unanswered = self._unanswered, None
+        if ticket and self.is_limited:
+            ticket.answered(429, self.headers, self.failure and self.failure.retry_after)
+        elif ticket:
+            ticket.answered(None if self.failure else self.status, self.headers)
+
+    @property
+    def is_limited(self) -> bool:
+        """Whether it was refused in a way that pacing may cure, within a wait that the gateway can keep."""
+        failure = self.failure
+        if not failure or failure.kind != "limited" or not self._peeks:
+            return False
+        is_the_agents_matter = failure.status == 529 and self._inbound.is_self_reliant
+        return not is_the_agents_matter and (failure.retry_after or 0) <= LONGEST_WAIT

@@ -4,7 +4,7 @@ import asyncio
 import logging
 import socket
 import threading
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from concurrent.futures import Future
 from typing import Any
 
@@ -20,11 +20,8 @@ from supervisor.gateway.usage_writer import UsageWriter
 
 
 class GatewayServer:
-    def __init__(
-        self, paces: bool, environ: Mapping[str, str], upstreams: Sequence[Upstream], books: Books
-    ) -> None:
+    def __init__(self, paces: bool, upstreams: Sequence[Upstream], books: Books) -> None:
         self._paces = paces
-        self._environ = environ
         self._upstreams = upstreams
         self._books = books
         self._usage_writer = UsageWriter(books)
@@ -66,7 +63,7 @@ class GatewayServer:
         return self._usage_writer.warnings()
 
     async def _serve(self, listener: socket.socket, ended: socket.socket) -> None:
-        self._links = [Link(upstream, self._environ) for upstream in self._upstreams]
+        self._links = [Link(upstream) for upstream in self._upstreams]
         # aiohttp quotes malformed requests in its log, credentials and all.
         silent = logging.Logger("gateway", logging.CRITICAL + 1)
         handler = web.Server(
@@ -116,7 +113,7 @@ class GatewayServer:
                 account.traffic.failure = f"the request is larger than {LARGEST // 2**20} MiB"
                 account.traffic.hopeless = True
                 return refusal(413, account.traffic.failure)
-            inbound = Inbound(request, link, url, body)
+            inbound = Inbound(request, link, url, body, account.network)
             return await Exchange(link, inbound, account, self._usage_writer, self._paces).run()
         except (Abandoned, ConnectionError):
             return refusal(400, "the child hung up")

@@ -39,15 +39,6 @@ class Upstream(NamedTuple):
         query = "&".join(filter(None, (self.query, query)))
         return self.base + path + (f"?{query}" if query else "")
 
-    def proxy(self, environ: Mapping[str, str]) -> str | None:
-        from urllib import request  # slow to import, and only needed once there is traffic
-
-        url = _setting(environ, f"{self.scheme}_proxy") or _setting(environ, "all_proxy")
-        exempt = {"no": _setting(environ, "no_proxy")}
-        if not url or request.proxy_bypass_environment(self.host, exempt):  # type: ignore[attr-defined]
-            return None
-        return url if "://" in url else f"http://{url}"
-
 
 def read_upstreams(environ: Mapping[str, str]) -> list[Upstream]:
     return [_read(api, environ) for api in _KNOWN]
@@ -71,17 +62,3 @@ def _read(api: str, environ: Mapping[str, str]) -> Upstream:
     return Upstream(
         api, variable, f"/{api}{suffix}", url.scheme, host, base, url.query, unquote(login) or None
     )
-
-
-def loopback_exemption(environ: Mapping[str, str]) -> dict[str, str]:
-    """Variables that keep a child from sending its requests for the gateway to the user's proxy."""
-    if not any(_setting(environ, f"{kind}_proxy") for kind in ("http", "https", "all")):
-        return {}
-    exempt = _setting(environ, "no_proxy")
-    if exempt != "*":
-        exempt = ",".join(filter(None, (exempt, "127.0.0.1")))
-    return {"NO_PROXY": exempt, "no_proxy": exempt}
-
-
-def _setting(environ: Mapping[str, str], name: str) -> str:
-    return (environ.get(name) or environ.get(name.upper(), "")).strip()

@@ -22,6 +22,8 @@ SUCCEEDED: frozenset[State] = frozenset({"landed", "unchanged"})
 UNDER_WAY: frozenset[State] = frozenset({"running", "checking"})
 OPEN: frozenset[State] = frozenset({"pending", "held", *UNDER_WAY})
 FAILURES: frozenset[State] = frozenset({"failed", "rejected", "check_failed"})
+#: Seconds for which a run stays, with nothing to do but wait for a provider.
+LONGEST_STAY = 30 * 60
 
 
 class Cause(msgspec.Struct, tag=True, omit_defaults=True):
@@ -54,6 +56,24 @@ class WillRetry(Cause):
 
 class Parked(Cause):
     state, words = "pending", "parked: {}"
+
+    #: When a live run may take it up, if anybody knows; and whether the run stays for that.
+    until: float | None = None
+    is_awaited: bool = False
+
+    def keeps_run(self, run_waits: bool) -> bool:
+        """`run_waits`: it was started with --wait, so no wait that the provider names is too long."""
+        return self.is_awaited or (run_waits and self.until is not None and not self.may_retry)
+
+
+class ProviderDown(Parked):
+    """Its child gave up on a provider that answered nobody. Its own `retries` come first."""
+
+    may_retry = True
+
+
+class WaitOver(Cause):
+    state, words = "pending", "its wait for the provider is over"
 
 
 class Postponed(Cause):
@@ -200,5 +220,5 @@ AnyCause = (
     | (AwaitsPerson | Landed | NothingToLand | OutOfScope | Trespassed | TrespassedAndGaveUp)
     | (TurnedDown | SentBack | ChildFailed | Postponed | Steered | Retried | Asks | Stopped)
     | (SetupBroken | AttemptFailed | GaveUp | Conflicted | MergeConflicted | CheckFailed | BaseFails)
-    | (NeedMissing | NeedDropped | NotStarted | CutShort)
+    | (NeedMissing | NeedDropped | NotStarted | CutShort | ProviderDown | WaitOver)
 )

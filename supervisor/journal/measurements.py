@@ -1,6 +1,35 @@
 """What the journal holds of model traffic and of the machine."""
 
+from typing import Literal, NamedTuple
+
 import msgspec
+
+#: Who counted the tokens; and who priced them: the task file, genai-prices' list, or the agent itself.
+TokenSource = Literal["gateway", "agent"]
+CostSource = Literal["prices", "list", "agent"]
+
+
+class TokenCounts(NamedTuple):
+    """Tokens by kind. None where nobody said."""
+
+    fresh: int | None = None
+    cache_read: int | None = None
+    cache_write: int | None = None
+    output: int | None = None
+
+    @property
+    def total(self) -> int:
+        return sum(filter(None, self))
+
+    def plus(self, other: "TokenCounts", times: int = 1) -> "TokenCounts":
+        return TokenCounts(*(max(0, (a or 0) + (b or 0) * times) for a, b in zip(self, other, strict=True)))
+
+
+class ModelUsage(NamedTuple):
+    """What an agent itself says that it has used of one model."""
+
+    tokens: TokenCounts = TokenCounts()
+    cost_usd: float | None = None
 
 
 class RequestRecord(msgspec.Struct):
@@ -26,10 +55,17 @@ class RequestRecord(msgspec.Struct):
     cost_usd: float | None = None
     #: Set for any failure, also one inside a 200.
     error: str | None = None
+    cost_from: CostSource = "list"
+
+    @property
+    def tokens(self) -> TokenCounts:
+        return TokenCounts(
+            self.input_tokens, self.cache_read_tokens, self.cache_write_tokens, self.output_tokens
+        )
 
 
 class TrafficRecord(msgspec.Struct):
-    """The sum of one attempt's requests."""
+    """The sum of one attempt's requests, completed by what its agent said of itself."""
 
     requests: int = 0
     rate_limited: int = 0
@@ -45,6 +81,10 @@ class TrafficRecord(msgspec.Struct):
     #: Why the last request failed, if it did, and whether trying again cannot help.
     failure: str | None = None
     hopeless: bool = False
+    tokens_from: TokenSource = "gateway"
+    cost_from: tuple[CostSource, ...] = ("list",)
+    #: What budgets were charged for the tokens that have no price. It is no part of the cost.
+    assumed_usd: float = 0.0
 
 
 class LoadRecord(msgspec.Struct):

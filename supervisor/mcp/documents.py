@@ -17,7 +17,7 @@ Document = dict[str, Any]
 
 _OF_A_TASK = (
     *("id", "state", "reason", "summary", "attempts", "question", "asks_for", "waits_for"),
-    *("commit", "delivered", "violations", "notes", "cost_usd"),
+    *("commit", "delivered", "violations", "notes", "cost_usd", "cost_from"),
 )
 _MOST_TASKS = 100
 _LONGEST_DIFF = 40_000  # characters

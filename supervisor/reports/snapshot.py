@@ -72,6 +72,10 @@ class Snapshot:
     def _open(self) -> set[str]:
         return {task.id for task in self.tasks if task.state in OPEN}
 
+    def is_parked_for_good(self, task: TaskRecord) -> bool:
+        """Whether a live run would end rather than wait to take it up."""
+        return isinstance(task.cause, Parked) and not task.cause.keeps_run(self.run.invocation.wait)
+
     def waits_for(self, task: TaskRecord) -> list[Wait]:
         if task.state == "held":
             return [Wait(None, "a person's answer" if task.question else "a person's decision")]
@@ -86,6 +90,10 @@ class Snapshot:
         if self.run.state == "running" or (task.owed and self.is_served):
             if task.state == "landed":
                 return [Wait(None, "the live run, to move the branch")]
+            if isinstance(task.cause, Parked) and task.cause.until:
+                when = time.strftime("%H:%M:%S", time.localtime(task.cause.until))
+                unless = ", if the run lasts that long" * self.is_parked_for_good(task)
+                return [Wait(None, f"the provider, until {when}{unless} ({task.reason})")]
             if task.state == "pending" and not is_parked and (said or not task.owed):
                 return said or [Wait(None, "its turn")]
         has_reason = is_parked or isinstance(task.cause, Postponed)

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
-from supervisor.journal.measurements import RequestRecord, TrafficRecord
+from supervisor.journal.measurements import CostSource, RequestRecord, TokenSource, TrafficRecord
 from supervisor.journal.records import TaskRecord
 
 N = TypeVar("N", int, float)
@@ -20,8 +20,10 @@ class Usage:
     #: Answered requests that `tokens`, and `cost_usd`, leave out.
     without_tokens: int = 0
     without_cost: int = 0
-    #: Agents that ran and made no request through the gateway. They may have gone around it.
+    #: Agents that ran, made no request through the gateway, and told nothing of their usage.
     unmetered: int = 0
+    tokens_from: frozenset[TokenSource] = frozenset()
+    cost_from: frozenset[CostSource] = frozenset()
 
     @property
     def tokens_partial(self) -> bool:
@@ -40,6 +42,8 @@ class Usage:
             "tokens_partial": self.tokens_partial,
             "cost_partial": self.cost_partial,
             "unmetered": bool(self.unmetered),
+            "tokens_from": sorted(self.tokens_from),
+            "cost_from": sorted(self.cost_from),
         }
 
 
@@ -62,6 +66,8 @@ def total(parts: Iterable[Usage]) -> Usage:
         sum(usage.without_tokens for usage in usages),
         sum(usage.without_cost for usage in usages),
         sum(usage.unmetered for usage in usages),
+        frozenset(source for usage in usages for source in usage.tokens_from),
+        frozenset(source for usage in usages for source in usage.cost_from),
     )
 
 
@@ -89,12 +95,21 @@ def traffic_by_task(
 
 def task_usage(task: TaskRecord, traffic: Sequence[TrafficRecord]) -> Usage:
     ran = any(attempt.ended is not None for attempt in task.attempts)
-    if task.is_agent and not any(part.requests for part in traffic):
+    if task.is_agent and not any(part.requests or part.tokens for part in traffic):
         return Usage(unmetered=int(ran))
-    return total(
-        # A request whose usage is unknown has no price either.
-        Usage(t.requests, t.rate_limited, t.tokens, t.cost_usd, t.unmetered, t.unmetered + t.unpriced)
-        for t in traffic
+    return total(map(_of_attempt, traffic))
+
+
+def _of_attempt(traffic: TrafficRecord) -> Usage:
+    return Usage(
+        traffic.requests if traffic.requests or traffic.tokens_from == "gateway" else None,
+        traffic.rate_limited,
+        traffic.tokens,
+        traffic.cost_usd,
+        traffic.unmetered,
+        traffic.unmetered + traffic.unpriced,  # a request whose usage is unknown has no price either
+        tokens_from=frozenset([] if traffic.tokens is None else [traffic.tokens_from]),
+        cost_from=frozenset(() if traffic.cost_usd is None else traffic.cost_from),
     )
 
 
@@ -109,11 +124,12 @@ def _summed(requests: Sequence[RequestRecord]) -> TrafficRecord:
         unpriced=sum(_tokens(r) is not None and r.cost_usd is None for r in requests),
         request_seconds=covered((r.time, r.time + r.duration) for r in requests),
         held_seconds=covered((r.time - r.waited, r.time) for r in requests),
+        cost_from=tuple({r.cost_from for r in requests if r.cost_usd is not None}),
     )
 
 
 def _tokens(r: RequestRecord) -> int | None:
-    return known_sum((r.input_tokens, r.cache_read_tokens, r.cache_write_tokens, r.output_tokens))
+    return known_sum(r.tokens)
 
 
 def covered(spans: Iterable[tuple[float, float]]) -> float:

@@ -20,6 +20,7 @@ from supervisor.journal.causes import OPEN, SUCCEEDED, CutShort
 from supervisor.journal.commands import Add
 from supervisor.journal.records import Invocation, RunRecord
 from supervisor.journal.store import Journal
+from supervisor.run.budget_notes import budget_notes
 from supervisor.run.machine.events import StoredRun
 from supervisor.run.workload import Assignment, load, load_settings, surroundings
 
@@ -74,6 +75,8 @@ class Additions:
             self._problems.append(Problem("budget", None, "the live run has no gateway to keep it", hint))
         if self._problems:
             raise InvalidInput(self._problems)
+        said = budget_notes(tasks, self._assignment.workload, self._repo.root)
+        self.notes += [note for note in said if note not in (*self.notes, *run.notes)]
         return [self._fitted(task, command) for task in tasks]
 
     def _require_same_branch(self, run: RunRecord, branch: str | None) -> None:
@@ -139,7 +142,7 @@ class Additions:
             refuse("`add` cannot keep the limits of a whole map")
         if items := untracked_among(self._repo, [task.item.path for task in workload.tasks if task.item]):
             refuse(f"`add` cannot map files that are not committed: {abridged(items, 3)}")
-        for key in ("budget", "pools", "review", "gateway", "jobs", "dependencies"):
+        for key in ("budget", "prices", "pools", "review", "gateway", "jobs", "dependencies"):
             if getattr(workload, key) not in (getattr(it, key) for it in (own, usual.workload, Workload(()))):
                 if key in ("jobs", "dependencies"):
                     self.notes.append(f"the live run keeps its own '{key}'")

@@ -7,7 +7,7 @@ import shutil
 import threading
 from collections.abc import Callable, Iterable
 from dataclasses import replace
-from functools import cache, cached_property, partial
+from functools import cache, cached_property
 
 import msgspec
 
@@ -15,6 +15,7 @@ from boundary.weave import NOBODY
 from supervisor.config.tasks import Task
 from supervisor.errors import SuperviseError
 from supervisor.gateway.front import Gateway
+from supervisor.gateway.prices import Prices
 from supervisor.git import preflight
 from supervisor.git.pins import Pins
 from supervisor.journal import causes
@@ -27,12 +28,12 @@ from supervisor.run.attempts.attempt import Attempts
 from supervisor.run.attempts.child import Brief, Child, ChildTools
 from supervisor.run.attempts.control import Control
 from supervisor.run.attempts.gates import Gates
+from supervisor.run.attempts.traffic import Meters
 from supervisor.run.executor import Executor, JobOutcome
 from supervisor.run.features.maps import Maps, is_done
 from supervisor.run.features.notify import Notifier, Notify, notify
 from supervisor.run.features.parking import ProviderTrouble
 from supervisor.run.features.pools import Breakers, QueueTimeouts
-from supervisor.run.features.refused_writes import PresetChild, minding_refusals
 from supervisor.run.features.review import Review
 from supervisor.run.features.stagger import Stagger, StartLine
 from supervisor.run.features.warm import Workers
@@ -195,6 +196,7 @@ class Assembly:
         scratch, listeners = scratch_dir(repo), dict[str, Callable[[RequestRecord], None]]()
         self._closing.callback(shutil.rmtree, scratch, ignore_errors=True)
         conversations.tidy(repo, self._session.journal)  # a killed child's may lie in `scratch`
+        prices = Prices(workload.prices)
         if run.gateway != "off":
             spent = [a.traffic for task in self._stored.tasks.values() for a in task.attempts if a.traffic]
             gateway = self.gateway = Gateway(
@@ -203,13 +205,13 @@ class Assembly:
                 lambda request: listeners[request.task](request),
                 workload.budget,
                 spent,
+                prices,
             )
             self._closing.callback(lambda: self._warnings.extend(gateway.close()))
         if any(task.agent and task.agent.acp for task in workload.tasks) and not run.invocation.by_add:
             _ = self._workers
-        self._tools = ChildTools(
-            repo, self._ownership, scratch, self._ports, self.gateway, listeners, self._report
-        )
+        meters = Meters(self.gateway, prices, listeners, {})
+        self._tools = ChildTools(repo, self._ownership, scratch, self._ports, meters, self._report)
         self._maps = Maps(
             self._session.objects, workload, (a.task for a in unfinished if a.task and not a.outcome)
         )
@@ -223,11 +225,8 @@ class Assembly:
             self._report(Noted(note))
         return workers
 
-    def _lease(
-        self, leased: list[Child], job: RunAttempt, brief: Brief, request: Request
-    ) -> tuple[Workspace, Child]:
+    def _lease(self, job: RunAttempt, brief: Brief, request: Request) -> tuple[Workspace, Child]:
         workspace, child = self._workspace_and_child(job, brief, request)
-        leased.append(child)
         self._start_line.await_turn(job.task.pool, lambda: self._stopper.requested or brief.control.stopped)
         return workspace, child
 
@@ -235,8 +234,7 @@ class Assembly:
         self, job: RunAttempt, brief: Brief, request: Request
     ) -> tuple[Workspace, Child]:
         if not (job.task.agent and job.task.agent.acp):
-            kind = PresetChild if job.task.agent and job.task.agent.preset else Child
-            return self.checker.workspaces.lease(request), kind(self._tools, job, brief)
+            return self.checker.workspaces.lease(request), Child(self._tools, job, brief)
         from supervisor.run.features.warm_child import WarmChild  # it brings asyncio and psutil
 
         with self._making:
@@ -252,13 +250,12 @@ class Assembly:
                     attempt.base = self.lander(job.target).start_for(attempt.base, job.run.id, job.task.needs)
                 except NeedsConflict as conflict:
                     return events.AttemptEnded(None, causes.NotStarted(str(conflict)))
-                objects, gates, leased = self._session.objects, self._gates, list[Child]()
-                lease = partial(self._lease, leased)
+                objects, gates = self._session.objects, self._gates
                 attempts = Attempts(
-                    objects, self._ownership, lease, gates, self._stopper, self._repo, self._report
+                    objects, self._ownership, self._lease, gates, self._stopper, self._repo, self._report
                 )
                 brief = msgspec.structs.replace(self._maps.brief(job), control=self._controls[job.name])
-                return attempts.run(job, minding_refusals(brief, leased))
+                return attempts.run(job, brief)
             case events.Land():
                 head = self._repo.lookup(f"refs/heads/{job.target.branch}") if job.built_on else None
                 if head and head != job.built_on:

@@ -19,6 +19,7 @@ from supervisor.git.ignored import ignored_among, untracked_among
 from supervisor.git.repository import Repository
 from supervisor.journal.records import Invocation, PoolRecord, RunRecord, TaskRecord
 from supervisor.planning.policy import load_ownership
+from supervisor.run.budget_notes import budget_notes
 from supervisor.run.features.map_items import files_matching
 
 
@@ -110,6 +111,7 @@ def load(
         problems.append(Problem(where, None, "only the gateway can keep a budget", "use 'pace' or 'record'"))
     if problems or ownership is None:
         raise InvalidInput(problems)
+    warnings += budget_notes(workload.tasks, workload, repo.root)
     return Assignment(
         ownership,
         replace(workload, warnings=(*warnings, *workload.warnings), waits=invocation.wait),

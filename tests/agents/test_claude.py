@@ -39,9 +39,9 @@ CASES = {
 
 
 @pytest.mark.parametrize("case", CASES)
-def test_outcome(case):
+def test_outcome(case, tmp_path):
     events, status, expected = CASES[case]
-    transcript = claude.transcript()
+    transcript = claude.transcript(Options(), Site(tmp_path, tmp_path, tmp_path / "prompt", {}, ()))
     for event in events:
         transcript.feed(event if isinstance(event, str) else json.dumps(event))
     assert transcript.outcome(status) == expected

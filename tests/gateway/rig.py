@@ -3,7 +3,8 @@
 import threading
 import time
 
-from supervisor.gateway.front import Gateway
+from supervisor.gateway.front import Gateway, Rider
+from supervisor.gateway.prices import Prices
 from tests.gateway.provider import ask
 
 PATHS = {
@@ -28,15 +29,26 @@ def until(condition):
 
 class Rig:
     def __init__(
-        self, provider, mode="pace", environ=None, budget=None, run_budget=None, spent=(), record=None
+        self,
+        provider,
+        mode="pace",
+        environ=None,
+        budget=None,
+        run_budget=None,
+        spent=(),
+        record=None,
+        prices=None,
+        tells_usage=False,
     ):
         self.provider, self.records, self.halted = provider, [], threading.Event()
         environ = provider.variables | (environ or {})
-        self.gateway = Gateway(mode, environ, record or self.records.append, run_budget, spent)
-        self.lane = self.gateway.open_lane("a", 1, budget, [], self.halted.set)
+        self.gateway = Gateway(
+            mode, environ, record or self.records.append, run_budget, spent, Prices(prices)
+        )
+        self.lane = self.gateway.open_lane(Rider("a", 1, self.halted.set, budget, tells_usage=tells_usage))
 
-    def another(self, task="b", budget=None, spent=()):
-        return self.gateway.open_lane(task, 1, budget, spent, lambda: None)
+    def another(self, task="b", budget=None, spent=(), **more):
+        return self.gateway.open_lane(Rider(task, budget=budget, spent=spent, **more))
 
     def ask(self, api="messages", body=None, headers=None):
         return ask(url(self.lane, api), body, headers)

@@ -2,8 +2,10 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from supervisor.config.spec import BudgetSpec
-from supervisor.journal.measurements import TrafficRecord
+from supervisor.config.spec import BudgetSpec, PriceSpec
+from supervisor.gateway.accounts import Halt
+from supervisor.gateway.prices import Cost, Prices
+from supervisor.journal.measurements import ModelUsage, TokenCounts, TrafficRecord
 from tests.gateway.provider import TOKENS, ask, stream
 from tests.gateway.rig import url
 
@@ -22,7 +24,7 @@ def test_a_tasks_budget_stops_its_child_alone(rig, budget, words, mode):
     rig = rig(budget=budget, mode=mode)
     assert loop(rig.lane) == len(rig.provider.requests) == 3
     assert rig.halted.wait(20)
-    assert rig.lane.halt == ("budget", f"the task spent its budget of {words}")
+    assert rig.lane.halt == Halt("budget", f"the task spent its budget of {words}")
     assert (ask(url(rig.another())).status, rig.gateway.exhausted) == (200, None)
 
 
@@ -61,12 +63,12 @@ def first_charge_fails(monkeypatch):
     """Later requests succeed, which must not hide the error."""
     errors = [ArithmeticError("bad price list")]
 
-    def estimate(request):
+    def cost(*_):
         if errors:
             raise errors.pop()
-        return 0.001
+        return Cost(0.001, "list")
 
-    monkeypatch.setattr("supervisor.gateway.prices.estimate", estimate)
+    monkeypatch.setattr("supervisor.gateway.prices.Prices.cost", cost)
 
 
 @pytest.mark.parametrize("limit", [BudgetSpec(tokens=10**6), BudgetSpec(usd=100)])
@@ -102,3 +104,62 @@ def test_a_failing_journal_is_told_and_the_budget_still_counts(rig):
     assert rig.gateway.close() == [
         "2 model requests could not be written to the journal (OSError: disk full)"
     ]
+
+
+HOME_MADE = {"model": "home-made"}
+#: One answer's tokens, and what they cost at the stand-in price.
+ANSWER, ASSUMED = TokenCounts(100, 20, 0, 30), 0.00252
+
+
+def test_the_users_price_serves_a_budget_and_outranks_the_list(rig):
+    rig = rig(budget=BudgetSpec(usd=0.5), prices={"*": PriceSpec(1000, 2000, cache_read=0)})
+    assert (rig.ask().status, loop(rig.lane, HOME_MADE)) == (200, 3)
+    traffic = rig.lane.close()
+    assert (traffic.cost_usd, traffic.cost_from) == (pytest.approx(4 * 0.16), ("prices",))
+
+
+@pytest.mark.parametrize(
+    ("model", "usd"), [("a-1", 1), ("vendor/a-1", 1), ("a-1[1m]", 1), ("a-2", 2), ("b", 3), ("[x]", 4)]
+)
+def test_the_most_exact_price_counts(model, usd):
+    prices = Prices({key: PriceSpec(n, 0) for n, key in enumerate(["a-1", "a-**", "*", "[x]"], 1)})
+    assert prices.cost(model, TokenCounts(10**6)) == (usd, "prices")
+
+
+def test_a_preset_with_no_known_price_is_held_to_an_assumed_one(rig):
+    rig = rig(run_budget=BudgetSpec(usd=2.5 * ASSUMED), tells_usage=True)
+    assert loop(rig.lane, HOME_MADE) == 3
+    traffic = rig.lane.close()
+    assert (traffic.cost_usd, traffic.assumed_usd) == (None, pytest.approx(3 * ASSUMED))
+    assert not rig.lane.was_stopped_too_soon
+    assert "may have spent" in rig.gateway.exhausted and "'prices'" in rig.gateway.exhausted
+    assert loop(rig.another(budget=BudgetSpec(usd=ASSUMED), spent=[traffic])) == 0
+
+
+def test_the_agents_own_cost_corrects_the_assumed_one_and_is_learnt(rig):
+    rig = rig(run_budget=BudgetSpec(usd=2.6 * ASSUMED), tells_usage=True)
+    assert loop(rig.lane, HOME_MADE) == 3
+    rig.lane.tell({"home-made": ModelUsage(TokenCounts().plus(ANSWER, 3), 0.75 * ASSUMED)})
+    traffic = rig.lane.close()
+    assert (traffic.cost_usd, traffic.cost_from, traffic.tokens_from) == (
+        0.75 * ASSUMED,
+        ("agent",),
+        "gateway",
+    )
+    assert rig.lane.was_stopped_too_soon and rig.gateway.exhausted is None
+    assert loop(rig.another(tells_usage=True), HOME_MADE) == 8
+
+
+def test_what_an_agent_tells_counts_only_where_the_gateway_saw_nothing(rig):
+    rig = rig(run_budget=BudgetSpec(tokens=3 * TOKENS), tells_usage=True)
+    rig.ask()
+    rig.lane.tell({"claude-sonnet-4-5": ModelUsage(ANSWER, 9.0)})
+    seen = rig.lane.close()
+    assert (seen.tokens, seen.tokens_from, seen.cost_from) == (TOKENS, "gateway", ("list",))
+    other = rig.another(tells_usage=True)
+    for answers, halt in ((1, None), (2, "budget")):
+        other.tell({"claude-sonnet-4-5": ModelUsage(TokenCounts().plus(ANSWER, answers))})
+        assert (other.halt and other.halt.kind) == halt
+    told = other.close()
+    assert (told.tokens, told.tokens_from) == (2 * TOKENS, "agent")
+    assert told.cost_usd == pytest.approx(2 * seen.cost_usd)

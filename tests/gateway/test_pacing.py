@@ -4,7 +4,7 @@ import asyncio
 
 import pytest
 
-from supervisor.gateway.pacing import Pacer
+from supervisor.gateway.pacing import Pacer, Request
 from supervisor.gateway.pacing.headers import Reading, read_limits
 from tests.gateway.limiters import KINDS, Bucket
 from tests.gateway.pacing_world import World
@@ -15,6 +15,7 @@ LIMITS = [(8, 1, 0.3), (30, 1, 0.1), (20, 10, 1), (50, 60, 3)]
 def speed(limiter, **given):
     """The share of the best possible speed, and of requests refused."""
     ours = World(limiter(), **given).run()
+    assert sorted(ours.given_up) == list(range(-ours.incurable, 0))
     if "at_once" in given:
         return len(ours.passed) * ours.reply / ours.at_once / ours.now, ours.refused_share
     return World(
@@ -68,8 +69,37 @@ def test_a_changed_limit_on_open_requests_is_followed(before, after):
     assert world.refused_share < 0.15
 
 
-def test_scattered_overloads_do_not_slow_the_rest():
-    assert speed(lambda: None, overloaded=0.1, reply=3)[0] > 0.85
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("retry_after", [False, True])
+@pytest.mark.parametrize(("children", "reply"), [(1, 0.3), (4, 3), (12, 0.3), (50, 0.3)])
+def test_refusals_by_chance_are_not_taken_for_a_limit(children, reply, retry_after, seed):
+    world = {"children": children, "reply": reply, "retry_after": retry_after, "seed": seed}
+    assert speed(lambda: None, by_chance=0.15, turns=40, **world)[0] > 0.8
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_a_limit_is_found_among_refusals_by_chance(kind):
+    used, refused = speed(lambda: KINDS[kind](8, 1), by_chance=0.15, turns=30)
+    assert used > 0.7 and refused < 0.4
+
+
+@pytest.mark.parametrize("children", [3, 12])
+def test_an_outage_that_is_over_leaves_no_limit_behind(children):
+    assert speed(lambda: None, outage=(1, 13), children=children, turns=40)[0] > 1 / 1.2
+
+
+@pytest.mark.parametrize("incurable", [1, 3])
+@pytest.mark.parametrize(
+    "world", [{}, {"retry_after": True}, {"children": 3, "reply": 3, "works": 2}, {"incurable_at": 3}]
+)
+def test_requests_that_are_always_refused_are_given_up_and_slow_nobody(incurable, world):
+    ours, alone = (World(incurable=number, turns=40, **world).run() for number in (incurable, 0))
+    assert sorted(ours.given_up) == list(range(-incurable, 0)) and max(ours.given_up.values()) < 15
+    assert max(ours.passed) < 1.1 * max(alone.passed)
+
+
+def test_a_refusal_that_our_own_pace_cannot_explain_is_soon_given_up():
+    assert max(World(children=0, incurable=5).run().given_up.values()) < 3
 
 
 def openai(limit="60", remaining="59", reset="1s"):
@@ -95,12 +125,13 @@ def test_nonsense_in_headers_is_ignored(field, value):
 def test_lanes_take_turns_and_a_cancelled_request_frees_its_place():
     async def scene():
         pacer, order = Pacer(), []
-        first, second = await pacer.acquire("x", 1), await pacer.acquire("x", 1)
-        second.answered(429, {})
-        second.finished(None)
+        first = await pacer.acquire(Request("x", 1))
+        for ticket in (pacer.admit(Request("x", 1)) for _ in range(5)):
+            ticket.answered(429, {})
+            ticket.finished(None)
 
         async def ask(lane):
-            ticket = await pacer.acquire(lane, 1)
+            ticket = await pacer.acquire(Request(lane, 1))
             order.append(lane)
             ticket.finished(1)
 
@@ -119,13 +150,14 @@ def test_lanes_take_turns_and_a_cancelled_request_frees_its_place():
     assert asyncio.run(scene()) == "abcaa"
 
 
-def test_one_ordered_wait_holds_every_lane():
+@pytest.mark.parametrize(("refusals", "is_held"), [(1, False), (5, True)])
+def test_an_ordered_wait_holds_every_lane_once_it_is_shown_to_be_everybodys(refusals, is_held):
     async def scene():
         pacer = Pacer()
-        (await pacer.acquire("a", 1)).answered(429, {}, retry_after=600)
-        other = asyncio.create_task(pacer.acquire("b", 1))
+        for ticket in [await pacer.acquire(Request(lane, 1)) for lane in range(refusals)]:
+            ticket.answered(429, {}, retry_after=60)
+        other = asyncio.create_task(pacer.acquire(Request("b", 1)))
         await asyncio.sleep(0)
-        assert not other.done()
-        assert 500 < pacer.expected_wait() <= 600
+        assert other.done() != is_held
 
     asyncio.run(scene())

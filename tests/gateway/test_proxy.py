@@ -7,14 +7,15 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from supervisor.gateway.front import Rider
 from tests.gateway.provider import MODEL, TOKENS, answer, ask, error, event, messages, send
 from tests.gateway.rig import PATHS, until, url
 
 
 def test_a_gateway_without_traffic_loads_no_server():
     code = (
-        "import sys; from supervisor.gateway.front import Gateway\n"
-        "gateway = Gateway('pace', {}, print); gateway.open_lane('a', 1, None, [], print).close()\n"
+        "import sys; from supervisor.gateway.front import Gateway, Rider\n"
+        "gateway = Gateway('pace', {}, print); gateway.open_lane(Rider('a')).close()\n"
         "gateway.close(); print({'aiohttp', 'asyncio', 'genai_prices'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", code]) == b"set()\n"
@@ -126,7 +127,7 @@ def test_hanging_up_reaches_the_provider(rig, who):
 def test_a_held_request_that_is_abandoned_is_dropped(rig):
     rig = rig(error(429, headers={"retry-after": 60}))
     connection = send(url(rig.lane))
-    until(lambda: rig.gateway.pressure() == (1, 1) and rig.lane.held_seconds() > 0.01)
+    until(lambda: rig.gateway.pressure() == (0, 1) and rig.lane.held_seconds() > 0.01)
     connection.close()
     until(lambda: rig.gateway.pressure().held == 0)
     assert rig.lane.close().requests == 1
@@ -137,7 +138,7 @@ def test_a_closed_url_is_dead_until_reopened(rig):
     rig.ask()
     rig.lane.close()
     assert rig.ask().status == 404
-    lane = rig.lane.reopen("b", 2, None, [], print)
+    lane = rig.lane.reopen(Rider("b", 2))
     assert rig.ask().status == 200
     assert lane.close().requests == 1
     assert [(record.task, record.attempt) for record in rig.records] == [("a", 1), ("b", 2)]

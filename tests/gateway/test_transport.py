@@ -8,8 +8,9 @@ import pytest
 
 from supervisor.errors import SuperviseError
 from supervisor.gateway.front import Gateway
-from tests.gateway.provider import Provider, ask, error
-from tests.gateway.rig import Rig
+from supervisor.gateway.network import Network
+from tests.gateway.provider import Provider, answer, ask, error
+from tests.gateway.rig import Rig, url
 
 
 @pytest.fixture(scope="module")
@@ -30,7 +31,41 @@ def test_an_untrusted_certificate_gets_no_request(rig, certificate):
     assert rig.ask().status == 502
     traffic = rig.lane.close()
     assert "is not trusted" in traffic.failure
-    assert (traffic.hopeless, traffic.requests, rig.provider.requests) == (True, 1, [])
+    assert (rig.lane.halt.kind, traffic.requests, rig.provider.requests) == ("unreachable", 1, [])
+
+
+def test_a_provider_that_wants_a_client_certificate_is_beyond_the_gateway(rig, certificate):
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    context.load_cert_chain(file := certificate[1]["SSL_CERT_FILE"], file.removesuffix("cert") + "key")
+    context.load_verify_locations(file)
+    context.verify_mode = ssl.CERT_REQUIRED
+    rig = rig(tls=context, environ=certificate[1])
+    assert (rig.ask().status, rig.lane.halt.kind) == (502, "unreachable")
+
+
+def test_each_lane_has_its_own_proxy_and_certificates(rig, certificate):
+    rig = rig(tls=certificate[0])
+    with Provider(tunnel) as proxy:
+        own = rig.another(environ=certificate[1] | {"HTTPS_PROXY": proxy.url})
+        assert (ask(url(own)).status, rig.ask().status, len(proxy.requests)) == (200, 502, 1)
+    assert ("NO_PROXY" in own.variables, "NO_PROXY" in rig.lane.variables) == (True, False)
+
+
+@pytest.mark.parametrize(
+    ("entry", "host", "is_exempt"),
+    [
+        *(
+            (it, "api.corp.test", True)
+            for it in ("*", "corp.test", ".corp.test", "a, *.CORP.test", "corp.test:443")
+        ),
+        *((it, "api.corp.test", False) for it in ("", "orp.test", "corp.test:80", ".", "10.0.0.0/8")),
+        ("10.0.0.0/8", "10.1.2.3:8443", True),
+        ("::1", "[::1]:8443", True),
+    ],
+)
+def test_each_spelling_of_no_proxy_is_known(entry, host, is_exempt):
+    network = Network.of({"https_proxy": "proxy.test:3128", "NO_PROXY": entry})
+    assert network.proxy_for("https", host) == (None if is_exempt else "http://proxy.test:3128")
 
 
 def tunnel(request):
@@ -93,12 +128,18 @@ def test_requests_stay_below_the_upstreams_prefix():
     assert [path for path, *_ in provider.requests] == ["/team/api/responses?version=1&a=%2F"]
 
 
-def test_a_redirect_is_neither_followed_nor_passed_on(rig):
+def test_a_redirect_is_followed_only_within_the_upstreams_host(rig):
     with Provider() as elsewhere:
-        rig = rig(error(307, headers={"location": elsewhere.url}))
+        rig = rig(
+            error(308, headers={"location": "/new/v1/messages"}),
+            answer(),
+            error(307, headers={"location": elsewhere.url}),
+        )
+        assert rig.ask().status == 200
         got = rig.ask()
-    assert (got.status, got.getheader("location"), elsewhere.requests) == (502, None, [])
-    assert "set ANTHROPIC_BASE_URL" in rig.lane.close().failure
+    assert (got.status, got.getheader("location"), elsewhere.requests) == (307, elsewhere.url, [])
+    assert [path for path, *_ in rig.provider.requests][:2] == ["/v1/messages", "/new/v1/messages"]
+    assert rig.lane.close().unmetered == 1
 
 
 @pytest.mark.parametrize(

@@ -24,7 +24,10 @@ def test_time_and_usage_are_summed_over_attempts():
         "landing": 7,
         "review": None,
     }
-    assert text(summary(snapshot)) == "5 model requests, 1 got 429; 150 tokens; $0.75 (estimated)."
+    assert text(summary(snapshot)).splitlines() == [
+        "5 model requests, 1 got 429; 150 tokens; $0.75 (estimated).",
+        "  Tokens as counted by the gateway; cost from list prices.",
+    ]
 
 
 def test_a_hold_during_another_request_is_not_counted_twice():

@@ -18,11 +18,14 @@ from tests.machine.world import NOBODY, World, one
 
 #: Each rule draws one number and reads its choices from that, which is several times faster than many draws.
 CHOICES = st.integers(0, 2**48 - 1)
-ENDINGS = [None] * 7 + [
+ENDINGS = [None] * 10 + [
     causes.ChildFailed("x"),
     causes.OutOfScope("x"),
     causes.NothingToLand("x"),
     causes.Parked("x"),
+    causes.Parked("x", until=1, is_awaited=True),
+    causes.ProviderDown("x", until=1),
+    causes.WillRetry("x"),
     causes.GaveUp("x"),
 ]
 MOST_JOBS = 500
@@ -149,7 +152,7 @@ class Life(World, RuleBasedStateMachine):
         assert not self.open_commands, "a command got no answer"
         left = [live.record for live in ended.tasks.values() if live.record.state in ("pending", "held")]
         excuses = [task for task in left if task.state == "held" or isinstance(task.cause, causes.Parked)]
-        assert not left or excuses, "a deadlock"
+        assert not left or excuses, f"a deadlock: {waits(ended)}"
 
     def teardown(self):
         """With nothing more going wrong, and a person who approves all, everything comes to an end."""

@@ -1,6 +1,10 @@
 """Rules of the features that depend on time or on long sequences, played on the machine alone."""
 
-from supervisor.config.spec import PoolSpec, ReviewSpec
+from dataclasses import replace
+
+import pytest
+
+from supervisor.config.spec import AgentSpec, PoolSpec, ReviewSpec
 from supervisor.journal import causes
 from supervisor.run.machine import events
 from supervisor.run.machine.step import waits
@@ -132,3 +136,37 @@ def test_a_claimant_starts_only_when_the_one_before_it_has_landed():
     run.end("a")
     assert run["a"].state == "landed"
     assert (run.name, "a") in run.keys_in(run["b"].last.base)
+
+
+def with_agent(name, model="x", **keys):
+    return replace(one(name, **keys), agent=AgentSpec("claude", model))
+
+
+def test_a_named_wait_parks_tasks_of_the_same_model_until_it_is_over():
+    run = Run(with_agent("t0"), with_agent("t1"), with_agent("t2", "other"), jobs=1)
+    run.end("t0", causes.Parked("wait", until=run.now + 100, is_awaited=True))
+    run.end("t2")
+    assert [run[name].reason for name in ("t0", "t1")] == ["parked: wait"] * 2
+    assert run["t2"].state == "landed" and not run.state.is_idle
+    run.wait(100)
+    while run.jobs:
+        run._report(run.jobs[0], None)
+        run.wait(0.3)
+    assert [len(run[name].attempts) for name in ("t0", "t1")] == [2, 1] and run["t1"].state == "landed"
+
+
+@pytest.mark.parametrize("kind", [causes.Parked, causes.ProviderDown])
+@pytest.mark.parametrize("stays", [False, True])
+def test_only_a_run_that_was_told_to_stays_for_a_long_wait(kind, stays):
+    run = Run(one("t0"), stays=stays)
+    run.end("t0", kind("wait", until=run.now + 10_000))
+    assert (run.state.wake_at is not None) == (stays and kind is causes.Parked)
+
+
+def test_a_run_that_is_still_at_work_takes_up_a_task_that_it_would_not_stay_for():
+    run = Run(with_agent("t0"), with_agent("t1"), with_agent("t2"), jobs=2)
+    run.end("t0", causes.ProviderDown("down", until=run.now + 30))
+    assert run["t2"].state == "running" and run.state.wake_at is not None
+    run.end("t2")
+    run.wait(30)
+    assert run["t0"].state == "running"

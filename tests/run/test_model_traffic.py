@@ -5,7 +5,8 @@ import threading
 import pytest
 
 from tests.gateway.provider import CLIENT, TOKENS, Provider, answer, cut, error, stream
-from tests.run.project import EDIT_A, EDIT_B, EDIT_C, task
+from tests.harness import wait_until
+from tests.run.project import EDIT_A, EDIT_B, task
 
 
 @pytest.fixture
@@ -55,13 +56,65 @@ def test_twelve_children_finish_where_two_requests_at_once_are_allowed(provider,
 @pytest.mark.slow
 def test_work_is_parked_for_resume(provider, any_project, refusal, cause):
     provider.script = [answer(), refusal]
-    tasks = task("a", EDIT_A, CLIENT), task("b", EDIT_B, CLIENT, retries=3), task("c", EDIT_C, CLIENT)
+    agent = ["sh", "-c", f'touch "pkg/$SUPERVISE_TASK/new"; {CLIENT}']
+    tasks = [task(name, command=agent, retries=3) for name in "abc"] + [
+        task("script", "touch new", paths="new")
+    ]
     outcome = any_project.run(*tasks, jobs=1, expect=1)
-    assert outcome.states == {"a": "landed", "b": "pending", "c": "pending"}
+    assert outcome.states == {"a": "landed", "b": "pending", "c": "pending", "script": "landed"}
     assert cause in outcome["b"]["reason"] and "--resume" in outcome.text and len(provider.requests) == 2
-    assert outcome["b"]["saved"] and any_project.landed_tasks() == ["a"]
+    assert outcome["b"]["saved"] and any_project.landed_tasks() == ["a", "script"]
     any_project.run(flags=["--resume"])
-    assert any_project.landed_tasks() == ["a", "b", "c"]
+    assert any_project.landed_tasks() == ["a", "script", "b", "c"]
+
+
+@pytest.mark.slow
+def test_a_child_that_sleeps_through_a_long_wait_is_stopped(provider, any_project):
+    provider.then = error(429, "rate_limit_error", headers={"retry-after": 3 * 3600})
+    outcome = any_project.run(task("a", EDIT_A, f"{CLIENT} || sleep 10800"), expect=1)
+    assert "asked to wait 3h" in outcome["a"]["reason"] and outcome["a"]["saved"]
+    assert (outcome.json["state"], any_project.survivors()) == ("parked", [])
+
+
+@pytest.mark.slow
+def test_a_live_run_says_until_when_it_waits_and_delivers_the_rest_meanwhile(provider, any_project):
+    provider.then = error(429, "rate_limit_error", headers={"retry-after": 600})
+    run = any_project.launch(task("a", CLIENT), task("b", EDIT_B))
+    wait_until(lambda: provider.requests and any_project.landed_tasks() == ["b"])
+    assert "Gave up waiting" in any_project.supervise("wait", "a", "--timeout", "1s", expect=1).text
+    (waiting, _) = any_project.supervise("status", "--json").json["tasks"]
+    assert waiting["waits_for"][0]["why"].startswith("the provider, until ")
+    any_project.supervise("stop", "a")
+    assert any_project.outcome(run, expect=1).states == {"a": "cancelled", "b": "landed"}
+
+
+@pytest.mark.slow
+def test_an_outage_costs_a_task_neither_its_retries_nor_the_others_their_turn(provider, any_project):
+    provider.script = [error(503)] * 8
+    outcome = any_project.run(task("a", CLIENT, EDIT_A, retries=1), task("b", CLIENT, EDIT_B), jobs=1)
+    assert (outcome["a"]["attempts"], any_project.landed_tasks()) == (2, ["a", "b"])
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("budget", [None, {"tokens": 1000}])
+def test_a_command_that_can_reach_what_the_gateway_cannot_goes_round_it(provider, any_project, budget):
+    any_project.env["ALL_PROXY"] = "socks5://127.0.0.1:9"  # which the client ignores
+    keys = {"budget": budget} if budget else {}
+    outcome = any_project.run(task("a", CLIENT, EDIT_A), expect=int(bool(budget)), **keys)
+    if budget:
+        assert "only the gateway could keep its budget" in outcome["a"]["reason"] and not provider.requests
+    else:
+        assert "a shell command goes round the gateway" in outcome.text and outcome["a"]["attempts"] == 1
+
+
+def test_a_price_in_the_task_file_is_used_and_named(provider, any_project):
+    keys = {"budget": {"usd": 1}, "prices": {"claude-*": {"input": 100, "output": 1000}}}
+    outcome = any_project.run(task("a", CLIENT, EDIT_A), **keys)
+    assert (outcome["a"]["cost_usd"], outcome["a"]["cost_from"]) == (0.042, ["prices"])
+    assert "the budget covers only what a shell command sends through the gateway" in outcome.text
+    assert "Tokens as counted by the gateway; cost from your prices." in outcome.text
+    refused = any_project.run(task("a", "true"), prices={"m": {"input": 1}}, expect=2)
+    assert "the price of 'm' needs 'input' and 'output'" in refused.text
 
 
 @pytest.mark.slow

@@ -7,7 +7,7 @@ from typing import Any
 from supervisor.cli.render.columns import UNKNOWN, columns
 from supervisor.cli.render.outcomes import Line
 from supervisor.cli.render.report_text import size
-from supervisor.cli.render.traffic_text import usage_text
+from supervisor.cli.render.traffic_text import sources, usage_text
 from supervisor.compare.analysis import Comparison, Setting, Spread, succeeded, wall_time
 from supervisor.config.units import format_duration
 from supervisor.reports.snapshot import Snapshot
@@ -33,8 +33,9 @@ def lines(result: Comparison) -> Iterator[Line]:
             yield [(f"Tasks were slower at --jobs {setting.jobs}: ", "bold"), f"{setting.cause.evidence}."]
     for gap in result.missing:
         yield [("Inconclusive: ", "yellow"), f"{gap}."]
-    if (used := total(run.total for run in result.runs)).requests:
+    if (used := total(run.total for run in result.runs)).requests or used.tokens:
         yield [f"In all: {usage_text(used)}"]
+        yield from sources(used)
     if result.runs:
         yield ["Nothing landed. See one run with: supervise report RUN"]
 

@@ -6,11 +6,13 @@ import { STATES, compact, count, dollars, duration, moment, number, tone } from 
 
 const FEWEST_BARS = 20;
 
+const PRICED_BY = { list: "list prices", prices: "your prices", agent: "the agent's prices" };
+
 const figure = (label, value, detail) =>
   html("div", "figure", html("span", "dim small", label), html("strong", "", value), html("span", "dim small", detail));
 
 export function drawFigures(run) {
-  const { requests, tokens, cost_usd: cost, cost_partial: partial } = run.usage;
+  const { requests, tokens, cost_usd: cost, cost_partial: partial, tokens_from: counted, cost_from: priced } = run.usage;
   const having = (...states) => run.tasks.filter(({ state }) => states.includes(state)).length;
   const shares = Object.keys(STATES).map((state) => [state, having(state)]).filter(([, total]) => total);
   const elapsed = duration(run.stopped ? run.stopped - run.started : Math.round(now() - run.started));
@@ -23,7 +25,8 @@ export function drawFigures(run) {
     figure("Requests", requests ? number(requests.total) : "–",
       requests ? `${number(requests.rate_limited)} rate-limited` : "none seen"),
     figure("Cost", cost === null ? "–" : `${partial ? "≥ " : ""}${dollars(cost)}`,
-      tokens === null ? "not known" : `${compact(tokens)} tokens`),
+      tokens === null ? "not known" : [`${compact(tokens)} tokens by the ${counted.join(" and the ")}`,
+        ...priced.map((source) => PRICED_BY[source])].join(" · ")),
   ]);
   const resumes = run.kind === "run" && (["interrupted", "parked"].includes(run.state) ||
     (run.state === "waiting" && having("pending") > 0));

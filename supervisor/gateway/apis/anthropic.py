@@ -7,12 +7,12 @@ from supervisor.gateway.apis.protocol import (
     Call,
     Complaint,
     ModelAnswer,
-    TokenCounts,
     count,
     dig,
     plain_call,
     text,
 )
+from supervisor.journal.measurements import TokenCounts
 
 _COUNTS = ("input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens", "output_tokens")
 _STATUS = {

@@ -7,12 +7,12 @@ from supervisor.gateway.apis.protocol import (
     Call,
     Complaint,
     ModelAnswer,
-    TokenCounts,
     count,
     dig,
     items,
     text,
 )
+from supervisor.journal.measurements import TokenCounts
 
 _PATH = re.compile(r"([^/]+):(generateContent|streamGenerateContent)$")
 

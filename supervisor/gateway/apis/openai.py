@@ -9,13 +9,13 @@ from supervisor.gateway.apis.protocol import (
     Call,
     Complaint,
     ModelAnswer,
-    TokenCounts,
     count,
     dig,
     items,
     plain_call,
     text,
 )
+from supervisor.journal.measurements import TokenCounts
 
 _STATUS = {
     "rate_limit_exceeded": 429,

@@ -5,6 +5,8 @@ from typing import Any, NamedTuple, Protocol
 
 import msgspec
 
+from supervisor.journal.measurements import TokenCounts
+
 
 class Call(NamedTuple):
     """A request that makes a model work."""
@@ -13,15 +15,8 @@ class Call(NamedTuple):
     streams: bool
     #: The body, changed to ask for usage that the child did not ask for.
     metered_body: bytes | None = None
-
-
-class TokenCounts(NamedTuple):
-    """The tokens that one reply reports, by kind."""
-
-    fresh: int | None = None
-    cache_read: int | None = None
-    cache_write: int | None = None
-    output: int | None = None
+    #: It asks for a faster service, with limits of its own. When refused, its sender takes the usual one.
+    may_step_down: bool = False
 
 
 @dataclass
@@ -59,6 +54,7 @@ class ModelApi(Protocol):
 class _Head(msgspec.Struct):
     model: Any = None
     stream: Any = None
+    speed: Any = None
 
 
 def plain_call(body: bytes) -> Call:
@@ -67,7 +63,7 @@ def plain_call(body: bytes) -> Call:
         head = msgspec.json.decode(body, type=_Head)
     except (ValueError, RecursionError):
         return Call(None, False)
-    return Call(text(head.model) or None, head.stream is True)
+    return Call(text(head.model) or None, head.stream is True, may_step_down=head.speed == "fast")
 
 
 def dig(value: Any, *keys: str) -> Any:

@@ -31,8 +31,9 @@ class Quota:
     def _cost(self, tokens: int) -> float:
         if not self._counts_input:
             return 1
-        # A request larger than the quota must still go, so that the provider can say so.
-        return min(max(1, tokens * self._charged / self._estimated), self._reading.limit)
+        cost = max(1, tokens * self._charged / self._estimated)
+        # No wait makes room for more than the whole quota. Such a request goes, and the provider has its say.
+        return cost if cost <= self._reading.limit else 1
 
     def ready_at(self, tokens: int) -> float:
         _, limit, remaining, reset = self._reading

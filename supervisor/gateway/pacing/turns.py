@@ -1,7 +1,7 @@
 """Whose request goes next."""
 
 from collections import deque
-from collections.abc import Hashable
+from collections.abc import Hashable, KeysView
 from typing import Generic, TypeVar
 
 T = TypeVar("T")
@@ -13,9 +13,9 @@ class Turns(Generic[T]):
     def __init__(self) -> None:
         self._lanes: dict[Hashable, deque[T]] = {}
 
-    def __len__(self) -> int:
-        # Copied first, because other threads ask.
-        return sum(map(len, list(self._lanes.values())))
+    @property
+    def lanes(self) -> KeysView[Hashable]:
+        return self._lanes.keys()
 
     def add(self, lane: Hashable, item: T, retry: bool = False) -> None:
         """Queues a lane's request. A retry has waited its turn already, so it goes first."""

@@ -85,7 +85,7 @@ class Attempts(msgspec.Struct, frozen=True):
         except Exception as error:  # whatever is odd about one workspace, other work must go on
             attempt.notes.append(saving.KEPT)
             return causes.GaveUp(f"could not save its work: {error}")
-        outcome = self._judge(job, brief, changes, failure) or saving.outcome_of(
+        outcome = self._judge(job, brief, child, changes, failure) or saving.outcome_of(
             self.objects, self.ownership, job.run.id, job.record, attempt, changes.entries, saved, task
         )
         try:
@@ -145,7 +145,7 @@ class Attempts(msgspec.Struct, frozen=True):
         return work
 
     def _judge(
-        self, job: RunAttempt, brief: Brief, changes: Changes, failure: AnyCause | None
+        self, job: RunAttempt, brief: Brief, child: Child, changes: Changes, failure: AnyCause | None
     ) -> AnyCause | None:
         """What, apart from the verdict on its paths, keeps the work from landing."""
         attempt = job.record.attempts[-1]
@@ -158,6 +158,9 @@ class Attempts(msgspec.Struct, frozen=True):
                 if is_last
                 else causes.Trespassed(changes.rejection)
             )
+        # A stray change is the graver fault, and a question explains the missing work.
+        if not (failure or attempt.violations or attempt.question):
+            failure = child.unmade_writes(changes)
         if brief.verify and (not failure or isinstance(failure, causes.ChildFailed)):
             failure = brief.verify(attempt, changes, failure)
         if failure or attempt.violations:

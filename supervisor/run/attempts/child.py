@@ -15,11 +15,11 @@ from boundary.verdict import Scope
 from supervisor.agents.edit_hook import setup
 from supervisor.agents.edit_hook.rules import Rules
 from supervisor.agents.mailbox.setup import Mailbox
-from supervisor.agents.protocol import Site, Transcript
-from supervisor.agents.registry import prepare
+from supervisor.agents.protocol import PresetTranscript, Site, Transcript
+from supervisor.agents.registry import name_of, prepare
 from supervisor.config.secrets import conceal
 from supervisor.config.units import format_duration
-from supervisor.gateway.front import Gateway, Lane
+from supervisor.gateway.front import Lane
 from supervisor.git.repository import Repository
 from supervisor.journal import causes
 from supervisor.journal.causes import AnyCause
@@ -33,8 +33,10 @@ from supervisor.run.attempts.control import Control
 from supervisor.run.attempts.conversations import scratch_name
 from supervisor.run.attempts.environment import workspace_variables
 from supervisor.run.attempts.prompt import compose, within_turn
+from supervisor.run.attempts.refused_writes import unmade_writes
 from supervisor.run.attempts.resuming import Resumer, RunProgram
-from supervisor.run.machine.events import Measured, Progressed, Report, RunAttempt
+from supervisor.run.attempts.traffic import Meters, Traffic
+from supervisor.run.machine.events import Measured, Noted, Progressed, Report, RunAttempt
 from supervisor.workspaces.files import remove_tree
 from supervisor.workspaces.protocol import Changes, Workspace
 
@@ -63,9 +65,7 @@ class ChildTools(msgspec.Struct, frozen=True):
     #: A folder that children can read. An overlay hides the journal's.
     scratch: Path
     ports: Ports
-    gateway: Gateway | None
-    #: Who is to hear of a request, by the name of the task that made it.
-    listeners: dict[str, Callable[[RequestRecord], None]]
+    meters: Meters
     report: Report
 
 
@@ -76,7 +76,8 @@ class Child:
         self._tools, self._job, self._brief = tools, job, brief
         self._task, self._attempt = job.task, job.record.attempts[-1]
         self._process: Process | None = None
-        self._lane: Lane | None = None
+        self._traffic = Traffic(tools.meters, job)
+        self._site: Site | None = None
         #: When it last heard from its model: a sign of life, like output.
         self._model_at = 0.0
         self._resumer = Resumer(tools.repo, job, self._report_attempt)
@@ -86,19 +87,24 @@ class Child:
         tools = self._tools
         self._brief.control.check()
         with (
-            self._metered(),
+            self._metered(workspace.root),
             self._scratch() as scratch,
             workspace_variables(self._job.run.id, tools.ports, workspace) as variables,
         ):
             failure = self._run(workspace, scratch, variables)
-        if halted := self._halted():
-            return halted
-        # Some agents exit 0 with half an edit made when the API fails them.
-        if (traffic := self._attempt.traffic) and traffic.failure:
-            reason = f"its last model request failed: {traffic.failure}"
-            kind = causes.GaveUp if traffic.hopeless else causes.AttemptFailed
-            return kind(f"{failure.reason}; {reason}" if failure else reason)
-        return failure
+        return self._traffic.outcome(failure)
+
+    def unmade_writes(self, changes: Changes) -> AnyCause | None:
+        """Why the work must not land, if its own program refused a part of it."""
+        if not self._site:
+            return None
+        rules = self._rules(self._site)._replace(scope=self._brief.control.scope or self._task.scope)
+        changed = [entry.path for entry in changes.entries]
+        return unmade_writes(self._tools.repo.git, rules, self._site.writes, changed)
+
+    @property
+    def _lane(self) -> Lane | None:
+        return self._traffic.lane
 
     def _run(self, workspace: Workspace, scratch: Path, variables: dict[str, str]) -> AnyCause | None:
         task, attempt, repo, ownership = self._task, self._attempt, self._tools.repo, self._tools.ownership
@@ -109,14 +115,14 @@ class Child:
         text = compose(repo, ownership, task, self._job.record, self._job.run.config_files, mailbox.command)
         prompt.write_text(text + self._brief.prompt, encoding="utf-8", errors="backslashreplace")
         scope = [pattern.text for pattern in task.scope.patterns(ownership)]
-        routes = self._lane.variables if self._lane else {}
-        site = Site(
+        site = self._site = Site(
             workspace.root,
             scratch,
             prompt,
-            routes,
+            self._traffic.routes,
             [*scope, *map(str, ownership.merge)],
             mailbox=mailbox.folder,
+            checkout=repo.root,
         )
         variables |= {
             **dict(task.variables),
@@ -175,19 +181,18 @@ class Child:
         attempt.last_output = self._last_line(process)
         outcome = transcript.outcome(ended.status)
         attempt.summary = _clip(outcome.summary)
-        failure = causes.ChildFailed(outcome.failure) if outcome.failure else None
-        return self._halted() or cut_short or failure
+        # Only a failure of its own may be that of a conversation which cannot be resumed.
+        kind = causes.AttemptFailed if self._traffic.has_setback else causes.ChildFailed
+        return cut_short or (kind(outcome.failure) if outcome.failure else None)
 
-    def _halted(self) -> AnyCause | None:
-        """Why the gateway stopped the child, if it did."""
-        if not (self._lane and (halt := self._lane.halt)):
-            return None
-        return causes.Parked(halt.reason) if halt.kind == "parked" else causes.GaveUp(halt.reason)
+    def _listen(self, transcript: PresetTranscript) -> None:
+        self._resumer.listen(transcript)
+        self._traffic.listen(transcript)
 
     def _start(
         self, workspace: Workspace, site: Site, variables: dict[str, str], log: Path
     ) -> tuple[Process, Transcript]:
-        launch, transcript = prepare(self._task, site, self._resumer.listen)
+        launch, transcript = prepare(self._task, site, self._listen)
         environment, argv = {**site.gateway, **launch.env, **variables}, launch.argv
         if folder := self._brief.folder:  # made from within, since only a workspace's commands see into it
             argv = [*shell('[ -d "./$0" ] || mkdir -p "./$0"; exec "$@"'), folder, *argv]
@@ -283,20 +288,17 @@ class Child:
                 remove_tree(folder)
 
     @contextlib.contextmanager
-    def _metered(self) -> Iterator[None]:
-        name, allowance, earlier = self._job.name, self._brief.allowance, self._earlier_lane()
-        if gateway := self._tools.gateway:
-            spent = [attempt.traffic for attempt in self._job.record.attempts if attempt.traffic]
-            shared = [allowance.budget] if allowance else []
-            self._tools.listeners[name] = self._heard
-            self._lane = (earlier.reopen if earlier else gateway.open_lane)(
-                name, self._attempt.number, self._task.budget, spent, self._stop, shared
-            )
+    def _metered(self, root: Path) -> Iterator[None]:
+        traffic, allowance, agent = self._traffic, self._brief.allowance, self._task.agent
+        traffic.open(
+            root, [allowance.budget] if allowance else [], self._earlier_lane(), self._heard, self._stop
+        )
+        if traffic.obstacle:
+            self._tools.report(Noted(f"{name_of(agent)} goes round the gateway: {traffic.obstacle}"))
         try:
             yield
         finally:
-            self._attempt.traffic = self._lane.close() if self._lane else None
-            self._tools.listeners.pop(name, None)
+            traffic.close()
 
 
 def _clip(line: str | None) -> str | None:

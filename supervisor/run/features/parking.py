@@ -1,4 +1,4 @@
-"""Putting tasks off until `--resume`, where they would only meet the same trouble as others have."""
+"""Putting tasks off where they would only meet the same trouble as others have."""
 
 from collections.abc import Iterator
 
@@ -8,7 +8,7 @@ from supervisor.run.machine.state import Feature, LiveTask, MachineState, Transi
 
 
 class Parks(Feature):
-    """A reason, once given, stands for the rest of the run."""
+    """Parks the pending tasks of each group for which it has a reason."""
 
     def __init__(self) -> None:
         self.reasons: dict[object, str] = {}
@@ -18,6 +18,9 @@ class Parks(Feature):
     def group_of(self, task: Task) -> object:
         """The tasks of one group are parked together."""
         raise NotImplementedError
+
+    def parked(self, task: LiveTask, why: str) -> causes.Parked:
+        return causes.Parked(why)
 
     def delay(self, state: MachineState, task: LiveTask) -> str | None:
         return self.reasons.get(self.group_of(task.task)) if self.reasons and task.task else None
@@ -30,7 +33,7 @@ class Parks(Feature):
             live = state.tasks[name]
             is_aside = isinstance(live.record.cause, causes.Parked | causes.Postponed)
             if live.record.state == "pending" and not is_aside and (why := self.delay(state, live)):
-                yield Transition(live, causes.Parked(why))
+                yield Transition(live, self.parked(live, why))
 
     def moved(self, state: MachineState, task: LiveTask, cause: causes.AnyCause) -> None:
         if cause.state == "pending":
@@ -38,18 +41,52 @@ class Parks(Feature):
 
 
 class ProviderTrouble(Parks):
-    """A spent budget parks all tasks, and a failing provider those of the same program and model."""
+    """A spent budget parks all tasks, and a cap or a named wait those of the same agent.
+
+    A task that was parked until some time is taken up then.
+    """
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._of_group: dict[object, causes.Parked] = {}
+        self._waiting: dict[str, causes.Parked] = {}
 
     def group_of(self, task: Task) -> object:
-        """Its arguments are left out, as they differ from one item of a map to the next."""
+        """A shell command may ask no model at all, so only the items of one map are taken to be alike."""
         agent = task.agent
-        return (agent.preset, agent.model, agent.command[:1], agent.acp[:1]) if agent else ()
+        if agent and agent.reads_prompts:
+            return agent.preset, agent.model, agent.acp
+        return task.item.map if task.item else agent.command if agent else task.id
+
+    def parked(self, task: LiveTask, why: str) -> causes.Parked:
+        cause = self._of_group.get(self.group_of(task.task)) if task.task else None
+        return cause if cause and cause.detail == why else causes.Parked(why)
 
     def delay(self, state: MachineState, task: LiveTask) -> str | None:
         return state.budget_spent or super().delay(state, task)
 
+    def due(self, state: MachineState) -> Iterator[Transition]:
+        for group, cause in list(self._of_group.items()):
+            if cause.until is not None and cause.until <= state.now:
+                del self._of_group[group], self.reasons[group]
+        over = [name for name, cause in self._waiting.items() if (cause.until or 0) <= state.now]
+        for name in over:
+            yield Transition(state.tasks[name], causes.WaitOver())
+        if not over:
+            yield from super().due(state)
+
+    def wake_at(self, state: MachineState) -> float | None:
+        stays = state.schedule.running or any(it.keeps_run(state.stays) for it in self._waiting.values())
+        return min((it.until or 0 for it in self._waiting.values()), default=None) if stays else None
+
     def moved(self, state: MachineState, task: LiveTask, cause: causes.AnyCause) -> None:
         super().moved(state, task, cause)
-        last = task.record.last
-        if isinstance(cause, causes.Parked) and task.task and last and last.cause is cause:  # its own child's
-            self.reasons[self.group_of(task.task)] = cause.detail
+        self._waiting.pop(task.name, None)
+        if not isinstance(cause, causes.Parked) or not task.task:
+            return
+        if cause.until is not None:
+            self._waiting[task.name] = cause
+        is_its_childs = task.record.last and task.record.last.cause is cause
+        if is_its_childs and not isinstance(cause, causes.ProviderDown):
+            group = self.group_of(task.task)
+            self._of_group[group], self.reasons[group] = cause, cause.detail

@@ -134,6 +134,8 @@ def conclude(state: MachineState, live: LiveTask, cause: AnyCause, hold: Hold | 
         attempt.check_log, attempt.settled = cause.log, state.now
         attempt.accepted &= cause.state in SUCCEEDED
     if cause.state == "pending":
+        if cause.may_retry and live.task and live.failures < live.task.retries:
+            live.failures, cause = live.failures + 1, causes.WillRetry(cause.detail)
         queue(state, live, cause)
         return
     move(state, live, cause, hold)

@@ -48,7 +48,8 @@ def stream(request, reply):
 
 
 def error(failure):
-    kind = {401: "authentication_error", 429: "rate_limit_error"}.get(failure.status, "invalid_request_error")
+    kinds = {401: "authentication_error", 429: "rate_limit_error", 503: "api_error", 529: "overloaded_error"}
+    kind = kinds.get(failure.status, "invalid_request_error")
     return {"type": "error", "error": {"type": kind, "message": failure.message}}
 
 

@@ -29,4 +29,5 @@ def stream(request, reply):
 
 
 def error(failure):
-    return {"error": {"code": failure.status, "message": failure.message, "status": "INVALID_ARGUMENT"}}
+    kind = {429: "RESOURCE_EXHAUSTED", 503: "UNAVAILABLE"}.get(failure.status, "INVALID_ARGUMENT")
+    return {"error": {"code": failure.status, "message": failure.message, "status": kind}}

@@ -3,7 +3,7 @@
 import json
 
 from supervisor.journal.store import Journal
-from tests.agents.model.server import Call
+from tests.agents.model.server import Call, Say
 
 MODELS = {
     "claude": "claude-sonnet-4-5",
@@ -41,6 +41,29 @@ def shell(name, command):
         "gemini": Call("run_shell_command", {"command": command, "description": "Do"}),
         "opencode": Call("bash", {"command": command, "description": "Do"}),
     }[name]
+
+
+def work(name, request):
+    """The reply by which the program makes `a/new`, and then ends its turn."""
+    if name == "aider":
+        return Say("a/new\n```\n<<<<<<< SEARCH\n=======\nnew\n>>>>>>> REPLACE\n```\n")
+    return Say("Done.") if request.results else shell(name, "echo new > a/new")
+
+
+def one_task(sandbox, program, task=(), **keys):
+    """Commits a tasks.yaml whose one task is for the program, and may change `a`."""
+    agents = {"it": agent(program) if isinstance(program, str) else program}
+    tasks = [{"id": "t", "owner": "a", "agent": "it", "prompt": "Do it.", "timeout": "2m", **dict(task)}]
+    spec = json.dumps({"agents": agents, "tasks": tasks, **keys})
+    sandbox.commit({"ownership.yaml": "owners: {a: {paths: [a]}}", "a/old": "old\n", "tasks.yaml": spec})
+
+
+def subscribe(sandbox):
+    """Gives Claude Code a subscription in place of its key."""
+    del sandbox.env["ANTHROPIC_API_KEY"]
+    login = {"accessToken": "dummy", "refreshToken": "dummy", "expiresAt": 4102444800000}
+    login |= {"scopes": ["user:inference", "user:profile"], "subscriptionType": "max"}
+    at_home(sandbox, ".claude/.credentials.json", {"claudeAiOauth": login})
 
 
 def at_home(sandbox, name, content):

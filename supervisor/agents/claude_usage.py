@@ -1,0 +1,63 @@
+"""What Claude Code says that it has used.
+
+Each message has its input, but only the start of its output, and no cost. The whole comes when it ends: in
+its result, or in its session's file if it was stopped. Both include what a resumed conversation had used.
+"""
+
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import Any
+
+from supervisor.agents.events import dig, dollars, number
+from supervisor.agents.session_file import SessionFile
+from supervisor.journal.measurements import ModelUsage, TokenCounts
+
+_IN_MESSAGES = ("input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens", "output_tokens")
+_IN_TOTALS = ("inputTokens", "cacheReadInputTokens", "cacheCreationInputTokens", "outputTokens")
+
+
+class ClaudeUsage:
+    def __init__(self, earlier: Path | None, find_files: Callable[[], Iterable[Path]]) -> None:
+        self._find_files = find_files
+        self._before = _last_totals(earlier) if earlier else {}
+        self._totals: dict[str, ModelUsage] = {}
+        self._so_far: dict[str, TokenCounts] = {}
+        self._last_message: object = None
+
+    def take(self, event: dict[str, Any]) -> None:
+        message = event.get("message")
+        if event.get("type") == "result":
+            self._totals = _totals(event) or self._totals
+        elif event.get("type") == "assistant" and dig(message, "id") != self._last_message:
+            self._last_message, model = dig(message, "id"), str(dig(message, "model"))  # one event a block
+            tokens = TokenCounts(*(number(message, "usage", key) for key in _IN_MESSAGES))
+            self._so_far[model] = tokens.plus(self._so_far.get(model, TokenCounts()))
+
+    def ended(self) -> None:
+        for file in () if self._totals else self._find_files():
+            self._totals = _last_totals(file)
+
+    def read(self) -> dict[str, ModelUsage]:
+        if not self._totals or self._totals == self._before:
+            return {model: ModelUsage(tokens) for model, tokens in self._so_far.items()}
+        return {model: _less(it, self._before.get(model, ModelUsage())) for model, it in self._totals.items()}
+
+
+def _less(used: ModelUsage, before: ModelUsage) -> ModelUsage:
+    if used.tokens.total < before.tokens.total:  # it has counted from nothing
+        return used
+    cost = used.cost_usd and used.cost_usd - (before.cost_usd or 0.0)
+    return ModelUsage(used.tokens.plus(before.tokens, -1), cost)
+
+
+def _last_totals(file: Path) -> dict[str, ModelUsage]:
+    records = SessionFile(file).new_records(b'"cost-state"')
+    return [{}, *(_totals(it) for it in records if it.get("type") == "cost-state")][-1]
+
+
+def _totals(record: dict[str, Any]) -> dict[str, ModelUsage]:
+    models = record.get("modelUsage")
+    return {
+        model: ModelUsage(TokenCounts(*(number(used, key) for key in _IN_TOTALS)), dollars(used, "costUSD"))
+        for model, used in (models.items() if isinstance(models, dict) else ())
+    }

@@ -1,0 +1,146 @@
+"""One attempt's model traffic: which way it goes, what it used, and what that means for the outcome."""
+
+import time
+from collections.abc import Callable, Mapping, Sequence
+from itertools import takewhile
+from pathlib import Path
+from typing import NamedTuple
+
+from supervisor.agents.protocol import PresetTranscript
+from supervisor.agents.registry import route_of
+from supervisor.gateway.accounts import Budget
+from supervisor.gateway.front import Gateway, Lane, Rider
+from supervisor.gateway.prices import Prices
+from supervisor.gateway.setbacks import Setback
+from supervisor.gateway.tally import tally
+from supervisor.journal import causes
+from supervisor.journal.causes import LONGEST_STAY, AnyCause
+from supervisor.journal.measurements import ModelUsage, RequestRecord, TrafficRecord
+from supervisor.journal.records import AttemptRecord
+from supervisor.run.machine.events import RunAttempt
+
+#: Seconds. A provider that is down is tried again after this long, or after as long as it has been down.
+#: A child that gave up on it sooner has failed at once, and the run does not stay for it.
+OUTAGE_PAUSE = 30.0
+#: How often in a row a run stays for one task.
+_MOST_STAYS = 3
+
+
+class Meters(NamedTuple):
+    """What the attempts of a run have between them."""
+
+    gateway: Gateway | None
+    prices: Prices
+    #: Who is to hear of a request, by the name of the task that made it.
+    listeners: dict[str, Callable[[RequestRecord], None]]
+    #: By program: why the gateway was found unable to reach its provider.
+    obstacles: dict[object, str]
+
+
+class Traffic:
+    def __init__(self, meters: Meters, job: RunAttempt) -> None:
+        self.lane: Lane | None = None
+        #: The variables that send the child through the gateway; and why it is not, if it would have gone.
+        self.routes: Mapping[str, str] = {}
+        self.obstacle: str | None = None
+        self._meters, self._job, self._attempt = meters, job, job.record.attempts[-1]
+        agent = job.task.agent
+        self._is_preset = bool(agent and agent.preset)
+        self._program = (agent.preset, agent.command[:1], agent.acp[:1]) if agent else None
+        self._told: Mapping[str, ModelUsage] = {}
+
+    def open(
+        self,
+        root: Path,
+        shared: Sequence[Budget],
+        earlier: Lane | None,
+        on_request: Callable[[RequestRecord], None],
+        on_halt: Callable[[], None],
+    ) -> None:
+        """`earlier` is a lane whose URL the child has already."""
+        job, gateway = self._job, self._meters.gateway
+        if not gateway:
+            return
+        if job.task.agent and job.task.agent.reads_prompts:
+            gateway.expect_traffic()
+        route = route_of(job.task.agent, root)
+        spent = [attempt.traffic for attempt in job.record.attempts if attempt.traffic]
+        rider = Rider(
+            job.name,
+            self._attempt.number,
+            on_halt,
+            job.task.budget,
+            spent,
+            shared,
+            route.environ,
+            self._is_preset,
+        )
+        self._meters.listeners[job.name] = on_request
+        self.lane = earlier.reopen(rider) if earlier else gateway.open_lane(rider)
+        if self._may_go_round(self.lane):
+            self.obstacle = route.obstacle or self._meters.obstacles.get(self._program)
+        self.routes = {} if self.obstacle else self.lane.variables
+
+    def _may_go_round(self, lane: Lane) -> bool:
+        """Not if nothing would then keep its budget."""
+        return self._is_preset or not lane.has_budget
+
+    def listen(self, transcript: PresetTranscript) -> None:
+        self._told = transcript.usage()
+        if self.lane:
+            self.lane.tell(self._told)
+
+    def close(self) -> None:
+        if self.lane:
+            self._attempt.traffic = self.lane.close()
+        elif any(used.tokens.total for used in self._told.values()):
+            self._attempt.traffic = tally(TrafficRecord(), {}, self._told, self._meters.prices)
+        self._meters.listeners.pop(self._job.name, None)
+
+    @property
+    def has_setback(self) -> bool:
+        """Whether the child's end may be the gateway's doing or the provider's, and not its own."""
+        return bool(self.lane and (self.lane.halt or self.lane.setback))
+
+    def outcome(self, failure: AnyCause | None) -> AnyCause | None:
+        """Why the attempt failed, given why its child did. Ask once it is closed."""
+        lane, traffic = self.lane, self._attempt.traffic
+        if not lane:
+            return failure
+        if (halt := lane.halt) and halt.kind == "budget":
+            if lane.was_stopped_too_soon:
+                return causes.WillRetry("it was stopped on an assumed price, and its budget is not yet spent")
+            return causes.GaveUp(lane.exhausted or halt.reason)
+        if halt and halt.kind == "unreachable":
+            if not self._may_go_round(lane):
+                return causes.GaveUp(f"{halt.reason}, and only the gateway could keep its budget")
+            self._meters.obstacles[self._program] = halt.reason
+            return causes.WillRetry(f"it goes round the gateway, where {halt.reason}")
+        # A preset knows whether it has finished. Other programs may exit 0 with half an edit made.
+        if self._is_preset and not failure:
+            return None
+        if setback := lane.setback:
+            said = failure.reason if failure and self._is_preset and not halt else None
+            return _parked(setback, said, self._job.record.attempts[:-1])
+        if halt:
+            return causes.Parked(halt.reason)
+        if not traffic or not traffic.failure:
+            return failure
+        reason = f"its last model request failed: {traffic.failure}"
+        kind = causes.GaveUp if traffic.hopeless else causes.AttemptFailed
+        return kind(f"{failure.reason}; {reason}" if failure else reason)
+
+
+def _parked(setback: Setback, said: str | None, earlier: Sequence[AttemptRecord]) -> causes.Parked:
+    """`said` is how the agent put it, which has the provider's own words in full."""
+    now, reason = time.time(), setback.reason + (f"; the agent said: {said.rstrip('.')}" if said else "")
+    in_a_row = sum(1 for _ in takewhile(lambda it: isinstance(it.cause, causes.Parked), reversed(earlier)))
+    may_stay = in_a_row < _MOST_STAYS
+    if setback.is_declared:
+        is_soon = setback.until is not None and setback.until - now <= LONGEST_STAY
+        return causes.Parked(reason, until=setback.until, is_awaited=is_soon and may_stay)
+    if not may_stay:
+        return causes.ProviderDown(reason)
+    lasted = now - setback.since
+    pause = min(max(lasted, OUTAGE_PAUSE), LONGEST_STAY)
+    return causes.ProviderDown(reason, until=now + pause, is_awaited=lasted >= OUTAGE_PAUSE)
