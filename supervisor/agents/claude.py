@@ -15,7 +15,7 @@ from supervisor.agents.edit_hook.calls import named_paths
 from supervisor.agents.events import EventTranscript, dig, one_line
 from supervisor.agents.mailbox import setup as mailbox
 from supervisor.agents.protocol import Launch, Options, Outcome, Route, Site
-from supervisor.agents.routing import ANTHROPIC, folder, patience, route_by
+from supervisor.agents.routing import ANTHROPIC, folder, patience, route_by, with_one_proxy
 from supervisor.agents.writes import written_by
 from supervisor.journal.measurements import ModelUsage
 
@@ -103,7 +103,9 @@ def route(options: Options, root: Path) -> Route:
     if obstacle := next((why for name, why in _BEYOND_THE_GATEWAY.items() if environ.get(name)), None):
         return Route(environ, obstacle)
     proxies = ("https_proxy", "HTTPS_PROXY", "http_proxy", "HTTP_PROXY")
-    return route_by(environ, elsewhere, proxies, settings.variables(managed_only=True))
+    return route_by(
+        with_one_proxy(environ, proxies, ANTHROPIC), elsewhere, settings.variables(managed_only=True)
+    )
 
 
 def barrier(options: Options, site: Site) -> str | None:

@@ -23,6 +23,7 @@ from supervisor.agents.routing import (
     read_dotenv,
     read_text,
     route_by,
+    with_one_proxy,
 )
 from supervisor.agents.session_file import SessionFile
 from supervisor.agents.writes import written_by
@@ -61,7 +62,7 @@ def route(options: Options, root: Path) -> Route:
     # It reads only the nearest such file, and the shell outranks that.
     own = next((read_dotenv(file) for file in _dotenvs(root) if os.path.isfile(file)), {})
     proxies = ("HTTPS_PROXY", "https_proxy", "HTTP_PROXY", "http_proxy")
-    return route_by(own | dict(os.environ), _elsewhere(root), proxies)
+    return route_by(with_one_proxy(own | dict(os.environ), proxies, GEMINI), _elsewhere(root))
 
 
 def barrier(options: Options, site: Site) -> str | None:

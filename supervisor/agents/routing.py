@@ -20,23 +20,27 @@ _LAST_COMMA = re.compile(_STRING + r"|,(?=\s*[}\]])")
 _ASSIGNMENT = re.compile(
     r"""^\s*(?:export\s+)?(\w+)\s*=[ \t]*(?:"([^"\n]*)"|'([^'\n]*)'|(\S*))""", re.MULTILINE
 )
+_LOCAL_URL = re.compile(r"http://(localhost|127[\d.]+|\[::1\])([:/]|\Z)")
 _PROXIES = ("https_proxy", "HTTPS_PROXY", "http_proxy", "HTTP_PROXY", "all_proxy", "ALL_PROXY")
 
 
+def with_one_proxy(environ: Mapping[str, str], names: Sequence[str], base_url: str) -> dict[str, str]:
+    """For a program that takes the first of these for every URL, whatever its scheme.
+
+    A provider on this machine needs no proxy that was meant for HTTPS, which would get its key in plain text.
+    """
+    proxy = next(filter(None, map(environ.get, names)), None)
+    schemes = ["https"] if _LOCAL_URL.match(environ.get(base_url, "")) else ["https", "http"]
+    return {**environ, **{f"{scheme}_proxy": proxy for scheme in schemes if proxy}}
+
+
 def route_by(
-    environ: Mapping[str, str],
-    elsewhere: str | None = None,
-    one_proxy: Sequence[str] = (),
-    fixed: Mapping[str, str] | None = None,
+    environ: Mapping[str, str], elsewhere: str | None = None, fixed: Mapping[str, str] | None = None
 ) -> Route:
     """The route of a program that ends up with these variables.
 
-    `one_proxy` is for a program that takes the first of these for every URL, whatever its scheme.
     `fixed` are the variables that it reads from a file, over whatever we give it.
     """
-    environ = dict(environ)
-    if one_proxy and (proxy := next(filter(None, map(environ.get, one_proxy)), None)):
-        environ["http_proxy"] = environ["https_proxy"] = proxy
     proxies = [environ[name] for name in _PROXIES if environ.get(name)]
     exempt = [value for name, value in (fixed or {}).items() if name.lower() == "no_proxy"]
     obstacle = None

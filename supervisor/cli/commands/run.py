@@ -49,7 +49,9 @@ def command(
         str | None, typer.Option("--run", metavar="RUN", help="With --resume: this run, not the last.")
     ] = None,
     fresh: Annotated[bool, typer.Option("--fresh", help="Start over after an interrupted run.")] = False,
-    wait: Annotated[bool, typer.Option("--wait", help="Stay while work awaits review.")] = False,
+    wait: Annotated[
+        bool, typer.Option("--wait", help="Stay while work awaits review, or a provider's limit.")
+    ] = False,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Say what would wait for what.")] = False,
     as_json: JsonOption = False,
 ) -> None:

@@ -71,6 +71,12 @@ def test_claudes_settings_may_hold_all_of_it(sandbox, model, company):
     assert task["requests"]["total"] == len(model.requests) > 0
 
 
+def test_a_proxy_for_https_gets_no_key_that_is_meant_for_this_machine(sandbox, model):
+    claude_settings(sandbox, {"HTTPS_PROXY": model.url})
+    run(sandbox, model, "claude")
+    assert not any(request.via_proxy for request in model.requests)
+
+
 def test_a_no_proxy_that_we_cannot_add_to_sends_the_program_round(sandbox, model, company):
     dotenv(".codex/.env")(
         sandbox, {"HTTPS_PROXY": model.url, "NO_PROXY": "other.test", "SSL_CERT_FILE": company}
