@@ -59,7 +59,14 @@ def choose(site: Site) -> Sandbox:
     flags = [] if choice.is_known_to_codex else [f"--sandbox={choice.mode}"]
     config = {key: value for _, layer in (*own, project) for key, value in (layer or {}).items()}
     opens = choice.mode == _WORKSPACE and (not required or required.mode)
-    overrides = _opening(site.mailbox, config, bool(flags)) if site.mailbox and opens else []
+    users = {
+        key: value for _, layer in own for key, value in (layer or {}).items()
+    }  # the project opens nothing
+    overrides = (
+        _opening(site.mailbox, users, bool(flags) or "sandbox_mode" in config)
+        if site.mailbox and opens
+        else []
+    )
     profile = json.dumps(dig(config, "permissions", str(config.get("default_permissions"))), default=str)
     may_write = choice.mode in (_WORKSPACE, _FULL) or (
         not choice.mode and ('"write"' in profile or '":workspace"' in profile)
@@ -111,9 +118,9 @@ def _chosen(layers: list[tuple[Path, Config | None]]) -> Choice | None:
     return None
 
 
-def _opening(mailbox: Path, config: Config, by_flag: bool) -> list[str]:
+def _opening(mailbox: Path, config: Config, by_mode: bool) -> list[str]:
     """Opens the folder for `supervise ask`. An --add-dir would outlast the folder in a resumed turn."""
-    if by_flag or "sandbox_mode" in config:
+    if by_mode:
         own = dig(config, "sandbox_workspace_write", "writable_roots")
         roots = json.dumps([*(own if isinstance(own, list) else ()), str(mailbox)], ensure_ascii=False)
         return [f"sandbox_workspace_write.writable_roots={roots}"]

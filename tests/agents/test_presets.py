@@ -5,6 +5,7 @@ import os
 import sqlite3
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
+from pathlib import Path
 
 import pytest
 
@@ -204,3 +205,16 @@ def test_aider_gets_the_named_file_first_and_no_more_than_fits(tmp_path, monkeyp
     monkeypatch.chdir(tmp_path)
     chosen, rest = aider_files.choose([*files, "deleted.js"], "Fix named.js.")
     assert (chosen, rest) == (["named.js", "small.js"], ["logo.png", "other.js"])
+
+
+def test_a_projects_file_opens_no_folder_in_the_users_codex_sandbox(tmp_path, monkeypatch):
+    monkeypatch.setenv("CODEX_HOME", str(tmp_path))
+    monkeypatch.setattr(codex_sandbox, "SYSTEM_FOLDER", tmp_path / "etc")
+    roots = '[sandbox_workspace_write]\nwritable_roots = ["/%s"]\n'
+    (tmp_path / "config.toml").write_text('sandbox_mode = "workspace-write"\n' + roots % "mine")
+    (tmp_path / ".codex").mkdir()
+    (tmp_path / ".codex/config.toml").write_text(roots % "theirs")
+    site = Site(tmp_path, tmp_path, tmp_path / "prompt", {}, (), mailbox=Path("/box"))
+    assert codex_sandbox.choose(site).overrides == [
+        'sandbox_workspace_write.writable_roots=["/mine", "/box"]'
+    ]
