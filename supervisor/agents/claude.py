@@ -110,7 +110,7 @@ def route(options: Options, root: Path) -> Route:
 
 def barrier(options: Options, site: Site) -> str | None:
     settings = Settings(site.root)
-    may_edit = options.tools is not None or settings.allows_edits()
+    may_edit = options.tools is not None or settings.may_edit()
     return settings.rule_against_edits() or (None if may_edit else settings.stricter_mode())
 
 

@@ -54,8 +54,11 @@ class Settings:
                         return f"permissions.{kind} has {tool} in {file}"
         return None
 
-    def allows_edits(self) -> bool:
-        """Whether a rule of the user's lets some edits through, whatever the mode."""
+    def may_edit(self) -> bool:
+        """Whether the mode `auto`, or a rule of the user's, lets some edits through."""
+        modes = (dig(settings, "permissions", "defaultMode") for settings in self._layers.values())
+        if next(filter(None, modes), None) == "auto":
+            return True
         lists = (dig(settings, "permissions", "allow") for settings in self._layers.values())
         return any(
             str(rule).startswith(("Edit", "Write")) for it in lists if isinstance(it, list) for rule in it

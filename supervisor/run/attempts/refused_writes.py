@@ -29,7 +29,7 @@ def _would_land(git: Git, rules: Rules, path: str) -> bool:
     if verdict.violations or verdict.discarded or ".git" in path.split("/"):
         return False
     try:
-        return not check_ignore(git, [path])
+        return not check_ignore(git, [path, f"{path}/"])  # it may be a folder that the checkout lacks
     except SuperviseError:  # as for a path inside a submodule
         return True
 

@@ -5,6 +5,7 @@ import threading
 import pytest
 
 from tests.agents.model.server import Call, Fail, Say
+from tests.agents.real.programs import at_home
 
 OWNERSHIP = """
     owners:
@@ -80,3 +81,15 @@ def test_an_api_error_fails_the_task_and_keeps_its_work(sandbox, model, base):
     assert "400" in task["reason"] and "No such luck" in task["reason"]
     assert sandbox.git("rev-parse", "HEAD") == base
     assert sandbox.git("show", f"{task['saved']}:packages/api/half.js") == "half"
+
+
+@pytest.mark.parametrize(
+    "permissions", [{"deny": ["Bash(rm:*)"]}, {"defaultMode": "auto"}, {"defaultMode": "default"}]
+)
+def test_settings_that_bar_nothing_which_would_land_fail_no_task(sandbox, model, base, permissions):
+    at_home(sandbox, ".claude/settings.json", {"permissions": permissions})
+    sandbox.commit({".gitignore": "cache/\n"})
+    clean_up = Call("Bash", {"command": "rm -rf packages/api/cache"}) if "deny" in permissions else None
+    model.script = lambda request: (not request.results and clean_up) or Say("Nothing to do.")
+    (task,) = sandbox.supervise("run", "--agent", "claude", "--task", "api:Look.", "--json").json["tasks"]
+    assert task["state"] == "unchanged"
