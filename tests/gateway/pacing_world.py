@@ -29,6 +29,8 @@ class World:
     #: Further children, whose one request is always refused, and when they ask.
     incurable: int = 0
     incurable_at: float = 0.0
+    #: The `Retry-After` of a refusal that comes of no limit.
+    told_wait: float = 1
     #: Seconds that a child works between two requests.
     works: float = 0.0
     #: If set, the limit is on tokens, and this share of our estimate is charged.
@@ -94,7 +96,7 @@ class World:
         cost = flight.tokens * self.charged if self.charged else 1
         status, wait, room_in = 429, None, None
         if flight.request.lane < 0 or (self.by_chance and self.random.random() < self.by_chance):
-            wait = 1 if self.retry_after else None
+            wait = self.told_wait if self.retry_after else None
         elif self.outage[0] <= now < self.outage[1]:
             room_in = self.outage[1] - now
         elif self.open >= self.at_once:

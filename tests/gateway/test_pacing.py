@@ -98,6 +98,19 @@ def test_requests_that_are_always_refused_are_given_up_and_slow_nobody(incurable
     assert max(ours.passed) < 1.1 * max(alone.passed)
 
 
+@pytest.mark.parametrize("incurable", [2, 3, 5])
+@pytest.mark.parametrize("wait", [1, 10])
+def test_the_waits_that_incurable_requests_are_told_do_not_hold_a_lone_healthy_child(incurable, wait):
+    world = {"children": 1, "reply": 0.01, "works": 1, "turns": 30, "retry_after": True, "told_wait": wait}
+    ours, alone = (World(incurable=number, **world).run() for number in (incurable, 0))
+    assert len(ours.given_up) == incurable and max(ours.given_up.values()) < 25
+    assert max(ours.passed) < 1.2 * max(alone.passed)
+
+
+def test_a_lone_childs_many_answers_do_not_keep_a_refusal_from_it():
+    assert World(children=1, turns=100, outage=(20, 1000)).run().given_up[0] < 23
+
+
 def test_a_refusal_that_our_own_pace_cannot_explain_is_soon_given_up():
     assert max(World(children=0, incurable=5).run().given_up.values()) < 3
 

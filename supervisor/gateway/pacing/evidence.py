@@ -36,7 +36,7 @@ class Evidence:
         self._unexplained += [self._count - _REACH] * _CHANCES
 
     def accepted(self, flight: Flight) -> None:
-        if flight.request.is_long_refused:  # and waiting has cured it
+        if flight.request.is_long_refused and not flight.request.was_told_to_wait:  # and waiting has cured it
             self._limit_at = self._count
 
     def shows_limit(self, flight: Flight) -> bool:

@@ -10,6 +10,9 @@ class Request:
     #: Its size, roughly.
     tokens: int
     refusals: int = 0
+    first_refused: float = 0.0
+    #: Whether the provider named a wait when it last refused it.
+    was_told_to_wait: bool = False
     #: How often a new request was accepted just after this one was refused.
     overtaken: int = 0
     #: When it may go again by its own back-off; and by the provider's order, which nothing cuts short.
@@ -23,8 +26,8 @@ class Request:
 
     @property
     def is_long_refused(self) -> bool:
-        """Whether it was refused too often for chance to be likely."""
-        return self.refusals > 4
+        """Whether it was refused too often for chance to be likely, or again after the wait it was told."""
+        return self.refusals > (1 if self.was_told_to_wait else 4)
 
 
 @dataclass(eq=False)
@@ -37,7 +40,7 @@ class Flight:
     refused: bool = False
     #: Whether its refusal was taken for a limit, and not for chance or its own fault.
     met_limit: bool = False
-    #: The suspects that were refused just before it left. If it is accepted, it has overtaken them.
+    #: Those that were refused just before it left, or were still told to wait. It may overtake them.
     follows: list[Request] = field(default_factory=list)
 
     @property

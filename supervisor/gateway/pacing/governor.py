@@ -14,9 +14,9 @@ from supervisor.gateway.pacing.slots import OpenRequestLimit
 
 #: A refused request rests this long, doubling up to `_SHORT_REST`, and then for a share of the outage.
 _FIRST_REST, _SHORT_REST, _REST_SHARE = 0.02, 0.4, 0.15
-#: A request is itself at fault once it was refused this often, which rules out chance, and overtaken this
-#: often, which rules out a limit.
-_REFUSALS, _OVERTAKEN = 10, 2
+#: A request is itself at fault once it was refused this often, or told to wait for this long, which rules out
+#: chance; and overtaken this often, which rules out a limit.
+_REFUSALS, _SECONDS, _OVERTAKEN = 10, 10.0, 2
 #: Seconds that a suspect's refusal may take beyond the usual.
 _SLACK = 0.05
 
@@ -43,7 +43,9 @@ class Governor:
         if self._trial and now < (known_by := self._trial.sent + 2 * self._refusal_takes + _SLACK):
             return known_by
         self._just_refused = {it: until for it, until in self._just_refused.items() if now <= until}
-        is_blocked = self._rate.is_blocked and not (self.line.has_new and self.line.has_only_long_refused)
+        # The same few requests, refused again and again, may be all that there is to the limit.
+        tests_limit = self.line.has_new and self.line.has_only_long_refused
+        is_blocked = self._rate.is_blocked and not tests_limit
         request = self.line.first(now, is_blocked, self._just_refused)
         if not isinstance(request, Request):
             return request
@@ -51,7 +53,8 @@ class Governor:
             return math.inf
         # A wait beyond the longest is not ours to keep: the provider's refusal tells the child of it.
         announced = (quota.ready_at(request.tokens) for quota in self._quotas.values())
-        ready = max([self._ordered_until, *(at for at in announced if at <= now + LONGEST_WAIT)])
+        ordered = 0.0 if tests_limit and not request.refusals else self._ordered_until
+        ready = max([ordered, *(at for at in announced if at <= now + LONGEST_WAIT)])
         takes_spare_turn = self._just_refused and not request.refusals  # the one that a suspect could not use
         if self._rate.next_at > now and (is_blocked or not (takes_spare_turn or self._rate.is_blocked)):
             ready = max(ready, min(self._rate.next_at, self._gives_up_at()))
@@ -68,7 +71,8 @@ class Governor:
         flight = Flight(request, self._count, now, len(self._open))
         self._open.add(flight)
         if not request.refusals:
-            flight.follows, self._just_refused = list(self._just_refused), {}
+            told_to_wait = (it for it in self.line.refused if it.ordered_until > now)
+            flight.follows, self._just_refused = list({*self._just_refused, *told_to_wait}), {}
         self._evidence.sent(flight)
         self._rate.sent(flight)
         for quota in self._quotas.values():
@@ -99,6 +103,8 @@ class Governor:
         elif status is not None and status < 400:
             for suspect in flight.follows:
                 suspect.overtaken += 1
+            if flight.sent < self._ordered_until and flight.follows:  # so that wait was not everybody's
+                self._ordered_until, self._rate = 0.0, Rate()
             self._patience.accepted(flight)
             self._evidence.accepted(flight)
             self._slots.accepted(min(flight.beside + 1, len(self._open)))
@@ -109,7 +115,8 @@ class Governor:
         self, flight: Flight, now: float, wait: float, is_announced: bool, was_on_trial: bool
     ) -> None:
         request = flight.request
-        request.refusals += 1
+        request.first_refused = request.first_refused if request.refusals else now
+        request.refusals, request.was_told_to_wait = request.refusals + 1, bool(wait)
         request.ordered_until, request.rests_until = now + wait, 0.0
         self._refusal_takes = min(1.0, now - flight.sent)
         self._open.discard(flight)
@@ -124,10 +131,12 @@ class Governor:
             self._ordered_until, flight.met_limit = max(self._ordered_until, now + wait), True
             return
         # Those that were refused together go again one by one, so that a limit shows at little cost.
-        rest = min(_FIRST_REST * (2 ** min(request.refusals - 1, 8) + min(self.line.refused, 3)), _SHORT_REST)
+        rest = min(
+            _FIRST_REST * (2 ** min(request.refusals - 1, 8) + min(len(self.line.refused), 3)), _SHORT_REST
+        )
         request.rests_until = now + max(rest, self._patience.refused_for(now) * _REST_SHARE)
         if request.is_suspect:
-            self._just_refused[request] = now + max(wait, _SLACK)
+            self._just_refused[request] = now + _SLACK
 
     def _is_limit(self, flight: Flight, now: float, wait: float) -> bool:
         """If so, the pace is lowered."""
@@ -139,12 +148,17 @@ class Governor:
 
     def is_in_vain(self, request: Request, now: float) -> bool:
         """Whether a request that was just refused is to be tried no more."""
-        is_at_fault = request.overtaken >= _OVERTAKEN and request.refusals >= _REFUSALS
+        is_no_chance = request.refusals >= _REFUSALS or (
+            request.was_told_to_wait and now - request.first_refused >= _SECONDS
+        )
+        is_at_fault = is_no_chance and request.overtaken >= _OVERTAKEN
         return is_at_fault or now >= self._gives_up_at()
 
     def _gives_up_at(self) -> float:
         """Never while a request is open, whose end may make room."""
-        return math.inf if self._open else self._patience.ends_at(len(self.line.lanes))
+        return (
+            math.inf if self._open else self._patience.ends_at(len(self.line.lanes), self._rate.has_recovered)
+        )
 
     def finished(self, flight: Flight, tokens: int | None) -> None:
         if flight is self._trial:

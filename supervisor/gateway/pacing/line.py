@@ -1,7 +1,7 @@
 """Which of the waiting requests goes next."""
 
 import math
-from collections.abc import Container, Hashable
+from collections.abc import Container, Hashable, Sequence
 
 from supervisor.gateway.pacing.flight import Request
 from supervisor.gateway.pacing.turns import Turns
@@ -24,8 +24,8 @@ class Line:
         return bool(self._refused) and all(request.is_long_refused for request in self._refused)
 
     @property
-    def refused(self) -> int:
-        return len(self._refused)
+    def refused(self) -> Sequence[Request]:
+        return self._refused
 
     @property
     def lanes(self) -> set[Hashable]:

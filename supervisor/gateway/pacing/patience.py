@@ -1,7 +1,8 @@
 """How long refusals are waited out while the model accepts nothing.
 
 The more we have sent lately, and the more children are refused, the likelier it is that our own pace is the
-cause. Otherwise waiting would only keep the error from an agent that may know what to do about it.
+cause; so too if waiting has helped before. Otherwise it
+would only keep the error from an agent that may know what to do about it.
 """
 
 import math
@@ -27,12 +28,14 @@ class Patience:
     def refused_for(self, now: float) -> float:
         return 0.0 if self._since is None else now - self._since
 
-    def ends_at(self, lanes_waiting: int) -> float:
+    def ends_at(self, lanes_waiting: int, has_helped: bool) -> float:
         if self._since is None:
             return math.inf
+        if has_helped:
+            return self._since + LONGEST_WAIT
         lately = sum(sent > self._since - LONGEST_WAIT for sent in self._passed)
         children = max(len(self._refused_lanes), lanes_waiting)
-        return self._since + min(LONGEST_WAIT, max(self._least, lately * children))
+        return self._since + min(LONGEST_WAIT, max(self._least, lately * (children - 1)))
 
     def refused(self, flight: Flight, now: float, is_announced: bool, is_ordered: bool) -> None:
         """`is_announced`: the provider's headers say that a quota is used up."""

@@ -56,6 +56,11 @@ class Rate:
         """Whether single requests are being tried, until one is accepted."""
         return self._blocked_since is not None
 
+    @property
+    def has_recovered(self) -> bool:
+        """Whether waiting has cured refusals before."""
+        return len(self._marks) > 1
+
     def sent(self, flight: Flight) -> None:
         now = flight.sent
         # Refusals come quickly, while an answer may take minutes.
