@@ -76,7 +76,7 @@ def launch(options: Options, site: Site) -> Launch:
 def route(options: Options, root: Path) -> Route:
     files = Path.home() / ".env", root / ".env", Path(os.environ.get("AIDER_ENV_FILE", ""))
     own = {name: value for file in files for name, value in read_dotenv(file).items()}
-    if mentioned("proxy|env-file", (place / ".aider.conf.yml" for place in (Path.home(), root))):
+    if mentioned("_proxy|env-file", (place / ".aider.conf.yml" for place in (Path.home(), root))):
         return Route(os.environ, "its .aider.conf.yml may set a proxy")
     provider = (options.model or "").rpartition("/")[0]
     elsewhere = None

@@ -1,7 +1,8 @@
 """What Claude Code says that it has used.
 
-Each message has its input, but only the start of its output, and no cost. The whole comes when it ends: in
-its result, or in its session's file if it was stopped. Both include what a resumed conversation had used.
+The event of a message has only the start of its output, which its session's file completes. The cost comes
+when it ends: in its result, or in that file if it was stopped.
+Both include what a resumed conversation had used.
 """
 
 from collections.abc import Callable, Iterable
@@ -21,17 +22,28 @@ class ClaudeUsage:
         self._find_files = find_files
         self._before = _last_totals(earlier) if earlier else {}
         self._totals: dict[str, ModelUsage] = {}
-        self._so_far: dict[str, TokenCounts] = {}
-        self._last_message: object = None
+        self._file: SessionFile | None = None
+        #: By id, this child's messages: the model and the tokens of each.
+        self._messages: dict[str, tuple[str, TokenCounts]] = {}
 
     def take(self, event: dict[str, Any]) -> None:
-        message = event.get("message")
         if event.get("type") == "result":
             self._totals = _totals(event) or self._totals
-        elif event.get("type") == "assistant" and dig(message, "id") != self._last_message:
-            self._last_message, model = dig(message, "id"), str(dig(message, "model"))  # one event a block
-            tokens = TokenCounts(*(number(message, "usage", key) for key in _IN_MESSAGES))
-            self._so_far[model] = tokens.plus(self._so_far.get(model, TokenCounts()))
+        elif event.get("type") == "assistant":
+            self._take_message(event.get("message"))
+        if event.get("type") in ("assistant", "user"):
+            self._file = self._file or next(map(SessionFile, self._find_files()), None)
+            for record in self._file.new_records(b'"usage"') if self._file else ():
+                if str(dig(record, "message", "id")) in self._messages:
+                    self._take_message(record["message"])
+
+    def _take_message(self, message: object) -> None:
+        name, tokens = (
+            str(dig(message, "id")),
+            TokenCounts(*(number(message, "usage", it) for it in _IN_MESSAGES)),
+        )
+        if name not in self._messages or tokens.total > self._messages[name][1].total:
+            self._messages[name] = str(dig(message, "model")), tokens
 
     def ended(self) -> None:
         for file in () if self._totals else self._find_files():
@@ -39,7 +51,10 @@ class ClaudeUsage:
 
     def read(self) -> dict[str, ModelUsage]:
         if not self._totals or self._totals == self._before:
-            return {model: ModelUsage(tokens) for model, tokens in self._so_far.items()}
+            so_far: dict[str, ModelUsage] = {}
+            for model, tokens in self._messages.values():
+                so_far[model] = ModelUsage(tokens.plus(so_far.get(model, ModelUsage()).tokens))
+            return so_far
         return {model: _less(it, self._before.get(model, ModelUsage())) for model, it in self._totals.items()}
 
 

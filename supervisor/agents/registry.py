@@ -1,14 +1,16 @@
 """From what the task file says about an agent to a command line."""
 
 import os
+import re
 import shutil
 from collections.abc import Callable, Iterable
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from urllib.parse import urlsplit
 
 from boundary.problems import BadValue, suggest
 from supervisor.agents import aider, claude, codex, gemini, opencode
+from supervisor.agents.claude_settings import Settings
 from supervisor.agents.edit_hook.setup import VARIABLE as HOOK_VARIABLE
 from supervisor.agents.plain import PlainTranscript
 from supervisor.agents.protocol import (
@@ -34,6 +36,7 @@ PRESETS: dict[str, Preset] = {
     "opencode": opencode,
     "aider": aider,
 }
+_PROGRAM = re.compile(rf"(?<![\w.-])({'|'.join(PRESETS)})(?![\w./-])")
 
 
 def obstacle(agent: AgentSpec, root: Path) -> BadValue | None:
@@ -58,11 +61,22 @@ def name_of(agent: AgentSpec | None) -> str:
     return agent.preset or Path((agent.command or agent.acp)[0]).name if agent else "a shell command"
 
 
-def route_of(agent: AgentSpec | None, root: Path) -> Route:
-    """A warm worker that is a preset's program reads the same settings."""
+def route_of(agent: AgentSpec | None, root: Path, script: str | None = None) -> Route:
+    """A worker or a command that names a preset's program reads the same settings."""
     if agent and agent.reads_prompts and (preset := PRESETS.get(name_of(agent))):
         return preset.route(Options(agent.model, agent.tools), root)
+    if named := _PROGRAM.search(" ".join(agent.command) if agent else script or ""):
+        environ = PRESETS[named[1]].route(Options(), root).environ
+        # We add no settings of ours to it, so its own outrank our variables.
+        return route_by(environ, fixed={k: it for k, it in environ.items() if os.environ.get(k) != it})
+    if _claude_has_a_proxy():  # which a script may start, and which must not ask that for the gateway
+        return route_by({"NO_PROXY": "127.0.0.1"} | dict(os.environ))
     return route_by(os.environ)
+
+
+@cache
+def _claude_has_a_proxy() -> bool:
+    return any(name.lower().endswith("_proxy") for name in Settings(Path.home()).variables())
 
 
 def takes_messages(task: Task | None) -> bool:

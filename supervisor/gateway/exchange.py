@@ -109,6 +109,7 @@ class Exchange:
             account.stop(Halt("unreachable", failure.reason))
         if not pacer:
             return
+        has_asked_again = account.setbacks.is_failing(self._model)
         since, wait = account.setbacks.failed(self._model), failure.retry_after
         # A request that fails while others are answered is itself at fault, whatever wait it is told.
         failing_for = max(time.time() - since, time.monotonic() - self._began)
@@ -122,7 +123,7 @@ class Exchange:
         elif is_general and (is_servers or (wait and failure.kind == "limited")):
             pacer.is_down |= is_servers
             account.setbacks.latest = Setback(failure.reason, None, False, since)
-        if failure.kind == "capped" or (wait or 0) > LONGEST_STAY:
+        if (failure.kind == "capped" and has_asked_again) or (wait or 0) > LONGEST_STAY:
             asyncio.get_running_loop().call_later(since + GRACE_SECONDS - time.time(), self._stop_if_stuck)
 
     def _stop_if_stuck(self) -> None:
@@ -130,7 +131,7 @@ class Exchange:
         account = self._account
         setback = account.setbacks.latest
         is_asking = account.upstream.running or account.held.running
-        if setback and setback.is_declared and account.setbacks.leave_no_model and not is_asking:
+        if setback and setback.is_declared and not is_asking:
             account.stop(Halt("parked", setback.reason))
 
     async def _check_budget(self) -> None:

@@ -16,6 +16,7 @@ from supervisor.gateway.accounts import Account, Books, Budget, Halt
 from supervisor.gateway.network import Network
 from supervisor.gateway.prices import Prices
 from supervisor.gateway.setbacks import Setback
+from supervisor.gateway.tally import repriced
 from supervisor.gateway.upstreams import read_upstreams
 from supervisor.journal.measurements import ModelUsage, RequestRecord, TrafficRecord
 
@@ -68,7 +69,8 @@ class Gateway:
         self._mode = mode
         self._environ = dict(environ)
         self._upstreams = read_upstreams(environ)
-        self._books = Books(Budget("run", budget, spent), prices or Prices(), record)
+        self._prices = prices or Prices()
+        self._books = Books(self._budget("run", budget, spent), self._prices, record)
         self._server: GatewayServer | None = None
         self._is_loading = False
         try:
@@ -108,6 +110,9 @@ class Gateway:
         self._thread.join()
         return [*(self._server.warnings() if self._server else ()), *filter(None, [self._books.nearly_used])]
 
+    def _budget(self, holder: str, limit: BudgetSpec | None, spent: Sequence[TrafficRecord]) -> Budget:
+        return Budget(holder, limit, [repriced(traffic, self._prices) for traffic in spent])
+
     def _serve(self) -> None:
         with self._listener, self._ended:
             poll = select.poll()
@@ -128,7 +133,7 @@ class Lane:
         self._gateway = gateway
         self._secret = secret
         network = Network.of(gateway._environ if rider.environ is None else rider.environ)
-        budgets = Budget("task", rider.budget, rider.spent), *rider.shared, gateway._books.budget
+        budgets = gateway._budget("task", rider.budget, rider.spent), *rider.shared, gateway._books.budget
         self._account = Account(rider.task, rider.attempt, budgets, rider.on_halt, network, rider.tells_usage)
         self.variables = network.loopback_exemption() | {
             upstream.variable: f"{gateway._origin}/{secret}{upstream.mount}"

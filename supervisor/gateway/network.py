@@ -46,9 +46,10 @@ class Network(NamedTuple):
 
     def loopback_exemption(self) -> dict[str, str]:
         """Variables that keep a child from sending its requests for the gateway to the user's proxy."""
-        if not (self.http_proxy or self.https_proxy):
-            return {}
-        exempt = "*" if self.no_proxy == "*" else ",".join(filter(None, (self.no_proxy, "127.0.0.1")))
+        if not (self.http_proxy or self.https_proxy or self.no_proxy):
+            return {}  # with any such variable, some programs pass over the system's own settings
+        is_exempt = self.no_proxy == "*" or "127.0.0.1" in self.no_proxy.split(",")
+        exempt = self.no_proxy if is_exempt else ",".join(filter(None, (self.no_proxy, "127.0.0.1")))
         return {"NO_PROXY": exempt, "no_proxy": exempt}
 
     def trust(self) -> "ssl.SSLContext":

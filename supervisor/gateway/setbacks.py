@@ -23,23 +23,16 @@ class Setbacks:
         #: That of its latest request that made a model work.
         self.latest: Setback | None = None
         self._failing_since: dict[str | None, float] = {}
-        self._answering: set[str | None] = set()
 
     def is_failing(self, model: str | None) -> bool:
         """Whether the child knows. What it asks of that model is then its own retry, and is not held."""
         return model in self._failing_since
 
-    @property
-    def leave_no_model(self) -> bool:
-        return bool(self.latest and not self._answering)
-
     def failed(self, model: str | None) -> float:
         """Returns since when."""
         self.latest = None
-        self._answering.discard(model)
         return self._failing_since.setdefault(model, time.time())
 
     def answered(self, model: str | None) -> None:
         self.latest = None
         self._failing_since.pop(model, None)
-        self._answering.add(model)

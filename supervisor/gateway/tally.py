@@ -7,6 +7,9 @@ from msgspec.structs import replace
 from supervisor.gateway.prices import Cost, Prices
 from supervisor.journal.measurements import ModelUsage, TokenCounts, TrafficRecord
 
+#: An agent's count may be this much above the gateway's, and still be of the same requests.
+_ROUNDING = 1.1
+
 
 def tally(
     seen: TrafficRecord, unpriced: Mapping[str, TokenCounts], told: Mapping[str, ModelUsage], prices: Prices
@@ -14,7 +17,7 @@ def tally(
     """`unpriced` are the tokens that the gateway saw and could not price, by model."""
     told = {model: used for model, used in told.items() if used.tokens.total}
     told_tokens = sum(used.tokens.total for used in told.values())
-    lacks_tokens = (seen.tokens is None or seen.unmetered) and told_tokens > (seen.tokens or 0)
+    lacks_tokens = told_tokens > (seen.tokens or 0) * (1 if seen.unmetered else _ROUNDING)
     has_cost = bool(told) and all(used.cost_usd is not None for used in told.values())
     if lacks_tokens or (unpriced and has_cost):
         costs = {model: _cost(model, used, prices) for model, used in told.items()}
@@ -28,7 +31,18 @@ def tally(
         )
     if lacks_tokens:
         seen = replace(seen, tokens=told_tokens, tokens_from="agent", unmetered=0)
-    return replace(seen, assumed_usd=sum(prices.assumed(*each) for each in unpriced.items()))
+    assumed = sum(prices.assumed(*each) for each in unpriced.items())
+    return replace(seen, assumed_usd=assumed, unpriced_tokens=dict(unpriced))
+
+
+def repriced(traffic: TrafficRecord, prices: Prices) -> TrafficRecord:
+    """An earlier attempt's traffic, if the user has since given the prices that it lacked."""
+    costs = [prices.own(model, tokens) for model, tokens in traffic.unpriced_tokens.items()]
+    if not costs or not all(costs):
+        return traffic
+    return replace(
+        traffic, cost_usd=(traffic.cost_usd or 0.0) + sum(it.usd for it in costs if it), assumed_usd=0.0
+    )
 
 
 def _cost(model: str, used: ModelUsage, prices: Prices) -> Cost | None:

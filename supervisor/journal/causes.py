@@ -63,7 +63,7 @@ class Parked(Cause):
 
     def keeps_run(self, run_waits: bool) -> bool:
         """`run_waits`: it was started with --wait, so no wait that the provider names is too long."""
-        return self.is_awaited or (run_waits and self.until is not None and not self.may_retry)
+        return self.is_awaited or (run_waits and self.until is not None)
 
 
 class ProviderDown(Parked):

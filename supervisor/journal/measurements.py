@@ -83,7 +83,8 @@ class TrafficRecord(msgspec.Struct):
     hopeless: bool = False
     tokens_from: TokenSource = "gateway"
     cost_from: tuple[CostSource, ...] = ("list",)
-    #: What budgets were charged for the tokens that have no price. It is no part of the cost.
+    #: By model, the tokens that have no price; and what budgets were charged for them, which is no cost.
+    unpriced_tokens: dict[str, TokenCounts] = {}
     assumed_usd: float = 0.0
 
 

@@ -208,6 +208,8 @@ class Assembly:
                 prices,
             )
             self._closing.callback(lambda: self._warnings.extend(gateway.close()))
+            if any(task.agent and task.agent.reads_prompts for task in workload.tasks):
+                gateway.expect_traffic()
         if any(task.agent and task.agent.acp for task in workload.tasks) and not run.invocation.by_add:
             _ = self._workers
         meters = Meters(self.gateway, prices, listeners, {})

@@ -27,21 +27,19 @@ def budget_notes(tasks: Iterable[Task], workload: Workload, root: Path) -> list[
 
 def _note(agent: AgentSpec | None, in_dollars: bool, workload: Workload, root: Path) -> str:
     name, route = name_of(agent), route_of(agent, root)
+    way_round = route.obstacle or route.elsewhere
     if not agent or not agent.preset:
-        if route.elsewhere:
-            return (
-                f"no budget holds for {name}, which goes round the gateway ({route.elsewhere}); set a timeout"
-            )
+        if way_round:
+            return f"no budget holds for {name}, which goes round the gateway ({way_round}); set a timeout"
         unpriced = ", and a model with no known price stops it" * in_dollars
         return f"the budget covers only what {name} sends through the gateway{unpriced}"
-    if way_round := route.obstacle or route.elsewhere:
+    if way_round:
         note = f"the budget holds for {name} by its own count, as it goes round the gateway ({way_round})"
     else:
         note = f"the budget holds for {name} by the gateway's count"
     note += ", give or take the answers under way"
-    if not in_dollars or PRESETS[name].TELLS_COST:
-        return note
-    if agent.model and Prices(workload.prices).cost(agent.model, TokenCounts()):
+    if not in_dollars or (agent.model and Prices(workload.prices).cost(agent.model, TokenCounts())):
         return note
     unknown = f"{agent.model} has no known price, so" if agent.model else "if its model has no known price,"
-    return f"{note}; {unknown} it is counted at {STAND_IN_WORDS} unless 'prices' has it"
+    until = f"until {name} tells the cost" if PRESETS[name].TELLS_COST else "unless 'prices' has it"
+    return f"{note}; {unknown} it is counted at {STAND_IN_WORDS} {until}"

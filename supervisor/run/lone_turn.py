@@ -43,7 +43,8 @@ class LoneAgent:
         if lane.halt and lane.halt.kind == "unreachable":
             self.obstacle = lane.halt.reason
             return self.take_turn(site, variables, log, seconds)
-        return Outcome(lane.halt.reason, None) if lane.halt else outcome
+        has_finished = self._agent.preset and not outcome.failure
+        return Outcome(lane.halt.reason, None) if lane.halt and not has_finished else outcome
 
     def _watch(self, command: Command) -> Process:
         self._process = self._start(command)

@@ -163,3 +163,16 @@ def test_what_an_agent_tells_counts_only_where_the_gateway_saw_nothing(rig):
     told = other.close()
     assert (told.tokens, told.tokens_from) == (2 * TOKENS, "agent")
     assert told.cost_usd == pytest.approx(2 * seen.cost_usd)
+
+
+def test_a_side_request_through_the_gateway_does_not_hide_the_agents_own_count(rig):
+    rig = rig(budget=BudgetSpec(tokens=5 * TOKENS), tells_usage=True)
+    rig.ask()
+    rig.lane.tell({"claude-sonnet-4-5": ModelUsage(TokenCounts().plus(ANSWER, 5))})
+    assert (rig.lane.halt.kind, rig.lane.close().tokens_from) == ("budget", "agent")
+
+
+@pytest.mark.parametrize(("prices", "is_spent"), [(None, True), ({"home-made": PriceSpec(0, 0)}, False)])
+def test_a_price_that_is_given_later_replaces_the_assumed_one(rig, prices, is_spent):
+    spent = TrafficRecord(unpriced_tokens={"home-made": ANSWER}, assumed_usd=2.0)
+    assert bool(rig(run_budget=BudgetSpec(usd=1), spent=[spent], prices=prices).gateway.exhausted) == is_spent

@@ -165,14 +165,15 @@ def test_the_childs_own_retry_is_not_held_again(rig, monkeypatch):
 
 
 @pytest.mark.parametrize("has_other_model", [False, True])
-def test_a_child_at_a_cap_is_stopped_unless_it_has_another_model(rig, monkeypatch, has_other_model):
-    monkeypatch.setattr("supervisor.gateway.exchange.GRACE_SECONDS", 0.05)
+def test_a_child_at_a_cap_is_stopped_unless_it_takes_another_model(rig, monkeypatch, has_other_model):
+    monkeypatch.setattr("supervisor.gateway.exchange.GRACE_SECONDS", 1)
     capped = error(429, headers={"retry-after": 10800})
     rig = rig(then=lambda request: (capped if request.json["model"] == MODEL else answer())(request))
-    if has_other_model:
-        rig.ask(body={"model": "other"})
+    rig.ask(body={"model": "other"})
     later = rig.another()
     rig.ask()
+    if has_other_model:
+        rig.ask(body={"model": "other"})
     ask(url(later))
     until(lambda: later.halt)
     assert (rig.lane.halt and rig.lane.halt.kind) == (None if has_other_model else "parked")

@@ -24,7 +24,7 @@ ENDINGS = [None] * 10 + [
     causes.NothingToLand("x"),
     causes.Parked("x"),
     causes.Parked("x", until=1, is_awaited=True),
-    causes.ProviderDown("x", until=1),
+    causes.ProviderDown("x", until=1, is_awaited=True),
     causes.WillRetry("x"),
     causes.GaveUp("x"),
 ]

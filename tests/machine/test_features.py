@@ -142,31 +142,44 @@ def with_agent(name, model="x", **keys):
     return replace(one(name, **keys), agent=AgentSpec("claude", model))
 
 
-def test_a_named_wait_parks_tasks_of_the_same_model_until_it_is_over():
-    run = Run(with_agent("t0"), with_agent("t1"), with_agent("t2", "other"), jobs=1)
-    run.end("t0", causes.Parked("wait", until=run.now + 100, is_awaited=True))
-    run.end("t2")
-    assert [run[name].reason for name in ("t0", "t1")] == ["parked: wait"] * 2
-    assert run["t2"].state == "landed" and not run.state.is_idle
+def wait_of(run, seconds):
+    return causes.Parked("wait", until=run.now + seconds, is_awaited=seconds < 1000)
+
+
+def test_a_named_wait_that_two_have_met_parks_tasks_of_the_same_model_until_it_is_over():
+    run = Run(*(with_agent(f"t{n}") for n in range(3)), with_agent("other", "y"), jobs=1)
+    run.end("t0", wait_of(run, 100))
+    run.end("t1", wait_of(run, 100))
+    run.end("other")
+    assert [run[name].reason for name in ("t0", "t1", "t2")] == ["parked: wait"] * 3
+    assert run["other"].state == "landed" and not run.state.is_idle
     run.wait(100)
     while run.jobs:
         run._report(run.jobs[0], None)
         run.wait(0.3)
-    assert [len(run[name].attempts) for name in ("t0", "t1")] == [2, 1] and run["t1"].state == "landed"
+    assert [(len(run[f"t{n}"].attempts), run[f"t{n}"].state) for n in (0, 2)] == [
+        (2, "landed"),
+        (1, "landed"),
+    ]
 
 
-@pytest.mark.parametrize("kind", [causes.Parked, causes.ProviderDown])
 @pytest.mark.parametrize("stays", [False, True])
-def test_only_a_run_that_was_told_to_stays_for_a_long_wait(kind, stays):
+def test_only_a_run_that_was_told_to_stays_for_a_long_wait(stays):
     run = Run(one("t0"), stays=stays)
-    run.end("t0", kind("wait", until=run.now + 10_000))
-    assert (run.state.wake_at is not None) == (stays and kind is causes.Parked)
+    run.end("t0", wait_of(run, 10_000))
+    assert (run.state.wake_at is not None) == stays
 
 
 def test_a_run_that_is_still_at_work_takes_up_a_task_that_it_would_not_stay_for():
-    run = Run(with_agent("t0"), with_agent("t1"), with_agent("t2"), jobs=2)
-    run.end("t0", causes.ProviderDown("down", until=run.now + 30))
-    assert run["t2"].state == "running" and run.state.wake_at is not None
-    run.end("t2")
-    run.wait(30)
+    run = Run(one("t0"), one("t1"), jobs=2)
+    run.end("t0", wait_of(run, 10_000))
+    assert run.state.wake_at is not None
+    run.wait(10_000)
     assert run["t0"].state == "running"
+
+
+def test_a_task_whose_provider_is_down_uses_its_retries_before_it_is_parked():
+    run = Run(with_agent("t0", retries=1), with_agent("t1"), with_agent("t2"), jobs=1)
+    for name in ("t0", "t0", "t1"):
+        run.end(name, causes.ProviderDown("down", until=run.now + 30, is_awaited=True))
+    assert [run[f"t{n}"].reason for n in range(3)] == ["parked: down", "parked: down", None]

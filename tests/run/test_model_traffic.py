@@ -55,17 +55,23 @@ def test_twelve_children_finish_where_two_requests_at_once_are_allowed(provider,
 )
 @pytest.mark.slow
 def test_work_is_parked_for_resume(provider, any_project, refusal, cause):
-    provider.script = [answer(), refusal]
-    agent = ["sh", "-c", f'touch "pkg/$SUPERVISE_TASK/new"; {CLIENT}']
-    tasks = [task(name, command=agent, retries=3) for name in "abc"] + [
+    provider.script = [answer(), refusal, refusal]
+    agent = ["sh", "-c", f'touch "pkg/$(echo $SUPERVISE_TASK | cut -c1)/$SUPERVISE_TASK"; {CLIENT}']
+    tasks = [task(name, command=agent, retries=3) for name in ("a", "b", "c", "c2")] + [
         task("script", "touch new", paths="new")
     ]
     outcome = any_project.run(*tasks, jobs=1, expect=1)
-    assert outcome.states == {"a": "landed", "b": "pending", "c": "pending", "script": "landed"}
-    assert cause in outcome["b"]["reason"] and "--resume" in outcome.text and len(provider.requests) == 2
+    assert outcome.states == {
+        "a": "landed",
+        "b": "pending",
+        "c": "pending",
+        "c2": "pending",
+        "script": "landed",
+    }
+    assert cause in outcome["b"]["reason"] and "--resume" in outcome.text and len(provider.requests) == 3
     assert outcome["b"]["saved"] and any_project.landed_tasks() == ["a", "script"]
     any_project.run(flags=["--resume"])
-    assert any_project.landed_tasks() == ["a", "script", "b", "c"]
+    assert any_project.landed_tasks() == ["a", "script", "b", "c", "c2"]
 
 
 @pytest.mark.slow
@@ -98,13 +104,20 @@ def test_an_outage_costs_a_task_neither_its_retries_nor_the_others_their_turn(pr
 @pytest.mark.slow
 @pytest.mark.parametrize("budget", [None, {"tokens": 1000}])
 def test_a_command_that_can_reach_what_the_gateway_cannot_goes_round_it(provider, any_project, budget):
-    any_project.env["ALL_PROXY"] = "socks5://127.0.0.1:9"  # which the client ignores
     keys = {"budget": budget} if budget else {}
-    outcome = any_project.run(task("a", CLIENT, EDIT_A), expect=int(bool(budget)), **keys)
+    with Provider(then=error(407)) as proxy:
+        any_project.env["HTTP_PROXY"] = proxy.url  # which the client ignores
+        outcome = any_project.run(task("a", CLIENT, EDIT_A), expect=int(bool(budget)), **keys)
     if budget:
         assert "only the gateway could keep its budget" in outcome["a"]["reason"] and not provider.requests
     else:
-        assert "a shell command goes round the gateway" in outcome.text and outcome["a"]["attempts"] == 1
+        assert "a shell command goes round the gateway" in outcome.text and outcome["a"]["attempts"] == 2
+
+
+def test_a_socks_proxy_sends_a_command_round_and_the_run_says_that_no_budget_holds(provider, any_project):
+    any_project.env["ALL_PROXY"] = "socks5://127.0.0.1:9"
+    outcome = any_project.run(task("a", CLIENT, EDIT_A), budget={"tokens": 1})
+    assert "no budget holds for a shell command" in outcome.text and outcome["a"]["attempts"] == 1
 
 
 def test_a_price_in_the_task_file_is_used_and_named(provider, any_project):
@@ -136,11 +149,15 @@ def test_broken_answers_are_not_landed_whatever_the_exit_status(provider, any_pr
 
 
 @pytest.mark.slow
-def test_a_provider_that_keeps_failing_parks_the_half_done_work(provider, any_project):
-    provider.then = error(500)
-    outcome = any_project.run(task("a", EDIT_A, f"{CLIENT} || true"), expect=1)
-    assert outcome.states == {"a": "pending"} and "500" in outcome["a"]["reason"]
-    assert any_project.changed(outcome["a"]["saved"]) == ["pkg/a/a.txt"] and any_project.changed() == []
+def test_a_child_that_gives_up_at_once_fails_at_once_with_its_work_saved(provider, any_project):
+    provider.then = error(500, message="cannot decode this input")
+    tasks = task("a", EDIT_A, f"{CLIENT} || true"), task("b", EDIT_B, after=["a"])
+    outcome = any_project.run(*tasks, expect=1)
+    assert (
+        outcome.states == {"a": "failed", "b": "landed"}
+        and "cannot decode this input" in outcome["a"]["reason"]
+    )
+    assert any_project.changed(outcome["a"]["saved"]) == ["pkg/a/a.txt"]
 
 
 @pytest.mark.slow

@@ -155,7 +155,9 @@ class Child:
         mailbox.add_hook()
         control.listen(pass_on)
         try:
-            return self._resumer.run(msgspec.structs.replace(site, hook=hook), run_program)
+            return self._resumer.run(
+                msgspec.structs.replace(site, hook=hook), run_program, self._traffic.has_budget
+            )
         finally:
             control.listen(None)
             self._attempt.heard += mailbox.heard()

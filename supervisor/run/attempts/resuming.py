@@ -41,7 +41,8 @@ class Resumer:
         self._conversations = Conversations(repo, job.run.id, job.task.id)
         self._answered = False
 
-    def run(self, site: Site, run_program: RunProgram) -> AnyCause | None:
+    def run(self, site: Site, run_program: RunProgram, has_budget: bool) -> AnyCause | None:
+        """Under a budget there is always a session, since its file tells the usage as it grows."""
         site, notes = replace(site, scratch=site.scratch / AGENT_SCRATCH), self._attempt.notes
         note = None
         if self._attempt.continues is not None:
@@ -49,7 +50,7 @@ class Resumer:
                 return self._resume(site, run_program)
             except _NotResumed as why:
                 notes.append(note := f"{NEW_CONVERSATION}: {why}")
-        new = KeptConversation(str(uuid.uuid4())) if self._task.continues else None
+        new = KeptConversation(str(uuid.uuid4())) if self._task.continues or has_budget else None
         try:
             return self._take_turn(replace(site, conversation=new), run_program, None)
         except Interrupted:  # so it never started
@@ -102,6 +103,8 @@ class Resumer:
             return run_program(site)
         finally:
             try:
-                self._conversations.put_away(attempt, keep=self._answered)
+                self._conversations.put_away(
+                    attempt, keep=self._answered and (self._task.continues or resumed is not None)
+                )
             except OSError as error:
                 attempt.notes.append(f"its conversation may still be among your own: {error}")

@@ -19,9 +19,8 @@ from supervisor.journal.measurements import ModelUsage, RequestRecord, TrafficRe
 from supervisor.journal.records import AttemptRecord
 from supervisor.run.machine.events import RunAttempt
 
-#: Seconds. A provider that is down is tried again after this long, or after as long as it has been down.
-#: A child that gave up on it sooner has failed at once, and the run does not stay for it.
-OUTAGE_PAUSE = 30.0
+#: Seconds. A child that gives up sooner on a provider that is down has failed at once, and is not parked.
+_HELD_OUT = 30.0
 #: How often in a row a run stays for one task.
 _MOST_STAYS = 3
 
@@ -63,7 +62,7 @@ class Traffic:
             return
         if job.task.agent and job.task.agent.reads_prompts:
             gateway.expect_traffic()
-        route = route_of(job.task.agent, root)
+        route = route_of(job.task.agent, root, job.task.run)
         spent = [attempt.traffic for attempt in job.record.attempts if attempt.traffic]
         rider = Rider(
             job.name,
@@ -77,9 +76,13 @@ class Traffic:
         )
         self._meters.listeners[job.name] = on_request
         self.lane = earlier.reopen(rider) if earlier else gateway.open_lane(rider)
-        if self._may_go_round(self.lane):
-            self.obstacle = route.obstacle or self._meters.obstacles.get(self._program)
+        found = self._meters.obstacles.get(self._program) if self._may_go_round(self.lane) else None
+        self.obstacle = route.obstacle or found
         self.routes = {} if self.obstacle else self.lane.variables
+
+    @property
+    def has_budget(self) -> bool:
+        return bool(self.lane and self.lane.has_budget)
 
     def _may_go_round(self, lane: Lane) -> bool:
         """Not if nothing would then keep its budget."""
@@ -105,7 +108,8 @@ class Traffic:
     def outcome(self, failure: AnyCause | None) -> AnyCause | None:
         """Why the attempt failed, given why its child did. Ask once it is closed."""
         lane, traffic = self.lane, self._attempt.traffic
-        if not lane:
+        # A preset knows whether it has finished. Other programs may exit 0 with half an edit made.
+        if not lane or (self._is_preset and not failure):
             return failure
         if (halt := lane.halt) and halt.kind == "budget":
             if lane.was_stopped_too_soon:
@@ -116,12 +120,9 @@ class Traffic:
                 return causes.GaveUp(f"{halt.reason}, and only the gateway could keep its budget")
             self._meters.obstacles[self._program] = halt.reason
             return causes.WillRetry(f"it goes round the gateway, where {halt.reason}")
-        # A preset knows whether it has finished. Other programs may exit 0 with half an edit made.
-        if self._is_preset and not failure:
-            return None
-        if setback := lane.setback:
-            said = failure.reason if failure and self._is_preset and not halt else None
-            return _parked(setback, said, self._job.record.attempts[:-1])
+        said = failure.reason if failure and self._is_preset and not halt else None
+        if lane.setback and (parked := _parked(lane.setback, said, self._job.record.attempts[:-1])):
+            return parked
         if halt:
             return causes.Parked(halt.reason)
         if not traffic or not traffic.failure:
@@ -131,7 +132,7 @@ class Traffic:
         return kind(f"{failure.reason}; {reason}" if failure else reason)
 
 
-def _parked(setback: Setback, said: str | None, earlier: Sequence[AttemptRecord]) -> causes.Parked:
+def _parked(setback: Setback, said: str | None, earlier: Sequence[AttemptRecord]) -> causes.Parked | None:
     """`said` is how the agent put it, which has the provider's own words in full."""
     now, reason = time.time(), setback.reason + (f"; the agent said: {said.rstrip('.')}" if said else "")
     in_a_row = sum(1 for _ in takewhile(lambda it: isinstance(it.cause, causes.Parked), reversed(earlier)))
@@ -139,8 +140,6 @@ def _parked(setback: Setback, said: str | None, earlier: Sequence[AttemptRecord]
     if setback.is_declared:
         is_soon = setback.until is not None and setback.until - now <= LONGEST_STAY
         return causes.Parked(reason, until=setback.until, is_awaited=is_soon and may_stay)
-    if not may_stay:
-        return causes.ProviderDown(reason)
-    lasted = now - setback.since
-    pause = min(max(lasted, OUTAGE_PAUSE), LONGEST_STAY)
-    return causes.ProviderDown(reason, until=now + pause, is_awaited=lasted >= OUTAGE_PAUSE)
+    if not may_stay or (lasted := now - setback.since) < _HELD_OUT:
+        return None  # the fault may be the request's, so it must not keep other tasks waiting for ever
+    return causes.ProviderDown(reason, until=now + min(lasted, LONGEST_STAY), is_awaited=True)

@@ -1,5 +1,6 @@
 """Putting tasks off where they would only meet the same trouble as others have."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 
 from supervisor.config.tasks import Task
@@ -41,7 +42,7 @@ class Parks(Feature):
 
 
 class ProviderTrouble(Parks):
-    """A spent budget parks all tasks, and a cap or a named wait those of the same agent.
+    """A spent budget parks all tasks, and a cap or a named wait that two have met those of their agent.
 
     A task that was parked until some time is taken up then.
     """
@@ -49,6 +50,7 @@ class ProviderTrouble(Parks):
     def __init__(self) -> None:
         super().__init__()
         self._of_group: dict[object, causes.Parked] = {}
+        self._met: defaultdict[object, set[str]] = defaultdict(set)
         self._waiting: dict[str, causes.Parked] = {}
 
     def group_of(self, task: Task) -> object:
@@ -63,12 +65,11 @@ class ProviderTrouble(Parks):
         return cause if cause and cause.detail == why else causes.Parked(why)
 
     def delay(self, state: MachineState, task: LiveTask) -> str | None:
-        return state.budget_spent or super().delay(state, task)
+        cause = self._of_group.get(self.group_of(task.task)) if self._of_group and task.task else None
+        is_over = cause and cause.until is not None and cause.until <= state.now
+        return state.budget_spent or (None if is_over else super().delay(state, task))
 
     def due(self, state: MachineState) -> Iterator[Transition]:
-        for group, cause in list(self._of_group.items()):
-            if cause.until is not None and cause.until <= state.now:
-                del self._of_group[group], self.reasons[group]
         over = [name for name, cause in self._waiting.items() if (cause.until or 0) <= state.now]
         for name in over:
             yield Transition(state.tasks[name], causes.WaitOver())
@@ -82,11 +83,15 @@ class ProviderTrouble(Parks):
     def moved(self, state: MachineState, task: LiveTask, cause: causes.AnyCause) -> None:
         super().moved(state, task, cause)
         self._waiting.pop(task.name, None)
+        if task.task and self._met and isinstance(cause, causes.Accepted):
+            self._met.pop(self.group_of(task.task), None)
         if not isinstance(cause, causes.Parked) or not task.task:
             return
         if cause.until is not None:
             self._waiting[task.name] = cause
-        is_its_childs = task.record.last and task.record.last.cause is cause
-        if is_its_childs and not isinstance(cause, causes.ProviderDown):
-            group = self.group_of(task.task)
-            self._of_group[group], self.reasons[group] = cause, cause.detail
+        # One request may be at fault. Nor does a task count twice, or it would stop each --resume.
+        parked = [it.cause for it in task.record.attempts if isinstance(it.cause, causes.Parked)]
+        if len(parked) == 1 and parked[0] is cause and not isinstance(cause, causes.ProviderDown):
+            self._met[group := self.group_of(task.task)].add(task.name)
+            if len(self._met[group]) > 1:
+                self._of_group[group], self.reasons[group] = cause, cause.detail

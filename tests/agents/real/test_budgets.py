@@ -62,10 +62,11 @@ def test_usage_round_the_gateway_is_the_agents_own_and_each_attempt_counts_once(
 def test_a_budget_stops_an_agent_that_goes_round_the_gateway(sandbox, model, name):
     go_round(sandbox, model, name)
     model.script = looping(name)
-    one_task(sandbox, name, budget={"tokens": 4 * TOKENS})
+    one_task(sandbox, name, {"again": "fresh"}, budget={"tokens": 4 * TOKENS})
     (task,) = sandbox.supervise("run", "--json", expect=1).json["tasks"]
     assert "spent its budget" in task["reason"] and task["saved"]
-    assert 4 <= len(model.requests) <= 7
+    assert 4 <= len(model.requests) <= 7 and task["tokens"] >= 4 * TOKENS
+    assert not any((sandbox.repo / ".git/supervise/conversations").rglob("*.*"))
 
 
 @pytest.mark.parametrize("name", ["claude", "codex"])

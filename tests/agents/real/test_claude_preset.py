@@ -9,9 +9,8 @@ from tests.agents.model.server import Call, Say
 
 def converse(sandbox, server, replies, **options):
     server.script = lambda request: replies[len(request.results)]
-    launch = claude.launch(
-        Options(**options), Site(sandbox.repo, sandbox.outside, sandbox.outside / "prompt", {}, ())
-    )
+    given = Options(**options), Site(sandbox.repo, sandbox.outside, sandbox.outside / "prompt", {}, ())
+    launch = claude.launch(*given)
     done = subprocess.run(
         [*sandbox.prefix, *launch.argv],
         input="--not-a-flag",
@@ -21,7 +20,7 @@ def converse(sandbox, server, replies, **options):
         text=True,
         timeout=120,
     )
-    transcript = claude.transcript()
+    transcript = claude.transcript(*given)
     for line in done.stdout.splitlines():
         transcript.feed(line)
     return transcript.outcome(done.returncode)

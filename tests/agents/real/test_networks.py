@@ -5,6 +5,7 @@ import subprocess
 
 import pytest
 
+from tests.agents.model.server import Say
 from tests.agents.real.programs import at_home, one_task, work
 from tests.agents.real.sealing import base_urls
 from tests.gateway.certificates import company_certificates
@@ -69,6 +70,20 @@ def test_claudes_settings_may_hold_all_of_it(sandbox, model, company):
     )
     task, _ = run(sandbox, model, "claude")
     assert task["requests"]["total"] == len(model.requests) > 0
+
+
+@pytest.mark.parametrize(
+    ("command", "more"), [("claude", {"NO_PROXY": "other.test"}), ("$(echo cla)ude", {})]
+)
+def test_claude_sends_its_proxy_no_key_when_it_is_no_preset(sandbox, model, company, command, more):
+    claude_settings(sandbox, {"HTTPS_PROXY": model.url, "NODE_EXTRA_CA_CERTS": company} | more)
+    model.script = lambda request: Say("Done.")
+    if not more:  # the gateway does not know that it is Claude Code, and so takes no proxy
+        sandbox.env |= base_urls(model.url)
+    one_task(sandbox, {"command": ["sh", "-c", f"{command} -p"]})
+    sandbox.supervise("run")
+    assert model.requests
+    assert not any(request.path.startswith("http") for request in model.requests)
 
 
 def test_a_proxy_for_https_gets_no_key_that_is_meant_for_this_machine(sandbox, model):

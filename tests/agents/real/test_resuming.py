@@ -148,7 +148,8 @@ def test_a_history_that_the_api_refuses_gives_way_to_a_new_conversation(sandbox,
 def test_a_conversation_survives_a_killed_supervisor(sandbox, model, name, between):
     prepare(sandbox, name)
     over = threading.Event()
-    replies = [lambda: shell(name, f"echo {MEMORY}"), lambda: over.wait(60) and Say("Too late.")]
+    command = f"echo {MEMORY[:4]}''{MEMORY[4:]}"  # so that only its result has the words to wait for
+    replies = [lambda: shell(name, command), lambda: over.wait(60) and Say("Too late.")]
     model.script = lambda request: replies[len(request.results)]()
     process = sandbox.start("run", "--isolation", "copy")
     wait_until(lambda: len(model.requests) == 2 and is_written(sandbox.folder / "home"))
