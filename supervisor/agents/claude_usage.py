@@ -23,19 +23,20 @@ class ClaudeUsage:
         self._before = _last_totals(earlier) if earlier else {}
         self._totals: dict[str, ModelUsage] = {}
         self._file: SessionFile | None = None
-        #: By id, this child's messages: the model and the tokens of each.
+        #: The ids of this child's messages; and by id, the model and the tokens of any in its conversation.
+        self._own: set[str] = set()
         self._messages: dict[str, tuple[str, TokenCounts]] = {}
 
     def take(self, event: dict[str, Any]) -> None:
         if event.get("type") == "result":
             self._totals = _totals(event) or self._totals
         elif event.get("type") == "assistant":
+            self._own.add(str(dig(event, "message", "id")))
             self._take_message(event.get("message"))
         if event.get("type") in ("assistant", "user"):
             self._file = self._file or next(map(SessionFile, self._find_files()), None)
             for record in self._file.new_records(b'"usage"') if self._file else ():
-                if str(dig(record, "message", "id")) in self._messages:
-                    self._take_message(record["message"])
+                self._take_message(record.get("message"))
 
     def _take_message(self, message: object) -> None:
         name, tokens = (
@@ -52,7 +53,7 @@ class ClaudeUsage:
     def read(self) -> dict[str, ModelUsage]:
         if not self._totals or self._totals == self._before:
             so_far: dict[str, ModelUsage] = {}
-            for model, tokens in self._messages.values():
+            for model, tokens in map(self._messages.__getitem__, self._own):
                 so_far[model] = ModelUsage(tokens.plus(so_far.get(model, ModelUsage()).tokens))
             return so_far
         return {model: _less(it, self._before.get(model, ModelUsage())) for model, it in self._totals.items()}

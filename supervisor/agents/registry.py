@@ -36,7 +36,10 @@ PRESETS: dict[str, Preset] = {
     "opencode": opencode,
     "aider": aider,
 }
-_PROGRAM = re.compile(rf"(?<![\w.-])({'|'.join(PRESETS)})(?![\w./-])")
+#: One of their programs, where a command may stand.
+_PROGRAM = re.compile(
+    rf"(?:^|[;&|(\n]|-c |exec |npx )\s*(?:\w+=\S* +)*(?:[\w./-]*/)?({'|'.join(PRESETS)})(?![\w./-])"
+)
 
 
 def obstacle(agent: AgentSpec, root: Path) -> BadValue | None:
@@ -61,14 +64,21 @@ def name_of(agent: AgentSpec | None) -> str:
     return agent.preset or Path((agent.command or agent.acp)[0]).name if agent else "a shell command"
 
 
+def program_in(agent: AgentSpec | None, script: str | None) -> str | None:
+    """The preset's program that a command starts, if it plainly does."""
+    found = _PROGRAM.search(script or " ".join(agent.command if agent else ()))
+    return found[1] if found else None
+
+
 def route_of(agent: AgentSpec | None, root: Path, script: str | None = None) -> Route:
     """A worker or a command that names a preset's program reads the same settings."""
     if agent and agent.reads_prompts and (preset := PRESETS.get(name_of(agent))):
         return preset.route(Options(agent.model, agent.tools), root)
-    if named := _PROGRAM.search(" ".join(agent.command) if agent else script or ""):
-        environ = PRESETS[named[1]].route(Options(), root).environ
+    if named := program_in(agent, script):
+        route = PRESETS[named].route(Options(), root)
         # We add no settings of ours to it, so its own outrank our variables.
-        return route_by(environ, fixed={k: it for k, it in environ.items() if os.environ.get(k) != it})
+        own = {name: value for name, value in route.environ.items() if os.environ.get(name) != value}
+        return Route(route.environ, route.obstacle or route_by(route.environ, fixed=own).obstacle)
     if _claude_has_a_proxy():  # which a script may start, and which must not ask that for the gateway
         return route_by({"NO_PROXY": "127.0.0.1"} | dict(os.environ))
     return route_by(os.environ)

@@ -109,7 +109,7 @@ class Exchange:
             account.stop(Halt("unreachable", failure.reason))
         if not pacer:
             return
-        has_asked_again = account.setbacks.is_failing(self._model)
+        has_asked_again = account.setbacks.latest and account.setbacks.latest.is_declared
         since, wait = account.setbacks.failed(self._model), failure.retry_after
         # A request that fails while others are answered is itself at fault, whatever wait it is told.
         failing_for = max(time.time() - since, time.monotonic() - self._began)
@@ -123,8 +123,9 @@ class Exchange:
         elif is_general and (is_servers or (wait and failure.kind == "limited")):
             pacer.is_down |= is_servers
             account.setbacks.latest = Setback(failure.reason, None, False, since)
-        if (failure.kind == "capped" and has_asked_again) or (wait or 0) > LONGEST_STAY:
-            asyncio.get_running_loop().call_later(since + GRACE_SECONDS - time.time(), self._stop_if_stuck)
+        is_stuck = (failure.kind == "capped" and has_asked_again) or (wait or 0) > LONGEST_STAY
+        if is_stuck and not account.setbacks.is_side_matter(self._inbound.size):
+            asyncio.get_running_loop().call_later(GRACE_SECONDS, self._stop_if_stuck)
 
     def _stop_if_stuck(self) -> None:
         """A child may sleep for the hours that it was told, or retry a cap for minutes."""
@@ -205,7 +206,7 @@ class Exchange:
                 False,
                 max(self._pacer.answered_at, time.monotonic() - duration),
             )
-            account.setbacks.answered(self._model)
+            account.setbacks.answered(self._model, self._inbound.size)
         if relay.begun and (window := window_with("allowed_warning", relay.headers)):
             self._usage_writer.books.nearly_used = f"{window} is nearly used up"
         record = RequestRecord(

@@ -1,5 +1,7 @@
 """The gateway as a run sees it. Safe from any thread; the server is loaded on the first connection."""
 
+import functools
+import gc
 import importlib
 import os
 import select
@@ -50,8 +52,20 @@ class Rider(NamedTuple):
 
 
 def load_for_traffic() -> None:
-    for module in ("supervisor.gateway.server", "genai_prices.data"):
-        importlib.import_module(module)
+    collects = gc.isenabled()
+    gc.disable()  # it would go through all that is loaded, again and again
+    try:
+        for module in ("supervisor.gateway.server", "genai_prices.data"):
+            importlib.import_module(module)
+    finally:
+        if collects:
+            gc.enable()
+
+
+@functools.cache
+def expect_traffic() -> None:
+    """Loads the server and the prices now, while the agent starts, and not while it waits for them."""
+    threading.Thread(target=load_for_traffic, name="gateway-load", daemon=True).start()
 
 
 class Gateway:
@@ -72,7 +86,6 @@ class Gateway:
         self._prices = prices or Prices()
         self._books = Books(self._budget("run", budget, spent), self._prices, record)
         self._server: GatewayServer | None = None
-        self._is_loading = False
         try:
             self._listener = socket.create_server(("127.0.0.1", 0), backlog=1024)
         except OSError as error:
@@ -93,12 +106,6 @@ class Gateway:
     def open_lane(self, rider: Rider) -> "Lane":
         """Opens a URL for one attempt, whose requests are charged to its task."""
         return Lane(self, os.urandom(16).hex(), rider)
-
-    def expect_traffic(self) -> None:
-        """Loads the server and the prices now, while the agent starts, and not while it waits for them."""
-        if not self._is_loading:
-            self._is_loading = True
-            threading.Thread(target=load_for_traffic, name="gateway-load", daemon=True).start()
 
     def pressure(self) -> Pressure:
         accounts = list(self._books.accounts.values())

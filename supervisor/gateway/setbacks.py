@@ -23,6 +23,11 @@ class Setbacks:
         #: That of its latest request that made a model work.
         self.latest: Setback | None = None
         self._failing_since: dict[str | None, float] = {}
+        self._largest: dict[str | None, int] = {}
+
+    def is_side_matter(self, size: int) -> bool:
+        """Whether a model that still answers has had a larger request, and so does the main work."""
+        return any(size < it for model, it in self._largest.items() if not self.is_failing(model))
 
     def is_failing(self, model: str | None) -> bool:
         """Whether the child knows. What it asks of that model is then its own retry, and is not held."""
@@ -33,6 +38,7 @@ class Setbacks:
         self.latest = None
         return self._failing_since.setdefault(model, time.time())
 
-    def answered(self, model: str | None) -> None:
+    def answered(self, model: str | None, size: int) -> None:
+        self._largest[model] = max(size, self._largest.get(model, 0))
         self.latest = None
         self._failing_since.pop(model, None)

@@ -19,6 +19,8 @@ def tally(
     told_tokens = sum(used.tokens.total for used in told.values())
     lacks_tokens = told_tokens > (seen.tokens or 0) * (1 if seen.unmetered else _ROUNDING)
     has_cost = bool(told) and all(used.cost_usd is not None for used in told.values())
+    # A sum below what the gateway could price is of only a part of the requests.
+    has_cost &= sum(used.cost_usd or 0.0 for used in told.values()) >= (seen.cost_usd or 0.0)
     if lacks_tokens or (unpriced and has_cost):
         costs = {model: _cost(model, used, prices) for model, used in told.items()}
         known = [cost for cost in costs.values() if cost]
@@ -37,12 +39,12 @@ def tally(
 
 def repriced(traffic: TrafficRecord, prices: Prices) -> TrafficRecord:
     """An earlier attempt's traffic, if the user has since given the prices that it lacked."""
-    costs = [prices.own(model, tokens) for model, tokens in traffic.unpriced_tokens.items()]
-    if not costs or not all(costs):
+    costs = {model: prices.own(model, tokens) for model, tokens in traffic.unpriced_tokens.items()}
+    if not any(costs.values()):
         return traffic
-    return replace(
-        traffic, cost_usd=(traffic.cost_usd or 0.0) + sum(it.usd for it in costs if it), assumed_usd=0.0
-    )
+    known = sum(cost.usd for cost in costs.values() if cost)
+    assumed = sum(prices.assumed(*each) for each in traffic.unpriced_tokens.items() if not costs[each[0]])
+    return replace(traffic, cost_usd=(traffic.cost_usd or 0.0) + known, assumed_usd=assumed)
 
 
 def _cost(model: str, used: ModelUsage, prices: Prices) -> Cost | None:

@@ -5,6 +5,7 @@ import os
 import queue
 import shutil
 import threading
+import time
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 from functools import cache, cached_property
@@ -208,11 +209,9 @@ class Assembly:
                 prices,
             )
             self._closing.callback(lambda: self._warnings.extend(gateway.close()))
-            if any(task.agent and task.agent.reads_prompts for task in workload.tasks):
-                gateway.expect_traffic()
         if any(task.agent and task.agent.acp for task in workload.tasks) and not run.invocation.by_add:
             _ = self._workers
-        meters = Meters(self.gateway, prices, listeners, {})
+        meters = Meters(self.gateway, prices, listeners, {}, time.time())
         self._tools = ChildTools(repo, self._ownership, scratch, self._ports, meters, self._report)
         self._maps = Maps(
             self._session.objects, workload, (a.task for a in unfinished if a.task and not a.outcome)

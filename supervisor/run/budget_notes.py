@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from pathlib import Path
 
-from supervisor.agents.registry import PRESETS, name_of, route_of
+from supervisor.agents.registry import PRESETS, name_of, program_in, route_of
 from supervisor.config.spec import AgentSpec
 from supervisor.config.tasks import Task, Workload
 from supervisor.gateway.prices import STAND_IN_WORDS, Prices
@@ -12,7 +12,7 @@ from supervisor.journal.measurements import TokenCounts
 
 def budget_notes(tasks: Iterable[Task], workload: Workload, root: Path) -> list[str]:
     """One for each agent that is under a budget."""
-    counts_dollars: dict[AgentSpec | None, bool] = {}
+    counts_dollars: dict[tuple[AgentSpec | None, str | None], bool] = {}
     for task in tasks:
         of_map = workload.maps.get(task.item.map) if task.item else None
         limits = [it for it in (workload.budget, task.budget, of_map) if it and (it.usd or it.tokens)]
@@ -20,13 +20,16 @@ def budget_notes(tasks: Iterable[Task], workload: Workload, root: Path) -> list[
             agent = (
                 AgentSpec(command=task.agent.command[:1]) if task.agent and task.agent.command else task.agent
             )
-            counts_dollars[agent] = counts_dollars.get(agent) or any(it.usd for it in limits)
-    notes = (_note(agent, in_dollars, workload, root) for agent, in_dollars in counts_dollars.items())
+            kind = agent, program_in(task.agent, task.run)
+            counts_dollars[kind] = counts_dollars.get(kind) or any(it.usd for it in limits)
+    notes = (_note(*kind, in_dollars, workload, root) for kind, in_dollars in counts_dollars.items())
     return list(dict.fromkeys(notes))
 
 
-def _note(agent: AgentSpec | None, in_dollars: bool, workload: Workload, root: Path) -> str:
-    name, route = name_of(agent), route_of(agent, root)
+def _note(
+    agent: AgentSpec | None, program: str | None, in_dollars: bool, workload: Workload, root: Path
+) -> str:
+    name, route = name_of(agent), route_of(agent, root, program)
     way_round = route.obstacle or route.elsewhere
     if not agent or not agent.preset:
         if way_round:

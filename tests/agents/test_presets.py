@@ -12,7 +12,7 @@ import pytest
 from boundary.verdict import Scope
 from supervisor.agents import aider_files, codex_sandbox, opencode_sessions
 from supervisor.agents.protocol import Outcome, Site
-from supervisor.agents.registry import PRESETS, obstacle, prepare
+from supervisor.agents.registry import PRESETS, obstacle, prepare, program_in
 from supervisor.agents.routing import ANTHROPIC, GEMINI, OPENAI
 from supervisor.agents.writes import written_by
 from supervisor.config.spec import AgentSpec
@@ -218,3 +218,14 @@ def test_a_projects_file_opens_no_folder_in_the_users_codex_sandbox(tmp_path, mo
     assert codex_sandbox.choose(site).overrides == [
         'sandbox_workspace_write.writable_roots=["/mine", "/box"]'
     ]
+
+
+@pytest.mark.parametrize(
+    ("script", "program"),
+    [
+        *((it, "claude") for it in ("claude -p", "cd a && X=1 /opt/claude", "sh -c claude")),
+        *((it, None) for it in ("pytest -k codex", "cat claude.md", "claude-lint", "aider/build.sh")),
+    ],
+)
+def test_a_command_is_known_by_the_program_that_it_starts(script, program):
+    assert program_in(None, script) == program

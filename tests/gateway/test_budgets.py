@@ -176,3 +176,12 @@ def test_a_side_request_through_the_gateway_does_not_hide_the_agents_own_count(r
 def test_a_price_that_is_given_later_replaces_the_assumed_one(rig, prices, is_spent):
     spent = TrafficRecord(unpriced_tokens={"home-made": ANSWER}, assumed_usd=2.0)
     assert bool(rig(run_budget=BudgetSpec(usd=1), spent=[spent], prices=prices).gateway.exhausted) == is_spent
+
+
+def test_an_agents_figure_for_a_part_does_not_replace_the_gateways_sum(rig):
+    rig = rig(tells_usage=True, prices={"claude-*": PriceSpec(0, 10**5)})
+    rig.ask()
+    rig.ask(body=HOME_MADE)
+    rig.lane.tell({"home-made": ModelUsage(ANSWER, 1.0)})
+    traffic = rig.lane.close()
+    assert (traffic.cost_usd, traffic.unpriced) == (3.0, 1)

@@ -280,3 +280,19 @@ def test_only_refusals_that_show_a_limit_press_for_fewer_jobs(rig):
     headers = {f"x-ratelimit-{name}-requests": value for name, value in used_up.items()}
     rig = rig(error(429), answer(), error(429, headers=headers))
     assert [(rig.ask().status, rig.gateway.pressure().rate_limited) for _ in range(2)] == [(200, 0), (200, 1)]
+
+
+def test_a_quota_that_comes_back_too_late_is_the_childs_to_know_of(rig):
+    used_up = {"limit": 10, "remaining": 0, "reset": "1h0m0s"}
+    rig = rig(then=error(429, headers={f"x-ratelimit-{name}-requests": it for name, it in used_up.items()}))
+    assert (rig.ask().status, len(rig.provider.requests)) == (429, 1)
+
+
+def test_a_long_wait_for_a_side_model_stops_no_child(rig, monkeypatch):
+    monkeypatch.setattr("supervisor.gateway.exchange.GRACE_SECONDS", 0.01)
+    rig = rig(answer(), then=error(429, headers={"retry-after": 10800}))
+    later = rig.another()
+    assert [rig.ask(body={"model": "main", "text": "work " * 99}).status, rig.ask().status] == [200, 429]
+    ask(url(later))
+    until(lambda: later.halt)
+    assert rig.lane.halt is None

@@ -24,7 +24,8 @@ _SLACK = 0.05
 class Governor:
     def __init__(self) -> None:
         self.line = Line()
-        self._ordered_until = 0.0
+        #: From when until when the provider has told everybody to wait.
+        self._ordered_at = self._ordered_until = 0.0
         self._quotas: dict[str, Quota] = {}
         self._slots = OpenRequestLimit()
         self._rate = Rate()
@@ -103,7 +104,7 @@ class Governor:
         elif status is not None and status < 400:
             for suspect in flight.follows:
                 suspect.overtaken += 1
-            if flight.sent < self._ordered_until and flight.follows:  # so that wait was not everybody's
+            if self._ordered_at <= flight.sent < self._ordered_until and flight.follows:  # so not everybody
                 self._ordered_until, self._rate = 0.0, Rate()
             self._patience.accepted(flight)
             self._evidence.accepted(flight)
@@ -128,7 +129,9 @@ class Governor:
             was_on_trial or request.overtaken or (request.is_long_refused and not self._rate.is_blocked)
         )
         if is_announced or (not may_be_its_own and self._is_limit(flight, now, wait)):
-            self._ordered_until, flight.met_limit = max(self._ordered_until, now + wait), True
+            flight.met_limit = True
+            if now + wait > self._ordered_until:
+                self._ordered_at, self._ordered_until = now, now + wait
             return
         # Those that were refused together go again one by one, so that a limit shows at little cost.
         rest = min(
@@ -152,7 +155,8 @@ class Governor:
             request.was_told_to_wait and now - request.first_refused >= _SECONDS
         )
         is_at_fault = is_no_chance and request.overtaken >= _OVERTAKEN
-        return is_at_fault or now >= self._gives_up_at()
+        is_far_off = any(it.ready_at(request.tokens) > now + LONGEST_WAIT for it in self._quotas.values())
+        return is_at_fault or is_far_off or now >= self._gives_up_at()
 
     def _gives_up_at(self) -> float:
         """Never while a request is open, whose end may make room."""

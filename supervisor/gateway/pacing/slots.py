@@ -36,10 +36,7 @@ class OpenRequestLimit:
         """
         if others < max(self._levels, default=1) and not (self._trying and others + 1 == self.limit):
             # So may the one that set the limit have had.
-            self._patience, self.limit = (
-                1,
-                self.limit if others or "e" in __import__("os").environ.get("OFF", "") else math.inf,
-            )
+            self._patience, self.limit = 1, self.limit if others else math.inf
             return False
         if self._trying:
             self._patience = min(_MOST_PATIENCE, max(_PATIENCE, self._patience) * 2)

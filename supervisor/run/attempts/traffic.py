@@ -9,14 +9,13 @@ from typing import NamedTuple
 from supervisor.agents.protocol import PresetTranscript
 from supervisor.agents.registry import route_of
 from supervisor.gateway.accounts import Budget
-from supervisor.gateway.front import Gateway, Lane, Rider
+from supervisor.gateway.front import Gateway, Lane, Rider, expect_traffic
 from supervisor.gateway.prices import Prices
 from supervisor.gateway.setbacks import Setback
 from supervisor.gateway.tally import tally
 from supervisor.journal import causes
 from supervisor.journal.causes import LONGEST_STAY, AnyCause
 from supervisor.journal.measurements import ModelUsage, RequestRecord, TrafficRecord
-from supervisor.journal.records import AttemptRecord
 from supervisor.run.machine.events import RunAttempt
 
 #: Seconds. A child that gives up sooner on a provider that is down has failed at once, and is not parked.
@@ -34,6 +33,8 @@ class Meters(NamedTuple):
     listeners: dict[str, Callable[[RequestRecord], None]]
     #: By program: why the gateway was found unable to reach its provider.
     obstacles: dict[object, str]
+    #: When this supervisor began the run, or took it up again.
+    began: float
 
 
 class Traffic:
@@ -61,7 +62,7 @@ class Traffic:
         if not gateway:
             return
         if job.task.agent and job.task.agent.reads_prompts:
-            gateway.expect_traffic()
+            expect_traffic()  # no sooner, or it would slow the making of the workspace
         route = route_of(job.task.agent, root, job.task.run)
         spent = [attempt.traffic for attempt in job.record.attempts if attempt.traffic]
         rider = Rider(
@@ -121,7 +122,7 @@ class Traffic:
             self._meters.obstacles[self._program] = halt.reason
             return causes.WillRetry(f"it goes round the gateway, where {halt.reason}")
         said = failure.reason if failure and self._is_preset and not halt else None
-        if lane.setback and (parked := _parked(lane.setback, said, self._job.record.attempts[:-1])):
+        if lane.setback and (parked := self._parked(lane.setback, said)):
             return parked
         if halt:
             return causes.Parked(halt.reason)
@@ -131,15 +132,17 @@ class Traffic:
         kind = causes.GaveUp if traffic.hopeless else causes.AttemptFailed
         return kind(f"{failure.reason}; {reason}" if failure else reason)
 
-
-def _parked(setback: Setback, said: str | None, earlier: Sequence[AttemptRecord]) -> causes.Parked | None:
-    """`said` is how the agent put it, which has the provider's own words in full."""
-    now, reason = time.time(), setback.reason + (f"; the agent said: {said.rstrip('.')}" if said else "")
-    in_a_row = sum(1 for _ in takewhile(lambda it: isinstance(it.cause, causes.Parked), reversed(earlier)))
-    may_stay = in_a_row < _MOST_STAYS
-    if setback.is_declared:
-        is_soon = setback.until is not None and setback.until - now <= LONGEST_STAY
-        return causes.Parked(reason, until=setback.until, is_awaited=is_soon and may_stay)
-    if not may_stay or (lasted := now - setback.since) < _HELD_OUT:
-        return None  # the fault may be the request's, so it must not keep other tasks waiting for ever
-    return causes.ProviderDown(reason, until=now + min(lasted, LONGEST_STAY), is_awaited=True)
+    def _parked(self, setback: Setback, said: str | None) -> causes.Parked | None:
+        """`said` is how the agent put it, which has the provider's own words in full."""
+        now, reason = time.time(), setback.reason + (f"; the agent said: {said.rstrip('.')}" if said else "")
+        earlier = [it for it in self._job.record.attempts[:-1] if (it.admitted or 0) >= self._meters.began]
+        in_a_row = len(list(takewhile(lambda it: isinstance(it.cause, causes.Parked), reversed(earlier))))
+        if setback.is_declared:
+            until = setback.until if in_a_row < _MOST_STAYS else None
+            return causes.Parked(
+                reason, until=until, is_awaited=until is not None and until - now <= LONGEST_STAY
+            )
+        lasted = now - setback.since
+        if lasted < _HELD_OUT or in_a_row >= self._job.task.retries + _MOST_STAYS:
+            return None  # the fault may be the request's, so it must not keep other tasks waiting for ever
+        return causes.ProviderDown(reason, until=now + min(lasted, LONGEST_STAY), is_awaited=True)
