@@ -84,9 +84,12 @@ class Life(World, RuleBasedStateMachine):
             self.may_start[key] = 0
 
     def _keeps_off_held_scopes(self, results):
-        at_work = [it.task for it in self.jobs if isinstance(it, events.RunAttempt) and not it.task.merges]
-        held = {task.scope.paths[0].text for task in at_work}
-        assert not any(held & result.paths for result in results), "it lands in a held scope"
+        for job in self.jobs:
+            if isinstance(job, events.RunAttempt) and not job.task.merges:
+                # Work that the holder started from lands again when the user has moved the branch.
+                held, there = job.task.scope.paths[0].text, self.keys_in(job.record.last.base)
+                is_in_held = any(held in it.paths and it.key not in there for it in results)
+                assert not is_in_held, "it lands in a held scope"
 
     def moved_branch(self, branch, keys):
         there, live = self.keys_in(self.refs[branch]), self.state.run and self.state.run.id
