@@ -110,9 +110,8 @@ class Account:
         self.tells_usage = tells_usage
         self.counts_tokens = any(budget.limit.tokens is not None for budget in budgets)
         self.counts_dollars = any(budget.limit.usd is not None for budget in budgets)
-        #: What the gateway saw, with the tokens that it could not price; and what the agent has told.
+        #: What the gateway saw, and what the agent has told.
         self.traffic = TrafficRecord(cost_from=())
-        self.unpriced: dict[str, TokenCounts] = {}
         self.told: Mapping[str, ModelUsage] = {}
         #: All of those together, as its budgets have them.
         self.charged = TrafficRecord()
@@ -176,7 +175,9 @@ class Books:
                 traffic.cost_from = tuple(sorted({*traffic.cost_from, cost.source}))
             else:
                 traffic.unpriced += 1
-                account.unpriced[model] = tokens.plus(account.unpriced.get(model, TokenCounts()))
+                traffic.unpriced_tokens[model] = tokens.plus(
+                    traffic.unpriced_tokens.get(model, TokenCounts())
+                )
         if not cost and account.counts_dollars and not (account.counts_tokens or account.tells_usage):
             hint = "give it one under 'prices', or use a token budget"
             account.stop(Halt("budget", f"{model or 'the model'} has no known price; {hint}"))
@@ -187,7 +188,7 @@ class Books:
         with self._lock:
             earlier, now = (
                 account.charged,
-                tally(account.traffic, account.unpriced, account.told, self._prices),
+                tally(account.traffic, account.told, self._prices),
             )
             if not account.tells_usage:
                 now.assumed_usd = 0.0

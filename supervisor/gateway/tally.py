@@ -5,16 +5,14 @@ from collections.abc import Mapping
 from msgspec.structs import replace
 
 from supervisor.gateway.prices import Cost, Prices
-from supervisor.journal.measurements import ModelUsage, TokenCounts, TrafficRecord
+from supervisor.journal.measurements import ModelUsage, TrafficRecord
 
 #: An agent's count may be this much above the gateway's, and still be of the same requests.
 _ROUNDING = 1.1
 
 
-def tally(
-    seen: TrafficRecord, unpriced: Mapping[str, TokenCounts], told: Mapping[str, ModelUsage], prices: Prices
-) -> TrafficRecord:
-    """`unpriced` are the tokens that the gateway saw and could not price, by model."""
+def tally(seen: TrafficRecord, told: Mapping[str, ModelUsage], prices: Prices) -> TrafficRecord:
+    unpriced = seen.unpriced_tokens
     told = {model: used for model, used in told.items() if used.tokens.total}
     told_tokens = sum(used.tokens.total for used in told.values())
     lacks_tokens = told_tokens > (seen.tokens or 0) * (1 if seen.unmetered else _ROUNDING)

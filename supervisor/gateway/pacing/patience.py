@@ -1,8 +1,8 @@
 """How long refusals are waited out while the model accepts nothing.
 
 The more we have sent lately, and the more children are refused, the likelier it is that our own pace is the
-cause; so too if waiting has helped before. Otherwise it
-would only keep the error from an agent that may know what to do about it.
+cause; so too if waiting has helped before. Otherwise waiting would only keep the error from an agent that
+may know what to do about it.
 """
 
 import math

@@ -98,7 +98,7 @@ class Traffic:
         if self.lane:
             self._attempt.traffic = self.lane.close()
         elif any(used.tokens.total for used in self._told.values()):
-            self._attempt.traffic = tally(TrafficRecord(), {}, self._told, self._meters.prices)
+            self._attempt.traffic = tally(TrafficRecord(), self._told, self._meters.prices)
         self._meters.listeners.pop(self._job.name, None)
 
     @property
