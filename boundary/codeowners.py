@@ -15,7 +15,7 @@ from boundary.patterns import lineage
 from boundary.problems import InvalidInput, Problem
 from boundary.proposal import Proposal
 from boundary.rootfiles import root_needs_owner
-from boundary.tree import Tree, join
+from boundary.tree import Tree
 from boundary.words import abridged, count
 
 #: The sets of handles that each owner stands for.
@@ -82,8 +82,7 @@ def _holders(ownership: Ownership, tree: Tree, graph: Graph) -> dict[str, list[s
         if home is not None and path.endswith(suffixes[home]) and (owner := ownership.owner_of(path)):
             shares[home][owner] += 1
     for package in graph.packages:
-        manifest = join(package.path, ECOSYSTEMS[package.ecosystem].manifest)
-        if not shares[package.path] and (owner := ownership.owner_of(manifest)):
+        if not shares[package.path] and (owner := ownership.owner_of(package.manifest or package.path)):
             shares[package.path][owner] = 1
     if not root_needs_owner(tree, graph):
         shares.pop("", None)

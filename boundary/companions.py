@@ -8,9 +8,9 @@ from typing import Literal, NamedTuple
 
 from msgspec.structs import replace
 
-from boundary.discovery import DATA_DIRECTORIES
 from boundary.drift import Scanner, owner_uses
 from boundary.filekinds import is_code, is_code_or_manifest, is_manifest, is_prose
+from boundary.folders import DATA_DIRECTORIES, names_tests
 from boundary.graph import Graph
 from boundary.history import PastChange
 from boundary.ownership import Ownership, OwnershipSpec
@@ -18,7 +18,7 @@ from boundary.patterns import Pattern, lineage
 from boundary.proposal import Proposal, settle_ties
 from boundary.rootfiles import is_configuration
 from boundary.tree import Tree, below, parent
-from boundary.units import is_test, names_tests
+from boundary.units import is_test
 
 #: Fewer changes than this may be chance.
 _FEWEST_CHANGES = 3

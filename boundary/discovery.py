@@ -3,22 +3,13 @@
 import importlib
 from dataclasses import dataclass
 
+from boundary.folders import DATA_DIRECTORIES as DATA_DIRECTORIES
 from boundary.manifests import ECOSYSTEMS
+from boundary.manifests.places import Place, may_nest, source_folder
 from boundary.manifests.protocol import Group, Reader
 from boundary.manifests.sources import Sources
 from boundary.patterns import lineage
-from boundary.tree import join, parent
-
-#: A manifest below one of these is data or somebody else's code, unless a workspace lists it.
-DATA_DIRECTORIES = frozenset(
-    {
-        *("fixture", "fixtures", "__fixtures__", "test-fixtures", "test_fixtures", "__mocks__"),
-        *("testdata", "test-data", "test_data", "__snapshots__", "template", "templates", "__brick__"),
-        *("node_modules", "bower_components", "site-packages", "vendor", "third_party", "third-party"),
-    }
-)
-#: The same, but only inside a package.
-_INNER_DIRECTORIES = frozenset({"test", "tests", "__tests__", "spec", "src", "lib", "dist", "resources"})
+from boundary.tree import NameTable, below, join, parent
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,6 +18,8 @@ class Package:
     name: str | None
     ecosystem: str
     group: Group
+    #: The path of its manifest. A member of a Gradle build may have none.
+    manifest: str | None = None
 
 
 class Discovery:
@@ -41,20 +34,38 @@ class Discovery:
         self.groups: list[Group] = []
         self._sources = sources
         self._at: dict[str, dict[str, Package]] = {}
-        files = {f: name for name, e in ECOSYSTEMS.items() for f in (e.manifest, *e.workspace_files)}
-        found = sorted(sources.tree.named(files))
-        for name in dict.fromkeys(files[file] for _, file in found):
-            directories = [directory for directory, file in found if file == ECOSYSTEMS[name].manifest]
-            self.readers[name] = importlib.import_module(ECOSYSTEMS[name].module).Reader(sources, directories)
-        places = dict.fromkeys((directory, files[file]) for directory, file in found)
-        # Any directory above a module may hold a go.work that git ignores.
-        places |= {(above, "go"): None for d, file in found if file == "go.mod" for above in lineage(d)}
-        for directory, ecosystem in sorted(places, key=lambda place: place[0].count("/") + bool(place[0])):
+        #: The ecosystems that declare a workspace in each directory.
+        self._workspaces: dict[str, set[str]] = {}
+        #: For each ecosystem, the manifest in each directory that has one.
+        self._manifests: dict[str, dict[str, str]] = {}
+        places = self._find_files()
+        for name in ECOSYSTEMS:
+            if name in self._manifests:
+                module = importlib.import_module(ECOSYSTEMS[name].module)
+                self.readers[name] = module.Reader(sources, sorted(self._manifests[name]))
+        for directory, ecosystem in sorted(places, key=_order):
             if not self.at(directory, ecosystem) and self._stands_alone(directory, ecosystem):
                 self.add(directory, ecosystem)
 
+    def _find_files(self) -> set[tuple[str, str]]:
+        """Notes the manifests, and gives each directory and ecosystem that may start a group."""
+        kinds = NameTable(
+            {file: (name, False) for name, e in ECOSYSTEMS.items() for file in e.workspace_files}
+            | {file: (name, True) for name, e in ECOSYSTEMS.items() for file in e.manifests}
+        )
+        places = set()
+        for directory, file, (name, is_manifest) in kinds.find(self._sources.tree.paths):
+            manifests = self._manifests.setdefault(name, {})
+            if is_manifest:
+                manifests.setdefault(directory, join(directory, file))
+            places.add((directory, name))
+            if ECOSYSTEMS[name].ignored_workspaces:
+                places.update((above, name) for above in lineage(directory))
+        return places
+
     def at(self, directory: str, ecosystem: str) -> Package | None:
-        return self._at.get(directory, {}).get(ecosystem)
+        here = self._at.get(directory)
+        return here.get(ecosystem) if here else None
 
     def around(self, path: str, ecosystem: str) -> Package | None:
         """The innermost package that holds `path`; of several in one directory, that of `ecosystem`."""
@@ -66,22 +77,28 @@ class Discovery:
 
     def add(self, root: str, ecosystem: str) -> None:
         """Takes the directory's own package, and the members that it lists."""
-        reader, group = self.readers[ecosystem], Group(ecosystem, root)
+        reader, group, manifests = self.readers[ecosystem], Group(ecosystem, root), self._manifests[ecosystem]
         own = [root] if reader.is_package(root) else []
         for directory in dict.fromkeys([*own, *reader.members(root)]):
-            name = reader.name(directory)
-            if self._sources.is_gone(join(directory, ECOSYSTEMS[ecosystem].manifest)):
+            name, manifest = reader.name(directory), manifests.get(directory)
+            if manifest and self._sources.is_gone(manifest):
                 continue
             if name:
                 group.named.setdefault(name, []).append(directory)
             if not self.at(directory, ecosystem):
-                package = Package(directory, name, ecosystem, group)
+                package = Package(directory, name, ecosystem, group, manifest)
                 self._at.setdefault(directory, {})[ecosystem] = package
                 self.packages.append(package)
                 group.members.append(directory)
         if group.members:
+            tree = self._sources.tree
             group.lock_files = list(reader.lock_files(root))
+            group.configuration = [
+                p for p in reader.configuration(root) if p in tree or tree.has_directory(p)
+            ]
             self.groups.append(group)
+            if group.members != [root]:
+                self._workspaces.setdefault(root, set()).add(ecosystem)
 
     def _stands_alone(self, directory: str, ecosystem: str) -> bool:
         if not directory or directory in self._at:
@@ -92,12 +109,38 @@ class Discovery:
             return False
         if not DATA_DIRECTORIES.isdisjoint(names[:-1]):
             return False
-        if ecosystem == "go":  # a go.mod cuts its directory out of the module around it
-            return names[-1] != "testdata" and not any(name.startswith("_") for name in names)
-        if outer is None:
-            return True
-        if names[-1] in DATA_DIRECTORIES or not _INNER_DIRECTORIES.isdisjoint(names[:-1]):
+        above = {name for holder in lineage(parent(directory)) for name in self._workspaces.get(holder, ())}
+        place = Place(
+            self._sources.tree,
+            directory,
+            ecosystem,
+            outer,
+            names,
+            left_out=ecosystem in above,
+            enclosed=bool(outer or above),
+            in_source=outer is not None and self._in_source(outer, ecosystem, names),
+        )
+        return ECOSYSTEMS[ecosystem].stands_alone(place) or self._is_foreign_workspace(place)
+
+    def _in_source(self, outer: Package, ecosystem: str, names: list[str]) -> bool:
+        """A root that only brings tools, say from npm, has no claim on another language's `src`."""
+        if (folder := source_folder(names)) is None:
             return False
-        # The root package holds everything, so lying inside it says nothing. Dart packages
-        # nest by convention (example/), unless a workspace says which ones count.
-        return not outer.path or (ecosystem == "pub" and len(outer.group.members) == 1)
+        if outer.ecosystem == ecosystem or outer.path:
+            return True
+        suffixes = tuple(s for name in self._at[""] for s in ECOSYSTEMS[name].source_suffixes)
+        own = "/".join(names) + "/"
+        files = below(self._sources.tree.paths, folder)
+        return any(file.endswith(suffixes) and not file.startswith(own) for file in files)
+
+    def _is_foreign_workspace(self, place: Place) -> bool:
+        """Whether it is a workspace of several members in a package of another ecosystem, as a web UI is."""
+        if not place.outer or place.outer.ecosystem == place.ecosystem or not may_nest(place):
+            return False
+        inside = (d for d in self._manifests[place.ecosystem] if d.startswith(place.directory + "/"))
+        return len(list(inside)) > 1 and len(self.readers[place.ecosystem].members(place.directory)) > 1
+
+
+def _order(place: tuple[str, str]) -> tuple[int, str, str]:
+    directory, ecosystem = place
+    return directory.count("/") + bool(directory), directory, ECOSYSTEMS[ecosystem].manifest

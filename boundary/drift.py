@@ -6,11 +6,11 @@ from itertools import count
 
 from msgspec.structs import replace
 
+from boundary.folders import names_tests
 from boundary.graph import Graph
 from boundary.ownership import Owner, Ownership, OwnershipSpec
 from boundary.patterns import Pattern
 from boundary.tree import Tree, below
-from boundary.units import names_tests
 
 #: Gives (file, line, target) for each import in the packages at some directories.
 Scanner = Callable[[Collection[str]], Iterable[tuple[str, int, str]]]

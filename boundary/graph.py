@@ -4,14 +4,12 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from boundary.discovery import Discovery, Package
+from boundary.manifests import ECOSYSTEMS
 from boundary.manifests.protocol import Group, Kind
 from boundary.manifests.sources import Sources
 from boundary.patterns import lineage
 from boundary.problems import Problem
 from boundary.tree import Tree
-
-# Elsewhere, a path may well lead to something that is still to be built.
-_STRICT = ("cargo", "go")
 
 
 class Edge(NamedTuple):
@@ -34,6 +32,8 @@ class Graph:
     warnings: list[Problem]
     #: For each ecosystem, the outputs that a whole workspace installs or builds into.
     contended: dict[str, set[str]] = field(default_factory=dict)
+    #: The packages that may have more edges than were read, each with the file that hides them.
+    unknown: dict[str, str] = field(default_factory=dict)
 
 
 def _is_missing(tree: Tree, directory: str) -> bool:
@@ -59,17 +59,23 @@ def read_graph(tree: Tree) -> Graph:
     edges: dict[tuple[str, str, Kind], Edge] = {}
     outputs: dict[str, list[str]] = {}
     contended: dict[str, set[str]] = {}
+    unknown: dict[str, str] = {}
     for package in found.packages:  # grows when a dependency leads to a package that was passed over
         reader, ecosystem = found.readers[package.ecosystem], package.ecosystem
         for target, kind, file, line in reader.references(package.path, package.group):
             used = found.at(target, ecosystem)
             if used is None:
-                if ecosystem in _STRICT and _is_missing(tree, target):
+                if ECOSYSTEMS[ecosystem].strict_paths and _is_missing(tree, target):
                     message = f"this leads to {target}, which git does not list"
                     sources.warnings.append(Problem(file, line, message))
                 used = _holder(tree, found, target, ecosystem)
             if used and used.path != package.path and (key := (package.path, used.path, kind)) not in edges:
                 edges[key] = Edge(package.path, used.path, kind, file, line)
+        if package.manifest and sources.is_broken(package.manifest):
+            unknown.setdefault(package.path, package.manifest)
+        for gap in reader.gaps(package.path, package.group):
+            unknown.setdefault(package.path, gap.file)
+            sources.warnings.append(gap)
         for index, output in enumerate(reader.outputs(package.path, package.group)):
             if index == 0:
                 contended.setdefault(ecosystem, set()).add(output)
@@ -81,4 +87,5 @@ def read_graph(tree: Tree) -> Graph:
         outputs,
         sources.sorted_warnings(),
         contended,
+        unknown,
     )

@@ -3,19 +3,16 @@
 import re
 from bisect import bisect_left
 
-from boundary.discovery import DATA_DIRECTORIES
+from boundary.folders import DATA_DIRECTORIES
 from boundary.graph import Graph
 from boundary.manifests import ECOSYSTEMS
+from boundary.manifests.protocol import Group
 from boundary.ownership import OWNERSHIP_FILE, TASKS_FILE
 from boundary.patterns import lineage
-from boundary.tree import Tree, join, parent
+from boundary.tree import NameTable, Tree, join, parent
 
-_CONFIGURATION = re.compile(
-    r"\..+|.+\.config\.\w+|[tj]sconfig.*\.json|(turbo|nx|biome|deno|renovate)\.jsonc?|bunfig\.toml"
-    r"|rust-toolchain(\.toml)?|(rustfmt|clippy|deny|uv|ruff|poetry|pdm)\.toml|(tox|pytest|mypy)\.ini"
-    r"|setup\.(py|cfg)|noxfile\.py|(analysis_options|pubspec_overrides)\.yaml"
-    r"|Makefile|[Jj]ustfile|Jenkinsfile|CODEOWNERS"
-)
+_GENERAL = r"\..+|.+\.config\.\w+|renovate\.jsonc?|Makefile|[Jj]ustfile|Jenkinsfile|CODEOWNERS"
+_CONFIGURATION = re.compile("|".join([_GENERAL, *(e.settings for e in ECOSYSTEMS.values() if e.settings)]))
 _TOOLING = frozenset({"scripts", "script", "tools", "tool", "docs", "doc", "config", "ci"}) | DATA_DIRECTORIES
 
 
@@ -23,10 +20,13 @@ def is_configuration(name: str) -> bool:
     return bool(_CONFIGURATION.fullmatch(name))
 
 
+def _shared_groups(graph: Graph) -> list[Group]:
+    return [group for group in graph.groups if not group.root or group.members != [group.root]]
+
+
 def lock_files(graph: Graph) -> list[str]:
     """The lock files at the root, or shared by several packages. A lone package's lock file is its own."""
-    shared = (group for group in graph.groups if not group.root or group.members != [group.root])
-    return sorted({file for group in shared for file in group.lock_files})
+    return sorted({file for group in _shared_groups(graph) for file in group.lock_files})
 
 
 def shared_configuration(tree: Tree, graph: Graph) -> list[str]:
@@ -36,15 +36,18 @@ def shared_configuration(tree: Tree, graph: Graph) -> list[str]:
     roots = {("", name) for name in ECOSYSTEMS}
     roots |= {(group.root, group.ecosystem) for group in graph.groups if group.members != [group.root]}
     for root, name in roots:
-        names = (ECOSYSTEMS[name].manifest, *ECOSYSTEMS[name].workspace_files)
-        files.update(path for file in names if (path := join(root, file)) in tree)
+        defining = NameTable(
+            dict.fromkeys((*ECOSYSTEMS[name].manifests, *ECOSYSTEMS[name].workspace_files), True)
+        )
+        files.update(join(root, file) for file in tree.names_in(root) if defining.get(file))
+    homes = {above for package in graph.packages for above in lineage(package.path)}
+    files.update(path for group in _shared_groups(graph) for path in group.configuration if path not in homes)
     return sorted(files - {OWNERSHIP_FILE, TASKS_FILE, *lock_files(graph)})
 
 
 def lone_manifests(graph: Graph) -> set[str]:
     """The manifests at the root that describe one package, and no workspace."""
-    lone = (group for group in graph.groups if group.members == [""])
-    names = {ECOSYSTEMS[group.ecosystem].manifest for group in lone}
+    names = {p.manifest for p in graph.packages if p.manifest and p.group.members == [""]}
     return names | {"setup.py", "setup.cfg"} if "pyproject.toml" in names else names
 
 

@@ -4,6 +4,9 @@ import posixpath
 from bisect import bisect_left
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import cached_property
+from typing import Generic, TypeVar
+
+_Value = TypeVar("_Value")
 
 
 def join(directory: str, name: str) -> str:
@@ -28,6 +31,30 @@ def below(ordered: list[str], directory: str) -> list[str]:
     if not directory:
         return ordered[bisect_left(ordered, "\0") :]
     return ordered[bisect_left(ordered, directory + "/") : bisect_left(ordered, directory + "0")]
+
+
+class NameTable(Generic[_Value]):
+    """Looks files up by their name, or else by a '*.ending'. Each has four characters or more."""
+
+    def __init__(self, values: Mapping[str, _Value]) -> None:
+        self._values = values
+        self._tails = {name[-4:] for name in values}
+
+    def get(self, name: str) -> _Value | None:
+        found = self._values.get(name)
+        return (
+            found
+            if found is not None or name.rfind(".") < 1
+            else self._values.get("*" + name[name.rfind(".") :])
+        )
+
+    def find(self, paths: Iterable[str]) -> Iterator[tuple[str, str, _Value]]:
+        """The directory, name and value of each file that is in the table."""
+        tails = self._tails
+        for path in [path for path in paths if path[-4:] in tails]:
+            directory, _, name = path.rpartition("/")
+            if (value := self.get(name)) is not None:
+                yield directory, name, value
 
 
 class Tree:
@@ -78,8 +105,13 @@ class Tree:
 
     def top_level(self) -> Iterator[str]:
         """The names of the root's files and directories."""
-        index = 0
-        while index < len(self.paths):
-            name, slash, _ = self.paths[index].partition("/")
+        return self.names_in("")
+
+    def names_in(self, directory: str) -> Iterator[str]:
+        """The names of a directory's own files and directories."""
+        start = join(directory, "")
+        index = bisect_left(self.paths, start)
+        while index < len(self.paths) and self.paths[index].startswith(start):
+            name, slash, _ = self.paths[index][len(start) :].partition("/")
             yield name
-            index = bisect_left(self.paths, name + "0") if slash else index + 1
+            index = bisect_left(self.paths, f"{start}{name}0") if slash else index + 1

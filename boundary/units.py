@@ -3,13 +3,14 @@
 import re
 from collections.abc import Iterable
 
+from boundary.folders import TEST_DIRECTORIES
+from boundary.folders import names_tests as names_tests
 from boundary.imports.scan import LANGUAGES, holds_source
 from boundary.patterns import lineage
 from boundary.tree import below, join, parent
 
-_TEST_DIRECTORIES = frozenset({"test", "tests", "__tests__", "spec", "specs", "e2e", "integration_test"})
 _TEST_MARK = re.compile(r"\Atest_|_(?:test|spec)s?\Z|\.(?:test|spec)(?:-d)?\Z")
-_TEST_KINDS = _TEST_DIRECTORIES | {"unit", "integration", "functional"}
+_TEST_KINDS = TEST_DIRECTORIES | {"unit", "integration", "functional"}
 #: These hold the parts, and are none themselves.
 _CONTAINERS = frozenset({"src", "lib", "pkg", "internal", "cmd"})
 
@@ -25,14 +26,7 @@ def is_source(package: str, file: str) -> bool:
 
 def is_test(package: str, file: str) -> bool:
     directories = parent(file)[len(package) :].split("/")
-    return not _TEST_DIRECTORIES.isdisjoint(directories) or bool(_TEST_MARK.search(_stem(file)))
-
-
-def names_tests(name: str) -> bool | None:
-    """Whether a directory of this name holds tests. None if only its content can tell."""
-    if name in ("spec", "specs", "integration", "playground", "playgrounds"):
-        return None
-    return name in _TEST_DIRECTORIES or not {"tests", "e2e"}.isdisjoint(re.split(r"[-_.]", name))
+    return not TEST_DIRECTORIES.isdisjoint(directories) or bool(_TEST_MARK.search(_stem(file)))
 
 
 def find_units(sources: list[str], directory: str) -> list[str]:
@@ -93,10 +87,10 @@ class Subjects:
         """The source file or directory that a test is about; None for a helper, or if two fit equally."""
         stem = _TEST_MARK.sub("", _stem(test))
         inside = [name for name in parent(test)[len(self._package) :].split("/") if name]
-        beside = [name for name in parent(test).split("/") if name and name not in _TEST_DIRECTORIES]
+        beside = [name for name in parent(test).split("/") if name and name not in TEST_DIRECTORIES]
         place = [_TEST_MARK.sub("", name) for name in inside if name not in _TEST_KINDS]
         keys = [[*beside, stem], [*place, stem]] if stem != _stem(test) or "__tests__" in inside else []
-        if not _TEST_DIRECTORIES.isdisjoint(inside):
+        if not TEST_DIRECTORIES.isdisjoint(inside):
             keys += [place[:length] for length in range(len(place), 0, -1)]
         for key in keys:
             found = sorted(self._ending.get("/".join(key), ()), key=self._distance)

@@ -6,7 +6,7 @@ from bisect import bisect_right
 from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple, Protocol, cast
 
-from boundary.discovery import DATA_DIRECTORIES
+from boundary.folders import DATA_DIRECTORIES
 from boundary.imports.layout import Layout
 from boundary.imports.symlinks import linked
 from boundary.tree import parent

@@ -1,24 +1,17 @@
-"""One reader per ecosystem. A reader, and its parser, is imported only when one of its files exists."""
+"""One module per ecosystem, holding all that is special to it. `protocol` says what such a module offers.
 
-from typing import NamedTuple
+Every plan imports them all, so each imports its parsers only once one of its files turns up.
+"""
 
+from boundary.manifests import cargo, go, npm, pub, python
+from boundary.manifests.protocol import Ecosystem
 
-class Ecosystem(NamedTuple):
-    module: str  # has a class `Reader` that fits `protocol.Reader`
-    manifest: str
-    workspace_files: tuple[str, ...]
-    source_suffixes: tuple[str, ...]
-
+__all__ = ["ECOSYSTEMS", "Ecosystem"]
 
 ECOSYSTEMS = {
-    "npm": Ecosystem(
-        "boundary.manifests.npm",
-        "package.json",
-        ("pnpm-workspace.yaml", "lerna.json"),
-        (".js", ".jsx", ".mjs", ".cjs", ".ts", ".tsx", ".mts", ".cts", ".vue", ".svelte", ".astro"),
-    ),
-    "cargo": Ecosystem("boundary.manifests.cargo", "Cargo.toml", (), (".rs",)),
-    "go": Ecosystem("boundary.manifests.go", "go.mod", ("go.work",), (".go",)),
-    "pub": Ecosystem("boundary.manifests.pub", "pubspec.yaml", ("melos.yaml",), (".dart",)),
-    "python": Ecosystem("boundary.manifests.python", "pyproject.toml", (), (".py",)),
+    "npm": npm.ECOSYSTEM,
+    "cargo": cargo.ECOSYSTEM,
+    "go": go.ECOSYSTEM,
+    "pub": pub.ECOSYSTEM,
+    "python": python.ECOSYSTEM,
 }

@@ -1,15 +1,20 @@
 """Cargo.toml, with workspaces, inherited dependencies and [patch]."""
 
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
+from boundary.manifests import protocol
 from boundary.manifests.globs import select
-from boundary.manifests.protocol import Group, Kind, Reference
+from boundary.manifests.protocol import Ecosystem, Group, Kind, Reference
 from boundary.manifests.semver import satisfies
+from boundary.manifests.shell import Commands
 from boundary.manifests.sources import Source, Sources
 from boundary.manifests.tomlfile import parse_toml
 from boundary.patterns import lineage
-from boundary.tree import join, resolve
+from boundary.tree import Tree, join, resolve
+
+if TYPE_CHECKING:
+    from boundary.graph import Graph
 
 _SECTIONS: dict[str, Kind] = {
     "dependencies": "runtime",
@@ -40,7 +45,7 @@ def _registry(name: object) -> str:
     return "crates-io" if url == "https://github.com/rust-lang/crates.io-index" else url
 
 
-class Reader:
+class Reader(protocol.Reader):
     def __init__(self, sources: Sources, directories: list[str]) -> None:
         self._sources = sources
         self._directories = directories
@@ -150,3 +155,20 @@ class Reader:
 
     def lock_files(self, root: str) -> list[str]:
         return [join(root, "Cargo.lock")]
+
+
+def _commands(tree: Tree, graph: "Graph", group: Group) -> Commands:
+    return Commands(None, "cargo update --workspace", "cargo test --workspace")
+
+
+ECOSYSTEM = Ecosystem(
+    __name__,
+    "Cargo.toml",
+    workspace_files=(),
+    source_suffixes=(".rs",),
+    settings=r"rust-toolchain(\.toml)?|(rustfmt|clippy|deny)\.toml",
+    strict_paths=True,
+    contention="is one Cargo target directory: {} wait for its lock",
+    commands=_commands,
+    programs=("cargo",),
+)

@@ -1,17 +1,29 @@
 """go.mod and go.work. A `require` is an edge when `replace` or `use` points it into the repository."""
 
+import shlex
 from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
+from boundary.manifests import protocol
 from boundary.manifests.gofile import Directive, parse_go
-from boundary.manifests.protocol import Group, Reference
+from boundary.manifests.places import Place
+from boundary.manifests.protocol import Ecosystem, Group, Reference
+from boundary.manifests.shell import Commands, from_root
 from boundary.manifests.sources import Sources
-from boundary.tree import join, resolve
+from boundary.tree import Tree, join, resolve
+
+if TYPE_CHECKING:
+    from boundary.graph import Graph
+
+# Only `tidy` writes every sum that a build needs. It may rewrite go.mod too, which is its owner's to change,
+# so that is put back, and `download` adds what the untidy file still asks for.
+_GO_SUMS = "cp go.mod .go.mod.kept && go mod tidy -e && mv .go.mod.kept go.mod && go mod download"
 
 #: From a module and its version (None: any) to a directory (None: somewhere else).
 _Replacements = dict[tuple[str, str | None], str | None]
 
 
-class Reader:
+class Reader(protocol.Reader):
     def __init__(self, sources: Sources, directories: list[str]) -> None:
         self._sources = sources
         self._directories = set(directories)
@@ -64,3 +76,30 @@ class Reader:
     def lock_files(self, root: str) -> list[str]:
         sums = {"go.mod": "go.sum", "go.work": "go.work.sum"}
         return [join(root, lock) for file, lock in sums.items() if join(root, file) in self._sources.tree]
+
+
+def _stands_alone(place: Place) -> bool:
+    """A go.mod cuts its directory out of the module around it, wherever Go itself looks."""
+    if place.left_out and place.below_tests:
+        return False
+    return place.names[-1] != "testdata" and not any(name.startswith("_") for name in place.names)
+
+
+def _commands(tree: Tree, graph: "Graph", group: Group) -> Commands:
+    targets = (shlex.quote(f"./{join(from_root(group, member), '...')}") for member in group.members)
+    regenerate = _GO_SUMS if join(group.root, "go.mod") in tree else "go mod download"
+    return Commands(None, regenerate, f"go test {' '.join(targets)}")
+
+
+ECOSYSTEM = Ecosystem(
+    __name__,
+    "go.mod",
+    workspace_files=("go.work",),
+    source_suffixes=(".go",),
+    stands_alone=_stands_alone,
+    ignored_workspaces=True,
+    strict_paths=True,
+    commands=_commands,
+    programs=("go",),
+    needs_lock_file=True,
+)

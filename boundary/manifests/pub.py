@@ -1,13 +1,19 @@
 """pubspec.yaml, with pub workspaces, pubspec_overrides.yaml and Melos."""
 
 from collections.abc import Iterator
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
+from boundary.manifests import protocol
 from boundary.manifests.globs import select
-from boundary.manifests.protocol import Group, Kind, Reference
+from boundary.manifests.places import Place, may_nest
+from boundary.manifests.protocol import Ecosystem, Group, Kind, Reference
+from boundary.manifests.shell import Commands, mentions
 from boundary.manifests.sources import Source, Sources
 from boundary.manifests.yamlfile import parse_yaml_file
-from boundary.tree import join, resolve
+from boundary.tree import Tree, join, resolve
+
+if TYPE_CHECKING:
+    from boundary.graph import Graph
 
 _OVERRIDES = "pubspec_overrides.yaml"
 _SECTIONS: dict[str, Kind] = {"dependencies": "runtime", "dev_dependencies": "dev"}
@@ -18,7 +24,7 @@ def _path(directory: str, spec: Any) -> str | None:
     return resolve(directory, path) if isinstance(path, str) else None
 
 
-class Reader:
+class Reader(protocol.Reader):
     def __init__(self, sources: Sources, directories: list[str]) -> None:
         self._sources = sources
         self._directories = directories
@@ -96,3 +102,29 @@ class Reader:
 
     def lock_files(self, root: str) -> list[str]:
         return [join(root, "pubspec.lock")]
+
+
+def _stands_alone(place: Place) -> bool:
+    """Dart packages nest by convention (example/), unless a workspace says which ones count."""
+    outer = place.outer
+    return may_nest(place) and (not outer or not outer.path or len(outer.group.members) == 1)
+
+
+def _commands(tree: Tree, graph: "Graph", group: Group) -> Commands:
+    flutter = any(mentions(tree, join(member, "pubspec.yaml"), b"sdk: flutter") for member in group.members)
+    tool = "flutter" if flutter else "dart"
+    fetch = "melos bootstrap" if join(group.root, "melos.yaml") in tree else f"{tool} pub get"
+    alone = group.members == [group.root] and tree.has_directory(join(group.root, "test"))
+    return Commands(fetch, fetch, f"{tool} test" if alone else f"{tool} analyze")
+
+
+ECOSYSTEM = Ecosystem(
+    __name__,
+    "pubspec.yaml",
+    workspace_files=("melos.yaml",),
+    source_suffixes=(".dart",),
+    settings=r"(analysis_options|pubspec_overrides)\.yaml",
+    stands_alone=_stands_alone,
+    commands=_commands,
+    programs=("dart", "flutter", "melos"),
+)

@@ -11,6 +11,8 @@ from boundary.tree import Tree
 Locator = Callable[[Sequence[str], str | None], int]
 #: Takes a file's text and name. Raises InvalidInput.
 Parser = Callable[[str, str], tuple[Any, Locator]]
+#: Takes a file's bytes and name. Raises InvalidInput.
+Decoder = Callable[[bytes, str], str]
 
 
 def _nowhere(keys: Sequence[str], entry: str | None) -> int:
@@ -75,7 +77,9 @@ class Sources:
         self.warnings: list[Problem] = []
         self._loaded: dict[str, Source] = {}
 
-    def load(self, file: str, parser: Parser, even_ignored: bool = False) -> Source:
+    def load(
+        self, file: str, parser: Parser, even_ignored: bool = False, decoder: Decoder = decode
+    ) -> Source:
         """The parsed file, which is read only once.
 
         `even_ignored` is for a file that people keep out of git, but that the toolchain obeys.
@@ -83,7 +87,7 @@ class Sources:
         source = self._loaded.get(file)
         if source is None:
             source = self._loaded[file] = Source(file, self.warnings)
-            if (even_ignored or file in self.tree) and (fault := self._fill(source, parser)):
+            if (even_ignored or file in self.tree) and (fault := self._fill(source, parser, decoder)):
                 source.exists = source.broken = True
                 message = f"{fault.message}; what it declares is missing from the plan"
                 self.warnings.append(Problem(file, fault.line, message))
@@ -100,12 +104,16 @@ class Sources:
         """Whether loading the file found nothing, as for a tracked file that was deleted."""
         return file in self._loaded and not self._loaded[file].exists
 
-    def _fill(self, source: Source, parser: Parser) -> Problem | None:
+    def is_broken(self, file: str) -> bool:
+        """Whether loading the file failed."""
+        return file in self._loaded and self._loaded[file].broken
+
+    def _fill(self, source: Source, parser: Parser, decoder: Decoder) -> Problem | None:
         try:
             content = self.tree.read(source.file)
             if content is None:
                 return None
-            data, locate = parser(decode(content, source.file), source.file)
+            data, locate = parser(decoder(content, source.file), source.file)
         except InvalidInput as error:
             return error.problems[0]
         except OSError as error:

@@ -5,8 +5,6 @@ from collections.abc import Sequence
 from functools import cached_property
 from typing import Any
 
-import tomli
-
 from boundary.manifests.sources import Locator, odd_space
 from boundary.problems import InvalidInput, Problem
 
@@ -19,6 +17,8 @@ _PARTS = re.compile(_PART)
 
 
 def parse_toml(text: str, file: str) -> tuple[Any, Locator]:
+    import tomli
+
     try:
         return tomli.loads(text), _Index(text).locate
     except tomli.TOMLDecodeError as error:

@@ -17,10 +17,6 @@ from supervisor.planning.plan import Plan
 _MAX_WAVES = 5
 _MAX_HUBS = 3
 _MAX_TABLE = 6  # up to this many owners are listed one a line
-_CONTENTION = {
-    "npm": "is hoisted: {} install into it",
-    "cargo": "is one Cargo target directory: {} wait for its lock",
-}
 
 
 def show_plan(plan: Plan, candidates: Sequence[Candidate]) -> None:
@@ -209,9 +205,9 @@ def _shared(plan: Plan) -> None:
     for label, names in rows.items():
         if names:
             say(_fitted(f"{label:15}", names))
-    for ecosystem, why in _CONTENTION.items():
-        directories = plan.graph.contended.get(ecosystem, ())
-        if worst := next((artifact for artifact in shared if artifact.path in directories), None):
+    for name, ecosystem in ECOSYSTEMS.items():
+        directories, why = plan.graph.contended.get(name, ()), ecosystem.contention
+        if why and (worst := next((artifact for artifact in shared if artifact.path in directories), None)):
             say(f"  {worst.path} {why.format(count(len(worst.shared_by), 'owner'))}.")
     if shared:
         say("  Agents in one checkout contend there. `supervise run` gives each child a private copy.")

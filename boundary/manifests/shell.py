@@ -1,10 +1,12 @@
 """The `setup`, `regenerate` and `check` commands, and the pieces that every ecosystem builds them from."""
 
 import shlex
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
-from boundary.manifests.protocol import Group
 from boundary.tree import Tree
+
+if TYPE_CHECKING:
+    from boundary.manifests.protocol import Group
 
 
 class Commands(NamedTuple):
@@ -27,7 +29,7 @@ def in_each(command: str, directories: list[str]) -> str:
     return f'for d in {" ".join(words)}; do (cd "$d" && {command}) || exit 1; done'
 
 
-def from_root(group: Group, path: str) -> str:
+def from_root(group: "Group", path: str) -> str:
     """A path of the repository, as seen from the group's root."""
     return path.removeprefix(group.root).lstrip("/")
 

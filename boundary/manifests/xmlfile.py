@@ -1,0 +1,85 @@
+"""XML manifests. No entity is expanded and no other file is fetched."""
+
+import codecs
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any, NoReturn
+from xml.parsers import expat
+
+from boundary.manifests.sources import Locator, Sources
+from boundary.problems import InvalidInput, Problem
+from boundary.text import MAX_BYTES, decode
+
+_MAX_DEPTH = 100
+_DECLARED = re.compile(rb"""<\?xml[^>]{0,100}encoding\s*=\s*["']([\w-]{1,40})["']""")
+
+
+@dataclass(eq=False)
+class Element:
+    #: Without a namespace's prefix.
+    tag: str
+    line: int
+    attributes: dict[str, str] = field(default_factory=dict)
+    children: list["Element"] = field(default_factory=list)
+    #: Without the space around it.
+    text: str = ""
+
+    def all(self, *tags: str) -> Iterator["Element"]:
+        """The elements that these tags lead to, one level each."""
+        for child in self.children:
+            if child.tag == tags[0]:
+                yield from child.all(*tags[1:]) if tags[1:] else (child,)
+
+    def text_at(self, *tags: str) -> str | None:
+        return next((found.text for found in self.all(*tags)), None)
+
+
+def load_xml(sources: Sources, file: str) -> Element:
+    """The file's top element. If the file is missing or broken, that is empty and has no tag."""
+    top: Element = sources.load(file, _parse, decoder=_decode).data.get("top") or Element("", 1)
+    return top
+
+
+def _decode(data: bytes, file: str) -> str:
+    """An XML file may name its own encoding, and older ones do."""
+    if len(data) <= MAX_BYTES and (declared := _DECLARED.match(data)):
+        try:
+            if not codecs.lookup(name := declared[1].decode()).name.startswith("utf"):
+                data = data.decode(name).encode()
+        except (LookupError, UnicodeError):
+            pass  # then it must be UTF-8
+    return decode(data, file)
+
+
+def _parse(text: str, file: str) -> tuple[Any, Locator]:
+    parser = expat.ParserCreate("utf-8")
+    parser.buffer_text = True
+    # An entity that is not declared, such as the &oslash; that Maven allows in a name, is then passed over.
+    parser.UseForeignDTD(True)
+    trail: list[tuple[Element, list[str]]] = [(Element("", 1), [])]
+
+    def refuse(why: str) -> NoReturn:
+        raise InvalidInput([Problem(file, parser.CurrentLineNumber, why)])
+
+    def start(tag: str, attributes: dict[str, str]) -> None:
+        if len(trail) > _MAX_DEPTH:
+            refuse("nested too deeply")
+        element = Element(tag.rpartition(":")[2], parser.CurrentLineNumber, attributes)
+        trail[-1][0].children.append(element)
+        trail.append((element, []))
+
+    def end(tag: str) -> None:
+        element, pieces = trail.pop()
+        element.text = "".join(pieces).strip()
+
+    parser.StartElementHandler, parser.EndElementHandler = start, end
+    parser.CharacterDataHandler = lambda piece: trail[-1][1].append(piece)
+    parser.EntityDeclHandler = lambda *_: refuse("it declares an XML entity, and none is ever expanded")
+    parser.AttlistDeclHandler = lambda *_: refuse("it declares XML attributes, which are never filled in")
+    try:
+        parser.Parse(text.encode(), True)
+    except expat.ExpatError as error:
+        cause = f"not valid XML: {expat.ErrorString(error.code)}"
+        raise InvalidInput([Problem(file, error.lineno, cause)]) from None
+    return {"top": trail[0][0].children[0]}, lambda keys, entry: 1
