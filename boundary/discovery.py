@@ -43,6 +43,14 @@ class Discovery:
             if name in self._manifests:
                 module = importlib.import_module(ECOSYSTEMS[name].module)
                 self.readers[name] = module.Reader(sources, sorted(self._manifests[name]))
+        self._unread = {place for place in places if not ECOSYSTEMS[place[1]].is_read}
+        self._judge(places - self._unread)
+
+    def add_unread(self) -> None:
+        """Takes the folders whose manifests are not read. It comes last, so that they swallow no package."""
+        self._judge(self._unread)
+
+    def _judge(self, places: set[tuple[str, str]]) -> None:
         for directory, ecosystem in sorted(places, key=_order):
             if not self.at(directory, ecosystem) and self._stands_alone(directory, ecosystem):
                 self.add(directory, ecosystem)
@@ -109,7 +117,8 @@ class Discovery:
             return False
         if not DATA_DIRECTORIES.isdisjoint(names[:-1]):
             return False
-        above = {name for holder in lineage(parent(directory)) for name in self._workspaces.get(holder, ())}
+        holders = list(lineage(parent(directory)))
+        above = {name for holder in holders for name in self._workspaces.get(holder, ())}
         place = Place(
             self._sources.tree,
             directory,
@@ -117,7 +126,7 @@ class Discovery:
             outer,
             names,
             left_out=ecosystem in above,
-            enclosed=bool(outer or above),
+            enclosed=bool(outer or above) or any((holder, "other") in self._unread for holder in holders),
             in_source=outer is not None and self._in_source(outer, ecosystem, names),
         )
         return ECOSYSTEMS[ecosystem].stands_alone(place) or self._is_foreign_workspace(place)

@@ -6,7 +6,7 @@ from itertools import count
 
 from msgspec.structs import replace
 
-from boundary.folders import names_tests
+from boundary.folders import names_tests, role_of
 from boundary.graph import Graph
 from boundary.ownership import Owner, Ownership, OwnershipSpec
 from boundary.patterns import Pattern
@@ -58,12 +58,14 @@ class Drift:
 
 def find_drift(current: Ownership, proposed: OwnershipSpec, tree: Tree, graph: Graph, scan: Scanner) -> Drift:
     drift = Drift()
-    homes = {owner.paths[0] for owner in proposed.owners.values()}
-    homes |= {Pattern.for_path(package.path) for package in graph.packages}
+    packages = {Pattern.for_path(package.path) for package in graph.packages}
+    homes = packages | {owner.paths[0] for owner in proposed.owners.values()}
     carvers = _carvers(current, homes)
     claimed = {pattern for owner in current.owners.values() for pattern in owner.paths}
     for wanted, owner in proposed.owners.items():
         home = owner.paths[0]
+        if home not in packages and role_of(home.text, is_package=False)[0] != "source":
+            continue  # a file may well leave scripts and fixtures without an owner
         if home not in claimed and home not in carvers and not _decided(current, home, homes):
             names = (wanted if number == 1 else f"{wanted}-{number}" for number in count(1))
             name = next(name for name in names if name not in current.owners and name not in drift.owners)

@@ -1,22 +1,24 @@
 """What a file is, by its name alone."""
 
-import re
-
 from boundary.manifests import ECOSYSTEMS
+from boundary.tree import NameTable
 
 _PROSE = (".md", ".mdx", ".markdown", ".rst", ".adoc")
-_CODE = (
-    *(suffix for ecosystem in ECOSYSTEMS.values() for suffix in ecosystem.source_suffixes),
-    *(".pyi", ".pyx", ".c", ".h", ".cc", ".cpp", ".hpp", ".m", ".swift", ".zig", ".java", ".kt", ".scala"),
-    *(".cs", ".fs", ".rb", ".php", ".ex", ".exs", ".erl", ".hs", ".lua", ".sh", ".sql", ".proto"),
-    *(".clj", ".cljs", ".cljc", ".ml", ".jl", ".pl", ".pm", ".r", ".R", ".groovy", ".elm", ".nim", ".cr"),
-    *(".css", ".scss", ".less", ".html"),
+_CODE = frozenset(
+    (
+        *(suffix for ecosystem in ECOSYSTEMS.values() for suffix in ecosystem.source_suffixes),
+        *(".pyi", ".pyx", ".java", ".kt", ".groovy", ".cs", ".fs", ".php", ".sh", ".bash", ".ps1", ".sql"),
+        *(".proto", ".css", ".scss", ".less", ".html", ".tf", ".el", ".lisp", ".scm", ".rkt", ".tcl", ".pas"),
+        *(".purs", ".res", ".gd", ".v", ".sv", ".vhd", ".asm", ".S", ".f", ".F90", ".adb", ".cob", ".hx"),
+    )
 )
-_MANIFESTS = frozenset(name for e in ECOSYSTEMS.values() for name in (e.manifest, *e.workspace_files))
-# Of packages that `plan` does not read.
-_OTHER_MANIFESTS = re.compile(
-    r"pom\.xml|(build|settings)\.gradle(\.kts)?|build\.sbt|setup\.(py|cfg)|Gemfile|composer\.json|mix\.exs"
-    r"|Package\.swift|deps\.edn|project\.clj|.+\.(gemspec|cabal|[cf]sproj)"
+_ACCESSORIES = (".css", ".scss", ".less", ".html", ".erb", ".sql", ".proto", ".sh", ".bash", ".ps1")
+_MANIFESTS = NameTable(
+    {
+        name: True
+        for e in ECOSYSTEMS.values()
+        for name in (*e.manifests, *e.workspace_files, *e.manifest_parts)
+    }
 )
 
 
@@ -25,12 +27,16 @@ def is_prose(path: str) -> bool:
 
 
 def is_code(path: str) -> bool:
-    return path.endswith(_CODE)
+    return path[path.rfind(".") :] in _CODE
+
+
+def is_program(path: str) -> bool:
+    """Whether it is code that makes up a program, unlike the styles, pages and scripts that go with one."""
+    return is_code(path) and not path.endswith(_ACCESSORIES)
 
 
 def is_manifest(path: str) -> bool:
-    name = path.rpartition("/")[2]
-    return name in _MANIFESTS or bool(_OTHER_MANIFESTS.fullmatch(name))
+    return bool(_MANIFESTS.get(path.rpartition("/")[2]))
 
 
 def is_code_or_manifest(path: str) -> bool:

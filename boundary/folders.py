@@ -1,7 +1,7 @@
 """What a folder holds, by its name alone."""
 
-import re
 from functools import lru_cache
+from typing import Literal
 
 #: A manifest below one of these is data or somebody else's code, unless a workspace lists it.
 DATA_DIRECTORIES = frozenset(
@@ -13,17 +13,54 @@ DATA_DIRECTORIES = frozenset(
 )
 TEST_DIRECTORIES = frozenset({"test", "tests", "__tests__", "spec", "specs", "e2e", "integration_test"})
 _TEST_KINDS = ("integration", "smoke", "acceptance", "system", "functional", "unit")
-_TEST_NAMES = frozenset({"testsuite", *(f"{kind}{gap}test" for kind in _TEST_KINDS for gap in "-_")})
+_TEST_NAMES = TEST_DIRECTORIES | {"testsuite", *(f"{kind}{gap}test" for kind in _TEST_KINDS for gap in "-_")}
+
+#: All but `source` serve the project, and are not the project.
+Role = Literal["source", "tests", "examples", "docs", "tools", "data"]
+
+_ROLES: dict[str, Role] = {
+    **dict.fromkeys(DATA_DIRECTORIES, "data"),
+    **dict.fromkeys(("bench", "benches", "benchmark", "benchmarks", "fuzz", "spec", "specs"), "tests"),
+    **dict.fromkeys(("fixture", "fixtures", "__fixtures__", "testdata"), "tests"),
+    **dict.fromkeys(("example", "examples", "sample", "samples", "demo", "demos"), "examples"),
+    **dict.fromkeys(("playground", "playgrounds", "tutorial", "tutorials"), "examples"),
+    **dict.fromkeys(("doc", "docs", "documentation", "website"), "docs"),
+    **dict.fromkeys(("script", "scripts", "tool", "tools", "config", "ci", "hack", "eng"), "tools"),
+}
 
 
 def names_tests(name: str) -> bool | None:
     """Whether a directory of this name holds tests. None if only its content can tell."""
     if name in ("spec", "specs", "integration", "playground", "playgrounds"):
         return None
-    name = name.lower()
-    return name in TEST_DIRECTORIES or name in _TEST_NAMES or not {"tests", "e2e"}.isdisjoint(_words(name))
+    return name.lower() in _TEST_NAMES or not words(name).isdisjoint(("tests", "e2e"))
+
+
+def words(name: str) -> set[str]:
+    return set(name.lower().replace("_", "-").replace(".", "-").split("-"))
+
+
+def role_of(directory: str, is_package: bool = True) -> tuple[Role, str]:
+    """What a directory is for, and the topmost folder on the way to it that says so.
+
+    A package in `tools` or `vendor` counts as source, and so does one that is named `docs` among others.
+    """
+    names = directory.split("/")
+    for at, name in enumerate(names):
+        role = _role_of_name(name)
+        if names[at - 1 : at + 1] in (["com", "example"], ["org", "example"]):
+            continue  # a Java package
+        if (
+            role in ("tests", "examples")
+            or (role != "source" and not is_package)
+            or (role, at) == ("docs", 0)
+        ):
+            return role, "/".join(names[: at + 1])
+    return "source", directory
 
 
 @lru_cache(maxsize=4096)
-def _words(name: str) -> list[str]:
-    return re.split(r"[-_.]", name)
+def _role_of_name(name: str) -> Role:
+    if names_tests(name) or name.endswith(("Tests", ".Test")):
+        return "tests"
+    return _ROLES.get(name.lower(), "source")

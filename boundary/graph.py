@@ -53,13 +53,26 @@ def _holder(tree: Tree, found: Discovery, target: str, ecosystem: str) -> Packag
     return around if around.path == target or tree.has_directory(target) else None
 
 
+def _unknown(sources: Sources, found: Discovery) -> dict[str, str]:
+    """The packages with unknown edges, each with the file that hides them. Adds the warnings."""
+    unknown: dict[str, str] = {}
+    for package in found.packages:
+        reader = found.readers[package.ecosystem]
+        for gap in reader.gaps(package.path, package.group):
+            unknown.setdefault(package.path, gap.file)
+            sources.warnings.append(gap)
+        broken = package.manifest and sources.is_broken(package.manifest)
+        if file := package.manifest if broken else reader.unread(package.path):
+            unknown.setdefault(package.path, file)
+    return unknown
+
+
 def read_graph(tree: Tree) -> Graph:
     sources = Sources(tree)
     found = Discovery(sources)
     edges: dict[tuple[str, str, Kind], Edge] = {}
     outputs: dict[str, list[str]] = {}
     contended: dict[str, set[str]] = {}
-    unknown: dict[str, str] = {}
     for package in found.packages:  # grows when a dependency leads to a package that was passed over
         reader, ecosystem = found.readers[package.ecosystem], package.ecosystem
         for target, kind, file, line in reader.references(package.path, package.group):
@@ -71,15 +84,12 @@ def read_graph(tree: Tree) -> Graph:
                 used = _holder(tree, found, target, ecosystem)
             if used and used.path != package.path and (key := (package.path, used.path, kind)) not in edges:
                 edges[key] = Edge(package.path, used.path, kind, file, line)
-        if package.manifest and sources.is_broken(package.manifest):
-            unknown.setdefault(package.path, package.manifest)
-        for gap in reader.gaps(package.path, package.group):
-            unknown.setdefault(package.path, gap.file)
-            sources.warnings.append(gap)
         for index, output in enumerate(reader.outputs(package.path, package.group)):
             if index == 0:
                 contended.setdefault(ecosystem, set()).add(output)
             outputs.setdefault(output, []).append(package.path)
+    found.add_unread()
+    unknown = _unknown(sources, found)
     return Graph(
         sorted(found.packages, key=lambda package: (package.path, package.ecosystem)),
         sorted(edges.values()),

@@ -1,7 +1,7 @@
 """Writing an `ownership.yaml` for people to read and edit."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
 from boundary.ownership import Owner, OwnershipSpec
 
@@ -37,7 +37,13 @@ def owner_lines(name: str, owner: Owner) -> list[str]:
     return lines
 
 
-def render_ownership(spec: OwnershipSpec) -> str:
+def render_ownership(spec: OwnershipSpec, unknown: Collection[str] = ()) -> str:
+    """The file's text. The `unknown` owners get a comment that their dependencies were not read."""
+    owners = []
+    for name, owner in spec.owners.items():
+        owners += owner_lines(name, owner)
+        if name in unknown and len(spec.owners) > 1:
+            owners.append("    # Unknown edges: list the owners that it uses under `depends_on`.")
     lines = [
         "# Who may change what. Proposed by `supervise plan`, and yours to edit.",
         "# `supervise who PATH` says whose a path is, and why.",
@@ -46,7 +52,7 @@ def render_ownership(spec: OwnershipSpec) -> str:
         "# A path belongs to the owner with the longest matching prefix, so owners may nest.",
         "# Under `overlap: wait`, an owner never runs beside one that it depends on, directly or not.",
         "owners:",
-        *(line for name, owner in spec.owners.items() for line in owner_lines(name, owner)),
+        *owners,
         "",
         "# The supervisor's: a task may change these only under its `allow`, or with `exclusive: true`.",
         *_listing("reserved", spec.reserved),

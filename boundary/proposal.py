@@ -9,14 +9,21 @@ from boundary.graph import Graph
 from boundary.naming import name_owners
 from boundary.ownership import Owner, Ownership, OwnershipSpec
 from boundary.patterns import Pattern
-from boundary.rootfiles import lock_files, lone_manifests, root_needs_owner, shared_configuration
+from boundary.rootfiles import (
+    code_folders,
+    lock_files,
+    lone_manifests,
+    root_needs_owner,
+    shared_configuration,
+)
 from boundary.tree import Tree
 
 
 @dataclass
 class Proposal:
     spec: OwnershipSpec
-    #: The owner of each package's directory. A root that only holds members and tools has none.
+    #: The owner of each package's directory, and of each folder with code that lies in no package.
+    #: A root that only holds members and tools has none.
     owner_at: dict[str, str]
     #: The owners that were split off a package. What remains stays with its `owner_at`.
     parts: dict[str, list[str]] = field(default_factory=dict)
@@ -25,10 +32,12 @@ class Proposal:
 
 
 def propose(tree: Tree, graph: Graph) -> Proposal:
-    """Proposes one owner for each directory that holds a package. Of nested ones, the longest prefix wins."""
+    """Proposes one owner for each directory that holds a package, and owners for the code in none."""
     directories = {package.path for package in graph.packages if package.path}
     if root_needs_owner(tree, graph):
         directories.add("")
+    else:
+        directories.update(code_folders(tree, graph))
     pattern_at = {directory: Pattern.for_path(directory) for directory in sorted(directories)}
     # Directories that patterns cannot tell apart share an owner.
     first_with = {pattern: directory for directory, pattern in reversed(pattern_at.items())}

@@ -1,9 +1,10 @@
 """What the files at the top of a repository are: shared configuration, or a package's own source."""
 
 import re
-from bisect import bisect_left
+from collections import Counter
 
-from boundary.folders import DATA_DIRECTORIES
+from boundary.filekinds import is_code, is_manifest
+from boundary.folders import DATA_DIRECTORIES, role_of
 from boundary.graph import Graph
 from boundary.manifests import ECOSYSTEMS
 from boundary.manifests.protocol import Group
@@ -14,6 +15,9 @@ from boundary.tree import NameTable, Tree, join, parent
 _GENERAL = r"\..+|.+\.config\.\w+|renovate\.jsonc?|Makefile|[Jj]ustfile|Jenkinsfile|CODEOWNERS"
 _CONFIGURATION = re.compile("|".join([_GENERAL, *(e.settings for e in ECOSYSTEMS.values() if e.settings)]))
 _TOOLING = frozenset({"scripts", "script", "tools", "tool", "docs", "doc", "config", "ci"}) | DATA_DIRECTORIES
+_SHELL = (".sh", ".bash", ".ps1")
+#: Up to this many files in a folder of tools or docs are the repository's upkeep, like its configuration.
+_FEW_SCRIPTS = 3
 
 
 def is_configuration(name: str) -> bool:
@@ -33,7 +37,7 @@ def shared_configuration(tree: Tree, graph: Graph) -> list[str]:
     """Files whose change reaches every package: the root's, and those that define a workspace."""
     files = {name for name in tree.top_level() if is_configuration(name)}
     files -= {package.path.partition("/")[0] for package in graph.packages}  # reserved beats owned
-    roots = {("", name) for name in ECOSYSTEMS}
+    roots = {("", name) for name, ecosystem in ECOSYSTEMS.items() if ecosystem.is_read}
     roots |= {(group.root, group.ecosystem) for group in graph.groups if group.members != [group.root]}
     for root, name in roots:
         defining = NameTable(
@@ -47,27 +51,50 @@ def shared_configuration(tree: Tree, graph: Graph) -> list[str]:
 
 def lone_manifests(graph: Graph) -> set[str]:
     """The manifests at the root that describe one package, and no workspace."""
-    names = {p.manifest for p in graph.packages if p.manifest and p.group.members == [""]}
-    return names | {"setup.py", "setup.cfg"} if "pyproject.toml" in names else names
+    lone = (package for package in graph.packages if package.group.members == [""])
+    return {file for p in lone for file in (p.manifest, *ECOSYSTEMS[p.ecosystem].manifest_parts) if file}
+
+
+def loose_code(tree: Tree, graph: Graph) -> list[str]:
+    """The code that lies in no package but the root's, and is no configuration."""
+    files = tree.outside(package.path for package in graph.packages if package.path)
+    shared = {path for group in _shared_groups(graph) for path in group.configuration}
+    return [
+        file
+        for file in filter(is_code, files)
+        if not is_configuration(file.partition("/")[0])
+        and not is_manifest(file)
+        and shared.isdisjoint(lineage(file))
+    ]
 
 
 def root_needs_owner(tree: Tree, graph: Graph) -> bool:
-    """Whether the root is a package with code, and not only a holder of members and tools."""
-    inner = {package.path for package in graph.packages if package.path}
-    if not inner or any(not edge.target for edge in graph.edges):
+    """Whether the root has code of its own, and is not only a holder of members and tools."""
+    if not any(package.path for package in graph.packages) or any(not edge.target for edge in graph.edges):
         return True
     suffixes = tuple(s for p in graph.packages if not p.path for s in ECOSYSTEMS[p.ecosystem].source_suffixes)
-    if not suffixes:
-        return False
-    index = 0
-    while index < len(tree.paths):
-        path, index = tree.paths[index], index + 1
-        if not path.endswith(suffixes):
-            continue
-        if holder := next((above for above in lineage(parent(path)) if above in inner), None):
-            index = bisect_left(tree.paths, holder + "0")  # past the member's other files
-            continue
+    for path in loose_code(tree, graph):
         top, *rest = path.split("/")
-        if top not in _TOOLING and not is_configuration(top) and DATA_DIRECTORIES.isdisjoint(rest):
+        if not rest and not path.endswith(_SHELL):
+            return True
+        if path.endswith(suffixes) and top not in _TOOLING and DATA_DIRECTORIES.isdisjoint(rest):
             return True
     return False
+
+
+def code_folders(tree: Tree, graph: Graph) -> list[str]:
+    """The topmost folders whose code lies in no package. They need owners if the root has none."""
+    by_directory = Counter(parent(file) for file in loose_code(tree, graph) if "/" in file)
+    if not by_directory:
+        return []
+    holders = {above for package in graph.packages for above in lineage(package.path)}
+    sizes: Counter[str] = Counter()
+    for directory, size in by_directory.items():
+        topmost = [directory, *(above for above in lineage(directory) if above not in holders)][-1]
+        sizes[role_of(topmost, is_package=False)[1]] += size
+    folders = {
+        folder
+        for folder, size in sizes.items()
+        if size > _FEW_SCRIPTS or role_of(folder, is_package=False)[0] not in ("tools", "docs")
+    }
+    return sorted(folder for folder in folders if folders.isdisjoint(lineage(parent(folder))))

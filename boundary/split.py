@@ -1,13 +1,18 @@
 """Divides one package into several owners, by its directories and their imports."""
 
+import dataclasses
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
 from msgspec.structs import replace
 
+from boundary.discovery import Package
+from boundary.filekinds import is_program
+from boundary.folders import role_of
 from boundary.graph import Graph
 from boundary.imports import Reference, references
 from boundary.imports.layout import Layout
+from boundary.manifests.protocol import Group
 from boundary.naming import name_owners
 from boundary.ownership import Owner
 from boundary.patterns import Pattern, PatternSet, lineage
@@ -115,6 +120,7 @@ def split_owners(tree: Tree, graph: Graph, proposal: Proposal, directories: Sequ
     """The proposal, with the packages around these directories divided. Raises BadValue."""
     if not directories:
         return proposal
+    graph = _with_folders(graph, proposal)
     layout = Layout(tree, graph, outward=False)
     wanted: dict[str, list[str]] = {}
     for directory in dict.fromkeys(directories):
@@ -193,14 +199,32 @@ def _connect(proposal: Proposal, graph: Graph, inside: dict[tuple[str, str], tup
         owners[name] = replace(owner, depends_on=tuple(sorted(uses[name] - {name})))
 
 
-def worth_splitting(tree: Tree, graph: Graph, proposal: Proposal) -> str | None:
-    """The deepest directory that holds most of the only owner's source, if it falls into parts."""
-    package = _Package(Layout(tree, graph, outward=False), proposal, min(proposal.owner_at))
-    sources = package.sources
+def worth_splitting(tree: Tree, graph: Graph, proposal: Proposal, path: str | None = None) -> str | None:
+    """The deepest directory that holds most of one owner's real source, if it falls into parts.
+
+    The owner is that of the directory `path`, or else the only one.
+    """
+    path = min(proposal.owner_at) if path is None else path
+    package = _Package(Layout(tree, _with_folders(graph, proposal), outward=False), proposal, path)
+
+    def is_real(file: str) -> bool:
+        return role_of(parent(file)[len(path) :].lstrip("/"), is_package=False)[0] == "source"
+
+    sources = list(filter(is_real, package.sources)) or package.sources
+    # Code that cannot be split counts too, or the scripts of a Java service would pass for its source.
+    others = sum(
+        is_program(file) and not is_source(path, file) and not is_test(path, file) and is_real(file)
+        for file in package.files
+    )
     counts = Counter(above for file in sources for above in lineage(parent(file)))
-    most = [
-        d for d, number in counts.items() if number * 3 > len(sources) * 2 and len(d) >= len(package.path)
-    ]
-    if sum(file.endswith(".go") for file in sources) * 2 > len(sources):
-        most = [package.path]  # cmd, internal and pkg lie side by side
+    most = [d for d, n in counts.items() if n * 3 > (len(sources) + others) * 2 and len(d) >= len(path)]
+    if most and sum(file.endswith(".go") for file in sources) * 2 > len(sources):
+        most = [path]  # cmd, internal and pkg lie side by side
     return next((d for d in sorted(most, key=len, reverse=True) if len(find_units(sources, d)) > 1), None)
+
+
+def _with_folders(graph: Graph, proposal: Proposal) -> Graph:
+    """The graph, with a package for each folder that has an owner and no manifest."""
+    folders = proposal.owner_at.keys() - {"", *(package.path for package in graph.packages)}
+    added = [Package(folder, None, "other", Group("other", folder)) for folder in sorted(folders)]
+    return dataclasses.replace(graph, packages=[*graph.packages, *added])

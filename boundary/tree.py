@@ -103,6 +103,14 @@ class Tree:
             if name in wanted:
                 yield directory, name
 
+    def outside(self, directories: Iterable[str], within: str = "") -> list[str]:
+        """The files below `within` that lie in none of the directories."""
+        paths, found, start = below(self.paths, within), [], 0
+        for inner in sorted(directory + "/" for directory in directories):
+            found += paths[start : bisect_left(paths, inner)]
+            start = max(start, bisect_left(paths, inner[:-1] + "0"))
+        return found + paths[start:]
+
     def top_level(self) -> Iterator[str]:
         """The names of the root's files and directories."""
         return self.names_in("")

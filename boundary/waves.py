@@ -1,7 +1,7 @@
 """Which owners can run together. Two cannot if one depends on the other, directly or not."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 
 from boundary.antichain import largest_antichain
 
@@ -17,21 +17,33 @@ class Waves:
     dependents: dict[str, int]
     #: As many owners as can ever run together, which may be more than any wave holds.
     largest: list[str]
+    #: The owners that are not known to be independent of any other. They take the last waves, one each.
+    unsure: list[str] = field(default_factory=list)
 
 
-def arrange(dependencies: Dependencies) -> Waves:
+def arrange(dependencies: Dependencies, unknown: Collection[str] = (), aside: Collection[str] = ()) -> Waves:
+    """An `unknown` owner may use any other, so it shares no wave, and nor does one that depends on it.
+
+    Those `aside` are left out of the largest set.
+    """
     components = list(_components(dependencies))
+    unsure = set(unknown)
+    for component in components if unknown else ():
+        if any(name in unsure or not unsure.isdisjoint(dependencies[name]) for name in component):
+            unsure.update(component)
     waves: list[list[str]] = []
     free_from: dict[str, int] = {}  # the first wave in which an owner's dependents may run
-    for component in components:
+    for component in (component for component in components if component[0] not in unsure):
         start = max((free_from.get(used, 0) for name in component for used in dependencies[name]), default=0)
         for index, name in enumerate(component, start):
             if index == len(waves):
                 waves.append([])
             waves[index].append(name)
             free_from[name] = start + len(component)
-    # Sets as bits, which keeps the closure of thousands of owners cheap. Each owner has a bit, and
-    # the first of a cycle stands for it. Users count as below, so the largest set leaves out the hubs.
+    alone = [name for component in components for name in component if name in unsure]
+    waves += ([name] for name in alone)
+    # Sets as bits, which keeps the closure of thousands of owners cheap. Each owner has a bit.
+    # Users count as below, so the largest set leaves out the hubs.
     users = dict.fromkeys(dependencies, 0)
     dependents: dict[str, int] = {}
     below: list[int] = []
@@ -41,7 +53,10 @@ def arrange(dependencies: Dependencies) -> Waves:
         for name in component:
             bits |= users[name]
         own = ((1 << len(component)) - 1) << len(below)
-        spare |= own & (own - 1)
+        # On a cycle, one that counts stands for the rest.
+        counted = (at for at, name in enumerate(component) if name not in unsure and name not in aside)
+        first = next(counted, None)
+        spare |= own if first is None else own & ~(1 << len(below) + first)
         below += [bits] * len(component)
         bits |= own
         for name in component:
@@ -50,8 +65,9 @@ def arrange(dependencies: Dependencies) -> Waves:
                 users[used] |= bits
     names = list(dependents)
     largest = sorted(names[index] for index in largest_antichain(below, spare))
+    largest = largest or [name for name in alone if name not in aside][:1]
     cycles = [component for component in components if len(component) > 1]
-    return Waves([sorted(wave) for wave in waves], cycles, dependents, largest)
+    return Waves([sorted(wave) for wave in waves], cycles, dependents, largest, alone)
 
 
 def _components(dependencies: Dependencies) -> Iterator[list[str]]:

@@ -1,11 +1,10 @@
 """What every scanner needs to know: which package holds a path, and what its manifest declares."""
 
-from bisect import bisect_left
 from functools import cached_property
 
 from boundary.discovery import Package
 from boundary.graph import Graph
-from boundary.tree import Tree, below
+from boundary.tree import Tree
 
 
 class Layout:
@@ -43,14 +42,7 @@ class Layout:
 
     def files_of(self, package: str) -> list[str]:
         """The package's own files, without those of the packages inside it."""
-        paths = below(self.tree.paths, package)
-        if package not in self.inner:
-            return paths
-        own, start = [], 0
-        for inner in sorted(directory + "/" for directory in self.inner[package]):
-            own += paths[start : bisect_left(paths, inner)]
-            start = bisect_left(paths, inner[:-1] + "0")
-        return own + paths[start:]
+        return self.tree.outside(self.inner.get(package, ()), package)
 
     def read(self, path: str) -> bytes:
         """The file's bytes, which are empty if it is gone or unreadable."""

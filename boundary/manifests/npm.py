@@ -16,6 +16,8 @@ from boundary.manifests.shell import Commands, from_root, in_each, mentions
 from boundary.manifests.sources import Locator, Source, Sources
 from boundary.manifests.tsconfig import compiler_outputs
 from boundary.manifests.yamlfile import parse_yaml_file
+from boundary.patterns import lineage
+from boundary.problems import Problem
 from boundary.tree import Tree, join, resolve
 from boundary.waves import arrange
 
@@ -65,6 +67,7 @@ class Reader(protocol.Reader):
         self._directories = [d for d in directories if _INSTALLED.isdisjoint(d.split("/"))]
         self._rules: dict[str, _Rules] = {}
         self._manifests: dict[str, Source] = {}
+        self._gaps: dict[str, list[Problem]] = {}
         # Only Bun allows comments in package.json.
         self._parse = parse_jsonc if "bun.lock" in sources.tree or "bun.lockb" in sources.tree else parse_json
 
@@ -156,8 +159,18 @@ class Reader(protocol.Reader):
                 target = self._target(key, spec, base, group, rules)
                 if target is not None:
                     yield Reference(target, kind, manifest.file, manifest.locate((section, key), None))
-                elif spec.startswith("workspace:"):
-                    manifest.warn((section, key), f"'{key}' is '{spec}', but no workspace member fits")
+                elif spec.startswith("workspace:") and not self.unread(directory):
+                    message = f"'{key}' is '{spec}', but no workspace member fits"
+                    gap = Problem(manifest.file, manifest.line(section, key), message)
+                    self._gaps.setdefault(directory, []).append(gap)
+
+    def gaps(self, directory: str, group: Group) -> list[Problem]:
+        return self._gaps.get(directory, [])
+
+    def unread(self, directory: str) -> str | None:
+        """Rush links its projects by rules of its own."""
+        files = (join(above, "rush.json") for above in lineage(directory))
+        return next((file for file in files if file in self._sources.tree), None)
 
     def _target(self, name: str, spec: str, base: str, group: Group, rules: _Rules) -> str | None:
         if spec in ("workspace:*", "workspace:^") and len(only := group.named.get(name, [])) == 1:
@@ -269,6 +282,8 @@ _ENTRY_POINTS = ("main", "module", "types", "typings", "exports", "bin")
 
 def _commands(tree: Tree, graph: "Graph", group: Group) -> Commands:
     sources = Sources(tree)
+    if Reader(sources, []).unread(group.root):
+        return Commands()
     manager = _manager(sources, group)
 
     def has_script(directory: str, name: str) -> bool:

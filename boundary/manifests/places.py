@@ -2,14 +2,15 @@
 
 from typing import TYPE_CHECKING, NamedTuple
 
-from boundary.folders import DATA_DIRECTORIES, names_tests
+from boundary.folders import DATA_DIRECTORIES, names_tests, words
 from boundary.tree import Tree
 
 if TYPE_CHECKING:
     from boundary.discovery import Package
 
 #: In a package, these hold what it ships or is tested with.
-_CONTENT = frozenset({"spec", "dist", "resources"})
+_CONTENT = frozenset({"dist", "resources"})
+_FIXTURE_WORDS = frozenset({"test", "fixture", "fixtures"})
 _SOURCE = frozenset({"src", "lib"})
 
 
@@ -33,8 +34,11 @@ class Place(NamedTuple):
     @property
     def below_tests(self) -> bool:
         """Whether it lies below a tests folder. A manifest at the top of one describes the suite itself."""
-        unsure = self.left_out  # there, `integration` or `playground` is a tests folder too
-        return any((found := names_tests(name)) or (unsure and found is None) for name in self.names[:-1])
+        names = self.names[:-1]
+        if any(names_tests(name) or name in ("spec", "specs") for name in names):
+            return True
+        # Where a workspace passed it over, a looser name will do.
+        return self.left_out and any(name == "integration" or words(name) & _FIXTURE_WORDS for name in names)
 
 
 def source_folder(names: list[str]) -> str | None:

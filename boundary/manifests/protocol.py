@@ -48,6 +48,10 @@ class Ecosystem(NamedTuple):
     source_suffixes: tuple[str, ...]
     #: What a manifest may be called instead.
     other_manifests: tuple[str, ...] = ()
+    #: Files that say the rest of what a manifest does. Like it, they belong to the owner of a lone package.
+    manifest_parts: tuple[str, ...] = ()
+    #: False if its manifests are only known by name. They are then judged after all others.
+    is_read: bool = True
     #: A regular expression for the names of its tools' settings, which are reserved at the repository's root.
     settings: str | None = None
     #: Whether a manifest that no workspace lists is a package.
@@ -109,3 +113,10 @@ class Reader(Protocol):
         Each becomes a warning, and marks the package as having unknown edges. So does a broken manifest.
         """
         return ()
+
+    def unread(self, directory: str) -> str | None:
+        """A file of a format that is not read, if one declares the package's dependencies.
+
+        It marks the package as having unknown edges, with no warning.
+        """
+        return None

@@ -99,7 +99,7 @@ class Reader(protocol.Reader):
         if manifest.broken or "project" in manifest.data or manifest.get("tool", "poetry"):
             return True
         return manifest.exists and any(
-            join(directory, f) in self._sources.tree for f in ("setup.py", "setup.cfg")
+            join(directory, f) in self._sources.tree for f in ECOSYSTEM.manifest_parts
         )
 
     def name(self, directory: str) -> str | None:
@@ -153,6 +153,18 @@ class Reader(protocol.Reader):
             return [] if kind == "build" else [member]
         base, spec = source
         return [member if o.get("workspace") is True else _local(base, o.get("path")) for o in _tables(spec)]
+
+    def unread(self, directory: str) -> str | None:
+        """What a build computes: all of a setup.py, or dependencies that are declared dynamic."""
+        manifest, hooks = self._manifest(directory), ("tool", "hatch", "metadata", "hooks")
+        if "project" in manifest.data and "dependencies" not in manifest.strings("project", "dynamic"):
+            return None
+        if manifest.get("tool", "poetry") or any(
+            manifest.get(*hooks, h, "dependencies") for h in manifest.table(*hooks)
+        ):
+            return None
+        files = (join(directory, name) for name in ECOSYSTEM.manifest_parts)
+        return next((file for file in files if file in self._sources.tree), manifest.file)
 
     def outputs(self, directory: str, group: Group) -> list[str]:
         # The other tools keep their environments outside the project unless told otherwise.
@@ -296,6 +308,7 @@ ECOSYSTEM = Ecosystem(
     "pyproject.toml",
     workspace_files=(),
     source_suffixes=(".py",),
+    manifest_parts=("setup.py", "setup.cfg"),
     settings=r"(uv|ruff|poetry|pdm)\.toml|(tox|pytest|mypy)\.ini|setup\.(py|cfg)|noxfile\.py",
     commands=_commands,
     programs=tuple(_MANAGERS),

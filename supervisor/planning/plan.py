@@ -16,8 +16,9 @@ from boundary.patterns import Pattern, PatternSet
 from boundary.problems import BadValue, InvalidInput, Problem
 from boundary.proposal import Proposal, propose
 from boundary.rootfiles import lock_files
+from boundary.standing import Standing, find_standing, find_team_standing
 from boundary.tree import Tree
-from boundary.waves import Waves, arrange
+from boundary.waves import Dependencies, Waves, arrange
 from supervisor.errors import SuperviseError
 from supervisor.git.listing import ignored_directories
 from supervisor.git.recent import recent_changes
@@ -39,7 +40,8 @@ class Plan:
     waves: Waves
     artifacts: list[Artifact]
     tree: Tree
-    #: With only one owner: the directory that is worth splitting, '' for the root.
+    standing: Standing
+    #: Where one owner has all the real source: the directory that is worth splitting, '' for the root.
     split_hint: str | None
     scan: "Scanner"
     changes: list[PastChange]
@@ -62,6 +64,18 @@ def _scanner(tree: Tree, graph: Graph, imports: bool) -> "Scanner":
         return list(references(tree, graph, packages)) if imports else []
 
     return lambda packages: scan(tuple(packages))
+
+
+def dependencies(spec: OwnershipSpec) -> Dependencies:
+    return {name: owner.depends_on for name, owner in spec.owners.items()}
+
+
+def _standing(tree: Tree, graph: Graph, drawn: Proposal, codeowners: bool, imports: bool) -> Standing:
+    if not codeowners:
+        return find_standing(tree, graph, drawn)
+    from boundary.imports.scan import LANGUAGES
+
+    return find_team_standing(tree, graph, drawn, tuple(f".{ending}" for ending in LANGUAGES if imports))
 
 
 def _given_ownership(repo: Repository) -> Ownership | None:
@@ -108,14 +122,19 @@ def make_plan(
                 drawn, translation = adopt(tree, graph, drawn.spec, scan)
             except BadValue as error:
                 raise SuperviseError(error.message, error.hint) from None
-        elif split or len(drawn.spec.owners) == 1:
-            from boundary.split import split_owners, worth_splitting
+        elif split:
+            from boundary.split import split_owners
 
             try:
                 drawn = split_owners(tree, graph, drawn, split)
             except BadValue as error:
                 raise SuperviseError(error.message, error.hint) from None
-            hint = None if split else worth_splitting(tree, graph, drawn)
+        standing = _standing(tree, graph, drawn, codeowners, imports)
+        real = [place for place, owner in drawn.owner_at.items() if owner not in standing.aside]
+        if len(real) == 1 and not (codeowners or split):
+            from boundary.split import worth_splitting
+
+            hint = worth_splitting(tree, graph, drawn, real[0])
         proposal = drawn
         if changes := recent.result():
             from boundary.companions import give_tests, merge_companions
@@ -125,13 +144,15 @@ def make_plan(
             proposal = merge_companions(proposal, tree, graph, changes)
         given = _given_ownership(repo) if reader and not (codeowners or split) else None
         tested = given or Ownership(proposal.spec)
+        standing = standing.of(proposal)
         return Plan(
             graph=graph,
             proposal=proposal,
             without_history=drawn.spec,
-            waves=arrange({name: owner.depends_on for name, owner in proposal.spec.owners.items()}),
+            waves=arrange(dependencies(proposal.spec), standing.unknown),
             artifacts=find_artifacts(tree, graph, proposal, ignored.result()),
             tree=tree,
+            standing=standing,
             split_hint=hint,
             scan=scan,
             changes=changes,

@@ -25,7 +25,8 @@ def create(repo: Repository, plan: Plan) -> tuple[Commands, list[str]]:
     """Writes ownership.yaml. Returns the commands that it proposed, and their missing programs."""
     spec = plan.proposal.spec
     commands, programs = propose_commands(plan.tree, plan.graph, [pattern.text for pattern in spec.discard])
-    path, content = repo.root / OWNERSHIP_FILE, render_ownership(replace(spec, **commands._asdict())).encode()
+    path = repo.root / OWNERSHIP_FILE
+    content = render_ownership(replace(spec, **commands._asdict()), plan.standing.unknown).encode()
     if plan.codeowners:
         content = _FROM_CODEOWNERS.encode() + content
     file = path.open("xb")

@@ -32,6 +32,7 @@ def test_a_name_stays_text_in_a_picture():
     spec = OwnershipSpec(owners={name: Owner(depends_on=("end",)), "end": Owner()})
     plan = SimpleNamespace(
         codeowners=None,
+        standing=SimpleNamespace(unknown={}),
         proposal=SimpleNamespace(spec=spec, owner_at={}),
         graph=SimpleNamespace(edges=[]),
         waves=arrange({name: ["end"], "end": []}),

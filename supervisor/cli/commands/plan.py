@@ -126,6 +126,7 @@ def _document(plan: Plan, candidates: list[Candidate] | None) -> dict[str, objec
         "version": 1,
         "packages": [
             {"path": p.path or ".", "name": p.name, "ecosystem": p.ecosystem, "owner": owner_at.get(p.path)}
+            | ({"unread": graph.unknown[p.path]} if p.path in graph.unknown else {})
             for p in graph.packages
         ],
         "edges": [
@@ -139,6 +140,8 @@ def _document(plan: Plan, candidates: list[Candidate] | None) -> dict[str, objec
             | ({"codeowners": plan.codeowners.handles[name]} if plan.codeowners else {})
             for name, owner in spec.owners.items()
         },
+        "unknown_edges": list(plan.standing.unknown),
+        "aside": plan.standing.aside,
         "reserved": [pattern.text for pattern in spec.reserved],
         "merge": [pattern.text for pattern in spec.merge],
         "discard": [pattern.text for pattern in spec.discard],

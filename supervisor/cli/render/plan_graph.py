@@ -19,6 +19,7 @@ def render(plan: Plan, shape: Literal["mermaid", "dot"]) -> list[str]:
         for user in holders.get(e.source, ())
         for used in holders.get(e.target, ())
     }
+    label = {name: f"{name} (unknown edges)" if name in plan.standing.unknown else name for name in owners}
     arrows = [
         (node[name], node[used], (name, used) in declared)
         for name, owner in owners.items()
@@ -27,7 +28,7 @@ def render(plan: Plan, shape: Literal["mermaid", "dot"]) -> list[str]:
     if shape == "mermaid":
         return [
             "flowchart LR",
-            *(f'  {node[name]}["{_mermaid(name)}"]' for name in owners),
+            *(f'  {node[name]}["{_mermaid(label[name])}"]' for name in owners),
             *(f"  {source} {'-->' if solid else '-.->'} {target}" for source, target, solid in arrows),
             "  classDef together stroke-width:3px",
             f"  class {','.join(node[name] for name in plan.waves.largest)} together",
@@ -37,7 +38,7 @@ def render(plan: Plan, shape: Literal["mermaid", "dot"]) -> list[str]:
         "digraph owners {",
         "  rankdir=LR;",
         "  node [shape=box];",
-        *(f'  {node[name]} [label="{_dot(name)}"{bold.get(name, "")}];' for name in owners),
+        *(f'  {node[name]} [label="{_dot(label[name])}"{bold.get(name, "")}];' for name in owners),
         *(f"  {source} -> {target}{'' if solid else ' [style=dashed]'};" for source, target, solid in arrows),
         "}",
     ]

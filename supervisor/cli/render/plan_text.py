@@ -6,13 +6,15 @@ from collections import Counter
 from collections.abc import Sequence
 
 from boundary.backtest import BATCH, Backtest
+from boundary.filekinds import is_manifest
 from boundary.manifests import ECOSYSTEMS
 from boundary.ownership import OWNERSHIP_FILE
 from boundary.patterns import PatternSet
+from boundary.waves import arrange
 from boundary.words import abridged, count
 from supervisor.cli.render.output import say
 from supervisor.planning.candidates import Candidate
-from supervisor.planning.plan import Plan
+from supervisor.planning.plan import Plan, dependencies
 
 _MAX_WAVES = 5
 _MAX_HUBS = 3
@@ -21,16 +23,18 @@ _MAX_TABLE = 6  # up to this many owners are listed one a line
 
 def show_plan(plan: Plan, candidates: Sequence[Candidate]) -> None:
     if plan.backtest:
-        _backtest(plan.backtest, f" of your {OWNERSHIP_FILE}" if plan.tests_the_file else "")
+        _backtest(plan, plan.backtest)
     else:
         _largest_set(plan)
     _packages(plan)
+    _aside(plan)
     _given_tests(plan)
     _source(plan)
     if len(plan.proposal.spec.owners) <= _MAX_TABLE:
         _owners(plan)
     else:
         _waves(plan)
+    _unknown(plan)
     _limits(plan)
     _shared(plan)
     merged = PatternSet(plan.proposal.spec.merge)
@@ -52,7 +56,8 @@ def _fitted(lead: str, names: Sequence[str]) -> str:
     return f"{lead}{', '.join(names[:shown])} and {len(names) - shown:,} more"
 
 
-def _backtest(found: Backtest, whose: str) -> None:
+def _backtest(plan: Plan, found: Backtest) -> None:
+    whose = f" of your {OWNERSHIP_FILE}" if plan.tests_the_file else ""
     say((f"{found.fit:.0%} of your last {found.changes:,} changes fit one owner{whose}.", "bold"))
     if found.strays:
         say(_fitted("The rest strayed into: ", [f"{place} ({number})" for place, number in found.strays]))
@@ -64,6 +69,8 @@ def _backtest(found: Backtest, whose: str) -> None:
         " by merging (overlap: merge).",
     )
     say(("This is an estimate from history, which takes every change to be equally long.", "dim"))
+    if not plan.tests_the_file and plan.standing.unknown and len(plan.proposal.spec.owners) > 1:
+        say(("It waits only for known edges. With the unknown ones, waiting may gain less.", "dim"))
     if found.unread:
         which = "files that are binary, too large or not in this clone"
         say((f"It assumes a conflict for {count(found.unread, 'edit')} to {which}.", "dim"))
@@ -71,35 +78,68 @@ def _backtest(found: Backtest, whose: str) -> None:
 
 
 def _largest_set(plan: Plan) -> None:
-    owners, widest = len(plan.proposal.spec.owners), len(plan.waves.largest)
+    """The headline, which counts only the owners of the real source."""
+    aside, waves = plan.standing.aside, plan.waves
+    if aside:
+        waves = arrange(dependencies(plan.proposal.spec), plan.standing.unknown, aside)
+    owners, widest = len(plan.proposal.spec.owners) - len(aside), len(waves.largest)
+    whose = "owners of source" if aside else "owners"
     if owners == 1:
-        say(("No owners can run in parallel: there is only one.", "bold"))
+        headline = f"No {whose} can run in parallel: there is only one."
+    elif any(name not in aside for name in waves.unsure):
+        headline = f"At least {widest:,} of {owners:,} {whose} can run in parallel."
+        if widest < 2:
+            headline = f"It is unknown whether any two of the {owners:,} {whose} are independent."
     elif widest == 1:
-        say(
-            (
-                f"No owners can run in parallel: of any two of the {owners:,}, one depends on the other.",
-                "bold",
-            )
-        )
+        headline = f"No {whose} can run in parallel: of any two of the {owners:,}, one depends on the other."
     elif widest == owners:
-        say((f"All {owners:,} owners can run in parallel: none depends on another.", "bold"))
+        headline = f"All {owners:,} {whose} can run in parallel: none depends on another."
     else:
-        say((f"{widest:,} of {owners:,} owners can run in parallel.", "bold"))
-        say(_fitted("The largest set: ", plan.waves.largest))
+        headline = f"{widest:,} of {owners:,} {whose} can run in parallel."
+    say((headline, "bold"))
+    if 1 < widest < owners:
+        say(_fitted("The largest set: ", waves.largest))
 
 
 def _packages(plan: Plan) -> None:
     if not plan.graph.packages:
-        say("Found no package: no ", ", ".join(ecosystem.manifest for ecosystem in ECOSYSTEMS.values()), ".")
+        say(_fitted("Found no package: no ", [e.manifest for e in ECOSYSTEMS.values() if e.is_read]), ".")
         return
     kinds = Counter(package.ecosystem for package in plan.graph.packages).most_common()
     which = kinds[0][0] if len(kinds) == 1 else ", ".join(f"{number:,} {name}" for name, number in kinds)
     pairs = len({edge[:2] for edge in plan.graph.edges})
     imported = pairs - len({edge[:2] for edge in plan.graph.edges if edge.kind != "import"})
-    references = count(pairs, "cross-reference") + (
+    references = count(pairs, "known cross-reference" if plan.graph.unknown else "cross-reference") + (
         f", {imported:,} seen only in imports" if imported else ""
     )
     say(f"Found {count(len(plan.graph.packages), 'package')} ({which}) and {references}.")
+
+
+def _aside(plan: Plan) -> None:
+    if roles := Counter(plan.standing.aside.values()).most_common():
+        held = ", ".join(f"{number:,} of {role}" for role, number in roles)
+        say(f"Beside the source: {count(len(plan.standing.aside), 'owner')} ({held}).")
+
+
+def _unknown(plan: Plan) -> None:
+    unknown = plan.standing.unknown
+    if not unknown or len(plan.proposal.spec.owners) == 1:
+        return
+    say()
+    say(_fitted(f"{'Unknown edges:':15}", sorted(unknown, key=plan.standing.aside.__contains__)))
+    files = [file for file in dict.fromkeys(unknown.values()) if file]
+    if files:
+        say(_fitted("  Not read, or only in part: ", files))
+    if bare := [name for name, file in unknown.items() if not file]:
+        say(
+            _fitted(
+                f"  {'No manifest or import tells of' if plan.codeowners else 'No manifest describes'}: ",
+                bare,
+            )
+        )
+    if users := len(plan.waves.unsure) - len(unknown):
+        say(f"  That leaves {count(users, 'more owner')} in doubt, by way of a dependency.")
+    say(f"  A run waits only for what {OWNERSHIP_FILE} lists under `depends_on`, so add what they use.")
 
 
 def _given_tests(plan: Plan) -> None:
@@ -133,12 +173,16 @@ def _owners(plan: Plan) -> None:
     say((f"Wave  {'Owner':{name_width}}  {'Paths':{path_width}}  Depends on", "dim"))
     for number, wave in enumerate(plan.waves.waves, 1):
         for name in wave:
-            lead = f"{number:4}  {name:{name_width}}  {paths[name]:{path_width}}  "
-            say(_fitted(lead, owners[name].depends_on or ["-"]))
+            place = "?" if name in plan.waves.unsure and len(owners) > 1 else number
+            lead = f"{place:>4}  {name:{name_width}}  {paths[name]:{path_width}}  "
+            more = ["(unknown)"] if name in plan.standing.unknown and len(owners) > 1 else []
+            say(_fitted(lead, [*owners[name].depends_on, *more] or ["-"]))
 
 
 def _waves(plan: Plan) -> None:
     waves, dependents = plan.waves.waves, plan.waves.dependents
+    if not (waves := waves[: len(waves) - len(plan.waves.unsure)]):
+        return
     shown = set(range(len(waves)))
     if len(waves) > _MAX_WAVES:
         shown = set(sorted(shown, key=lambda index: -len(waves[index]))[:_MAX_WAVES])
@@ -146,16 +190,19 @@ def _waves(plan: Plan) -> None:
     note = f" (the {len(shown)} widest of {len(waves):,} waves)" if len(shown) < len(waves) else ""
     say((f"Wave  Size  Owners that can run together{note}", "dim"))
     for index in sorted(shown):
-        names = sorted(waves[index], key=lambda name: -dependents[name])
+        names = sorted(waves[index], key=lambda name: (name in plan.standing.aside, -dependents[name]))
         say(_fitted(f"{index + 1:4}  {len(names):4}  ", names))
 
 
 def _limits(plan: Plan) -> None:
     owners, dependents = plan.proposal.spec.owners, plan.waves.dependents
-    if len(owners) == 1:
+    if len(owners) - len(plan.standing.aside) == 1:
         say()
         if (hint := plan.split_hint) is not None:
-            say("For owners inside it: ", (f"supervise plan --split {shlex.quote(hint or '.')}", "bold"))
+            say(
+                "For owners inside the source: " if plan.standing.aside else "For owners inside it: ",
+                (f"supervise plan --split {shlex.quote(hint or '.')}", "bold"),
+            )
         say("Tasks with separate paths still run in parallel: supervise run --task DIR:PROMPT ...")
         return
     outside = owners.keys() - plan.waves.largest
@@ -214,5 +261,4 @@ def _shared(plan: Plan) -> None:
 
 
 def _prominence(path: str) -> tuple[bool, bool]:
-    is_manifest = any(path in (e.manifest, *e.workspace_files) for e in ECOSYSTEMS.values())
-    return not is_manifest, path.startswith(".")
+    return not is_manifest(path), path.startswith(".")

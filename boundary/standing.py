@@ -1,0 +1,89 @@
+"""Of each owner: whether it holds the real source, and whether its edges are known."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from boundary.filekinds import is_program
+from boundary.folders import Role, role_of
+from boundary.graph import Graph
+from boundary.ownership import Ownership
+from boundary.patterns import lineage
+from boundary.proposal import Proposal
+from boundary.rootfiles import loose_code
+from boundary.tree import Tree, parent
+
+
+@dataclass
+class Standing:
+    #: The owners that hold examples, tests or the like, and none of the project's real source.
+    aside: dict[str, Role]
+    #: The owners that may use more than their `depends_on` says, each with the file that hides it.
+    #: None stands for code that no manifest describes.
+    unknown: dict[str, str | None]
+
+    def of(self, proposal: Proposal) -> "Standing":
+        """The same, for the owners that a later proposal still has."""
+        kept = proposal.spec.owners
+        return Standing(
+            {name: role for name, role in self.aside.items() if name in kept},
+            {name: file for name, file in self.unknown.items() if name in kept},
+        )
+
+
+def find_standing(tree: Tree, graph: Graph, proposal: Proposal) -> Standing:
+    """The standing of owners that were drawn from packages."""
+    packages = {package.path for package in graph.packages}
+    roles = _roles(tree, graph, proposal, packages)
+    aside: dict[str, Role] = {}
+    real = set()
+    unknown: dict[str, str | None] = {}
+    for place, owner in proposal.owner_at.items():
+        for name in (owner, *proposal.parts.get(place, ())):
+            if roles[place] == "source":
+                real.add(name)
+            else:
+                aside[name] = roles[place]
+            if place in graph.unknown or place not in packages:
+                unknown.setdefault(name, graph.unknown.get(place))
+    # Where all are examples, those are the project.
+    return Standing({name: role for name, role in aside.items() if real and name not in real}, unknown)
+
+
+def _roles(tree: Tree, graph: Graph, proposal: Proposal, packages: set[str]) -> dict[str, Role]:
+    roles = {place: role_of(place, place in packages)[0] for place in proposal.owner_at}
+    if "" in roles:
+        found = [role_of(parent(file), is_package=False)[0] for file in loose_code(tree, graph)]
+        if found and "source" not in found:
+            roles[""] = max(sorted(set(found)), key=found.count)
+    if set(roles.values()) != {"source"}:
+        for place in list(_needed_at_run_time(graph, [p for p, role in roles.items() if role == "source"])):
+            roles[place] = "source"
+    return roles
+
+
+def _needed_at_run_time(graph: Graph, users: list[str]) -> Iterator[str]:
+    uses: dict[str, list[str]] = {}
+    for edge in graph.edges:
+        if edge.kind == "runtime":
+            uses.setdefault(edge.source, []).append(edge.target)
+    while users:
+        used = uses.pop(users.pop(), [])
+        users += used
+        yield from used
+
+
+def find_team_standing(tree: Tree, graph: Graph, proposal: Proposal, scanned: tuple[str, ...]) -> Standing:
+    """The standing of owners that cut across packages, as those of CODEOWNERS do.
+
+    Between two owners in one package only imports tell, and those were read from files that end as `scanned`.
+    """
+    ownership, packages = Ownership(proposal.spec), {package.path for package in graph.packages}
+    unknown: dict[str, str | None] = {}
+    for file in filter(is_program, tree.paths):
+        home = next((above for above in lineage(parent(file)) if above in packages), None)
+        is_shared = home is not None and bool(proposal.parts.get(home))
+        if home is None or home in graph.unknown or (is_shared and not file.endswith(scanned)):
+            owner = None if file in ownership.reserved else ownership.owner_of(file)
+            if owner:
+                unknown.setdefault(owner, None if home is None else graph.unknown.get(home))
+    return Standing({}, unknown)
