@@ -5,7 +5,8 @@ from collections.abc import Iterable, Iterator, Mapping
 
 from msgspec.structs import replace
 
-from boundary.codeowners_file import Rule, read_codeowners
+from boundary.codeowners_file import Rule
+from boundary.codeowners_forge import find_codeowners
 from boundary.codeowners_patterns import Translation
 from boundary.drift import Drift, Scanner, add_upkeep
 from boundary.graph import Graph
@@ -24,7 +25,7 @@ Teams = Mapping[str, set[tuple[str, ...]]]
 
 def adopt(tree: Tree, graph: Graph, base: OwnershipSpec, scan: Scanner) -> tuple[Proposal, Translation]:
     """A proposal with the owners of CODEOWNERS, and with all its other keys from `base`."""
-    found = Translation(read_codeowners(tree), tree)
+    found = Translation(find_codeowners(tree), tree)
     if not found.owners:
         hint = "leave out --codeowners to take the owners from the manifests"
         raise InvalidInput(
@@ -52,7 +53,7 @@ def adopt(tree: Tree, graph: Graph, base: OwnershipSpec, scan: Scanner) -> tuple
 def _mismatches(
     found: Translation, ownership: Ownership, paths: Iterable[str], teams: Teams
 ) -> list[Problem]:
-    """The files whose owner is not the one that GitHub would name."""
+    """The files whose owner is not the one that the forge would name."""
     wrong: dict[tuple[Rule | None, str | None], list[str]] = {}
     for path in paths:
         if not _agrees(found, path, owner := ownership.owner_of(path), teams):

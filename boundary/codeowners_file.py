@@ -2,8 +2,9 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Protocol
 
 from pathspec.patterns.gitignore.basic import GitIgnoreBasicPattern
 
@@ -31,6 +32,8 @@ class Rule:
     #: From the root, so an unanchored pattern starts with '**'. Escapes are still in them.
     segments: tuple[str, ...]
     directories_only: bool
+    #: False if the segments match more than the rule does, as when it stands for lines that meet.
+    is_exact: bool = True
 
     @property
     def files_only(self) -> bool:
@@ -48,7 +51,34 @@ class Rule:
         return self._expression.search(path) is not None
 
 
+@dataclass
+class Outcome:
+    """What a CODEOWNERS file says of a tree."""
+
+    #: The rules that apply, each with the files that it matches. A later one wins.
+    matched: list[tuple[Rule, list[str]]] = field(default_factory=list)
+    #: For each file, one of those very objects: two rules may be equal and yet differ in strength.
+    deciding: dict[str, Rule] = field(default_factory=dict)
+    notes: list[Problem] = field(default_factory=list)
+
+
+class Source(Protocol):
+    """A CODEOWNERS file of either forge."""
+
+    file: str
+    forge: str
+    #: Why it is taken to be this forge's, if its place does not say.
+    sign: str | None
+    #: The lines that the forge ignores, or reads otherwise than they look.
+    skipped: list[Problem]
+
+    def apply(self, tree: Tree) -> Outcome: ...
+
+
 class Codeowners:
+    forge = "GitHub"
+    sign: str | None = None
+
     def __init__(self, file: str, text: str) -> None:
         self.file = file
         self.rules: list[Rule] = []
@@ -70,6 +100,20 @@ class Codeowners:
 
     def deciding(self, path: str) -> Rule | None:
         return max(self.matching(path), key=lambda rule: rule.line, default=None)
+
+    def apply(self, tree: Tree) -> Outcome:
+        outcome, matched = Outcome(), dict[int, list[str]]()
+        for path in tree.paths:
+            for rule in sorted(self.matching(path), key=lambda rule: rule.line):
+                matched.setdefault(rule.line, []).append(path)
+                outcome.deciding[path] = rule
+        for rule in self.rules:
+            if rule.line in matched:
+                outcome.matched.append((rule, matched[rule.line]))
+            else:
+                message = f"{rule.text} matches no file, and is left out"
+                outcome.notes.append(Problem(self.file, rule.line, message))
+        return outcome
 
 
 def _rule(line: int, text: str, handles: list[str]) -> Rule:

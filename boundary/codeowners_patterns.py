@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
-from boundary.codeowners_file import TOKEN, Codeowners, Rule
+from boundary.codeowners_file import TOKEN, Rule, Source
 from boundary.ownership import OWNERSHIP_FILE, Owner
 from boundary.patterns import Pattern, canonical, lineage
 from boundary.problems import Problem
@@ -34,30 +34,24 @@ class _Group:
 
 
 class Translation:
-    def __init__(self, source: Codeowners, tree: Tree) -> None:
+    def __init__(self, source: Source, tree: Tree) -> None:
         self.source, self._tree = source, tree
-        self.notes = list(source.skipped)
+        outcome = source.apply(tree)
+        self.notes = [*source.skipped, *outcome.notes]
         self.owners: dict[str, Owner] = {}
         #: Whom each owner stands for.
         self.handles: dict[str, tuple[str, ...]] = {}
-        #: The line that decides for each file, by GitHub's rules.
-        self.deciding: dict[str, Rule] = {}
-        matched: dict[int, list[str]] = {}
-        for path in tree.paths:
-            for rule in sorted(source.matching(path), key=lambda rule: rule.line):
-                matched.setdefault(rule.line, []).append(path)
-                self.deciding[path] = rule
+        #: The rule that decides for each file, as the forge has it.
+        self.deciding = outcome.deciding
         self._pieces: list[_Piece] = []
         self._at: dict[str, list[_Piece]] = {}
         self._under: dict[str, list[_Piece]] = {}
+        #: The files that each rule decides, by the rule's identity.
         self._won: dict[int, list[str]] = {}
         for path, rule in self.deciding.items():
-            self._won.setdefault(rule.line, []).append(path)
-        for rule in source.rules:
-            if rule.line not in matched:
-                self.note(rule, f"{rule.text} matches no file, and is left out")
-                continue
-            for piece in self._spell(rule, matched[rule.line]):
+            self._won.setdefault(id(rule), []).append(path)
+        for rule, files in outcome.matched:
+            for piece in self._spell(rule, files):
                 piece.order = len(self._pieces)
                 self._pieces.append(piece)
                 self._at.setdefault(piece.pattern.anchor, []).append(piece)
@@ -75,6 +69,7 @@ class Translation:
         inside = Pattern((*pattern.segments, "*"))
         if (
             pattern.is_literal
+            and rule.is_exact
             and not rule.files_only
             and not (rule.directories_only and self._is_file(pattern))
         ):
@@ -86,13 +81,15 @@ class Translation:
         rivals = piece.deeper and any(_must_yield(earlier, piece) for earlier in self._meeting(pattern))
         if not rivals and self._gives(files, pattern, piece.deeper):
             return [piece]
-        files = [path for path in self._won.get(rule.line, ()) if path != OWNERSHIP_FILE]
+        files = [path for path in self._won.get(id(rule), ()) if path != OWNERSHIP_FILE]
         listed = f"it is taken as its {count(len(files), 'file')} of today"
         self.note(rule, f"no pattern says just what {rule.text} does here, so {listed}")
         return [_Piece(rule, Pattern.for_path(path)) for path in files]
 
     def _gives(self, files: list[str], pattern: Pattern, without: Pattern | None = None) -> bool:
         paths = below(self._tree.paths, pattern.anchor if pattern.anchor.isascii() else "")
+        needle = max(re.split(r"[*?/]", "/".join(pattern.segments)), key=len)  # quicker than a match
+        paths = [p for p in paths if needle in p or not p.isascii()]
         found = [p for p in paths if pattern.matches(p) and not (without and without.matches(p))]
         return found == files and not self._is_file(pattern)
 
@@ -105,17 +102,17 @@ class Translation:
                 return other.matches(file.anchor)
         return a.overlaps(b)
 
-    def _meeting(self, pattern: Pattern) -> Iterator[_Piece]:
+    def _meeting(self, pattern: Pattern, after: int = -1) -> Iterator[_Piece]:
         near = [piece for above in lineage(pattern.anchor) for piece in self._at.get(above, ())]
         near += self._under.get(pattern.anchor, ())
-        return (piece for piece in near if self._overlap(piece.pattern, pattern))
+        return (piece for piece in near if piece.order > after and self._overlap(piece.pattern, pattern))
 
     def _group(self) -> dict[tuple[str, ...], list[_Group]]:
         """Each team's groups. Built from the last line up, so a piece only joins those that win over it."""
         teams: dict[tuple[str, ...], list[_Group]] = {}
         dropped: set[_Piece] = set()
         for piece in reversed(self._pieces):
-            later = [p for p in self._meeting(piece.pattern) if p.order > piece.order and p not in dropped]
+            later = [p for p in self._meeting(piece.pattern, piece.order) if p not in dropped]
             if over := next((p for p in later if not p.deeper and p.pattern.covers(piece.pattern)), None):
                 dropped.add(piece)
                 if over.rule.handles != piece.rule.handles:
@@ -148,7 +145,7 @@ class Translation:
         Judged by today's files: an unanchored pattern could meet any other, and would split every team.
         """
         return self._overlap(excepted, piece.pattern) and (
-            excepted.covers(piece.pattern) or any(map(excepted.matches, self._won.get(piece.rule.line, ())))
+            excepted.covers(piece.pattern) or any(map(excepted.matches, self._won.get(id(piece.rule), ())))
         )
 
     def _name(self, teams: dict[tuple[str, ...], list[_Group]]) -> None:

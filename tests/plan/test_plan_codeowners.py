@@ -39,3 +39,19 @@ def test_owners_follow_codeowners(sandbox):
 
     sandbox.write({".github/CODEOWNERS": RULES + "*.md @acme/docs\n/tools/ @acme/docs"})
     assert "to @acme/docs, but here the owner is backend" in plan("--check", expect=1).out
+
+
+def test_owners_follow_gitlabs_sections(sandbox):
+    def plan(*flags, expect=0):
+        return sandbox.supervise("plan", "--codeowners", *flags, expect=expect)
+
+    rules = "[Code] @acme/dev/core\n/packages/\n/packages/api/ @acme/api\n"
+    sandbox.commit(FILES | {"packages/api/README.md": "", "CODEOWNERS": rules})
+    assert "by GitLab's rules, as line 1 starts a section" in plan("--write").out
+    plan("--check")
+
+    sandbox.write({"CODEOWNERS": rules + "[Prose] @acme/docs\n*.md\n"})
+    assert "api+docs" in plan("--check", expect=1).out
+    plan("--write")
+    plan("--check")
+    assert plan("--json").json["owners"]["api+docs"]["codeowners"] == ["@acme/api", "@acme/docs"]

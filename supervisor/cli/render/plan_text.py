@@ -123,6 +123,8 @@ def _source(plan: Plan) -> None:
         free = total - sum(bool(rule.handles) for rule in found.deciding.values())
         rest = f"gives {free:,} of {count(total, 'file')} no owner" if free else "gives every file an owner"
         say(f"The owners are those of {found.source.file}, which {rest}.")
+        sign = f", as {found.source.sign}" if found.source.sign else ""
+        say(f"It is read by {found.source.forge}'s rules{sign}.")
 
 
 def _owners(plan: Plan) -> None:
