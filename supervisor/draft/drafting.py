@@ -30,6 +30,7 @@ from supervisor.run.additions import choose_agent
 from supervisor.run.attempts.environment import refuse_children, workspace_variables
 from supervisor.run.lone_turn import LoneAgent
 from supervisor.run.observer import Observer
+from supervisor.run.scope_notes import scope_mistakes
 from supervisor.run.stopper import Stopper
 from supervisor.run.workload import load_settings, surroundings
 from supervisor.workspaces.protocol import Request, Workspace
@@ -86,7 +87,8 @@ def draft(repo: Repository, goal: str, name: str | None, observer: Observer, sto
                 break
     if drafter.obstacle:
         observer.noted(f"{name} went round the gateway: {drafter.obstacle}")
-    for warning in (*spare.warnings, *workload.warnings):
+    of_scopes = [] if mistakes else scope_mistakes(repo, head, workload.tasks, ownership)
+    for warning in (*spare.warnings, *workload.warnings, *of_scopes):
         observer.noted(warning)
     return Draft(text, ownership, workload, mistakes)
 

@@ -22,6 +22,7 @@ from supervisor.journal.records import Invocation, RunRecord
 from supervisor.journal.store import Journal
 from supervisor.run.budget_notes import budget_notes
 from supervisor.run.machine.events import StoredRun
+from supervisor.run.scope_notes import scope_mistakes
 from supervisor.run.workload import Assignment, load, load_settings, surroundings
 
 
@@ -75,6 +76,7 @@ class Additions:
             self._problems.append(Problem("budget", None, "the live run has no gateway to keep it", hint))
         if self._problems:
             raise InvalidInput(self._problems)
+        self.notes += scope_mistakes(self._repo, run.head, tasks, self._assignment.ownership)
         said = budget_notes(tasks, self._assignment.workload, self._repo.root)
         self.notes += [note for note in said if note not in (*self.notes, *run.notes)]
         return [self._fitted(task, command) for task in tasks]

@@ -27,6 +27,7 @@ from supervisor.run.observer import Observer
 from supervisor.run.opening import new_run
 from supervisor.run.recovery import tell_machine
 from supervisor.run.retention import prune
+from supervisor.run.scope_notes import scope_mistakes
 from supervisor.run.session import Session, open_session
 from supervisor.run.stopper import Stopper
 from supervisor.run.taking_up import enrol, take_up
@@ -64,6 +65,8 @@ def start_run(
         run = resumed or new_run(repo, invocation)
         if not resumed and last and last.unfinished:
             _abandon(session, last)
+        if not resumed:
+            notes += scope_mistakes(repo, run.base, assignment.workload.tasks, assignment.ownership)
         if mode == "plain":
             notes += landed_already(journal, invocation, assignment)
         if earlier := [item.task.id for item in waiting(journal) if item.run.id != run.id]:

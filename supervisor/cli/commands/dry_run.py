@@ -2,6 +2,7 @@
 
 import contextlib
 
+from boundary.words import abridged
 from supervisor.cli.render import forecast_text
 from supervisor.cli.render.output import print_json, say, warn
 from supervisor.git.objects import Objects
@@ -12,6 +13,7 @@ from supervisor.run.features.maps import is_done
 from supervisor.run.opening import new_run
 from supervisor.run.scheduling.advice import overlap_advice
 from supervisor.run.scheduling.forecast import Forecast, forecast
+from supervisor.run.scope_notes import review_scopes, shortened
 from supervisor.run.start import landed_already, with_default_file
 from supervisor.run.workload import load
 
@@ -29,7 +31,9 @@ def show_forecast(repo: Repository, asked: Invocation, as_json: bool) -> None:
     forecasts = forecast(to_do, ownership, workload.pools, workload.dependencies)
     repeated = [] if asked.redo else landed_already(Journal(repo.state_dir), invocation, assignment)
     advice = [] if asked.isolation == "shared" else overlap_advice(to_do, workload, ownership, run.jobs)
-    for warning in (*workload.warnings, *repeated, *advice):
+    scopes = review_scopes(repo, run.base, to_do, ownership)
+    of_scopes = [*scopes.mistakes, *scopes.cautions]
+    for warning in (*workload.warnings, *shortened(of_scopes), *repeated, *advice):
         warn(warning)
     if as_json:
         tasks = [
@@ -39,16 +43,19 @@ def show_forecast(repo: Repository, asked: Invocation, as_json: bool) -> None:
                 "pool": task.pool,
                 "state": "unchanged" if task.id in done else "pending",
                 "scope": [pattern.text for pattern in task.scope.patterns(ownership)],
+                "new": scopes.new.get(task.id, []),
                 "waits_for": [wait._asdict() for wait in waits],
             }
             for task, waits in (*forecasts, *(Forecast(task, []) for task in done.values()))
         ]
-        print_json(
-            {"version": 1, "dry_run": True, "base": run.base, "jobs": jobs, "check": check, "tasks": tasks}
-        )
+        warnings = [*workload.warnings, *of_scopes, *repeated, *advice]
+        about = {"version": 1, "dry_run": True, "base": run.base, "jobs": jobs, "check": check}
+        print_json(about | {"tasks": tasks, "warnings": warnings})
         return
     say(*forecast_text.heading(forecasts, jobs))
     for line in forecast_text.entries(forecasts, list(done.values()), workload, ownership):
         say(*line)
+    if new := dict.fromkeys(pattern for patterns in scopes.new.values() for pattern in patterns):
+        say(f"Taken as new, since no file matches yet: {abridged(new)}")
     say(f"Work would start from {run.base[:10]} and land on {run.target}.")
     say(f"The check: {check}" if check else "Nothing would be checked.")

@@ -52,7 +52,9 @@ def command(
     wait: Annotated[
         bool, typer.Option("--wait", help="Stay while work awaits review, or a provider's limit.")
     ] = False,
-    dry_run: Annotated[bool, typer.Option("--dry-run", help="Say what would wait for what.")] = False,
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="Say what would wait for what, and check the scopes.")
+    ] = False,
     as_json: JsonOption = False,
 ) -> None:
     """Run tasks in parallel, and land the work that stays in scope and passes the check."""
