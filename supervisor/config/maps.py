@@ -60,6 +60,10 @@ def _fit(outputs: dict[str, str], scope: Scope, key: str, around: Surroundings, 
         outside, "outputs lie outside the working tree", "write a file's path from the repository's root"
     ):
         return False
+    beyond = [f"{path} (in {barrier})" for path, barrier in around.out_of_reach(paths).items()]
+    hint = "narrow 'map', or choose another 'output'; for a link, write the path that it leads to"
+    if refuse(beyond, "outputs lie beyond a link or in a submodule, so they could never land", hint):
+        return False
     # Items that are edited in place exist already, so their names do fit on this disk.
     made = {item: output for item, output in outputs.items() if item != output}
     first = {caseless(output): item for item, output in reversed(outputs.items())}

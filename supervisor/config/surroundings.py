@@ -23,6 +23,8 @@ class Surroundings(msgspec.Struct, frozen=True):
     #: Those of some paths that git ignores, and those that it does not track.
     ignored: Callable[[list[str]], list[str]] = lambda paths: []
     untracked: Callable[[list[str]], list[str]] = lambda paths: []
+    #: Those of some paths that lie beyond a link or in a submodule, each with that link or submodule.
+    out_of_reach: Callable[[list[str]], dict[str, str]] = lambda paths: {}
 
     def unallowable(self, pattern: Pattern) -> str | None:
         """Why listing `pattern` under a task's `allow` grants nothing."""

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import msgspec
 
+from supervisor.git.entries import GITLINK
 from supervisor.git.ignore_rules import check_ignore
 from supervisor.git.listing import tree_entries
 from supervisor.git.repository import Repository
@@ -51,6 +52,15 @@ def list_user_files(repo: Repository) -> UserFiles:
 def ignored_among(repo: Repository, paths: list[str]) -> list[str]:
     ignored = check_ignore(repo.git, paths)
     return [path for path in paths if path in ignored]
+
+
+def out_of_reach(repo: Repository, paths: list[str]) -> dict[str, str]:
+    """Those of `paths` that lie beyond a link or in a submodule, each with that link or submodule."""
+    folders = {folder for path in paths for folder in parents(path)}
+    rows = repo.git.paths("ls-files", "-z", "--stage") if folders else []
+    barriers = {row.partition("\t")[2] for row in rows if row.startswith(GITLINK)}
+    barriers.update(folder for folder in folders if (repo.root / folder).is_symlink())
+    return {path: folder for path in paths for folder in parents(path) if folder in barriers}
 
 
 def untracked_among(repo: Repository, paths: list[str]) -> list[str]:

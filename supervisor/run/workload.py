@@ -15,7 +15,7 @@ from supervisor.config.spec import TasksSpec
 from supervisor.config.surroundings import Surroundings
 from supervisor.config.task_file import Settings, read_settings, read_tasks
 from supervisor.config.tasks import Task, Workload
-from supervisor.git.ignored import ignored_among, untracked_among
+from supervisor.git.ignored import ignored_among, out_of_reach, untracked_among
 from supervisor.git.repository import Repository
 from supervisor.journal.records import Invocation, PoolRecord, RunRecord, TaskRecord
 from supervisor.planning.policy import load_ownership
@@ -52,6 +52,7 @@ def surroundings(repo: Repository, ownership: Ownership | None) -> Surroundings:
         partial(files_matching, repo.root),
         partial(ignored_among, repo),
         partial(untracked_among, repo),
+        partial(out_of_reach, repo),
     )
 
 

@@ -43,3 +43,12 @@ def test_real_work_is_told_of_mistakes_only(any_project):
     shown = any_project.supervise("add", "--scope", "./pgk/b", "--run", "true")
     any_project.supervise("wait")
     assert "did you mean 'pkg/b'?" in shown.out + shown.err
+
+
+def test_a_map_may_not_write_beyond_a_link_or_into_a_submodule(any_project):
+    any_project.sh("ln -s pkg/b out; mkdir lib")
+    any_project.git("update-index", "--add", "--cacheinfo", f"160000,{any_project.base},lib")
+    for folder in ("out", "lib"):
+        any_project.set_tasks({"id": "each", "map": "pkg/a/*", "output": folder + "/{name}", "run": "true"})
+        shown = any_project.supervise("run", any_project.file, "--dry-run", expect=2)
+        assert f"could never land: {folder}/a.txt (in {folder})" in shown.err
