@@ -25,12 +25,12 @@ class Drift:
     lock_files: list[Pattern] = field(default_factory=list)
     #: Owners' patterns that match no file. They may be meant for files to come, so they are only named.
     vacant: list[tuple[str, Pattern]] = field(default_factory=list)
-    #: Packages that lie in a `merge` path. That may be meant, so it is no difference.
-    open_packages: list[str] = field(default_factory=list)
     #: For an owner of the file: the `paths` and `except` that CODEOWNERS has gained.
     patterns: dict[str, Owner] = field(default_factory=dict)
     #: Where the file contradicts CODEOWNERS in a way that no addition mends.
     disputed: list[str] = field(default_factory=list)
+    #: Packages that lie in a `merge` path. That may be meant, so it is no difference.
+    open_packages: list[str] = field(default_factory=list)
 
     def additions(self) -> Iterator[str]:
         for name, owner in self.owners.items():
