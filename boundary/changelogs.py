@@ -1,6 +1,7 @@
 """Changelogs and folders of changesets, which any task may have to add to. They are known by name."""
 
 import re
+from itertools import product
 
 from boundary.filekinds import is_code_or_manifest
 from boundary.graph import Graph
@@ -11,6 +12,12 @@ _CHANGELOG = re.compile(
     r"(?i:(?:change[-_]?log|changes|history|news|release[-_]?notes|releases)\.(?:mdx?|rst|txt|adoc))"
     r"|CHANGELOG|ChangeLog|CHANGES|HISTORY|NEWS"
 )
+#: How such a name may end, in any case.
+_TAILS = {
+    "".join(letters)
+    for tail in (".mdx", ".rst", ".txt", "adoc", "elog", "nges", "tory", "news", "g.md", "s.md", "y.md")
+    for letters in product(*zip(tail, tail.upper(), strict=True))
+}
 _SETTINGS = re.compile(r"config\.(ya?ml|toml)")
 _CHANGESET_FOLDERS = (
     *(".changeset", ".changes", ".changelog", ".chloggen", ".nx/version-plans", ".yarn/versions"),
@@ -23,7 +30,7 @@ def changelog_patterns(tree: Tree, graph: Graph) -> list[Pattern]:
     """Those at the root, in its docs, and at the top of a package."""
     places = {"", "doc", "docs", *(package.path for package in graph.packages)}
     siblings: dict[tuple[str, str], list[str]] = {}
-    for path in tree.paths:
+    for path in tree.ending(_TAILS):
         directory, _, name = path.rpartition("/")
         if directory in places and _CHANGELOG.fullmatch(name):
             siblings.setdefault((parent(directory) if directory else "/", name), []).append(path)

@@ -32,6 +32,8 @@ class Discovery:
         self.readers: dict[str, Reader] = {}
         self.packages: list[Package] = []
         self.groups: list[Group] = []
+        #: Those of the packages, by ecosystem.
+        self.directories: dict[str, set[str]] = {name: set() for name in ECOSYSTEMS}
         self._sources = sources
         self._at: dict[str, dict[str, Package]] = {}
         #: The ecosystems that declare a workspace in each directory.
@@ -52,7 +54,7 @@ class Discovery:
 
     def _judge(self, places: set[tuple[str, str]]) -> None:
         for directory, ecosystem in sorted(places, key=_order):
-            if not self.at(directory, ecosystem) and self._stands_alone(directory, ecosystem):
+            if directory not in self.directories[ecosystem] and self._stands_alone(directory, ecosystem):
                 self.add(directory, ecosystem)
 
     def _find_files(self) -> set[tuple[str, str]]:
@@ -62,7 +64,7 @@ class Discovery:
             | {file: (name, True) for name, e in ECOSYSTEMS.items() for file in e.manifests}
         )
         places = set()
-        for directory, file, (name, is_manifest) in kinds.find(self._sources.tree.paths):
+        for directory, file, (name, is_manifest) in kinds.find(self._sources.tree.ending(kinds.tails)):
             manifests = self._manifests.setdefault(name, {})
             if is_manifest:
                 manifests.setdefault(directory, join(directory, file))
@@ -93,7 +95,8 @@ class Discovery:
                 continue
             if name:
                 group.named.setdefault(name, []).append(directory)
-            if not self.at(directory, ecosystem):
+            if directory not in self.directories[ecosystem]:
+                self.directories[ecosystem].add(directory)
                 package = Package(directory, name, ecosystem, group, manifest)
                 self._at.setdefault(directory, {})[ecosystem] = package
                 self.packages.append(package)

@@ -45,22 +45,19 @@ def role_of(directory: str, is_package: bool = True) -> tuple[Role, str]:
 
     A package in `tools` or `vendor` counts as source, and so does one that is named `docs` among others.
     """
-    names = directory.split("/")
-    for at, name in enumerate(names):
-        role = _role_of_name(name)
-        if names[at - 1 : at + 1] in (["com", "example"], ["org", "example"]):
-            continue  # a Java package
-        if (
-            role in ("tests", "examples")
-            or (role != "source" and not is_package)
-            or (role, at) == ("docs", 0)
-        ):
-            return role, "/".join(names[: at + 1])
-    return "source", directory
+    above, _, name = directory.rpartition("/")
+    if above and (found := _role_above(above, is_package))[0] != "source":
+        return found
+    lower = name.lower()
+    role = "tests" if ("test" in lower or "e2e" in lower) and _is_tests(name) else _ROLES.get(lower, "source")
+    if name == "example" and above.rpartition("/")[2] in ("com", "org"):
+        return "source", directory  # a Java package
+    counts = role in ("tests", "examples") or not is_package or (role == "docs" and not above)
+    return role if counts else "source", directory
 
 
-@lru_cache(maxsize=4096)
-def _role_of_name(name: str) -> Role:
-    if names_tests(name) or name.endswith(("Tests", ".Test")):
-        return "tests"
-    return _ROLES.get(name.lower(), "source")
+_role_above = lru_cache(maxsize=4096)(role_of)
+
+
+def _is_tests(name: str) -> bool:
+    return bool(names_tests(name)) or name.endswith(("Tests", ".Test"))

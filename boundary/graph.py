@@ -70,29 +70,36 @@ def _unknown(sources: Sources, found: Discovery) -> dict[str, str]:
 def read_graph(tree: Tree) -> Graph:
     sources = Sources(tree)
     found = Discovery(sources)
-    edges: dict[tuple[str, str, Kind], Edge] = {}
+    # By source, since most of a large plan's time goes here, and many short lists sort faster than one long.
+    edges: dict[str, dict[tuple[str, Kind], Edge]] = {}
     outputs: dict[str, list[str]] = {}
     contended: dict[str, set[str]] = {}
     for package in found.packages:  # grows when a dependency leads to a package that was passed over
-        reader, ecosystem = found.readers[package.ecosystem], package.ecosystem
-        for target, kind, file, line in reader.references(package.path, package.group):
-            used = found.at(target, ecosystem)
-            if used is None:
+        source, ecosystem = package.path, package.ecosystem
+        reader, known, own = (
+            found.readers[ecosystem],
+            found.directories[ecosystem],
+            edges.setdefault(source, {}),
+        )
+        for target, kind, file, line in reader.references(source, package.group):
+            if target not in known:
                 if ECOSYSTEMS[ecosystem].strict_paths and _is_missing(tree, target):
                     message = f"this leads to {target}, which git does not list"
                     sources.warnings.append(Problem(file, line, message))
-                used = _holder(tree, found, target, ecosystem)
-            if used and used.path != package.path and (key := (package.path, used.path, kind)) not in edges:
-                edges[key] = Edge(package.path, used.path, kind, file, line)
-        for index, output in enumerate(reader.outputs(package.path, package.group)):
+                if (holder := _holder(tree, found, target, ecosystem)) is None:
+                    continue
+                target = holder.path
+            if target != source:
+                own.setdefault((target, kind), Edge(source, target, kind, file, line))
+        for index, output in enumerate(reader.outputs(source, package.group)):
             if index == 0:
                 contended.setdefault(ecosystem, set()).add(output)
-            outputs.setdefault(output, []).append(package.path)
+            outputs.setdefault(output, []).append(source)
     found.add_unread()
     unknown = _unknown(sources, found)
     return Graph(
         sorted(found.packages, key=lambda package: (package.path, package.ecosystem)),
-        sorted(edges.values()),
+        [edge for source in sorted(edges) for edge in sorted(edges[source].values())],
         found.groups,
         outputs,
         sources.sorted_warnings(),

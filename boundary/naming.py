@@ -19,8 +19,10 @@ def _word(text: str) -> str:
 
 
 def _words(directory: str) -> list[str]:
-    first, *rest = map(_word, directory.split("/"))
-    return [first, *(word for word in rest[:-1] if word not in _CONTAINERS), *rest[-1:]]
+    words = list(map(_word, directory.split("/")))
+    if len(words) > 2:
+        words[1:-1] = [word for word in words[1:-1] if word not in _CONTAINERS]
+    return words
 
 
 def name_owners(
@@ -54,6 +56,9 @@ def name_owners(
             rivals.setdefault("-".join(words[directory][-length[directory] :]), []).append(directory)
         pending = []
         for name, wanting in rivals.items():
+            if len(wanting) == 1 and name not in taken:
+                give(wanting[0], name)
+                continue
             depths = sorted(len(words[directory]) for directory in wanting)
             for directory in wanting:
                 depth = len(words[directory])

@@ -47,7 +47,7 @@ class Pattern:
         self.text = "/".join(segments) or "."
         wildcard = _WILDCARD.search(self.text)
         self.is_literal = wildcard is None
-        self._head = head = self.text[: wildcard.start()] if wildcard else "/".join(segments)
+        self._head = head = self.text[: wildcard.start()] if wildcard else self.text if segments else ""
         #: The length of the literal prefix, by which owners' claims rank.
         self.rank = len(head.rstrip("/"))
         #: The deepest literal path that holds every match; '' for the root.

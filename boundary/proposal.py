@@ -10,10 +10,9 @@ from boundary.naming import name_owners
 from boundary.ownership import Owner, Ownership, OwnershipSpec
 from boundary.patterns import Pattern
 from boundary.rootfiles import (
-    code_folders,
+    homes_of_loose_code,
     lock_files,
     lone_manifests,
-    root_needs_owner,
     shared_configuration,
 )
 from boundary.tree import Tree
@@ -34,26 +33,23 @@ class Proposal:
 def propose(tree: Tree, graph: Graph) -> Proposal:
     """Proposes one owner for each directory that holds a package, and owners for the code in none."""
     directories = {package.path for package in graph.packages if package.path}
-    if root_needs_owner(tree, graph):
-        directories.add("")
-    else:
-        directories.update(code_folders(tree, graph))
+    directories.update(homes_of_loose_code(tree, graph))
     pattern_at = {directory: Pattern.for_path(directory) for directory in sorted(directories)}
     # Directories that patterns cannot tell apart share an owner.
-    first_with = {pattern: directory for directory, pattern in reversed(pattern_at.items())}
+    first_with = {pattern.text: directory for directory, pattern in reversed(pattern_at.items())}
     root_name = next((package.name for package in graph.packages if not package.path), None)
     names = name_owners(first_with.values(), root_name)
-    owner_at = {directory: names[first_with[pattern]] for directory, pattern in pattern_at.items()}
+    owner_at = {directory: names[first_with[pattern.text]] for directory, pattern in pattern_at.items()}
 
     uses: dict[str, set[str]] = {name: set() for name in names.values()}
-    for edge in graph.edges:
-        if edge.source in owner_at:
-            uses[owner_at[edge.source]].add(owner_at[edge.target])
+    for source, target, _, _, _ in graph.edges:
+        if source in owner_at:
+            uses[owner_at[source]].add(owner_at[target])
     owners = {
         name: Owner(paths=(pattern_at[directory],), depends_on=tuple(sorted(uses[name] - {name})))
         for directory, name in sorted(names.items())
     }
-    if not all(pattern.is_literal for pattern in first_with):
+    if not all(pattern.is_literal for pattern in pattern_at.values()):
         settle_ties(owners)
     owned = lone_manifests(graph) if "" in owner_at else set()
     spec = OwnershipSpec(

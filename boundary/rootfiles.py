@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from operator import itemgetter
 
 from boundary.filekinds import is_code, is_manifest
 from boundary.folders import DATA_DIRECTORIES, role_of
@@ -44,8 +45,8 @@ def shared_configuration(tree: Tree, graph: Graph) -> list[str]:
             dict.fromkeys((*ECOSYSTEMS[name].manifests, *ECOSYSTEMS[name].workspace_files), True)
         )
         files.update(join(root, file) for file in tree.names_in(root) if defining.get(file))
-    homes = {above for package in graph.packages for above in lineage(package.path)}
-    files.update(path for group in _shared_groups(graph) for path in group.configuration if path not in homes)
+    if configuration := {path for group in _shared_groups(graph) for path in group.configuration}:
+        files |= configuration - {above for package in graph.packages for above in lineage(package.path)}
     return sorted(files - {OWNERSHIP_FILE, TASKS_FILE, *lock_files(graph)})
 
 
@@ -70,10 +71,21 @@ def loose_code(tree: Tree, graph: Graph) -> list[str]:
 
 def root_needs_owner(tree: Tree, graph: Graph) -> bool:
     """Whether the root has code of its own, and is not only a holder of members and tools."""
-    if not any(package.path for package in graph.packages) or any(not edge.target for edge in graph.edges):
-        return True
+    return homes_of_loose_code(tree, graph) == [""]
+
+
+def homes_of_loose_code(tree: Tree, graph: Graph) -> list[str]:
+    """The directories that need an owner beside the packages: the root, or else folders with code."""
+    if not any(package.path for package in graph.packages) or "" in map(itemgetter(1), graph.edges):
+        return [""]
+    files = loose_code(tree, graph)
+    return [""] if _is_the_roots_own(graph, files) else _code_folders(graph, files)
+
+
+def _is_the_roots_own(graph: Graph, files: list[str]) -> bool:
+    """Whether one of the files is a program at the root, or source of the root's package."""
     suffixes = tuple(s for p in graph.packages if not p.path for s in ECOSYSTEMS[p.ecosystem].source_suffixes)
-    for path in loose_code(tree, graph):
+    for path in files:
         top, *rest = path.split("/")
         if not rest and not path.endswith(_SHELL):
             return True
@@ -82,9 +94,9 @@ def root_needs_owner(tree: Tree, graph: Graph) -> bool:
     return False
 
 
-def code_folders(tree: Tree, graph: Graph) -> list[str]:
-    """The topmost folders whose code lies in no package. They need owners if the root has none."""
-    by_directory = Counter(parent(file) for file in loose_code(tree, graph) if "/" in file)
+def _code_folders(graph: Graph, files: list[str]) -> list[str]:
+    """The topmost folders that hold the files, and no package."""
+    by_directory = Counter(parent(file) for file in files if "/" in file)
     if not by_directory:
         return []
     holders = {above for package in graph.packages for above in lineage(package.path)}

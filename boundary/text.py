@@ -16,7 +16,10 @@ _MARKS = (
 
 
 def encoding_of(data: bytes) -> str:
-    return next((name for mark, name in _MARKS if data.startswith(mark)), "utf-8")
+    for mark, name in _MARKS:
+        if data.startswith(mark):
+            return name
+    return "utf-8"
 
 
 def decode(data: bytes, file: str) -> str:
@@ -24,7 +27,7 @@ def decode(data: bytes, file: str) -> str:
     if len(data) > MAX_BYTES:
         message = f"the file is larger than the limit of {MAX_BYTES // 2**20} MiB"
         raise InvalidInput([Problem(file, None, message, "check that this is the file you mean")])
-    encoding = encoding_of(data)
+    encoding = "utf-8" if data.isascii() else encoding_of(data)
     try:
         text = data.decode(encoding)
     except UnicodeDecodeError as error:
@@ -34,4 +37,5 @@ def decode(data: bytes, file: str) -> str:
     if "\0" in text:
         message = "the file holds NUL bytes: it is binary, or UTF-16 without a byte-order mark"
         raise InvalidInput([Problem(file, 1, message, "save the file as UTF-8")])
-    return text.lstrip("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+    text = text.lstrip("\ufeff")
+    return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text

@@ -2,11 +2,15 @@
 
 import posixpath
 from bisect import bisect_left
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping
 from functools import cached_property
+from itertools import compress
+from operator import itemgetter
 from typing import Generic, TypeVar
 
 _Value = TypeVar("_Value")
+
+TAIL = 4
 
 
 def join(directory: str, name: str) -> str:
@@ -34,11 +38,11 @@ def below(ordered: list[str], directory: str) -> list[str]:
 
 
 class NameTable(Generic[_Value]):
-    """Looks files up by their name, or else by a '*.ending'. Each has four characters or more."""
+    """Looks files up by their name, or else by a '*.ending'. Each has `TAIL` characters or more."""
 
     def __init__(self, values: Mapping[str, _Value]) -> None:
         self._values = values
-        self._tails = {name[-4:] for name in values}
+        self.tails = {name[-TAIL:] for name in values}
 
     def get(self, name: str) -> _Value | None:
         found = self._values.get(name)
@@ -50,8 +54,7 @@ class NameTable(Generic[_Value]):
 
     def find(self, paths: Iterable[str]) -> Iterator[tuple[str, str, _Value]]:
         """The directory, name and value of each file that is in the table."""
-        tails = self._tails
-        for path in [path for path in paths if path[-4:] in tails]:
+        for path in paths:
             directory, _, name = path.rpartition("/")
             if (value := self.get(name)) is not None:
                 yield directory, name, value
@@ -92,8 +95,12 @@ class Tree:
         return index < len(self.paths) and self.paths[index] == path
 
     def has_directory(self, directory: str) -> bool:
-        index = bisect_left(self.paths, directory + "/")
-        return index < len(self.paths) and self.paths[index].startswith(directory + "/")
+        return self.has_prefix(directory + "/")
+
+    def has_prefix(self, start: str) -> bool:
+        """Whether some path starts with this text."""
+        index = bisect_left(self.paths, start)
+        return index < len(self.paths) and self.paths[index].startswith(start)
 
     def named(self, names: Iterable[str]) -> Iterator[tuple[str, str]]:
         """(directory, name) for each file that has one of these names."""
@@ -103,12 +110,21 @@ class Tree:
             if name in wanted:
                 yield directory, name
 
+    @cached_property
+    def _tails(self) -> list[str]:
+        return list(map(itemgetter(slice(-TAIL, None)), self.paths))
+
+    def ending(self, tails: Container[str]) -> list[str]:
+        """The paths whose last `TAIL` characters are among these: a quick sieve for a search by name."""
+        return list(compress(self.paths, map(tails.__contains__, self._tails)))
+
     def outside(self, directories: Iterable[str], within: str = "") -> list[str]:
         """The files below `within` that lie in none of the directories."""
         paths, found, start = below(self.paths, within), [], 0
         for inner in sorted(directory + "/" for directory in directories):
-            found += paths[start : bisect_left(paths, inner)]
-            start = max(start, bisect_left(paths, inner[:-1] + "0"))
+            if start < len(paths) and paths[start] < inner:
+                found += paths[start : bisect_left(paths, inner, start)]
+            start = bisect_left(paths, inner[:-1] + "0", start)
         return found + paths[start:]
 
     def top_level(self) -> Iterator[str]:

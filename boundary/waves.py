@@ -32,9 +32,15 @@ def arrange(dependencies: Dependencies, unknown: Collection[str] = (), aside: Co
         if any(name in unsure or not unsure.isdisjoint(dependencies[name]) for name in component):
             unsure.update(component)
     waves: list[list[str]] = []
-    free_from: dict[str, int] = {}  # the first wave in which an owner's dependents may run
-    for component in (component for component in components if component[0] not in unsure):
-        start = max((free_from.get(used, 0) for name in component for used in dependencies[name]), default=0)
+    free_from = dict.fromkeys(dependencies, 0)  # the first wave in which an owner's dependents may run
+    for component in components:
+        if component[0] in unsure:
+            continue
+        start = 0
+        for name in component:
+            for used in dependencies[name]:
+                if free_from[used] > start:
+                    start = free_from[used]
         for index, name in enumerate(component, start):
             if index == len(waves):
                 waves.append([])
@@ -47,16 +53,16 @@ def arrange(dependencies: Dependencies, unknown: Collection[str] = (), aside: Co
     users = dict.fromkeys(dependencies, 0)
     dependents: dict[str, int] = {}
     below: list[int] = []
-    spare = 0
+    spare, uncounted = 0, {*unsure, *aside}
     for component in reversed(components):
         bits = 0
         for name in component:
             bits |= users[name]
         own = ((1 << len(component)) - 1) << len(below)
         # On a cycle, one that counts stands for the rest.
-        counted = (at for at, name in enumerate(component) if name not in unsure and name not in aside)
-        first = next(counted, None)
-        spare |= own if first is None else own & ~(1 << len(below) + first)
+        if len(component) > 1 or component[0] in uncounted:
+            first = next((at for at, name in enumerate(component) if name not in uncounted), None)
+            spare |= own if first is None else own & ~(1 << len(below) + first)
         below += [bits] * len(component)
         bits |= own
         for name in component:
@@ -73,7 +79,7 @@ def arrange(dependencies: Dependencies, unknown: Collection[str] = (), aside: Co
 def _components(dependencies: Dependencies) -> Iterator[list[str]]:
     """Strongly connected components, dependencies first: Tarjan's method, without recursion."""
     low: dict[str, int] = {}
-    done: set[str] = set()
+    placed = len(dependencies)  # the low of an owner whose component was given: above any place on the stack
     stack: list[str] = []
     trail: list[tuple[str, int, Iterator[str]]] = []
 
@@ -93,8 +99,10 @@ def _components(dependencies: Dependencies) -> Iterator[list[str]]:
                     break
             else:
                 trail.pop()
-                low[name] = min([position] + [low[used] for used in dependencies[name] if used not in done])
+                low[name] = min((position, *map(low.__getitem__, dependencies[name])))
                 if low[name] == position:
-                    done.update(stack[position:])
-                    yield sorted(stack[position:])
+                    component = stack[position:]
                     del stack[position:]
+                    for member in component:
+                        low[member] = placed
+                    yield sorted(component)

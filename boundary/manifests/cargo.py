@@ -5,11 +5,11 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from boundary.manifests import protocol
 from boundary.manifests.globs import select
+from boundary.manifests.parsers import parse_toml
 from boundary.manifests.protocol import Ecosystem, Group, Kind, Reference
 from boundary.manifests.semver import satisfies
 from boundary.manifests.shell import Commands
 from boundary.manifests.sources import Source, Sources
-from boundary.manifests.tomlfile import parse_toml
 from boundary.patterns import lineage
 from boundary.tree import Tree, join, resolve
 

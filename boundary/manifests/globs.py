@@ -50,6 +50,9 @@ def _alternatives(glob: str) -> list[str]:
 
 
 def _matching(directories: Iterable[str], start: str, glob: str, hidden: bool) -> Iterable[str]:
+    if glob == "*":  # nearly every workspace's, and wcmatch is slow to import
+        names = ((path, path[len(start) :].lstrip("/")) for path in directories)
+        return (path for path, name in names if "/" not in name and (hidden or name[0] != "."))
     from wcmatch.glob import DOTGLOB, EXTGLOB, FORCEUNIX, GLOBSTAR
     from wcmatch.glob import compile as compile_glob
 

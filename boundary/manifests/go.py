@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from boundary.manifests import protocol
-from boundary.manifests.gofile import Directive, parse_go
+from boundary.manifests.parsers import parse_go
 from boundary.manifests.places import Place
 from boundary.manifests.protocol import Ecosystem, Group, Reference
 from boundary.manifests.shell import Commands, from_root
@@ -14,6 +14,7 @@ from boundary.tree import Tree, join, resolve
 
 if TYPE_CHECKING:
     from boundary.graph import Graph
+    from boundary.manifests.gofile import Directive
 
 # Only `tidy` writes every sum that a build needs. It may rewrite go.mod too, which is its owner's to change,
 # so that is put back, and `download` adds what the untidy file still asks for.
@@ -29,7 +30,7 @@ class Reader(protocol.Reader):
         self._directories = set(directories)
         self._workspaces: dict[str, tuple[set[str], list[_Replacements]]] = {}
 
-    def _directives(self, directory: str, file: str, verb: str) -> list[Directive]:
+    def _directives(self, directory: str, file: str, verb: str) -> "list[Directive]":
         source = self._sources.load(join(directory, file), parse_go, even_ignored=file == "go.work")
         return source.get(verb) or []
 

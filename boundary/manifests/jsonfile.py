@@ -6,6 +6,8 @@ from collections.abc import Sequence
 from functools import cached_property
 from typing import Any
 
+import msgspec
+
 from boundary.manifests.sources import Locator, odd_space
 from boundary.problems import InvalidInput, Problem
 
@@ -16,6 +18,10 @@ _TRAILING_COMMA = rf"({_STRING})|,(?=\s*[\]}}])"
 
 
 def parse_json(text: str, file: str) -> tuple[Any, Locator]:
+    try:
+        return msgspec.json.decode(text), _Index(text).locate
+    except ValueError:
+        pass  # the standard parser is slower, but takes more, and knows the line of a mistake
     try:
         return json.loads(text), _Index(text).locate
     except json.JSONDecodeError as error:
@@ -42,13 +48,12 @@ def parse_jsonc(text: str, file: str) -> tuple[Any, Locator]:
 class _Index:
     def __init__(self, text: str) -> None:
         self._text = text
+        # Searching a long file once for each key would be quadratic, and an escape could hide a key.
+        self._is_plain = len(text) < 20_000 and "\\u" not in text
 
     def locate(self, keys: Sequence[str], entry: str | None) -> int:
-        text = self._text
-        if len(text) < 20_000:  # searching a long file once for each key would be quadratic
-            quoted = f'"{keys[-1]}"'
-            if text.count(quoted) == 1 and "\\u" not in text:
-                return text.count("\n", 0, text.find(quoted)) + 1
+        if self._is_plain and len(pieces := self._text.split(f'"{keys[-1]}"')) == 2:
+            return pieces[0].count("\n") + 1
         return self._lines.get(tuple(keys), 1)
 
     @cached_property

@@ -1,7 +1,6 @@
 """package.json, with the workspaces of npm, pnpm, Yarn, Bun and Lerna."""
 
 import re
-from bisect import bisect_left
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -18,7 +17,7 @@ from boundary.manifests.tsconfig import compiler_outputs
 from boundary.manifests.yamlfile import parse_yaml_file
 from boundary.patterns import lineage
 from boundary.problems import Problem
-from boundary.tree import Tree, join, resolve
+from boundary.tree import Tree, join, parent, resolve
 from boundary.waves import arrange
 
 if TYPE_CHECKING:
@@ -41,6 +40,7 @@ _LOCK_FILES = {
 _YARN_STATE = (".pnp.cjs", ".pnp.js", ".pnp.loader.mjs", ".pnp.data.json", ".yarn/install-state.gz")
 _PATH = re.compile(r"(?:file:|link:|portal:|workspace:(?=\.)|(?=\.\.?(?:/|\Z)))(.*)", re.DOTALL)
 _ALIAS = re.compile(r"(@?[^@]+)@(.*)")
+_ANY_MEMBER = ("workspace:*", "workspace:^")
 _INSTALLED = {"node_modules", "bower_components"}
 _FRAMEWORK_OUTPUTS = {"next": ".next", "nuxt": ".nuxt", "@sveltejs/kit": ".svelte-kit", "turbo": ".turbo"}
 
@@ -67,6 +67,7 @@ class Reader(protocol.Reader):
         self._directories = [d for d in directories if _INSTALLED.isdisjoint(d.split("/"))]
         self._rules: dict[str, _Rules] = {}
         self._manifests: dict[str, Source] = {}
+        self._rush: dict[str, str | None] = {}
         self._gaps: dict[str, list[Problem]] = {}
         # Only Bun allows comments in package.json.
         self._parse = parse_jsonc if "bun.lock" in sources.tree or "bun.lockb" in sources.tree else parse_json
@@ -142,23 +143,28 @@ class Reader(protocol.Reader):
         rules, manifest = self._rules[group.root], self._manifest(directory)
         # npm links every member into the root, whatever range the root asks for.
         always = group.named if rules.manager == "npm" and directory == group.root else {}
+        named, overridden = group.named, rules.overrides.by_name
+        file, locate = manifest.file, manifest.locate
         for section, kind in _SECTIONS.items():
             if section not in manifest.data:
                 continue
             for key, spec in manifest.table(section).items():
                 if not isinstance(spec, str):
                     continue
+                if spec in _ANY_MEMBER and key not in overridden and len(named.get(key, ())) == 1:
+                    yield Reference(named[key][0], kind, file, locate((section, key), None))
+                    continue
                 base = directory
                 if key in always:
                     spec = "workspace:*"
-                elif key in rules.overrides.by_name and (new := rules.overrides.apply(manifest, key, spec)):
+                elif key in overridden and (new := rules.overrides.apply(manifest, key, spec)):
                     spec, base = new, group.root
                 if spec.startswith("catalog:"):
                     catalog = rules.catalogs.get(spec.removeprefix("catalog:") or "default")
                     spec, base = str(catalog.get(key)) if isinstance(catalog, dict) else spec, group.root
                 target = self._target(key, spec, base, group, rules)
                 if target is not None:
-                    yield Reference(target, kind, manifest.file, manifest.locate((section, key), None))
+                    yield Reference(target, kind, file, locate((section, key), None))
                 elif spec.startswith("workspace:") and not self.unread(directory):
                     message = f"'{key}' is '{spec}', but no workspace member fits"
                     gap = Problem(manifest.file, manifest.line(section, key), message)
@@ -169,12 +175,12 @@ class Reader(protocol.Reader):
 
     def unread(self, directory: str) -> str | None:
         """Rush links its projects by rules of its own."""
-        files = (join(above, "rush.json") for above in lineage(directory))
-        return next((file for file in files if file in self._sources.tree), None)
+        if (holder := parent(directory)) not in self._rush:
+            files = (join(above, "rush.json") for above in lineage(holder))
+            self._rush[holder] = next((file for file in files if file in self._sources.tree), None)
+        return self._rush[holder]
 
     def _target(self, name: str, spec: str, base: str, group: Group, rules: _Rules) -> str | None:
-        if spec in ("workspace:*", "workspace:^") and len(only := group.named.get(name, [])) == 1:
-            return only[0]
         if spec.startswith("npm:") and rules.manager in ("pnpm", "yarn"):
             # pnpm links an alias as it does a plain range; Yarn 2 and later only a range with the prefix.
             alias = _ALIAS.fullmatch(spec[4:])
@@ -206,11 +212,15 @@ class Reader(protocol.Reader):
     def outputs(self, directory: str, group: Group) -> Iterator[str]:
         yield join(group.root, "node_modules")
         manifest = self._manifest(directory)
-        for section in manifest.data.keys() & ("dependencies", "devDependencies"):
-            for name in manifest.table(section).keys() & _FRAMEWORK_OUTPUTS.keys():
-                yield join(directory, _FRAMEWORK_OUTPUTS[name])
+        for section in ("dependencies", "devDependencies"):
+            if section in manifest.data and not _FRAMEWORK_OUTPUTS.keys().isdisjoint(
+                used := manifest.table(section)
+            ):
+                yield from (join(directory, out) for name, out in _FRAMEWORK_OUTPUTS.items() if name in used)
         yield from compiler_outputs(self._sources, directory)
-        for key in manifest.data.keys() & ("main", "module", "types"):
+        for key in ("main", "module", "types"):
+            if key not in manifest.data:
+                continue
             # An entry point in a directory that holds no source is built.
             top, slash, _ = (manifest.text(key) or "").removeprefix("./").partition("/")
             if slash and top not in ("", ".", ".."):
@@ -343,14 +353,11 @@ def _dependencies_first(graph: "Graph", group: Group) -> list[str]:
 
 def _exports_build_output(sources: Sources, directory: str) -> bool:
     """Whether an entry point is a file that the repository does not hold."""
-    manifest, paths = _manifest(sources, directory), sources.tree.paths
-    for entry in _strings([manifest.get(key) for key in _ENTRY_POINTS]):
-        # It may leave out its extension, or end in a wildcard.
-        if start := resolve(directory, entry.partition("*")[0]):
-            index = bisect_left(paths, start)
-            if index == len(paths) or not paths[index].startswith(start):
-                return True
-    return False
+    manifest = _manifest(sources, directory)
+    entries = _strings([manifest.get(key) for key in _ENTRY_POINTS])
+    # One may leave out its extension, or end in a wildcard.
+    starts = (resolve(directory, entry.partition("*")[0]) for entry in entries)
+    return any(start and not sources.tree.has_prefix(start) for start in starts)
 
 
 def _strings(value: Any) -> Iterator[str]:

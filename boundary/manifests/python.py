@@ -9,10 +9,10 @@ from urllib.parse import unquote
 
 from boundary.manifests import protocol
 from boundary.manifests.globs import select
+from boundary.manifests.parsers import parse_toml
 from boundary.manifests.protocol import Ecosystem, Group, Kind, Reference
 from boundary.manifests.shell import Commands, from_root, mentions
 from boundary.manifests.sources import Source, Sources
-from boundary.manifests.tomlfile import parse_toml
 from boundary.tree import Tree, below, join, parent, resolve
 
 if TYPE_CHECKING:

@@ -45,7 +45,7 @@ class Source:
         return value
 
     def text(self, *keys: str) -> str | None:
-        value = self.get(*keys)
+        value = self.data.get(keys[0]) if len(keys) == 1 else self.get(*keys)
         return value if isinstance(value, str) else None
 
     def table(self, *keys: str) -> dict[str, Any]:

@@ -5,6 +5,8 @@ from collections.abc import Sequence
 from functools import cached_property
 from typing import Any
 
+import tomli
+
 from boundary.manifests.sources import Locator, odd_space
 from boundary.problems import InvalidInput, Problem
 
@@ -17,8 +19,6 @@ _PARTS = re.compile(_PART)
 
 
 def parse_toml(text: str, file: str) -> tuple[Any, Locator]:
-    import tomli
-
     try:
         return tomli.loads(text), _Index(text).locate
     except tomli.TOMLDecodeError as error:

@@ -9,6 +9,8 @@ from boundary.tree import join, parent, resolve
 
 
 def compiler_outputs(sources: Sources, directory: str) -> Iterator[str]:
+    if not sources.tree.has_prefix(join(directory, "tsconfig.")):
+        return
     for name in ("tsconfig.json", "tsconfig.build.json"):
         if (file := join(directory, name)) not in sources.tree:
             continue

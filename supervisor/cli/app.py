@@ -1,9 +1,8 @@
-"""Picks a command, and turns errors into exit codes."""
+"""Picks a command, and hands it to Typer."""
 
 import gc
 import importlib
 import os
-import signal
 import sys
 from pathlib import Path
 from typing import Annotated
@@ -11,9 +10,8 @@ from typing import Annotated
 import typer
 from typer.core import TyperGroup
 
-from boundary.problems import InvalidInput
-from supervisor.cli.render.output import complain, say
-from supervisor.errors import Interrupted, SuperviseError
+from supervisor.cli.render.output import say
+from supervisor.cli.running import as_command, enter
 
 #: Each is a module of `commands` whose `command` is a function, or a `Typer` with subcommands.
 COMMANDS = (
@@ -65,11 +63,7 @@ def _options(
     ] = False,
 ) -> None:
     """Run several coding agents in one git repository without wrecking it."""
-    if directory is not None:
-        try:
-            os.chdir(directory)
-        except OSError as error:
-            raise SuperviseError(f"cannot enter {directory}: {error.strerror}", "check -C") from None
+    enter(directory)
 
 
 class _InOrder(TyperGroup):
@@ -117,29 +111,10 @@ def _completing() -> list[str]:
 
 
 def run() -> None:
-    signal.signal(signal.SIGCHLD, signal.SIG_DFL)  # if our parent ignores it, every exit status reads as 0
-    try:
+    with as_command():
         # Modules live as long as the process, so collecting them, now or at exit, is wasted time.
         gc.disable()
         app = build_app(_needed(_completing() if COMPLETION_VARIABLE in os.environ else sys.argv[1:]))
         gc.freeze()
         gc.enable()
         app(prog_name="supervise", complete_var=COMPLETION_VARIABLE)
-    except InvalidInput as error:
-        for problem in error.problems:
-            complain(str(problem), problem.hint)
-        sys.exit(2)
-    except SuperviseError as error:
-        complain(error.message, error.hint)
-        sys.exit(2)
-    except OSError as error:
-        complain(str(error), "check the path's permissions and the free disk space")
-        sys.exit(2)
-    except (KeyboardInterrupt, Interrupted):
-        sys.exit(130)
-    except Exception:
-        import traceback
-
-        traceback.print_exc()
-        complain("this is a bug in supervise", "please report it, with the lines above")
-        sys.exit(3)

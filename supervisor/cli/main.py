@@ -1,4 +1,4 @@
-"""The entry point. The hook runs on every tool call, so it is answered before anything heavy is imported."""
+"""The entry point. The hook and `plan` must be quick, so they are answered without importing Typer."""
 
 import gc
 import os
@@ -14,10 +14,24 @@ def main() -> None:
         arguments, directory = arguments[2:], arguments[1]
     if arguments == ["hook", "claude"] and not os.isatty(0):
         _hook(directory or os.environ.get("CLAUDE_PROJECT_DIR") or ".")
-    else:
-        from supervisor.cli.app import run
+        return
+    if arguments[:1] == ["plan"]:
+        _plan(arguments[1:], directory)
+    from supervisor.cli.app import run
 
-        run()
+    run()
+
+
+def _plan(arguments: list[str], directory: str | None) -> None:
+    """Makes a plan and exits, unless the arguments need Typer."""
+    gc.disable()
+    from supervisor.cli.planning.start import only_switches, plan
+    from supervisor.cli.running import as_command, enter
+
+    if (options := only_switches(arguments)) is not None:
+        with as_command():
+            enter(None if directory is None else directory or ".")
+            sys.exit(plan(options))
 
 
 def _hook(project: str) -> None:

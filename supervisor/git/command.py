@@ -4,6 +4,7 @@ import os
 import subprocess
 from collections.abc import Generator, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
 
 from supervisor.errors import SuperviseError
@@ -67,6 +68,33 @@ def join_z(items: Iterable[str]) -> bytes:
 
 def split_z(output: bytes) -> list[str]:
     return os.fsdecode(output).split("\0")[:-1]
+
+
+class Running:
+    """A git command that only reads, and works beside us until its answer is asked for.
+
+    It needs no thread, which would wait for the interpreter's lock at each read of the pipe.
+    """
+
+    def __init__(self, name: str, process: "subprocess.Popen[bytes]") -> None:
+        self._name = name
+        self._process = process
+
+    def has_ended(self) -> bool:
+        return self._process.poll() is not None
+
+    @cached_property
+    def paths(self) -> list[str]:
+        """Its answer, once it has ended."""
+        output, complaints = self._process.communicate()
+        if status := self._process.returncode:
+            raise GitError(f"git {self._name} failed: {Completed(status, b'', complaints).complaint}")
+        return split_z(output)
+
+    def close(self) -> None:
+        """Ends the command, unless it has ended."""
+        with self._process:
+            self._process.kill()
 
 
 @dataclass(frozen=True)
@@ -139,6 +167,10 @@ class Git:
                 complaints.seek(0)
                 result = Completed(process.returncode, b"", complaints.read())
                 raise GitError(f"git {args[0]} failed: {result.complaint}")
+
+    def begin(self, *args: str) -> "Running":
+        """Starts a command that was given `-z`, and returns while it works."""
+        return Running(args[0], self._start(args, subprocess.DEVNULL, subprocess.PIPE))
 
     def serve(self, *args: str) -> "subprocess.Popen[bytes]":
         """Starts a command that answers request after request, and ends when its input closes."""

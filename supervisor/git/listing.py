@@ -2,19 +2,29 @@
 
 import os
 import re
+from typing import TYPE_CHECKING
 
 from supervisor.git.command import Git
-from supervisor.git.entries import Blob
+
+if TYPE_CHECKING:  # `plan` starts git from here before it imports anything more
+    from supervisor.git.entries import Blob
+
+#: The topmost ignored paths. A directory's ends with a slash.
+IGNORED_PATHS = ("ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory")
 
 
-def working_files(git: Git) -> list[str]:
-    """Tracked files, present or not, and untracked ones that are not ignored."""
-    return git.paths("ls-files", "-z", "--cached", "--others", "--exclude-standard", "--deduplicate")
+class Listing:
+    """The files of a working tree, while git lists them. It must be closed."""
 
+    def __init__(self, git: Git) -> None:
+        #: Those that are not ignored. git walks the disk for them, which takes far longer.
+        self.untracked = git.begin("ls-files", "-z", "--others", "--exclude-standard")
+        #: Present or not.
+        self.tracked = git.begin("ls-files", "-z", "--cached", "--deduplicate")
 
-def ignored_directories(git: Git) -> list[str]:
-    paths = git.paths("ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory")
-    return [path[:-1] for path in paths if path.endswith("/")]
+    def close(self) -> None:
+        self.untracked.close()
+        self.tracked.close()
 
 
 def sparse_files(git: Git) -> dict[str, str]:
@@ -29,7 +39,9 @@ def index_links(git: Git) -> tuple[list[str], set[str]]:
     return re.findall("\x00120000 [^\t]*\t([^\0]*)", rows), set(re.findall("\t([^\0]*)", rows))
 
 
-def tree_entries(git: Git, tree: str) -> dict[str, Blob]:
+def tree_entries(git: Git, tree: str) -> dict[str, "Blob"]:
     """Every file, link and submodule of a tree or commit, by path. For single paths, see `ObjectReader`."""
+    from supervisor.git.entries import Blob
+
     rows = (row.partition("\t") for row in git.paths("ls-tree", "-r", "-z", "--full-tree", tree))
     return {path: Blob(*header.split(" ")[::2]) for header, _, path in rows}

@@ -1,34 +1,29 @@
 """The whole plan for a working tree."""
 
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack, closing, suppress
 from dataclasses import dataclass
 from functools import cache
 from typing import TYPE_CHECKING
 
 from boundary.artifacts import Artifact, find_artifacts
-from boundary.backtest import Backtest, backtest
 from boundary.graph import Graph, read_graph
-from boundary.history import PastChange
 from boundary.ownership import OWNERSHIP_FILE, Ownership, OwnershipSpec
-from boundary.patterns import Pattern, PatternSet
 from boundary.problems import BadValue, InvalidInput, Problem
 from boundary.proposal import Proposal, propose
-from boundary.rootfiles import lock_files
 from boundary.standing import Standing, find_standing, find_team_standing
 from boundary.tree import Tree
 from boundary.waves import Dependencies, Waves, arrange
 from supervisor.errors import SuperviseError
-from supervisor.git.listing import ignored_directories
-from supervisor.git.recent import recent_changes
+from supervisor.git.listing import IGNORED_PATHS, Listing
 from supervisor.git.repository import Repository
-from supervisor.planning.lines import LineReader
-from supervisor.planning.trees import working_tree
+from supervisor.planning.trees import files_on_disk
 
 if TYPE_CHECKING:
+    from boundary.backtest import Backtest
     from boundary.codeowners_patterns import Translation
     from boundary.drift import Scanner
+    from boundary.history import PastChange
 
 
 @dataclass
@@ -44,8 +39,8 @@ class Plan:
     #: Where one owner has all the real source: the directory that is worth splitting, '' for the root.
     split_hint: str | None
     scan: "Scanner"
-    changes: list[PastChange]
-    backtest: Backtest | None
+    changes: "list[PastChange]"
+    backtest: "Backtest | None"
     #: Whether the backtest is of the repository's ownership.yaml, and not of the proposal.
     tests_the_file: bool
     #: Set if the owners come from CODEOWNERS.
@@ -78,6 +73,12 @@ def _standing(tree: Tree, graph: Graph, drawn: Proposal, codeowners: bool, impor
     return find_team_standing(tree, graph, drawn, tuple(f".{ending}" for ending in LANGUAGES if imports))
 
 
+def _while_git_walks(tree: Tree, listing: Listing) -> None:
+    """Reads the root's own files, which imports the parsers that the rest will need, in time that is idle."""
+    if not listing.untracked.has_ended():
+        read_graph(Tree(filter(tree.__contains__, tree.top_level()), tree.read))
+
+
 def _given_ownership(repo: Repository) -> Ownership | None:
     """None without a sound ownership.yaml. Its mistakes are for `plan --check` to report."""
     with suppress(OSError, InvalidInput):
@@ -94,24 +95,31 @@ def make_plan(
     split: Sequence[str] = (),
     codeowners: bool = False,
     with_backtest: bool = False,
+    listing: Listing | None = None,
 ) -> Plan:
     """Proposes the owners of the working tree. Without `imports`, no history is read either.
 
     `split` are directories from the root. Splitting reads their imports whatever `imports` says.
     """
-    # git walks the disk again, and the history, while the manifests are parsed.
-    with ThreadPoolExecutor(2) as pool, ExitStack() as cleanup:
-        ignored = pool.submit(ignored_directories, repo.git)
-        recent = pool.submit(lambda: recent_changes(repo.git) if imports else [])
-        tree = working_tree(repo)
-        graph = read_graph(tree)
-        reader = None
-        if with_backtest:
-            reader = LineReader(repo.git, recent, PatternSet(map(Pattern.for_path, lock_files(graph))), pool)
-            cleanup.callback(reader.stop)
+    with ExitStack() as cleanup:
+        listing = cleanup.enter_context(closing(listing or Listing(repo.git)))
+        past = None
         if imports:
+            from supervisor.planning.past import Past
+
+            past = cleanup.enter_context(closing(Past(repo.git)))
+        tree = files_on_disk(repo, listing.tracked.paths)
+        _while_git_walks(tree, listing)
+        # git walks the disk again while the manifests are parsed.
+        ignored = cleanup.enter_context(closing(repo.git.begin(*IGNORED_PATHS)))
+        if listing.untracked.paths:
+            tree = files_on_disk(repo, tree.paths + listing.untracked.paths)
+        graph = read_graph(tree)
+        if past:
             from boundary.imports import with_imports
 
+            if with_backtest:
+                past.prepare_backtest(graph)
             graph = with_imports(tree, graph)
         drawn, hint, translation = propose(tree, graph), None, None
         scan = _scanner(tree, graph, imports)
@@ -136,27 +144,27 @@ def make_plan(
 
             hint = worth_splitting(tree, graph, drawn, real[0])
         proposal = drawn
-        if changes := recent.result():
+        if changes := past.changes() if past else []:
             from boundary.companions import give_tests, merge_companions
 
             if not (codeowners or split):  # those owners are drawn as the user asked
                 proposal = give_tests(proposal, tree, graph, changes, scan)
             proposal = merge_companions(proposal, tree, graph, changes)
-        given = _given_ownership(repo) if reader and not (codeowners or split) else None
-        tested = given or Ownership(proposal.spec)
+        given = _given_ownership(repo) if with_backtest and not (codeowners or split) else None
+        directories = [path[:-1] for path in ignored.paths if path.endswith("/")]
         standing = standing.of(proposal)
         return Plan(
             graph=graph,
             proposal=proposal,
             without_history=drawn.spec,
             waves=arrange(dependencies(proposal.spec), standing.unknown),
-            artifacts=find_artifacts(tree, graph, proposal, ignored.result()),
+            artifacts=find_artifacts(tree, graph, proposal, directories),
             tree=tree,
             standing=standing,
             split_hint=hint,
             scan=scan,
             changes=changes,
-            backtest=backtest(changes, *reader.result(), tested) if reader else None,
+            backtest=past.backtest(given or Ownership(proposal.spec)) if past and with_backtest else None,
             tests_the_file=given is not None,
             codeowners=translation,
         )

@@ -9,9 +9,7 @@ from functools import cache
 
 from boundary.text import MAX_BYTES
 from boundary.tree import Tree, parent, resolve
-from supervisor.git.entries import GITLINK
-from supervisor.git.listing import index_links, sparse_files, tree_entries, working_files
-from supervisor.git.reader import ObjectReader
+from supervisor.git.listing import Listing, index_links, sparse_files, tree_entries
 from supervisor.git.repository import Repository
 
 _LINK = "120000"
@@ -20,10 +18,19 @@ _SMALL = 32 * 1024
 
 
 def working_tree(repo: Repository) -> Tree:
+    with contextlib.closing(Listing(repo.git)) as listing:
+        return files_on_disk(repo, listing.tracked.paths + listing.untracked.paths)
+
+
+def files_on_disk(repo: Repository, paths: list[str]) -> Tree:
     root = str(repo.root)
     off_disk = cache(lambda: sparse_files(repo.git))
 
     def read(path: str) -> bytes | None:
+        return read_source(path, MAX_BYTES + 1) or read_any(path)
+
+    def read_any(path: str) -> bytes | None:
+        """Slower, but it follows a link, looks beyond a sparse checkout, and says what went wrong."""
         try:
             # Without O_NONBLOCK, opening a named pipe would wait for ever.
             descriptor = os.open(f"{root}/{path}", os.O_RDONLY | os.O_NONBLOCK)
@@ -38,13 +45,13 @@ def working_tree(repo: Repository) -> Tree:
         finally:
             os.close(descriptor)
 
-    def read_source(path: str) -> bytes | None:
+    def read_source(path: str, limit: int = MAX_BYTES) -> bytes | None:
         """A source file's first bytes. Most files fit one read, which saves asking for their size."""
         try:
             descriptor = os.open(f"{root}/{path}", os.O_RDONLY | os.O_NONBLOCK | os.O_NOFOLLOW)
             try:
                 data = os.read(descriptor, _SMALL)
-                return data if len(data) < _SMALL else data + os.read(descriptor, MAX_BYTES - _SMALL)
+                return data if len(data) < _SMALL else data + os.read(descriptor, limit - _SMALL)
             finally:
                 os.close(descriptor)
         except OSError:
@@ -58,12 +65,14 @@ def working_tree(repo: Repository) -> Tree:
                 found[path] = os.readlink(f"{root}/{path}")
         return found
 
-    paths = working_files(repo.git)
     return Tree(paths, read, links, read_source)
 
 
 @contextlib.contextmanager
 def commit_tree(repo: Repository, commit: str) -> Iterator[Tree]:
+    from supervisor.git.entries import GITLINK
+    from supervisor.git.reader import ObjectReader
+
     files = {path: blob for path, blob in tree_entries(repo.git, commit).items() if blob.mode != GITLINK}
     with contextlib.closing(ObjectReader(repo.git)) as reader:
 

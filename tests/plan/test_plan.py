@@ -45,6 +45,8 @@ def test_json_from_a_subdirectory(sandbox):
             "api": {"paths": ["packages/api"], "depends_on": ["core"]},
             "core": {"paths": ["packages/core"], "depends_on": []},
         },
+        "unknown_edges": [],
+        "aside": {},
         "reserved": [".gitignore", "package.json", "pnpm-workspace.yaml"],
         "discard": ["pnpm-lock.yaml"],
         "merge": [],

@@ -57,3 +57,19 @@ def complain(message: str, hint: str | None = None) -> None:
 def print_json(document: object) -> None:
     # The standard encoder, since it can spell a file name that is not UTF-8.
     print(json.dumps(document, indent=2 if sys.stdout.isatty() else None))
+
+
+def print_large_json(document: object) -> None:
+    """As `print_json`, in a tenth of the time where the document is all ASCII."""
+    import msgspec
+
+    try:
+        text = msgspec.json.format(msgspec.json.encode(document), indent=2 if sys.stdout.isatty() else 0)
+    except UnicodeEncodeError:
+        text = b""
+    if text and text.isascii() and b"\x7f" not in text:
+        sys.stdout.flush()
+        sys.stdout.buffer.writelines((text, b"\n"))
+        sys.stdout.buffer.flush()
+    else:
+        print_json(document)
