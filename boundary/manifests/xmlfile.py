@@ -12,7 +12,10 @@ from boundary.problems import InvalidInput, Problem
 from boundary.text import MAX_BYTES, decode
 
 _MAX_DEPTH = 100
-_DECLARED = re.compile(rb"""<\?xml[^>]{0,100}encoding\s*=\s*["']([\w-]{1,40})["']""")
+_DECLARED = re.compile(rb"""\s*<\?xml[^>]{0,100}encoding\s*=\s*["']([\w-]{1,40})["']""")
+
+#: Python has other codecs, such as punycode, which are no character sets and can take minutes.
+_LEGACY = ("iso8859", "cp", "mac", "koi8", "tis", "gb", "big5", "euc", "shift_jis")
 
 
 @dataclass(eq=False)
@@ -45,7 +48,7 @@ def _decode(data: bytes, file: str) -> str:
     """An XML file may name its own encoding, and older ones do."""
     if len(data) <= MAX_BYTES and (declared := _DECLARED.match(data)):
         try:
-            if not codecs.lookup(name := declared[1].decode()).name.startswith("utf"):
+            if codecs.lookup(name := declared[1].decode()).name.startswith(_LEGACY):
                 data = data.decode(name).encode()
         except (LookupError, UnicodeError):
             pass  # then it must be UTF-8
@@ -77,6 +80,8 @@ def _parse(text: str, file: str) -> tuple[Any, Locator]:
     parser.CharacterDataHandler = lambda piece: trail[-1][1].append(piece)
     parser.EntityDeclHandler = lambda *_: refuse("it declares an XML entity, and none is ever expanded")
     parser.AttlistDeclHandler = lambda *_: refuse("it declares XML attributes, which are never filled in")
+    # Space before the declaration is a slip that hides nothing. It goes after it, which keeps the lines.
+    text = re.sub(r"\A(\s+)(<\?xml\s[^>]*>)", r"\2\1", text)
     try:
         parser.Parse(text.encode(), True)
     except expat.ExpatError as error:
