@@ -11,6 +11,8 @@ from supervisor.git.tracked import parents, within
 _INSTALLED = re.compile(
     r"node_modules|bower_components|site-packages|__pypackages__|Pods|\.(venv.*|tox|nox|yarn|pnpm-store|dart_tool)"
 )
+#: A directory with one of these was filled by an installer, whatever its name.
+_INSTALLED_MARKS = ("pyvenv.cfg", "conda-meta", "composer/installed.json")
 _BUILT_NAME = re.compile(
     r"""(dist|build|out|lib|libs|es|esm|cjs|umd|typings|bin|obj|target|gen|output)
     | (dist|build|out|lib)[-_.].* | .*[-_.](dist|build|out|gen) | (.*[-_.])?(generated|compiled)([-_.].*)?
@@ -29,7 +31,7 @@ _SELF_CHECKING = ("CACHEDIR.TAG", "CMakeCache.txt", "build.ninja")
 def is_installed(root: Path, path: str) -> bool:
     """Whether it is a directory of other people's code."""
     name = path.rpartition("/")[2]
-    return bool(_INSTALLED.fullmatch(name)) or _has(root, path, ("pyvenv.cfg", "conda-meta"))
+    return bool(_INSTALLED.fullmatch(name)) or _has(root, path, _INSTALLED_MARKS)
 
 
 def checks_itself(root: Path, path: str) -> bool:

@@ -42,7 +42,7 @@ def test_a_check_that_needs_stale_output_fails_and_says_why(project):
 
 
 def test_which_ignored_paths_are_build_output(tmp_path):
-    for mark in ("rust/target/CACHEDIR.TAG", "build/pyvenv.cfg"):
+    for mark in ("rust/target/CACHEDIR.TAG", "build/pyvenv.cfg", "php/lib/composer/installed.json"):
         (tmp_path / mark).parent.mkdir(parents=True)
         (tmp_path / mark).touch()
     built = [
@@ -57,6 +57,7 @@ def test_which_ignored_paths_are_build_output(tmp_path):
     ]
     built += ["src/__generated__", "site/pages", "tsconfig.tsbuildinfo"]
     other = [".env", "node_modules", "lib/local.json", "src/local.js", "data", "rust/target", "build"]
+    other += ["php/lib"]  # Composer's `vendor-dir`
     sources = {"lib", "src", "src/a.ts", "src/s.scss"}
 
     def withheld(since):
