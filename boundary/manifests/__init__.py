@@ -3,7 +3,7 @@
 Every plan imports them all, so each imports its parsers only once one of its files turns up.
 """
 
-from boundary.manifests import cargo, go, npm, other, pub, python
+from boundary.manifests import cargo, go, maven, npm, other, pub, python
 from boundary.manifests.protocol import Ecosystem
 
 __all__ = ["ECOSYSTEMS", "Ecosystem"]
@@ -14,5 +14,6 @@ ECOSYSTEMS = {
     "go": go.ECOSYSTEM,
     "pub": pub.ECOSYSTEM,
     "python": python.ECOSYSTEM,
+    "maven": maven.ECOSYSTEM,
     "other": other.ECOSYSTEM,
 }
