@@ -3,7 +3,7 @@
 Every plan imports them all, so each imports its parsers only once one of its files turns up.
 """
 
-from boundary.manifests import cargo, go, maven, npm, other, pub, python
+from boundary.manifests import cargo, composer, go, maven, npm, other, pub, python
 from boundary.manifests.protocol import Ecosystem
 
 __all__ = ["ECOSYSTEMS", "Ecosystem"]
@@ -15,5 +15,6 @@ ECOSYSTEMS = {
     "pub": pub.ECOSYSTEM,
     "python": python.ECOSYSTEM,
     "maven": maven.ECOSYSTEM,
+    "composer": composer.ECOSYSTEM,
     "other": other.ECOSYSTEM,
 }
