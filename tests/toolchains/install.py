@@ -24,8 +24,8 @@ _FROM_CONDA = {
     ("mise", "2026.4.3"): ["mise"],
     ("direnv", "2.37.1"): ["direnv"],
 }
-#: Programs that conda-forge lacks, and their Debian packages. Rust links with the first.
-_FROM_DEBIAN = {"cc": "gcc libc6-dev", "git-crypt": "git-crypt"}
+#: Programs that come from Debian, and their packages. Rust links with the first.
+_FROM_DEBIAN = {"cc": "gcc libc6-dev", "git-crypt": "git-crypt", "mvn": "maven", "composer": "composer"}
 
 
 def conda_install(package, version):
