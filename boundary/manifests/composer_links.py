@@ -66,13 +66,13 @@ class Links:
         """Where the root loads its parts, they are developed together whatever versions they ask for."""
         monorepo = self._parts.of(root)
         found = monorepo.named.get(name, []) if monorepo.loaded else []
-        if loaded := [part for part in found if part in monorepo.loaded]:
-            return loaded
-        if found and directory != root:
-            return found
+        if directory == root and name not in map(str.lower, self._manifest(root).table("replace")):
+            return []  # Composer fetches it, even if the root autoloads a part of that name
+        if found:
+            return [part for part in found if part in monorepo.loaded] or found
         # Code that is published under a name of its own, and has no manifest of its own.
         holders = self._replacers.get((root, name), [])
-        return [root] if directory != root and name == self._parts.name(root) else holders[-1:]
+        return [root] if name == self._parts.name(root) else holders[-1:]
 
     def _is_passed_over(self, root: str, name: str) -> bool:
         """Whether a member has the name, though no repository of the root's was even asked for it."""

@@ -89,6 +89,13 @@ def test_what_may_hide_a_dependency_is_a_gap(manifests, others, where, cause):
     assert cause in warning.message
 
 
+def test_the_root_fetches_a_part_that_it_only_autoloads():
+    root = A | {"autoload": {"classmap": ["src/B"]}}
+    graph = graph_of(repository({"": root, "src/B": B}))
+    assert (graph.edges, list(graph.unknown)) == ([], [""])
+    assert edges({"": root | {"replace": {"x/b": "self.version"}}, "src/B": B}) == [">src/B"]
+
+
 def test_tools_fixtures_and_installed_packages_are_no_packages():
     root = {"name": "x/top", "replace": {"x/b": "*"}, "autoload": {"psr-4": {"": ""}}}
     places = ["vendor/x/b", "libs/x/b", "Tests/Fixtures/b", "stubs/b", "vendor-bin/b", ".github/b"]
