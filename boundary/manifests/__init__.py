@@ -3,7 +3,7 @@
 Every plan imports them all, so each imports its parsers only once one of its files turns up.
 """
 
-from boundary.manifests import cargo, composer, go, maven, npm, other, pub, python
+from boundary.manifests import cargo, composer, dotnet, go, maven, npm, other, pub, python
 from boundary.manifests.protocol import Ecosystem
 
 __all__ = ["ECOSYSTEMS", "Ecosystem"]
@@ -16,5 +16,6 @@ ECOSYSTEMS = {
     "python": python.ECOSYSTEM,
     "maven": maven.ECOSYSTEM,
     "composer": composer.ECOSYSTEM,
+    "dotnet": dotnet.ECOSYSTEM,
     "other": other.ECOSYSTEM,
 }

@@ -1,0 +1,144 @@
+"""The solutions and projects of a repository, which project belongs where, and which `dotnet` can build."""
+
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+
+from boundary.manifests.msbuild import Outlines
+from boundary.manifests.msbuild_files import fold, inside
+from boundary.manifests.msbuild_project import Project, Use
+from boundary.manifests.slnfile import load_filter, load_solution
+from boundary.manifests.sources import Sources
+from boundary.patterns import lineage
+from boundary.problems import Problem
+from boundary.tree import NameTable, join, parent
+
+_TRAVERSAL = "dirs.proj"
+
+
+class Solutions:
+    """Projects and solutions are named by the paths of their files."""
+
+    def __init__(self, sources: Sources, manifests: Iterable[str]) -> None:
+        self._sources = sources
+        self._outlines = Outlines(sources)
+        self.files = self._outlines.files
+        #: The projects in each directory. One of a rarer kind joins when a solution turns out to need it.
+        self.projects_in: dict[str, list[str]] = {}
+        for directory, name, _ in NameTable(dict.fromkeys(manifests, True)).find(sources.tree.paths):
+            self.projects_in.setdefault(directory, []).append(join(directory, name))
+        #: For each project, those that a solution builds before it.
+        self.built_after: dict[str, list[Use]] = {}
+        self._listed: dict[str, list[str]] = {}
+        self._solution_directories: dict[str, list[str]] = {}
+        self._projects: dict[str, Project] = {}
+
+    def project(self, file: str) -> Project:
+        if file not in self._projects:
+            self._projects[file] = Project(self._outlines, file, self._solution_directories.get(file, []))
+        return self._projects[file]
+
+    def is_there(self, file: str) -> bool:
+        """Whether the project's file exists, though it may be broken."""
+        self._outlines.of(file)
+        return not self._sources.is_gone(file)
+
+    def named_in(self, directory: str, endings: tuple[str, ...]) -> list[str]:
+        tree = self._sources.tree
+        paths = (join(directory, name) for name in tree.names_in(directory) if name.endswith(endings))
+        return [path for path in paths if path in tree]
+
+    def solutions_in(self, directory: str) -> list[str]:
+        found = self.named_in(directory, (".sln", ".slnx", _TRAVERSAL))
+        return [file for file in found if not file.endswith(_TRAVERSAL) or _is_traversal(file)]
+
+    def members(self, directory: str) -> list[str]:
+        """The projects that building the directory's solutions takes."""
+        listed = [project for file in self.solutions_in(directory) for project in self.listed(file)]
+        members = [file for file in self.with_references(listed) if not _is_traversal(file)]
+        for file in members:
+            if file not in self.projects_in.setdefault(parent(file), []):
+                self.projects_in[parent(file)].append(file)
+        return members
+
+    def with_references(self, projects: list[str]) -> list[str]:
+        found, seen = list(dict.fromkeys(projects)), set(projects)
+        for file in found:  # grows
+            for use in self.project(file).references:
+                if use.path not in seen:
+                    seen.add(use.path)
+                    found.append(use.path)
+            if _is_traversal(file):  # it is no package, so nothing else would tell of these
+                self._sources.warnings += self.project(file).gaps
+        return [file for file in found if self.is_there(file)]
+
+    def listed(self, solution: str) -> list[str]:
+        if solution not in self._listed:
+            self._listed[solution] = [solution] if _is_traversal(solution) else list(self._read(solution))
+        return self._listed[solution]
+
+    def _read(self, solution: str) -> Iterator[str]:
+        directory = parent(solution)
+        for written, line, after in load_solution(self._sources, solution):
+            # A web site has a directory or an address in place of a project file.
+            if not written.lower().endswith("proj") or (path := inside(directory, written)) is None:
+                continue
+            if not (found := self.files.matching(path)) and not self.files.is_beyond_git(path):
+                message = f"this leads to {path}, which git does not list"
+                self._sources.warnings.append(Problem(solution, line, message))
+            for file in found:
+                if directory not in self._solution_directories.setdefault(file, []):
+                    self._solution_directories[file].append(directory)
+                self.built_after.setdefault(file, []).extend(
+                    Use(earlier, "build", solution, entry.line)
+                    for entry in after
+                    for earlier in self._projects_at(directory, [entry.path])
+                )
+                yield file
+
+    def _projects_at(self, directory: str, written: list[str]) -> list[str]:
+        paths = filter(None, (inside(directory, path) for path in written))
+        return [file for path in paths for file in self.files.matching(path)]
+
+    @cached_property
+    def _directories(self) -> dict[str, str]:
+        return {fold(directory): directory for directory in self.projects_in}
+
+    def holder(self, path: str) -> str | None:
+        """The directory of the innermost project that the path lies in, whatever its case."""
+        return next(
+            (self._directories[d] for d in lineage(fold(parent(path))) if d in self._directories), None
+        )
+
+    def buildable(self, directory: str) -> dict[str, list[str]]:
+        """The fewest files there that have `dotnet` build all that it can, each with the projects it builds.
+
+        A filter stands in for a solution that also has projects for Windows or phones.
+        """
+        self.members(directory)
+        offers = {file: self.listed(file) for file in self.solutions_in(directory) if self._is_whole(file)}
+        for file in self.named_in(directory, (".slnf",)):
+            solution, kept = load_filter(self._sources, file)
+            if found := self.files.file(inside(directory, solution)):
+                offers[file] = self._projects_at(parent(found), kept)
+        if not self.solutions_in(directory):
+            offers |= {file: [file] for file in self.projects_in.get(directory, ())}
+        needs = {file: self.with_references(projects) for file, projects in offers.items()}
+        chosen: dict[str, list[str]] = {}
+        built: set[str] = set()
+        for file in sorted(needs, key=lambda file: (-len(needs[file]), file.endswith(".slnf"), file)):
+            if not built.issuperset(needs[file]) and all(
+                self.project(p).builds_anywhere() for p in needs[file]
+            ):
+                chosen[file] = needs[file]
+                built.update(needs[file])
+        return chosen
+
+    def _is_whole(self, solution: str) -> bool:
+        """Whether a fresh clone has every project that the solution lists."""
+        return _is_traversal(solution) or len(self.listed(solution)) == len(
+            load_solution(self._sources, solution)
+        )
+
+
+def _is_traversal(file: str) -> bool:
+    return file.rpartition("/")[2] == _TRAVERSAL

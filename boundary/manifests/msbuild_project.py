@@ -1,0 +1,255 @@
+"""What a plan needs of one MSBuild project: what it refers to, where it builds, and whether it can."""
+
+import posixpath
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import NamedTuple
+
+from boundary.manifests.msbuild import Evaluation, Item, Outlines, TooInvolved
+from boundary.manifests.msbuild_conditions import Holds
+from boundary.manifests.msbuild_files import inside
+from boundary.manifests.msbuild_sdk import LANGUAGES, TEST_PACKAGES
+from boundary.manifests.msbuild_values import (
+    COMPUTED,
+    entries,
+    expand,
+    framework_family,
+    is_known,
+    known_end,
+    known_start,
+)
+from boundary.manifests.protocol import Kind
+from boundary.problems import Problem
+from boundary.tree import join, parent
+
+_LINKED_ITEMS = ("compile", "clcompile", "embeddedresource", "protobuf")
+_ITEM_LIST = re.compile(r"@\(\s*([\w-]+)\s*(?:->\s*'([^']*)'\s*)?\)")
+_NEEDS_WORKLOAD = re.compile(
+    r"-(android|ios|maccatalyst|macos|tvos|tizen|windows)|^(uap|xamarin|monoandroid)", re.I
+)
+
+
+class Use(NamedTuple):
+    """A path of the repository that a project uses, and where it says so."""
+
+    path: str
+    kind: Kind
+    file: str
+    line: int
+
+
+class Project:
+    def __init__(self, outlines: Outlines, file: str, solution_directories: list[str]) -> None:
+        self.file, self.directory = file, parent(file)
+        #: The other project files that it refers to.
+        self.references: list[Use] = []
+        #: The paths from which it takes source or a built library. They need not exist.
+        self.links: list[Use] = []
+        self.outputs: list[str] = []
+        self.gaps: list[Problem] = []
+        self._outlines, self._files = outlines, outlines.files
+        self._evaluation: Evaluation | None = None
+        try:
+            evaluation = Evaluation(outlines, file, solution_directories)
+            self.gaps += evaluation.gaps
+            self._read_references(evaluation)
+            self._read_targets(evaluation)
+            self.links = list(self._links(evaluation))
+            self.outputs = list(self._outputs(evaluation))
+            self._evaluation = evaluation
+        except (TooInvolved, RecursionError):
+            self.gaps.append(
+                Problem(file, None, "it is too involved to evaluate, so references may be missing")
+            )
+
+    def _read_references(self, evaluation: Evaluation) -> None:
+        used: dict[str, dict[Kind, Use]] = {}
+        # A traversal project of the older sort lists its members as ProjectFile.
+        for item in (*evaluation.items("projectreference"), *evaluation.items("projectfile")):
+            kind, line = _kind(item), item.element.line
+            for path in self._included(evaluation, item):
+                used.setdefault(path, {}).setdefault(kind, Use(path, kind, item.file, line))
+            if item.holds == Holds.ALWAYS:
+                for path in self._surely_named(evaluation, item, "remove"):
+                    used.pop(path, None)
+                for path in self._surely_named(evaluation, item, "update"):
+                    if kind == "build" and path in used:
+                        used[path] = {kind: next(iter(used[path].values()))._replace(kind=kind)}
+        self.references = [use for uses in used.values() for use in uses.values()]
+
+    def _included(self, evaluation: Evaluation, item: Item) -> list[str]:
+        """The projects that an element adds. Whatever else it names becomes a gap or a warning."""
+        values = item.values("include")
+        named = {entry: self._matching(entry) for value in values for entry in _listed(evaluation, value)}
+        excluded = self._surely_named(evaluation, item, "exclude")
+        found = [path for paths in named.values() for path in paths if path not in excluded]
+        for entry in (entry for entry, paths in named.items() if not paths):
+            if not (is_known(entry) and ("*" in entry or (found and values[1:]))):
+                self._explain(item, entry)
+        # A project's own reference is there to be used. A shared one may be meant for other projects.
+        if found and item.holds == Holds.UNSURE and item.file != self.file:
+            message = "which projects get this reference is computed, so it is missing from the plan"
+            self.gaps.append(Problem(item.file, item.element.line, message))
+            return []
+        return found
+
+    def _explain(self, item: Item, entry: str) -> None:
+        """Tells of a reference that leads to no file, unless it plainly leads out of the repository."""
+        path = inside(self.directory, entry) if is_known(entry) else None
+        written, line = item.element.attributes.get("Include", ""), item.element.line
+        tail = f"/{entry}" if is_known(entry) else known_end(entry)
+        if any(file.lower().endswith("proj") for file in self._files.ending_in(tail)):
+            message = (
+                f"the reference to {written} cannot be followed, and may mean a project in this repository"
+            )
+            self.gaps.append(Problem(item.file, line, message))
+        elif path is not None and item.holds == Holds.ALWAYS and not self._files.is_beyond_git(path):
+            message = f"this leads to {path}, which git does not list"
+            self._outlines.sources.warnings.append(Problem(item.file, line, message))
+
+    def _matching(self, entry: str) -> list[str]:
+        path = inside(self.directory, entry) if is_known(entry) else None
+        return self._files.matching(path) if path else []
+
+    def _surely_named(self, evaluation: Evaluation, item: Item, attribute: str) -> set[str]:
+        """The projects that an attribute names in every build."""
+        each = (
+            {path for entry in _listed(evaluation, value) for path in self._matching(entry)}
+            for value in item.values(attribute)
+        )
+        return set.intersection(*each)
+
+    def _read_targets(self, evaluation: Evaluation) -> None:
+        """A target may never run, so what it says is no edge."""
+        declared = {self.directory, *(parent(use.path) for use in self.references)}
+        for file in evaluation.read:
+            for element in self._outlines.of(file).late:
+                builds = element.tag == "MSBuild"
+                if builds and file != self.file:
+                    continue
+                written = element.attributes.get("Projects" if builds else "Include", "")
+                named = [e for value in expand(written, evaluation.final_scope(file)) for e in entries(value)]
+                # Targets often sort the declared references anew, or ask them for something.
+                computed = not builds and any(
+                    ("(" in entry or not is_known(entry)) and "ProjectReference" not in entry
+                    for entry in named
+                )
+                if computed or any(
+                    parent(p) not in declared for entry in named for p in self._matching(entry)
+                ):
+                    message = f"a target uses {written} while the build runs, which is missing from the plan"
+                    self.gaps.append(Problem(file, element.line, message))
+
+    def _links(self, evaluation: Evaluation) -> Iterator[Use]:
+        for path, file, line in evaluation.imports:
+            if not f"{self.directory}/".startswith(
+                join(parent(path), "")
+            ):  # what lies above is configuration
+                yield Use(path, "import", file, line)
+        linked = [(item, "include") for kind in _LINKED_ITEMS for item in evaluation.items(kind, True)]
+        for item, name in (*linked, *((item, "hintpath") for item in evaluation.items("reference"))):
+            for entry in (entry for value in item.values(name) for entry in entries(value)):
+                start = known_start(entry).partition("*")[0]
+                if start and item.holds > Holds.UNSURE and (found := inside(self.directory, start + "_")):
+                    yield Use(found, "import", item.file, item.element.line)
+
+    def _outputs(self, evaluation: Evaluation) -> Iterator[str]:
+        def folders(name: str) -> list[str]:
+            starts = (
+                value if is_known(value) else _known_folder(value) for value in evaluation.property(name)
+            )
+            return [start for start in starts if start]
+
+        written = folders("artifactspath")
+        if not written and _is_true(evaluation, "useartifactsoutput"):
+            holder = self._files.above(self.directory, "Directory.Build.props")
+            yield join(self.directory if holder is None else holder, "artifacts")
+        elif written or evaluation.sdks or self.file.lower().endswith(tuple(LANGUAGES)):
+            written = written or [
+                *(folders("outputpath") or folders("baseoutputpath") or ["bin"]),
+                *(folders("baseintermediateoutputpath") or ["obj"]),
+            ]
+            own = join(self.directory, "bin")
+            for path in filter(None, (inside(self.directory, folder) for folder in written)):
+                yield own if path.startswith(own + "/") else path
+
+    def builds_anywhere(self) -> bool:
+        """Whether the .NET SDK alone can build it: it needs neither Visual Studio, Windows nor a workload."""
+        with suppress(TooInvolved, RecursionError):
+            if (evaluation := self._evaluation) and evaluation.sdks:
+                needy = all(any(map(_NEEDS_WORKLOAD.search, names)) for names in self._frameworks(evaluation))
+                return not needy or _is_true(evaluation, "enablewindowstargeting")
+        return self.file.lower().endswith((".shproj", ".dcproj"))  # a solution's build passes over these
+
+    def tests(self) -> bool | None:
+        """Whether its tests run on .NET itself, where they need no Windows. None if it has no tests."""
+        with suppress(TooInvolved, RecursionError):
+            if evaluation := self._evaluation:
+                packages = {
+                    v.lower() for item in evaluation.items("packagereference") for v in item.values("include")
+                }
+                if _is_true(evaluation, "istestproject") or packages & TEST_PACKAGES:
+                    return any(
+                        not any(framework_family(n) == ".NETFramework" or "-windows" in n for n in names)
+                        for names in self._frameworks(evaluation)
+                    )
+        return None
+
+    def _frameworks(self, evaluation: Evaluation) -> list[list[str]]:
+        """Each list of target frameworks that a build may have."""
+        several = [entries(value) for value in evaluation.property("targetframeworks") if known_start(value)]
+        return several or [[name] for name in evaluation.property("targetframework")]
+
+
+def _is_true(evaluation: Evaluation, name: str) -> bool:
+    return "true" in map(str.lower, evaluation.property(name))
+
+
+def _known_folder(value: str) -> str:
+    return known_start(value).replace("\\", "/").rpartition("/")[0]
+
+
+def _kind(item: Item) -> Kind:
+    says = {
+        name: {v.lower() for v in item.values(name)} for name in ("outputitemtype", "referenceoutputassembly")
+    }
+    return (
+        "build"
+        if says["outputitemtype"] == {"analyzer"} or says["referenceoutputassembly"] == {"false"}
+        else "runtime"
+    )
+
+
+def _listed(
+    evaluation: Evaluation, value: str, within: tuple[str, ...] = ("projectreference",)
+) -> Iterator[str]:
+    """The entries of an attribute, with lists of other items, `@(Name)` or `@(Name->'text')`, unfolded."""
+    for entry in entries(value):
+        evaluation.spend()
+        if not (found := _ITEM_LIST.fullmatch(entry)):
+            yield COMPUTED if "@(" in entry else re.sub(r"%\([^()]*\)", COMPUTED, entry)
+        elif (kind := found[1].lower()) not in within:
+            names: dict[str, Item] = {}
+            for item in evaluation.items(kind):
+                add, drop = (
+                    [name for text in item.values(key) for name in _listed(evaluation, text, (*within, kind))]
+                    for key in ("include", "remove")
+                )
+                doubtful = item.holds == Holds.UNSURE or item.values("exclude") != ("",)
+                names |= dict.fromkeys([COMPUTED] if add and doubtful else add, item)
+                for name in drop if item.holds == Holds.ALWAYS else ():
+                    names.pop(name, None)
+            for name, item in names.items():
+                yield _transform(found[2], name, item) if found[2] else name
+
+
+def _transform(template: str, name: str, item: Item) -> str:
+    stem, extension = posixpath.splitext(posixpath.basename(name.replace("\\", "/")))
+    known = {"identity": name, "fullpath": name, "filename": stem, "extension": extension}
+
+    def metadata(found: re.Match[str]) -> str:
+        values = [known[key]] if (key := found[1].lower()) in known else item.values(key)
+        return values[0] if values[0] and not values[1:] else COMPUTED
+
+    return re.sub(r"%\((?:\w+\.)?(\w+)\)", metadata, template)
