@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 _SETTINGS = r"(?i:Directory\.(Build|Packages|Solution)\.\w+|global\.json|nuget\.config|.+\.slnf)"
 _LOCK_FILE = "packages.lock.json"
 #: Folders of test input, as .NET names them.
-_ASSETS = r"(test[-_.]?)(assets?|data|files|projects?|apps?|cases)|assets|resources|snapshots|baselines"
+_ASSETS = r"(test[-_.]?)(assets?|data|files|projects?|apps?|cases)|assets|cases|resources|snapshots|baselines"
 # MSBuild's nodes and the compiler's server would stay behind. Unlike --disable-build-servers, these
 # switches are known to every SDK.
 _NO_SERVERS = "-nodeReuse:false -p:UseSharedCompilation=false"

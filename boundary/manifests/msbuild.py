@@ -62,6 +62,8 @@ class Item(NamedTuple):
     file: str
     holds: Holds
     scope: Scope
+    #: Sorts the elements of all files as MSBuild meets them.
+    order: tuple[int, int]
 
     def values(self, name: str) -> Values:
         """All that an attribute, or metadata of either form, may expand to."""
@@ -241,7 +243,7 @@ class Evaluation:
                 if only_outward and ".." not in written and "$(" not in written:
                     continue
                 if holds := self._holds(index, step):
-                    yield Item(step.element, file, holds, self.final_scope(file))
+                    yield Item(step.element, file, holds, self.final_scope(file), (index, step.place))
 
     def final_scope(self, file: str) -> Scope:
         return self._scope(file, len(self._parts), 0)

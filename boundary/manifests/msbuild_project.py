@@ -1,6 +1,5 @@
 """What a plan needs of one MSBuild project: what it refers to, where it builds, and whether it can."""
 
-import posixpath
 import re
 from collections.abc import Iterator
 from contextlib import suppress
@@ -9,9 +8,9 @@ from typing import NamedTuple
 from boundary.manifests.msbuild import Evaluation, Item, Outlines, TooInvolved
 from boundary.manifests.msbuild_conditions import Holds
 from boundary.manifests.msbuild_files import inside
+from boundary.manifests.msbuild_items import listed
 from boundary.manifests.msbuild_sdk import LANGUAGES, TEST_PACKAGES
 from boundary.manifests.msbuild_values import (
-    COMPUTED,
     entries,
     expand,
     framework_family,
@@ -24,7 +23,6 @@ from boundary.problems import Problem
 from boundary.tree import join, parent
 
 _LINKED_ITEMS = ("compile", "clcompile", "embeddedresource", "protobuf")
-_ITEM_LIST = re.compile(r"@\(\s*([\w-]+)\s*(?:->\s*'([^']*)'\s*)?\)")
 _NEEDS_WORKLOAD = re.compile(
     r"-(android|ios|maccatalyst|macos|tvos|tizen|windows)|^(uap|xamarin|monoandroid)", re.I
 )
@@ -81,7 +79,9 @@ class Project:
     def _included(self, evaluation: Evaluation, item: Item) -> list[str]:
         """The projects that an element adds. Whatever else it names becomes a gap or a warning."""
         values = item.values("include")
-        named = {entry: self._matching(entry) for value in values for entry in _listed(evaluation, value)}
+        named = {
+            entry: self._matching(entry) for value in values for entry in listed(evaluation, item, value)
+        }
         excluded = self._surely_named(evaluation, item, "exclude")
         found = [path for paths in named.values() for path in paths if path not in excluded]
         for entry in (entry for entry, paths in named.items() if not paths):
@@ -115,7 +115,7 @@ class Project:
     def _surely_named(self, evaluation: Evaluation, item: Item, attribute: str) -> set[str]:
         """The projects that an attribute names in every build."""
         each = (
-            {path for entry in _listed(evaluation, value) for path in self._matching(entry)}
+            {path for entry in listed(evaluation, item, value) for path in self._matching(entry)}
             for value in item.values(attribute)
         )
         return set.intersection(*each)
@@ -219,37 +219,3 @@ def _kind(item: Item) -> Kind:
         if says["outputitemtype"] == {"analyzer"} or says["referenceoutputassembly"] == {"false"}
         else "runtime"
     )
-
-
-def _listed(
-    evaluation: Evaluation, value: str, within: tuple[str, ...] = ("projectreference",)
-) -> Iterator[str]:
-    """The entries of an attribute, with lists of other items, `@(Name)` or `@(Name->'text')`, unfolded."""
-    for entry in entries(value):
-        evaluation.spend()
-        if not (found := _ITEM_LIST.fullmatch(entry)):
-            yield COMPUTED if "@(" in entry else re.sub(r"%\([^()]*\)", COMPUTED, entry)
-        elif (kind := found[1].lower()) not in within:
-            names: dict[str, Item] = {}
-            for item in evaluation.items(kind):
-                add, drop = (
-                    [name for text in item.values(key) for name in _listed(evaluation, text, (*within, kind))]
-                    for key in ("include", "remove")
-                )
-                doubtful = item.holds == Holds.UNSURE or item.values("exclude") != ("",)
-                names |= dict.fromkeys([COMPUTED] if add and doubtful else add, item)
-                for name in drop if item.holds == Holds.ALWAYS else ():
-                    names.pop(name, None)
-            for name, item in names.items():
-                yield _transform(found[2], name, item) if found[2] else name
-
-
-def _transform(template: str, name: str, item: Item) -> str:
-    stem, extension = posixpath.splitext(posixpath.basename(name.replace("\\", "/")))
-    known = {"identity": name, "fullpath": name, "filename": stem, "extension": extension}
-
-    def metadata(found: re.Match[str]) -> str:
-        values = [known[key]] if (key := found[1].lower()) in known else item.values(key)
-        return values[0] if values[0] and not values[1:] else COMPUTED
-
-    return re.sub(r"%\((?:\w+\.)?(\w+)\)", metadata, template)

@@ -30,6 +30,8 @@ def of_project(file: str) -> dict[str, str]:
     return named | {
         "msbuildprojectfile": named["msbuildproject"],
         "msbuildprojectdirectory": absolute(parent(file)),
+        "_directorybuildpropsfile": "Directory.Build.props",
+        "_directorybuildtargetsfile": "Directory.Build.targets",
     }
 
 
