@@ -195,6 +195,7 @@ def test_a_live_run_keeps_its_state_to_itself(rig):
 
 def test_build_daemons_are_switched_off(rig):
     assert rig.see("echo $GRADLE_OPTS $NX_DAEMON $TURBO_DAEMON") == "-Dorg.gradle.daemon=false false false\n"
+    assert rig.see("echo $MSBUILDDISABLENODEREUSE $UseSharedCompilation") == "1 false\n"
 
 
 def test_an_ordinary_user_keeps_their_id_and_gains_nothing(rig):

@@ -19,6 +19,7 @@ def overlay_variables(projects: Projects) -> dict[str, str]:
     # A build daemon that runs outside the namespace would work on the real checkout.
     gradle = f"{os.environ.get('GRADLE_OPTS', '')} -Dorg.gradle.daemon=false".lstrip()
     switches = {"GRADLE_OPTS": gradle, "NX_DAEMON": "false", "TURBO_DAEMON": "false"}
+    switches |= {"MSBUILDDISABLENODEREUSE": "1", "UseSharedCompilation": "false"}  # .NET's two kinds
     if "sccache" in os.environ.get("RUSTC_WRAPPER", ""):
         switches["RUSTC_WRAPPER"] = ""
     return switches | _Toolchains(projects).variables(projects.root)
