@@ -33,13 +33,14 @@ _NO_SERVERS = "-nodeReuse:false -p:UseSharedCompilation=false"
 def _solutions_of(sources: Sources) -> "Solutions":
     from boundary.manifests.dotnet_solutions import Solutions
 
-    return Solutions(sources, ECOSYSTEM.manifests)
+    return Solutions(sources, ECOSYSTEM.manifests, ECOSYSTEM.workspace_files)
 
 
 class Reader(protocol.Reader):
     def __init__(self, sources: Sources, directories: list[str]) -> None:
         self._sources = sources
         self._solutions = _solutions_of(sources)
+        self._settings: dict[str, list[str]] = {}
 
     def _files(self, directory: str) -> list[str]:
         return list(filter(self._solutions.is_there, self._solutions.projects_in.get(directory, ())))
@@ -81,7 +82,8 @@ class Reader(protocol.Reader):
     def lock_files(self, root: str) -> list[str]:
         """Each project has its own, and a change of one project's packages reaches those of its users."""
         tree, members = self._sources.tree, {root, *self.members(root)}
-        if not any(join(member, _LOCK_FILE) in tree for member in members):
+        is_shared = not root or members != {root}
+        if not is_shared or not any(join(member, _LOCK_FILE) in tree for member in members):
             return []
         restored = {parent(file) for files in self._solutions.buildable(root).values() for file in files}
         return sorted(file for member in restored & members if (file := join(member, _LOCK_FILE)) in tree)
@@ -89,9 +91,11 @@ class Reader(protocol.Reader):
     def configuration(self, root: str) -> Iterator[str]:
         """The settings that lie above its projects. Those in a project's directory are that project's."""
         above = {holder for member in self.members(root) for holder in lineage(parent(member))}
-        for directory in sorted({root, *(above - self._solutions.projects_in.keys())}):
-            names = self._sources.tree.names_in(directory)
-            yield from (join(directory, name) for name in names if re.fullmatch(_SETTINGS, name))
+        for directory in sorted({root, *(d for d in above if d not in self._solutions.projects_in)}):
+            if directory not in self._settings:
+                names = filter(re.compile(_SETTINGS).fullmatch, self._sources.tree.names_in(directory))
+                self._settings[directory] = [join(directory, name) for name in names]
+            yield from self._settings[directory]
 
 
 def _is_manifest(file: str) -> bool:
@@ -140,7 +144,7 @@ def _commands(tree: Tree, graph: "Graph", group: Group) -> Commands:
         target = "" if is_alone else f" {shlex.quote('./' * (name[0] in '-@') + name)}"
         restores.append(f"dotnet restore{target} -nodeReuse:false -p:RestoreLockedMode=false")
         checks.append(f"dotnet build{target} {_NO_SERVERS}")
-        if {solutions.project(project).tests() for project in projects} - {None} == {True}:
+        if {solutions.project(project).tests for project in projects} - {None} == {True}:
             option = (" --project" if file.endswith("proj") else " --solution") if target else ""
             rest = f"{option}{target} --no-build" if new_runner else f"{target} --no-build -nodeReuse:false"
             checks.append(f"dotnet test{rest}")

@@ -10,7 +10,7 @@ from boundary.manifests.slnfile import load_filter, load_solution
 from boundary.manifests.sources import Sources
 from boundary.patterns import lineage
 from boundary.problems import Problem
-from boundary.tree import NameTable, join, parent
+from boundary.tree import NameTable, Tree, join, parent
 
 _TRAVERSAL = "dirs.proj"
 
@@ -18,16 +18,17 @@ _TRAVERSAL = "dirs.proj"
 class Solutions:
     """Projects and solutions are named by the paths of their files."""
 
-    def __init__(self, sources: Sources, manifests: Iterable[str]) -> None:
+    def __init__(self, sources: Sources, manifests: Iterable[str], workspace_files: Iterable[str]) -> None:
         self._sources = sources
         self._outlines = Outlines(sources)
         self.files = self._outlines.files
         #: The projects in each directory. One of a rarer kind joins when a solution turns out to need it.
-        self.projects_in: dict[str, list[str]] = {}
-        for directory, name, _ in NameTable(dict.fromkeys(manifests, True)).find(sources.tree.paths):
-            self.projects_in.setdefault(directory, []).append(join(directory, name))
+        self.projects_in = _by_directory(sources.tree, manifests)
+        self._solutions = _by_directory(sources.tree, workspace_files)
         #: For each project, those that a solution builds before it.
         self.built_after: dict[str, list[Use]] = {}
+        self._members: dict[str, list[str]] = {}
+        self._taken: set[str] = set()
         self._listed: dict[str, list[str]] = {}
         self._solution_directories: dict[str, list[str]] = {}
         self._projects: dict[str, Project] = {}
@@ -48,28 +49,36 @@ class Solutions:
         return [path for path in paths if path in tree]
 
     def solutions_in(self, directory: str) -> list[str]:
-        found = self.named_in(directory, (".sln", ".slnx", _TRAVERSAL))
-        return [file for file in found if not file.endswith(_TRAVERSAL) or _is_traversal(file)]
+        return self._solutions.get(directory, [])
 
     def members(self, directory: str) -> list[str]:
-        """The projects that building the directory's solutions takes."""
-        listed = [project for file in self.solutions_in(directory) for project in self.listed(file)]
-        members = [file for file in self.with_references(listed) if not _is_traversal(file)]
-        for file in members:
-            if file not in self.projects_in.setdefault(parent(file), []):
-                self.projects_in[parent(file)].append(file)
-        return members
+        """The projects that the directory's solutions list, and those that these refer to in turn.
 
-    def with_references(self, projects: list[str]) -> list[str]:
-        found, seen = list(dict.fromkeys(projects)), set(projects)
+        References are not followed to a project that an earlier solution has, which is a package already.
+        """
+        if directory not in self._members and (solutions := self.solutions_in(directory)):
+            listed = [project for file in solutions for project in self.listed(file)]
+            listed += (project for kept in self._filters(directory).values() for project in kept)
+            self._members[directory] = members = []
+            for file in self._with_references(listed, self._taken):
+                if _is_traversal(file):  # it is no package, so nothing else would tell of these
+                    self._sources.warnings += self.project(file).gaps
+                elif self.is_there(file):
+                    members.append(file)
+                    if file not in self.projects_in.setdefault(parent(file), []):
+                        self.projects_in[parent(file)].append(file)
+        return self._members.get(directory, [])
+
+    def _with_references(self, projects: list[str], seen: set[str]) -> list[str]:
+        """The projects, and all that they refer to beyond `seen`, to which they are added."""
+        found = list(dict.fromkeys(projects))
+        seen.update(found)
         for file in found:  # grows
             for use in self.project(file).references:
                 if use.path not in seen:
                     seen.add(use.path)
                     found.append(use.path)
-            if _is_traversal(file):  # it is no package, so nothing else would tell of these
-                self._sources.warnings += self.project(file).gaps
-        return [file for file in found if self.is_there(file)]
+        return found
 
     def listed(self, solution: str) -> list[str]:
         if solution not in self._listed:
@@ -95,6 +104,15 @@ class Solutions:
                 )
                 yield file
 
+    def _filters(self, directory: str) -> dict[str, list[str]]:
+        """The projects that each of the directory's solution filters keeps."""
+        filters = {}
+        for file in self.named_in(directory, (".slnf",)):
+            solution, kept = load_filter(self._sources, file)
+            if found := self.files.file(inside(directory, solution)):
+                filters[file] = self._projects_at(parent(found), kept)
+        return filters
+
     def _projects_at(self, directory: str, written: list[str]) -> list[str]:
         paths = filter(None, (inside(directory, path) for path in written))
         return [file for path in paths for file in self.files.matching(path)]
@@ -112,22 +130,22 @@ class Solutions:
     def buildable(self, directory: str) -> dict[str, list[str]]:
         """The fewest files there that have `dotnet` build all that it can, each with the projects it builds.
 
-        A filter stands in for a solution that also has projects for Windows or phones.
+        A filter stands in for a solution that also has projects for Windows or phones. Below a solution there
+        are none, since what it leaves out is not meant to be built with the rest.
         """
+        if directory and any(map(self.solutions_in, lineage(parent(directory)))):
+            return {}
         self.members(directory)
         offers = {file: self.listed(file) for file in self.solutions_in(directory) if self._is_whole(file)}
-        for file in self.named_in(directory, (".slnf",)):
-            solution, kept = load_filter(self._sources, file)
-            if found := self.files.file(inside(directory, solution)):
-                offers[file] = self._projects_at(parent(found), kept)
+        offers |= self._filters(directory)
         if not self.solutions_in(directory):
             offers |= {file: [file] for file in self.projects_in.get(directory, ())}
-        needs = {file: self.with_references(projects) for file, projects in offers.items()}
+        needs = {file: self._with_references(projects, set()) for file, projects in offers.items()}
         chosen: dict[str, list[str]] = {}
         built: set[str] = set()
         for file in sorted(needs, key=lambda file: (-len(needs[file]), file.endswith(".slnf"), file)):
             if not built.issuperset(needs[file]) and all(
-                self.project(p).builds_anywhere() for p in needs[file]
+                self.project(p).builds_anywhere for p in needs[file]
             ):
                 chosen[file] = needs[file]
                 built.update(needs[file])
@@ -138,6 +156,13 @@ class Solutions:
         return _is_traversal(solution) or len(self.listed(solution)) == len(
             load_solution(self._sources, solution)
         )
+
+
+def _by_directory(tree: Tree, names: Iterable[str]) -> dict[str, list[str]]:
+    found: dict[str, list[str]] = {}
+    for directory, name, _ in NameTable(dict.fromkeys(names, True)).find(tree.paths):
+        found.setdefault(directory, []).append(join(directory, name))
+    return found
 
 
 def _is_traversal(file: str) -> bool:

@@ -67,11 +67,13 @@ class Item(NamedTuple):
 
     def values(self, name: str) -> Values:
         """All that an attribute, or metadata of either form, may expand to."""
-        written = [
-            *self.element.attributes.items(),
-            *((child.tag, child.text) for child in self.element.children),
-        ]
-        return expand(next((text for key, text in written if key.lower() == name), ""), self.scope)
+        for key, text in self.element.attributes.items():
+            if key.lower() == name:
+                return expand(text, self.scope)
+        for child in reversed(self.element.children):
+            if child.tag.lower() == name:
+                return expand(child.text, self.scope)
+        return ("",)
 
 
 class Evaluation:
@@ -197,6 +199,10 @@ class Evaluation:
     def property(self, name: str) -> Values:
         """All that a property may be in the end. Its name is in lower case."""
         return self._value(name, len(self._parts), 0)
+
+    def sets(self, name: str) -> bool:
+        """Whether any of its files has a value for the property, under whatever condition."""
+        return any(name in part.section.properties for part in self._parts)
 
     def _value(self, name: str, index: int, place: int) -> Values:
         if name in self._fixed:

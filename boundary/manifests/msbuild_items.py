@@ -6,10 +6,10 @@ from collections.abc import Iterator
 
 from boundary.manifests.msbuild import Evaluation, Item
 from boundary.manifests.msbuild_conditions import Holds
-from boundary.manifests.msbuild_values import COMPUTED, entries
+from boundary.manifests.msbuild_values import COMPUTED, entries, exists
 
 _MAX_PATH = 1000
-_LIST = re.compile(r"@\(\s*([\w-]+)\s*(?:->\s*'([^']*)'\s*)?\)")
+_LIST = re.compile(r"@\(\s*([\w-]+)\s*(?:->\s*'([^']*)'\s*)?(?:->\s*(\w.*))?\)")
 _METADATA = re.compile(r"%\((?:\w+\.)?(\w+)\)")
 
 
@@ -19,7 +19,14 @@ def listed(evaluation: Evaluation, item: Item, value: str) -> Iterator[str]:
         evaluation.spend()
         if found := _LIST.fullmatch(entry):
             for name, elements in _list_before(evaluation, found[1].lower(), item).items():
-                yield _with_metadata(found[2], name, elements) if found[2] else name
+                text, function = (
+                    _with_metadata(found[2], name, elements) if found[2] else name,
+                    found[3] or "",
+                )
+                if function.lower() not in ("", "distinct()", "exists()"):
+                    yield COMPUTED
+                elif function.lower() != "exists()" or exists(item.scope, text) != "False":
+                    yield text
         else:
             yield COMPUTED if "@(" in entry else _METADATA.sub(COMPUTED, entry)
 

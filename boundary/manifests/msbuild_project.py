@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import cached_property
 from typing import NamedTuple
 
 from boundary.manifests.msbuild import Evaluation, Item, Outlines, TooInvolved
@@ -114,9 +115,11 @@ class Project:
 
     def _surely_named(self, evaluation: Evaluation, item: Item, attribute: str) -> set[str]:
         """The projects that an attribute names in every build."""
+        if (values := item.values(attribute)) == ("",):
+            return set()
         each = (
             {path for entry in listed(evaluation, item, value) for path in self._matching(entry)}
-            for value in item.values(attribute)
+            for value in values
         )
         return set.intersection(*each)
 
@@ -174,6 +177,7 @@ class Project:
             for path in filter(None, (inside(self.directory, folder) for folder in written)):
                 yield own if path.startswith(own + "/") else path
 
+    @cached_property
     def builds_anywhere(self) -> bool:
         """Whether the .NET SDK alone can build it: it needs neither Visual Studio, Windows nor a workload."""
         with suppress(TooInvolved, RecursionError):
@@ -182,6 +186,7 @@ class Project:
                 return not needy or _is_true(evaluation, "enablewindowstargeting")
         return self.file.lower().endswith((".shproj", ".dcproj"))  # a solution's build passes over these
 
+    @cached_property
     def tests(self) -> bool | None:
         """Whether its tests run on .NET itself, where they need no Windows. None if it has no tests."""
         with suppress(TooInvolved, RecursionError):
@@ -198,8 +203,11 @@ class Project:
 
     def _frameworks(self, evaluation: Evaluation) -> list[list[str]]:
         """Each list of target frameworks that a build may have."""
-        several = [entries(value) for value in evaluation.property("targetframeworks") if known_start(value)]
-        return several or [[name] for name in evaluation.property("targetframework")]
+        values = evaluation.property("targetframeworks")
+        lists = [entries(value) for value in values if known_start(value)]
+        if not lists or ("" in values and evaluation.sets("targetframework")):
+            lists += [[name] for name in evaluation.property("targetframework")]
+        return lists
 
 
 def _is_true(evaluation: Evaluation, name: str) -> bool:

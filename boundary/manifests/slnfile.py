@@ -44,6 +44,8 @@ def load_solution(sources: Sources, file: str) -> list[Entry]:
 def load_filter(sources: Sources, file: str) -> tuple[str, list[str]]:
     """The path of the filter's solution, and those of the projects that it keeps, as seen from there."""
     source = sources.load(file, parse_jsonc)
+    if source.exists and not source.broken and not source.text("solution", "path"):
+        source.warn(("solution",), "the filter names no solution")
     return source.text("solution", "path") or "", source.strings("solution", "projects")
 
 

@@ -105,6 +105,7 @@ def test_a_shared_reference_counts_if_its_condition_holds_in_some_build(conditio
         "$(Late)",
         "@(Module->'../%(Identity)/%(Identity).csproj')",
         "@(Module->'%(Path)')",
+        "@(Module->'%(Path)'->Distinct());@(Module->'%(Identity).csproj'->Exists());@(Nothing->Reverse())",
     ],
 )
 def test_a_path_may_be_written_in_many_ways(path):
@@ -239,6 +240,11 @@ def test_a_solution_may_be_saved_in_any_encoding(encoding):
     assert (packages(files), graph_of(files).warnings) == (["Bücher"], [])
 
 
+@pytest.mark.parametrize("text", ["", "{"])
+def test_a_broken_filter_is_a_warning(text):
+    assert places(with_b(project(), {"all.slnx": slnx("a/a.csproj"), "a.slnf": text})) == [("a.slnf", 1)]
+
+
 def test_input_without_bounds_ends():
     doubling = "<PropertyGroup>" + "<P>$(P)$(P)</P>" * 60 + "</PropertyGroup>"
     chain = "<PropertyGroup>" + "<P>$(P)</P>" * 5000 + "</PropertyGroup>"
@@ -353,6 +359,22 @@ def test_a_solutions_lock_files_are_regenerated():
 )
 def test_the_check_does_only_what_the_sdk_can(a, check):
     assert commands({"all.slnx": slnx("a/a.csproj"), "a/a.csproj": a}).check == check
+
+
+def test_the_check_runs_tests_that_need_the_old_framework_only_on_windows():
+    frameworks = """<PropertyGroup>
+        <TargetFrameworks Condition="'$(OS)' == 'Windows_NT'">net48;net8.0</TargetFrameworks>
+        <TargetFramework Condition="'$(OS)' != 'Windows_NT'">net8.0</TargetFramework>
+    </PropertyGroup>"""
+    assert "dotnet test" in commands({"a.csproj": project(TEST_SDK, frameworks)}).check
+
+
+def test_the_check_builds_projects_without_a_solution_but_none_that_one_leaves_out():
+    files = {"net/a/a.csproj": project(), "net/b/b.csproj": project()}
+    assert (
+        commands(files).check == f'for d in net/a net/b; do (cd "$d" && dotnet build {QUIET}) || exit 1; done'
+    )
+    assert commands(files | {"net/all.sln": sln("a/a.csproj")}).check == f"(cd net && dotnet build {QUIET})"
 
 
 def test_of_several_solutions_the_check_takes_those_that_add_something():
