@@ -14,6 +14,7 @@ NPM_VERSION = "12.2.3"
 BUN_VERSION = "1.5.0"
 TURBO_VERSION = "2.11.14"
 PDM_VERSION = "2.29.4"
+DOTNET_VERSION = "10.0.100"
 #: Hooks can be defined in the config since 2.54.
 GIT_VERSION = "2.56.0"
 _FROM_PYPI = {"uv": "0.13.15", "poetry": "2.5.3", "pipenv": "2026.14.2", "hatch": "1.18.2"}
@@ -70,6 +71,7 @@ def main():
     for (package, version), programs in _FROM_CONDA.items():
         for program in programs:
             link("common", conda_install(package, version) / program)
+    link("common", conda_install("dotnet-sdk", DOTNET_VERSION).parent / "lib/dotnet/dotnet")
     link("git", conda_install("git", GIT_VERSION) / "git")
     for package, version in _FROM_PYPI.items():
         link("common", pip_install(package, version) / package)
