@@ -130,6 +130,17 @@ def _solutions_in(tree: Tree) -> "Solutions":
     return _solutions_of(Sources(tree))
 
 
+def _framework_choice(projects: list["Project"]) -> str | None:
+    """What to tell `dotnet test`, so that it needs no Windows. None if no tests can run."""
+    suites = [project.test_frameworks for project in projects if project.test_frameworks]
+    if all(all(suite.values()) for suite in suites):
+        return "" if suites else None
+    common = [
+        name for name in suites[0] if re.fullmatch(r"net\d+\.\d", name) and all(name in s for s in suites)
+    ]
+    return f" -f {max(common, key=lambda name: (len(name), name))}" if common else None
+
+
 def _commands(tree: Tree, graph: "Graph", group: Group) -> Commands:
     solutions = _solutions_in(tree)
     is_alone = len(solutions.named_in(group.root, ("proj", ".sln", ".slnx", ".slnf"))) == 1
@@ -144,10 +155,10 @@ def _commands(tree: Tree, graph: "Graph", group: Group) -> Commands:
         target = "" if is_alone else f" {shlex.quote('./' * (name[0] in '-@') + name)}"
         restores.append(f"dotnet restore{target} -nodeReuse:false -p:RestoreLockedMode=false")
         checks.append(f"dotnet build{target} {_NO_SERVERS}")
-        if {solutions.project(project).tests for project in projects} - {None} == {True}:
+        if (choice := _framework_choice([solutions.project(project) for project in projects])) is not None:
             option = (" --project" if file.endswith("proj") else " --solution") if target else ""
             rest = f"{option}{target} --no-build" if new_runner else f"{target} --no-build -nodeReuse:false"
-            checks.append(f"dotnet test{rest}")
+            checks.append(f"dotnet test{rest}{choice}")
     return Commands(None, " && ".join(restores) or None, " && ".join(checks) or None)
 
 

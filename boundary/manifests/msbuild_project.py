@@ -187,19 +187,17 @@ class Project:
         return self.file.lower().endswith((".shproj", ".dcproj"))  # a solution's build passes over these
 
     @cached_property
-    def tests(self) -> bool | None:
-        """Whether its tests run on .NET itself, where they need no Windows. None if it has no tests."""
+    def test_frameworks(self) -> dict[str, bool]:
+        """The frameworks that it has tests for, each with whether they run without Windows."""
         with suppress(TooInvolved, RecursionError):
-            if evaluation := self._evaluation:
-                packages = {
-                    v.lower() for item in evaluation.items("packagereference") for v in item.values("include")
-                }
-                if _is_true(evaluation, "istestproject") or packages & TEST_PACKAGES:
-                    return any(
-                        not any(framework_family(n) == ".NETFramework" or "-windows" in n for n in names)
-                        for names in self._frameworks(evaluation)
-                    )
-        return None
+            if (evaluation := self._evaluation) and _has_tests(evaluation):
+                choices = [
+                    {name: _runs_anywhere(name) for name in names} for names in self._frameworks(evaluation)
+                ]
+                best = max(choices, key=lambda choice: (all(choice.values()), len(choice)))
+                # .NET Standard cannot run, so that is a library for writing tests.
+                return {} if ".NETStandard" in map(framework_family, best) else best
+        return {}
 
     def _frameworks(self, evaluation: Evaluation) -> list[list[str]]:
         """Each list of target frameworks that a build may have."""
@@ -208,6 +206,17 @@ class Project:
         if not lists or ("" in values and evaluation.sets("targetframework")):
             lists += [[name] for name in evaluation.property("targetframework")]
         return lists
+
+
+def _has_tests(evaluation: Evaluation) -> bool:
+    packages = (
+        name.lower() for item in evaluation.items("packagereference") for name in item.values("include")
+    )
+    return _is_true(evaluation, "istestproject") or not TEST_PACKAGES.isdisjoint(packages)
+
+
+def _runs_anywhere(framework: str) -> bool:
+    return framework_family(framework) != ".NETFramework" and not _NEEDS_WORKLOAD.search(framework)
 
 
 def _is_true(evaluation: Evaluation, name: str) -> bool:

@@ -79,6 +79,8 @@ def closing(text: str, start: int) -> int:
 def expand(text: str, scope: Scope) -> Values:
     if "$(" not in text:
         return (text,)
+    if len(text) > _MAX_LENGTH:
+        return (COMPUTED,)
     values: Values = ("",)
     for at, piece in enumerate(_pieces(text)):
         ends = _evaluate(piece, scope) if at % 2 else (piece,)

@@ -350,12 +350,29 @@ def test_a_solutions_lock_files_are_regenerated():
     [
         (project(), f"dotnet build {QUIET}"),
         (project(TEST_SDK), f"dotnet build {QUIET} && dotnet test --no-build -nodeReuse:false"),
-        (project(TEST_SDK, TargetFrameworks="net8.0;net48"), f"dotnet build {QUIET}"),
+        (
+            project('<PackageReference Include="xunit" />', TargetFramework="netstandard2.0"),
+            f"dotnet build {QUIET}",
+        ),
+        (project(TEST_SDK, TargetFramework="net48"), f"dotnet build {QUIET}"),
+        (
+            project(TEST_SDK, TargetFrameworks="net8.0;net10.0;net48"),
+            f"dotnet build {QUIET} && dotnet test --no-build -nodeReuse:false -f net10.0",
+        ),
         (project(TargetFrameworks="net8.0;net8.0-android"), None),
         (project(TargetFramework="net8.0-windows"), None),
         (shared(), None),
     ],
-    ids=["library", "tests", "mono", "workload", "windows", "old style"],
+    ids=[
+        "library",
+        "tests",
+        "test helpers",
+        "old framework",
+        "both frameworks",
+        "workload",
+        "windows",
+        "old style",
+    ],
 )
 def test_the_check_does_only_what_the_sdk_can(a, check):
     assert commands({"all.slnx": slnx("a/a.csproj"), "a/a.csproj": a}).check == check
@@ -366,7 +383,9 @@ def test_the_check_runs_tests_that_need_the_old_framework_only_on_windows():
         <TargetFrameworks Condition="'$(OS)' == 'Windows_NT'">net48;net8.0</TargetFrameworks>
         <TargetFramework Condition="'$(OS)' != 'Windows_NT'">net8.0</TargetFramework>
     </PropertyGroup>"""
-    assert "dotnet test" in commands({"a.csproj": project(TEST_SDK, frameworks)}).check
+    assert commands({"a.csproj": project(TEST_SDK, frameworks)}).check.endswith(
+        "test --no-build -nodeReuse:false"
+    )
 
 
 def test_the_check_builds_projects_without_a_solution_but_none_that_one_leaves_out():
