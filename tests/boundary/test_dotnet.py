@@ -16,7 +16,8 @@ QUIET = "-nodeReuse:false -p:UseSharedCompilation=false"
 def project(items="", rest="", sdk=' Sdk="Microsoft.NET.Sdk"', **properties):
     """Its items are on line 3, and the rest is on line 4."""
     values = "".join(f"<{name}>{value}</{name}>" for name, value in properties.items())
-    return f"<Project{sdk}>\n<PropertyGroup>{values}</PropertyGroup>\n<ItemGroup>{items}</ItemGroup>\n{rest}</Project>"
+    groups = f"<PropertyGroup>{values}</PropertyGroup>\n<ItemGroup>{items}</ItemGroup>"
+    return f"<Project{sdk}>\n{groups}\n{rest}</Project>"
 
 
 def shared(items="", rest="", **properties):

@@ -34,9 +34,8 @@ def test_msbuild_finds_the_fixtures_references(checkout):
     edges = json.loads(checkout.sh("supervise plan --json --no-imports"))["edges"]
     ours = {(e["from"], e["to"]) for e in edges if e["kind"] != "import" and ".slnx" not in e["evidence"]}
     checkout.write({checkout.outside / "list.targets": LIST_REFERENCES})
-    checkout.sh(
-        'dotnet msbuild Shop.slnx -t:List -m:1 -nodeReuse:false -p:CustomAfterMicrosoftCommonTargets="$OUT/list.targets"'
-    )
+    extra = '-p:CustomAfterMicrosoftCommonTargets="$OUT/list.targets"'
+    checkout.sh(f"dotnet msbuild Shop.slnx -t:List -m:1 -nodeReuse:false {extra}")
     rows = (checkout.outside / "references").read_text().replace(f"{checkout.repo}/", "").splitlines()
     assert ours == {(source, os.path.dirname(target)) for source, target in map(str.split, rows)}
 
