@@ -5,6 +5,7 @@ Every child waits on these, so one is proposed only where there is a sign that i
 
 import re
 
+from boundary.folders import role_of
 from boundary.graph import Graph
 from boundary.manifests import ECOSYSTEMS
 from boundary.manifests.shell import Commands, in_each
@@ -21,7 +22,9 @@ def propose_commands(tree: Tree, graph: Graph, discard: list[str]) -> tuple[Comm
     steps: dict[str, dict[str, list[str]]] = {key: {} for key in Commands._fields}
     # Beside a workspace at the root, lone packages are examples and tools that it chose to leave out.
     led = {group.ecosystem for group in graph.groups if not group.root and group.members != [""]}
-    for group in sorted(graph.groups, key=lambda group: (group.root, group.ecosystem)):
+    # An example or a site often needs what only its reader has, such as a key or a published version.
+    real = [group for group in graph.groups if role_of(group.root)[0] not in ("examples", "docs")]
+    for group in sorted(real or graph.groups, key=lambda group: (group.root, group.ecosystem)):
         if group.root and group.ecosystem in led:
             continue
         ecosystem = ECOSYSTEMS[group.ecosystem]

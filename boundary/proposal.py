@@ -8,11 +8,12 @@ from boundary.changelogs import changelog_patterns
 from boundary.graph import Graph
 from boundary.naming import name_owners
 from boundary.ownership import Owner, Ownership, OwnershipSpec
-from boundary.patterns import Pattern
+from boundary.patterns import Pattern, lineage
 from boundary.rootfiles import (
     homes_of_loose_code,
     lock_files,
     lone_manifests,
+    mere_holders,
     shared_configuration,
 )
 from boundary.tree import Tree
@@ -32,7 +33,8 @@ class Proposal:
 
 def propose(tree: Tree, graph: Graph) -> Proposal:
     """Proposes one owner for each directory that holds a package, and owners for the code in none."""
-    directories = {package.path for package in graph.packages if package.path}
+    holders = mere_holders(tree, graph)
+    directories = {package.path for package in graph.packages if package.path} - holders
     directories.update(homes_of_loose_code(tree, graph))
     pattern_at = {directory: Pattern.for_path(directory) for directory in sorted(directories)}
     # Directories that patterns cannot tell apart share an owner.
@@ -42,9 +44,16 @@ def propose(tree: Tree, graph: Graph) -> Proposal:
     owner_at = {directory: names[first_with[pattern.text]] for directory, pattern in pattern_at.items()}
 
     uses: dict[str, set[str]] = {name: set() for name in names.values()}
+    # What a package without an owner uses counts for the owner around it, as it does for drift.
+    users = owner_at | {
+        holder: owner_at[above]
+        for holder in holders
+        for above in [*lineage(holder)][::-1]
+        if above in owner_at
+    }
     for source, target, _, _, _ in graph.edges:
-        if source in owner_at:
-            uses[owner_at[source]].add(owner_at[target])
+        if source in users:
+            uses[users[source]].add(owner_at[target])
     owners = {
         name: Owner(paths=(pattern_at[directory],), depends_on=tuple(sorted(uses[name] - {name})))
         for directory, name in sorted(names.items())

@@ -11,7 +11,7 @@ from boundary.manifests import ECOSYSTEMS
 from boundary.manifests.protocol import Group
 from boundary.ownership import OWNERSHIP_FILE, TASKS_FILE
 from boundary.patterns import lineage
-from boundary.tree import NameTable, Tree, join, parent
+from boundary.tree import NameTable, Tree, below, join, parent
 
 _GENERAL = r"\..+|.+\.config\.\w+|renovate\.jsonc?|Makefile|[Jj]ustfile|Jenkinsfile|CODEOWNERS"
 _CONFIGURATION = re.compile("|".join([_GENERAL, *(e.settings for e in ECOSYSTEMS.values() if e.settings)]))
@@ -54,6 +54,25 @@ def lone_manifests(graph: Graph) -> set[str]:
     """The manifests at the root that describe one package, and no workspace."""
     lone = (package for package in graph.packages if package.group.members == [""])
     return {file for p in lone for file in (p.manifest, *ECOSYSTEMS[p.ecosystem].manifest_parts) if file}
+
+
+def mere_holders(tree: Tree, graph: Graph) -> set[str]:
+    """The packages that only group others, as a Maven aggregator does. A task would find nothing to own.
+
+    Such a one has no code, no manifest or a reserved one, and no package that uses it.
+    """
+    shared = {None, *(path for group in _shared_groups(graph) for path in group.configuration)}
+    holders = {package.path for package in graph.packages if package.manifest in shared}
+    if not holders:
+        return holders
+    holders -= {package.path for package in graph.packages if package.manifest not in shared}
+    holders -= {edge.target for edge in graph.edges}
+    packages = sorted(package.path for package in graph.packages)
+    return {
+        holder
+        for holder in holders
+        if (inner := below(packages, holder)) and not any(map(is_code, tree.outside(inner, holder)))
+    }
 
 
 def loose_code(tree: Tree, graph: Graph) -> list[str]:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from boundary.filekinds import is_program
 from boundary.folders import Role, role_of
 from boundary.graph import Graph
+from boundary.manifests import ECOSYSTEMS
 from boundary.ownership import Ownership
 from boundary.patterns import lineage
 from boundary.proposal import Proposal
@@ -38,15 +39,30 @@ def find_standing(tree: Tree, graph: Graph, proposal: Proposal) -> Standing:
     real = set()
     unknown: dict[str, str | None] = {}
     for place, owner in proposal.owner_at.items():
+        is_unknown = (
+            place in graph.unknown or place not in packages or (not place and _has_foreign_code(tree, graph))
+        )
         for name in (owner, *proposal.parts.get(place, ())):
             if roles[place] == "source":
                 real.add(name)
             else:
                 aside[name] = roles[place]
-            if place in graph.unknown or place not in packages:
+            if is_unknown:
                 unknown.setdefault(name, graph.unknown.get(place))
     # Where all are examples, those are the project.
     return Standing({name: role for name, role in aside.items() if real and name not in real}, unknown)
+
+
+def _has_foreign_code(tree: Tree, graph: Graph) -> bool:
+    """Whether the root owns a folder of real source that is all in a language of none of its manifests."""
+    suffixes = tuple(s for p in graph.packages if not p.path for s in ECOSYSTEMS[p.ecosystem].source_suffixes)
+    files = [
+        f
+        for f in loose_code(tree, graph)
+        if is_program(f) and role_of(parent(f), is_package=False)[0] == "source"
+    ]
+    native = {file.partition("/")[0] for file in files if file.endswith(suffixes)}
+    return any("/" in file and file.partition("/")[0] not in native for file in files)
 
 
 def _roles(tree: Tree, graph: Graph, proposal: Proposal, packages: set[str]) -> dict[str, Role]:

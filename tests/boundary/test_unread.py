@@ -5,6 +5,7 @@ from itertools import combinations
 
 import pytest
 
+from boundary.commands import propose_commands
 from boundary.drift import find_drift
 from boundary.filekinds import is_code
 from boundary.ownership import Owner, Ownership, OwnershipSpec
@@ -213,3 +214,27 @@ def test_no_independence_is_claimed_of_an_owner_that_may_use_any_other():
         counted = [group for group in free if aside.isdisjoint(group)]
         assert waves.largest in counted
         assert len(waves.largest) == len(counted[-1])
+
+
+def test_a_root_that_holds_another_languages_source_has_unknown_edges():
+    files = WORKSPACE | empty("src/index.ts", "src/native.c")
+    assert standing(files).unknown == {}
+    assert standing(files | empty("shared/Clock.cs")).unknown == {"top": None}
+
+
+def test_a_package_that_only_groups_others_gets_no_owner():
+    def pom(*modules):
+        return f"<project><modules>{''.join(f'<module>{m}</module>' for m in modules)}</modules></project>"
+
+    files = {"pom.xml": pom("all"), "all/pom.xml": pom("a"), "all/README.md": "", "all/a/pom.xml": pom()}
+    assert list(proposal_of(files).spec.owners) == ["a"]
+    assert list(proposal_of(files | empty("all/src/A.java")).spec.owners) == ["all", "a"]
+
+
+def test_no_command_is_proposed_for_an_example_beside_the_project():
+    example = {"examples/one/Cargo.toml": "[package]"}
+    for files, check in (
+        (example | {"go.mod": "module m"}, "go test ./..."),
+        (example, "(cd examples/one && cargo test --workspace)"),
+    ):
+        assert propose_commands(tree_of(files), graph_of(files), [])[0].check == check
