@@ -43,3 +43,11 @@ def test_examples_do_not_count_as_parallel_work(sandbox):
     assert out.startswith("No owners of source can run in parallel: there is only one.")
     assert "10 of examples" in out
     assert "supervise plan --split src/lib" in out
+
+
+def test_a_check_that_leaves_out_what_was_not_read_says_so(sandbox):
+    sandbox.write(GEMS | {"tool/Cargo.toml": "[package]"})
+    assert (
+        "the check has no step for what was not read: core/core.gemspec"
+        in sandbox.supervise("plan", "--write").err
+    )

@@ -3,6 +3,8 @@
 import os
 from typing import TextIO
 
+from boundary.folders import role_of
+from boundary.manifests import ECOSYSTEMS
 from boundary.ownership import OWNERSHIP_FILE
 from boundary.words import abridged, count
 from supervisor.cli.render.output import say, warn
@@ -40,6 +42,9 @@ def write_file(repo: Repository, plan: Plan, stream: TextIO) -> None:
                 command if len(command) <= _WIDTH else command[:_WIDTH] + "…",
                 stream=stream,
             )
+    unread = [p for p in plan.graph.packages if not ECOSYSTEMS[p.ecosystem].is_read]
+    if commands.check and (left := [p.manifest or p.path for p in unread if role_of(p.path)[0] == "source"]):
+        warn(f"the check has no step for what was not read: {abridged(left, 3)}; add your own")
     if missing:
         warn(f"those commands need what is not on PATH here: {', '.join(missing)}")
 
