@@ -3,7 +3,7 @@
 Every plan imports them all, so each imports its parsers only once one of its files turns up.
 """
 
-from boundary.manifests import cargo, go, npm, pub, python
+from boundary.manifests import cargo, go, gradle, npm, pub, python
 from boundary.manifests.protocol import Ecosystem
 
 __all__ = ["ECOSYSTEMS", "Ecosystem"]
@@ -14,4 +14,5 @@ ECOSYSTEMS = {
     "go": go.ECOSYSTEM,
     "pub": pub.ECOSYSTEM,
     "python": python.ECOSYSTEM,
+    "gradle": gradle.ECOSYSTEM,
 }
