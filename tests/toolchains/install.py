@@ -21,6 +21,7 @@ _FROM_CONDA = {
     ("nodejs", "24.16.0"): ["node"],
     ("rust", "1.96.0"): ["cargo", "rustc", "rustdoc"],
     ("go-nocgo", "1.26.3"): ["go"],
+    ("gradle", "9.3.1"): ["gradle", "java"],
     ("mise", "2026.4.3"): ["mise"],
     ("direnv", "2.37.1"): ["direnv"],
 }
