@@ -3,7 +3,7 @@
 Every plan imports them all, so each imports its parsers only once one of its files turns up.
 """
 
-from boundary.manifests import cargo, composer, dotnet, go, maven, npm, other, pub, python
+from boundary.manifests import cargo, composer, dotnet, go, gradle, maven, npm, other, pub, python
 from boundary.manifests.protocol import Ecosystem
 
 __all__ = ["ECOSYSTEMS", "Ecosystem"]
@@ -15,7 +15,8 @@ ECOSYSTEMS = {
     "pub": pub.ECOSYSTEM,
     "python": python.ECOSYSTEM,
     "maven": maven.ECOSYSTEM,
-    "composer": composer.ECOSYSTEM,
+    "gradle": gradle.ECOSYSTEM,
     "dotnet": dotnet.ECOSYSTEM,
+    "composer": composer.ECOSYSTEM,
     "other": other.ECOSYSTEM,
 }
