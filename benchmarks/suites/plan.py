@@ -100,7 +100,7 @@ def measure(bench: Bench) -> Iterator[Row]:
     )
     for work, ours, peer, at_most in (
         ("`plan --json --no-imports`, against pnpm", bare, pnpm, 1 / 3),
-        ("`plan --json --no-imports`, against turbo", bare, turbo, 2),
+        ("`plan --json --no-imports`, against turbo", bare, turbo, 1),
         ("`plan --json`, against pnpm", full, pnpm, 1),
     ):
         yield within(work, ours, peer, at_most)

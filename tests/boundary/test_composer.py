@@ -1,7 +1,7 @@
 import pytest
 
 from boundary.commands import propose_commands
-from boundary.manifests.composer_repositories import fits
+from boundary.manifests.composer.repositories import fits
 from tests.boundary.trees import graph_of, proposal_of, tree_of
 
 

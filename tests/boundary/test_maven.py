@@ -1,7 +1,7 @@
 import pytest
 
 from boundary.commands import propose_commands
-from boundary.manifests.maven_versions import accepts
+from boundary.manifests.maven.versions import accepts
 from tests.boundary.trees import graph_of, proposal_of, tree_of
 
 

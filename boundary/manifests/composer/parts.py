@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
-from boundary.manifests.composer_repositories import PathRepository, path_repositories
+from boundary.manifests.composer.repositories import PathRepository, path_repositories
 from boundary.manifests.globs import select
 from boundary.manifests.sources import Source
 from boundary.patterns import lineage

@@ -6,8 +6,8 @@ The tree-sitter grammars are no choice: Groovy's rejects most real scripts, and 
 from collections.abc import Sequence
 from typing import Any
 
-from boundary.manifests.gradle_expressions import NOTHING, Expressions, Node, split
-from boundary.manifests.gradle_tokens import Lexer, Token
+from boundary.manifests.gradle.expressions import NOTHING, Expressions, Node, split
+from boundary.manifests.gradle.tokens import Lexer, Token
 from boundary.manifests.sources import Locator
 
 _MODIFIERS = frozenset(

@@ -15,8 +15,8 @@ from boundary.tree import Tree, join, parent
 
 if TYPE_CHECKING:
     from boundary.graph import Graph
-    from boundary.manifests.maven_uses import Catalogue
-    from boundary.manifests.pomfile import Pom
+    from boundary.manifests.maven.pomfile import Pom
+    from boundary.manifests.maven.uses import Catalogue
 
 _LISTS = (("modules", "module"), ("subprojects", "subproject"))
 _NO_PROJECTS = frozenset({"archetype-resources", "META-INF", "target"})
@@ -24,7 +24,7 @@ _NO_PROJECTS = frozenset({"archetype-resources", "META-INF", "target"})
 
 class Reader(protocol.Reader):
     def __init__(self, sources: Sources, directories: list[str]) -> None:
-        from boundary.manifests.pomfile import Poms
+        from boundary.manifests.maven.pomfile import Poms
 
         self._sources = sources
         self._poms = Poms(sources)
@@ -109,7 +109,7 @@ class Reader(protocol.Reader):
     @cached_property
     def _catalogue(self) -> "Catalogue":
         """Made once the reactors are known. A pom that is in several counts to the largest."""
-        from boundary.manifests.maven_uses import Catalogue
+        from boundary.manifests.maven.uses import Catalogue
 
         by_size = sorted(self._reactors.items(), key=lambda item: len(item[1]))
         reactor_of = {pom: root for root, reactor in by_size for pom in reactor}

@@ -6,12 +6,12 @@ from contextlib import suppress
 from functools import cached_property
 from typing import NamedTuple
 
-from boundary.manifests.msbuild import Evaluation, Item, Outlines, TooInvolved
-from boundary.manifests.msbuild_conditions import Holds
-from boundary.manifests.msbuild_files import inside
-from boundary.manifests.msbuild_items import listed
-from boundary.manifests.msbuild_sdk import LANGUAGES, TEST_PACKAGES
-from boundary.manifests.msbuild_values import (
+from boundary.manifests.dotnet.msbuild import Evaluation, Item, Outlines, TooInvolved
+from boundary.manifests.dotnet.msbuild_conditions import Holds
+from boundary.manifests.dotnet.msbuild_files import inside
+from boundary.manifests.dotnet.msbuild_items import listed
+from boundary.manifests.dotnet.msbuild_sdk import LANGUAGES, TEST_PACKAGES
+from boundary.manifests.dotnet.msbuild_values import (
     entries,
     expand,
     framework_family,

@@ -4,9 +4,9 @@ import posixpath
 import re
 from collections.abc import Iterator
 
-from boundary.manifests.msbuild import Evaluation, Item
-from boundary.manifests.msbuild_conditions import Holds
-from boundary.manifests.msbuild_values import COMPUTED, entries, exists
+from boundary.manifests.dotnet.msbuild import Evaluation, Item
+from boundary.manifests.dotnet.msbuild_conditions import Holds
+from boundary.manifests.dotnet.msbuild_values import COMPUTED, entries, exists
 
 _MAX_PATH = 1000
 _LIST = re.compile(r"@\(\s*([\w-]+)\s*(?:->\s*'([^']*)'\s*)?(?:->\s*(\w.*))?\)")

@@ -5,11 +5,11 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-from boundary.manifests.gradle_calls import Call
-from boundary.manifests.gradle_dependencies import Dependencies
-from boundary.manifests.gradle_interpreter import Closure, Scope
-from boundary.manifests.gradle_model import Part, Project
-from boundary.manifests.gradle_values import HOLE, MISSING, UNKNOWN, Mention
+from boundary.manifests.gradle.calls import Call
+from boundary.manifests.gradle.dependencies import Dependencies
+from boundary.manifests.gradle.interpreter import Closure, Scope
+from boundary.manifests.gradle.model import Part, Project
+from boundary.manifests.gradle.values import HOLE, MISSING, UNKNOWN, Mention
 
 _BRING_JAVA = ("java-library", "application", "groovy", "scala", "war", "java-gradle-plugin", "kotlin-dsl")
 _PLUGIN_CLASSES = {"JavaPlugin": "java", "JavaBasePlugin": "java-base", "JavaLibraryPlugin": "java-library"}

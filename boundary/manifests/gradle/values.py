@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 from boundary.tree import Tree
 
 if TYPE_CHECKING:
-    from boundary.manifests.gradle_model import Project
+    from boundary.manifests.gradle.model import Project
 
 #: The answer of whatever does not know a name, so that the next in line is asked.
 MISSING: Any = object()

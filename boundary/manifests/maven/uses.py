@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterator
 from fnmatch import fnmatchcase
 from typing import NamedTuple
 
-from boundary.manifests.maven_versions import accepts
-from boundary.manifests.pomfile import PLACEHOLDER, Pom, is_default
+from boundary.manifests.maven.pomfile import PLACEHOLDER, Pom, is_default
+from boundary.manifests.maven.versions import accepts
 from boundary.manifests.protocol import Kind, Reference
 from boundary.manifests.xmlfile import Element
 from boundary.problems import Problem

@@ -18,8 +18,8 @@ from boundary.tree import Tree, join, parent
 
 if TYPE_CHECKING:
     from boundary.graph import Graph
-    from boundary.manifests.dotnet_solutions import Solutions
-    from boundary.manifests.msbuild_project import Project
+    from boundary.manifests.dotnet.msbuild_project import Project
+    from boundary.manifests.dotnet.solutions import Solutions
 
 _SETTINGS = r"(?i:Directory\.(Build|Packages|Solution)\.\w+|global\.json|nuget\.config|.+\.slnf)"
 _LOCK_FILE = "packages.lock.json"
@@ -31,7 +31,7 @@ _NO_SERVERS = "-nodeReuse:false -p:UseSharedCompilation=false"
 
 
 def _solutions_of(sources: Sources) -> "Solutions":
-    from boundary.manifests.dotnet_solutions import Solutions
+    from boundary.manifests.dotnet.solutions import Solutions
 
     return Solutions(sources, ECOSYSTEM.manifests, ECOSYSTEM.workspace_files)
 

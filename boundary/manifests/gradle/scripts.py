@@ -3,13 +3,13 @@
 from collections.abc import Callable
 from typing import Any
 
-from boundary.manifests import gradle_files
-from boundary.manifests.gradle_calls import Call, Caller
-from boundary.manifests.gradle_expressions import NOTHING, Node
-from boundary.manifests.gradle_files import Logic
-from boundary.manifests.gradle_interpreter import Closure, Scope, TooMuchWork
-from boundary.manifests.gradle_model import MAY_HIDE, Build, Part
-from boundary.manifests.gradle_values import HOLE, MISSING, UNKNOWN, File, Unknown, flat, joined
+from boundary.manifests.gradle import files as gradle_files
+from boundary.manifests.gradle.calls import Call, Caller
+from boundary.manifests.gradle.expressions import NOTHING, Node
+from boundary.manifests.gradle.files import Logic
+from boundary.manifests.gradle.interpreter import Closure, Scope, TooMuchWork
+from boundary.manifests.gradle.model import MAY_HIDE, Build, Part
+from boundary.manifests.gradle.values import HOLE, MISSING, UNKNOWN, File, Unknown, flat, joined
 from boundary.manifests.sources import Sources
 from boundary.problems import Problem
 

@@ -6,7 +6,7 @@ It is lenient: a token that fits no rule is passed over, and gives an unknown va
 from collections.abc import Sequence
 from typing import NamedTuple, Self
 
-from boundary.manifests.gradle_tokens import Token
+from boundary.manifests.gradle.tokens import Token
 
 _END = Token("end", "", 0, True)
 _LEVELS = (

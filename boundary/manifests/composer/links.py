@@ -3,8 +3,8 @@
 from collections.abc import Callable, Iterator
 from functools import cached_property
 
-from boundary.manifests.composer_parts import Parts
-from boundary.manifests.composer_repositories import (
+from boundary.manifests.composer.parts import Parts
+from boundary.manifests.composer.repositories import (
     PathRepository,
     fits,
     path_repositories,

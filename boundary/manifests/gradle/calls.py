@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from boundary.manifests.gradle_expressions import NOTHING, Node
-from boundary.manifests.gradle_interpreter import Closure, Interpreter, Leave, Scope
-from boundary.manifests.gradle_values import (
+from boundary.manifests.gradle.expressions import NOTHING, Node
+from boundary.manifests.gradle.interpreter import Closure, Interpreter, Leave, Scope
+from boundary.manifests.gradle.values import (
     MISSING,
     UNKNOWN,
     File,

@@ -2,9 +2,9 @@
 
 import posixpath
 
-from boundary.manifests.msbuild_files import absolute
-from boundary.manifests.msbuild_outline import Outline
-from boundary.manifests.msbuild_values import CHOSEN
+from boundary.manifests.dotnet.msbuild_files import absolute
+from boundary.manifests.dotnet.msbuild_outline import Outline
+from boundary.manifests.dotnet.msbuild_values import CHOSEN
 from boundary.manifests.xmlfile import Element
 from boundary.tree import parent
 

@@ -12,7 +12,7 @@ from itertools import islice, product
 from typing import NamedTuple
 from urllib.parse import unquote
 
-from boundary.manifests.msbuild_files import Files, absolute, full_path, inside
+from boundary.manifests.dotnet.msbuild_files import Files, absolute, full_path, inside
 from boundary.tree import join
 
 #: Marks what whoever starts the build chooses, such as the configuration.

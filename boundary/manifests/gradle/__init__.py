@@ -16,7 +16,7 @@ from boundary.words import abridged
 
 if TYPE_CHECKING:
     from boundary.graph import Graph
-    from boundary.manifests.gradle_model import Build, Project
+    from boundary.manifests.gradle.model import Build, Project
 
 _SHARED = (
     "buildSrc",
@@ -41,7 +41,7 @@ def _is_app_shell(tree: Tree, directory: str) -> bool:
 
 class Reader(protocol.Reader):
     def __init__(self, sources: Sources, directories: list[str]) -> None:
-        from boundary.manifests.gradle_builds import Builds
+        from boundary.manifests.gradle.builds import Builds
 
         self._tree = sources.tree
         self._directories = set(directories)
@@ -88,7 +88,7 @@ class Reader(protocol.Reader):
         return (found for found in self._findings(directory, group) if isinstance(found, Reference))
 
     def gaps(self, directory: str, group: Group) -> Iterator[Problem]:
-        from boundary.manifests.gradle_model import MAY_HIDE
+        from boundary.manifests.gradle.model import MAY_HIDE
 
         projects = [project for project, _ in self._projects.get(directory, ())]
         findings = list(self._findings(directory, group))
@@ -153,7 +153,7 @@ def _stands_alone(place: Place) -> bool:
 
 
 def _commands(tree: Tree, graph: "Graph", group: Group) -> Commands:
-    from boundary.manifests.gradle_builds import Builds
+    from boundary.manifests.gradle.builds import Builds
 
     wrapper = all(join(group.root, file) in tree for file in ("gradlew", "gradle/wrapper/gradle-wrapper.jar"))
     start = f"{'./gradlew' if wrapper else 'gradle'} --no-daemon --console=plain"

@@ -8,8 +8,8 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from boundary.manifests.gradle_expressions import NOTHING, Node
-from boundary.manifests.gradle_values import (
+from boundary.manifests.gradle.expressions import NOTHING, Node
+from boundary.manifests.gradle.values import (
     MISSING,
     UNKNOWN,
     Maybe,

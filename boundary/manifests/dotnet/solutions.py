@@ -3,10 +3,10 @@
 from collections.abc import Iterable, Iterator
 from functools import cached_property
 
-from boundary.manifests.msbuild import Outlines
-from boundary.manifests.msbuild_files import fold, inside
-from boundary.manifests.msbuild_project import Project, Use
-from boundary.manifests.slnfile import load_filter, load_solution
+from boundary.manifests.dotnet.msbuild import Outlines
+from boundary.manifests.dotnet.msbuild_files import fold, inside
+from boundary.manifests.dotnet.msbuild_project import Project, Use
+from boundary.manifests.dotnet.slnfile import load_filter, load_solution
 from boundary.manifests.sources import Sources
 from boundary.patterns import lineage
 from boundary.problems import Problem

@@ -5,16 +5,16 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-from boundary.manifests import gradle_files
-from boundary.manifests.gradle_calls import Call
-from boundary.manifests.gradle_expressions import Node
-from boundary.manifests.gradle_files import Logic
-from boundary.manifests.gradle_interpreter import Closure, Scope
-from boundary.manifests.gradle_model import Build, Part, Project
-from boundary.manifests.gradle_plugins import Plugins
-from boundary.manifests.gradle_relevance import Relevance
-from boundary.manifests.gradle_settings import script_of
-from boundary.manifests.gradle_values import (
+from boundary.manifests.gradle import files as gradle_files
+from boundary.manifests.gradle.calls import Call
+from boundary.manifests.gradle.expressions import Node
+from boundary.manifests.gradle.files import Logic
+from boundary.manifests.gradle.interpreter import Closure, Scope
+from boundary.manifests.gradle.model import Build, Part, Project
+from boundary.manifests.gradle.plugins import Plugins
+from boundary.manifests.gradle.relevance import Relevance
+from boundary.manifests.gradle.settings import script_of
+from boundary.manifests.gradle.values import (
     MISSING,
     UNKNOWN,
     File,

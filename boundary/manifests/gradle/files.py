@@ -4,9 +4,9 @@ import re
 from functools import cached_property
 from typing import Any, NamedTuple
 
-from boundary.manifests.gradle_expressions import NOTHING, Node
-from boundary.manifests.gradle_model import Build, Project
-from boundary.manifests.gradle_syntax import parse_script
+from boundary.manifests.gradle.expressions import NOTHING, Node
+from boundary.manifests.gradle.model import Build, Project
+from boundary.manifests.gradle.syntax import parse_script
 from boundary.manifests.sources import Locator, Sources
 from boundary.manifests.tomlfile import parse_toml
 from boundary.problems import Problem

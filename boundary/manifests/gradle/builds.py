@@ -4,11 +4,11 @@ from collections.abc import Iterator
 from functools import cache
 
 from boundary.folders import DATA_DIRECTORIES
-from boundary.manifests.gradle_files import Logic
-from boundary.manifests.gradle_model import MAY_HIDE, Build, Module, Project
-from boundary.manifests.gradle_projects import Projects
-from boundary.manifests.gradle_settings import Settings, script_of
-from boundary.manifests.gradle_values import HOLE
+from boundary.manifests.gradle.files import Logic
+from boundary.manifests.gradle.model import MAY_HIDE, Build, Module, Project
+from boundary.manifests.gradle.projects import Projects
+from boundary.manifests.gradle.settings import Settings, script_of
+from boundary.manifests.gradle.values import HOLE
 from boundary.manifests.protocol import Reference
 from boundary.manifests.sources import Sources
 from boundary.patterns import lineage

@@ -4,12 +4,12 @@ import re
 from collections.abc import Callable
 from typing import Any
 
-from boundary.manifests.gradle_calls import Call
-from boundary.manifests.gradle_expressions import Node
-from boundary.manifests.gradle_interpreter import Scope
-from boundary.manifests.gradle_model import Module, Part, Project
-from boundary.manifests.gradle_scripts import Scripts
-from boundary.manifests.gradle_values import (
+from boundary.manifests.gradle.calls import Call
+from boundary.manifests.gradle.expressions import Node
+from boundary.manifests.gradle.interpreter import Scope
+from boundary.manifests.gradle.model import Module, Part, Project
+from boundary.manifests.gradle.scripts import Scripts
+from boundary.manifests.gradle.values import (
     HOLE,
     MISSING,
     UNKNOWN,

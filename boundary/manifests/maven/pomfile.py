@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from functools import cached_property
 from itertools import islice, product
 
-from boundary.manifests.maven_versions import accepts
+from boundary.manifests.maven.versions import accepts
 from boundary.manifests.sources import Locator, Sources
 from boundary.manifests.xmlfile import Element, load_xml
 from boundary.patterns import lineage

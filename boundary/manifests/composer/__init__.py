@@ -42,8 +42,8 @@ def _load(sources: Sources, directory: str) -> Source:
 
 class Reader(protocol.Reader):
     def __init__(self, sources: Sources, directories: list[str]) -> None:
-        from boundary.manifests.composer_links import Links
-        from boundary.manifests.composer_parts import Parts
+        from boundary.manifests.composer.links import Links
+        from boundary.manifests.composer.parts import Parts
 
         self._sources = sources
         self._directories = directories

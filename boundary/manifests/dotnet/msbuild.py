@@ -7,11 +7,11 @@ file costs little for each project.
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from boundary.manifests import msbuild_sdk as sdk
-from boundary.manifests.msbuild_conditions import Holds, judge
-from boundary.manifests.msbuild_files import Files, absolute, inside
-from boundary.manifests.msbuild_outline import Guard, Outline, Section, Step, sdk_name
-from boundary.manifests.msbuild_values import (
+from boundary.manifests.dotnet import msbuild_sdk as sdk
+from boundary.manifests.dotnet.msbuild_conditions import Holds, judge
+from boundary.manifests.dotnet.msbuild_files import Files, absolute, inside
+from boundary.manifests.dotnet.msbuild_outline import Guard, Outline, Section, Step, sdk_name
+from boundary.manifests.dotnet.msbuild_values import (
     CHOSEN,
     COMPUTED,
     Scope,

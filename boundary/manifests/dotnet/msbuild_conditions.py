@@ -7,7 +7,7 @@ from enum import IntEnum
 from functools import lru_cache
 from typing import Any
 
-from boundary.manifests.msbuild_values import (
+from boundary.manifests.dotnet.msbuild_values import (
     CHOSEN,
     COMPUTED,
     Scope,

@@ -3,13 +3,13 @@
 from collections.abc import Callable
 from typing import Any
 
-from boundary.manifests import gradle_files
-from boundary.manifests.gradle_calls import Call
-from boundary.manifests.gradle_files import Logic
-from boundary.manifests.gradle_interpreter import Closure, Scope
-from boundary.manifests.gradle_model import MAY_HIDE, Build, Part, Project
-from boundary.manifests.gradle_scripts import Scripts
-from boundary.manifests.gradle_values import MISSING, UNKNOWN, File, Maybe, Mention, flat
+from boundary.manifests.gradle import files as gradle_files
+from boundary.manifests.gradle.calls import Call
+from boundary.manifests.gradle.files import Logic
+from boundary.manifests.gradle.interpreter import Closure, Scope
+from boundary.manifests.gradle.model import MAY_HIDE, Build, Part, Project
+from boundary.manifests.gradle.scripts import Scripts
+from boundary.manifests.gradle.values import MISSING, UNKNOWN, File, Maybe, Mention, flat
 from boundary.manifests.sources import Sources
 from boundary.problems import Problem
 from boundary.tree import join, resolve

@@ -3,9 +3,9 @@
 from collections.abc import Callable
 from typing import Any
 
-from boundary.manifests.gradle_expressions import Node
-from boundary.manifests.gradle_interpreter import Closure, Scope
-from boundary.manifests.gradle_values import Mention, Unknown
+from boundary.manifests.gradle.expressions import Node
+from boundary.manifests.gradle.interpreter import Closure, Scope
+from boundary.manifests.gradle.values import Mention, Unknown
 
 _WORDS = frozenset(
     {
