@@ -53,9 +53,17 @@ class Discovery:
         self._judge(self._unread)
 
     def _judge(self, places: set[tuple[str, str]]) -> None:
-        for directory, ecosystem in sorted(places, key=_order):
-            if directory not in self.directories[ecosystem] and self._stands_alone(directory, ecosystem):
-                self.add(directory, ecosystem)
+        by_depth: dict[int, list[tuple[str, str]]] = {}
+        for place in places:
+            by_depth.setdefault(place[0].count("/") if place[0] else -1, []).append(place)
+        taken = self.directories
+        for depth in sorted(by_depth):
+            free = [
+                (d, ECOSYSTEMS[name].manifest, name) for d, name in by_depth[depth] if d not in taken[name]
+            ]
+            for directory, _, ecosystem in sorted(free):
+                if directory not in taken[ecosystem] and self._stands_alone(directory, ecosystem):
+                    self.add(directory, ecosystem)
 
     def _find_files(self) -> set[tuple[str, str]]:
         """Notes the manifests, and gives each directory and ecosystem that may start a group."""
@@ -66,11 +74,12 @@ class Discovery:
         places = set()
         for directory, file, (name, is_manifest) in kinds.find(self._sources.tree.ending(kinds.tails)):
             manifests = self._manifests.setdefault(name, {})
-            if is_manifest:
-                manifests.setdefault(directory, join(directory, file))
+            if is_manifest and directory not in manifests:
+                manifests[directory] = join(directory, file)
             places.add((directory, name))
+        for name, manifests in self._manifests.items():
             if ECOSYSTEMS[name].ignored_workspaces:
-                places.update((above, name) for above in lineage(directory))
+                places.update((above, name) for directory in manifests for above in lineage(directory))
         return places
 
     def at(self, directory: str, ecosystem: str) -> Package | None:
@@ -151,8 +160,3 @@ class Discovery:
             return False
         inside = (d for d in self._manifests[place.ecosystem] if d.startswith(place.directory + "/"))
         return len(list(inside)) > 1 and len(self.readers[place.ecosystem].members(place.directory)) > 1
-
-
-def _order(place: tuple[str, str]) -> tuple[int, str, str]:
-    directory, ecosystem = place
-    return directory.count("/") + bool(directory), directory, ECOSYSTEMS[ecosystem].manifest

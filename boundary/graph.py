@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from boundary.discovery import Discovery, Package
 from boundary.manifests import ECOSYSTEMS
-from boundary.manifests.protocol import Group, Kind
+from boundary.manifests.protocol import Group, Kind, from_fields
 from boundary.manifests.sources import Sources
 from boundary.patterns import lineage
 from boundary.problems import Problem
@@ -90,7 +90,7 @@ def read_graph(tree: Tree) -> Graph:
                     continue
                 target = holder.path
             if target != source:
-                own.setdefault((target, kind), Edge(source, target, kind, file, line))
+                own.setdefault((target, kind), from_fields(Edge, (source, target, kind, file, line)))
         for index, output in enumerate(reader.outputs(source, package.group)):
             if index == 0:
                 contended.setdefault(ecosystem, set()).add(output)

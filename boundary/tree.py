@@ -56,7 +56,7 @@ class NameTable(Generic[_Value]):
         """The directory, name and value of each file that is in the table."""
         for path in paths:
             directory, _, name = path.rpartition("/")
-            if (value := self.get(name)) is not None:
+            if (value := self._values.get(name) or self.get(name)) is not None:
                 yield directory, name, value
 
 

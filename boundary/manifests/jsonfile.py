@@ -1,6 +1,5 @@
 """JSON manifests. The parser keeps no positions, so a line is searched for when it is asked for."""
 
-import json
 import re
 from collections.abc import Sequence
 from functools import cached_property
@@ -21,7 +20,7 @@ def parse_json(text: str, file: str) -> tuple[Any, Locator]:
     try:
         return msgspec.json.decode(text), _Index(text).locate
     except ValueError:
-        pass  # the standard parser is slower, but takes more, and knows the line of a mistake
+        import json  # the standard parser is slower, but takes more, and knows the line of a mistake
     try:
         return json.loads(text), _Index(text).locate
     except json.JSONDecodeError as error:
@@ -45,6 +44,12 @@ def parse_jsonc(text: str, file: str) -> tuple[Any, Locator]:
         return parse_json(text.rstrip() or "{}", file)
 
 
+def _unescaped(string: str) -> str:
+    import json
+
+    return str(json.loads(string))
+
+
 class _Index:
     def __init__(self, text: str) -> None:
         self._text = text
@@ -63,7 +68,7 @@ class _Index:
         line, position = 1, 0
         for token in re.finditer(_TOKEN, self._text):
             if token[2]:
-                trail[-1] = json.loads(token[1]) if "\\" in token[1] else token[1][1:-1]
+                trail[-1] = _unescaped(token[1]) if "\\" in token[1] else token[1][1:-1]
                 line, position = line + self._text.count("\n", position, token.start()), token.start()
                 if len(trail) <= 4:  # no reader asks for a deeper key
                     lines[tuple(trail)] = line

@@ -9,7 +9,7 @@ from boundary.manifests import protocol
 from boundary.manifests.globs import select
 from boundary.manifests.jsonfile import parse_json, parse_jsonc
 from boundary.manifests.npm_overrides import Overrides
-from boundary.manifests.protocol import Ecosystem, Group, Kind, Reference
+from boundary.manifests.protocol import Ecosystem, Group, Kind, Reference, from_fields
 from boundary.manifests.semver import Version, parse_version, satisfies
 from boundary.manifests.shell import Commands, from_root, in_each, mentions
 from boundary.manifests.sources import Locator, Source, Sources
@@ -149,10 +149,10 @@ class Reader(protocol.Reader):
             if section not in manifest.data:
                 continue
             for key, spec in manifest.table(section).items():
-                if not isinstance(spec, str):
+                if spec in _ANY_MEMBER and key not in overridden and len(only := named.get(key) or []) == 1:
+                    yield from_fields(Reference, (only[0], kind, file, locate((section, key), None)))
                     continue
-                if spec in _ANY_MEMBER and key not in overridden and len(named.get(key, ())) == 1:
-                    yield Reference(named[key][0], kind, file, locate((section, key), None))
+                if not isinstance(spec, str):
                     continue
                 base = directory
                 if key in always:

@@ -14,6 +14,9 @@ if TYPE_CHECKING:
 
 Kind = Literal["runtime", "dev", "build", "peer", "optional", "import"]
 
+#: Makes a NamedTuple from its class and its fields in half the time, for loops over every edge.
+from_fields = tuple.__new__
+
 
 class Reference(NamedTuple):
     """A dependency that resolves to the directory `target`, and where it is declared."""

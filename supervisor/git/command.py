@@ -67,7 +67,9 @@ def join_z(items: Iterable[str]) -> bytes:
 
 
 def split_z(output: bytes) -> list[str]:
-    return os.fsdecode(output).split("\0")[:-1]
+    items = os.fsdecode(output).split("\0")
+    items.pop()
+    return items
 
 
 class Running:

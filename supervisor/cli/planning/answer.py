@@ -5,6 +5,8 @@ import sys
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+import msgspec
+
 from boundary.discovery import Package
 from boundary.ownership import OWNERSHIP_FILE, Owner, Ownership
 from supervisor.cli.planning.start import SHAPES, Options
@@ -21,6 +23,15 @@ if TYPE_CHECKING:
 _MAX_WARNINGS = 3
 _MAX_CANDIDATES = 5
 _MAX_CODEOWNERS_WARNINGS = 10
+
+
+class _Edge(msgspec.Struct, rename={"source": "from"}):
+    """An edge in the JSON. There are many, and this is quicker to make and to write than a dict."""
+
+    source: str
+    to: str
+    kind: str
+    evidence: str
 
 
 def answer(repo: Repository, listing: Listing, options: Options) -> int:
@@ -129,7 +140,7 @@ def _document(plan: Plan, candidates: "list[Candidate] | None") -> dict[str, obj
         "version": 1,
         "packages": [_package(plan, package) for package in graph.packages],
         "edges": [
-            {"from": source or ".", "to": target or ".", "kind": kind, "evidence": f"{file}:{line}"}
+            _Edge(source or ".", target or ".", kind, f"{file}:{line}")
             for source, target, kind, file, line in graph.edges
         ],
         "artifacts": [artifact._asdict() for artifact in plan.artifacts],

@@ -1,13 +1,12 @@
 """Writing to the terminal. Text from users and children stays text."""
 
-import json
 import os
 import re
 import sys
 from typing import TextIO
 
 # Control characters, bidirectional overrides, and bytes that were not UTF-8.
-_UNSAFE = re.compile("[\x00-\x08\x0a-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+_UNSAFE = "[\x00-\x08\x0a-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]"
 _CODES = {"bold": "1", "dim": "2", "red": "31", "green": "32", "yellow": "33", "cyan": "36"}
 
 #: Plain text, or text with a style.
@@ -16,7 +15,11 @@ Span = str | tuple[str, str]
 
 def printable(text: str) -> str:
     """One line that cannot move the cursor or pose as another line."""
-    return _UNSAFE.sub(lambda match: repr(match[0])[1:-1].replace("udc", "x"), text)
+    return (
+        text
+        if text.isprintable()
+        else re.sub(_UNSAFE, lambda match: repr(match[0])[1:-1].replace("udc", "x"), text)
+    )
 
 
 def is_terminal(stream: TextIO) -> bool:
@@ -55,7 +58,8 @@ def complain(message: str, hint: str | None = None) -> None:
 
 
 def print_json(document: object) -> None:
-    # The standard encoder, since it can spell a file name that is not UTF-8.
+    import json  # the standard encoder, since it can spell a file name that is not UTF-8
+
     print(json.dumps(document, indent=2 if sys.stdout.isatty() else None))
 
 
@@ -72,4 +76,4 @@ def print_large_json(document: object) -> None:
         sys.stdout.buffer.writelines((text, b"\n"))
         sys.stdout.buffer.flush()
     else:
-        print_json(document)
+        print_json(msgspec.to_builtins(document))
