@@ -22,7 +22,7 @@ test-portable: $(READY)
 	SUPERVISE_PORTABLE=1 $(BIN)/pytest -q -n $(WORKERS) --dist worksteal -m "not slow"
 	SUPERVISE_PORTABLE=1 $(BIN)/pytest -q -n $(WORKERS) tests/agents/test_warm.py tests/soak/test_warm_endings.py
 
-# Needs npm, micromamba, a C compiler and git-crypt.
+# Needs npm, micromamba, a C compiler, git-crypt, Maven and Composer.
 test-toolchains: $(READY)
 	$(BIN)/python -m tests.toolchains.install
 	$(BIN)/pytest -q -n auto tests/toolchains
