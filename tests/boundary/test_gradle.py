@@ -271,6 +271,19 @@ def test_odd_input_ends_and_leaves_the_other_projects_whole(script):
     assert read(THREE | {"a/build.gradle": script, "c/build.gradle": USES_B})[1] == "c>b"
 
 
+@pytest.mark.parametrize("script", ["a/build.gradle", "a/build.gradle.kts"])
+@pytest.mark.parametrize("path", ['":$name"', '":${name}"', '":" + name'])
+def test_a_path_from_a_name_that_the_script_does_not_declare_is_a_gap(script, path):
+    graph, edges, warnings = read(with_script(script, f"dependencies {{\napi(project({path})) }}"))
+    assert (edges, warnings, graph.unknown) == ("", [(script, 2)], {"a": script})
+
+
+def test_a_project_may_name_itself():
+    script = """dependencies { testImplementation testFixtures(project(':a'))
+    ['a', 'b'].each { name -> api project(":$name") } }"""
+    assert read(with_script("a/build.gradle", script))[1:] == ("a>b", [])
+
+
 def test_a_script_that_computes_without_end_is_a_gap():
     script = "def l = [1, 2, 3, 4, 5, 6, 7, 8]\n" + "l.each { " * 12 + "}" * 12
     graph, edges, _ = read(THREE | {"a/build.gradle": script, "c/build.gradle": USES_B})

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 from boundary.manifests.gradle.calls import Call
@@ -45,13 +46,26 @@ def _kind(names: str) -> Kind:
     )
 
 
+def _uses_undeclared_name(node: Node, scope: Scope) -> bool:
+    """Whether a call's arguments use a bare `name` that is no variable of the script."""
+    if node.kind == "name":
+        return node.text == "name" and not any("name" in outer.names for outer in scope.chain())
+    return any(_uses_undeclared_name(item, scope) for item in node.items)
+
+
 class Dependencies(Scripts):
     #: Stands for whatever project a script computes.
     anyone: Project
 
     def _on_call(self, node: Node, scope: Scope) -> Any:
         if node.items[-1].kind != "lambda":
-            return super()._on_call(node, scope)
+            result = super()._on_call(node, scope)
+            # In ":$name", Gradle falls back on the project's own name. A variable that we missed is likelier.
+            is_found = node.text in ("project", "findProject") and isinstance(result, Mention)
+            is_itself = is_found and not self.shared and result.project is self.subject(scope).project
+            if is_itself and _uses_undeclared_name(node, scope):
+                return replace(result, project=self.anyone)
+            return result
         head = [node, *node.items[:2], *node.items[0].items[1:2]]
         words = (part.items[0].text if part.kind == "string" else part.text for part in head)
         return self._in_block(
