@@ -161,6 +161,22 @@ def test_the_command_line_wins_over_a_property(config):
     assert edges(files | {".mvn/maven.config": config}) == ["a>b runtime"]
 
 
+@pytest.mark.parametrize(
+    ("wanted", "version"), [(None, "1"), (None, None), ("1", None), ("${project.version}", None)]
+)
+def test_where_no_version_can_disagree_the_name_of_a_module_is_enough(wanted, version):
+    files = {
+        "a/pom.xml": pom("a", uses("b", wanted), version=version),
+        "b/pom.xml": pom("b", version=version),
+    }
+    assert edges(files | {"pom.xml": pom("top", modules("a", "b"))}) == ["a>b runtime"]
+
+
+def test_a_parent_from_a_registry_may_supply_another_version():
+    graph = graph_of(reactor(uses("b", None), top=parent("outside")))
+    assert (graph.edges, graph.unknown) == ([], {"a": "a/pom.xml"})
+
+
 def test_projects_that_are_built_apart_meet_only_in_a_snapshot():
     def apart(version):
         return {"a/pom.xml": pom("a", uses("b", version)), "b/pom.xml": pom("b", version=version)}
@@ -176,7 +192,7 @@ def test_projects_that_are_built_apart_meet_only_in_a_snapshot():
     [
         (uses("${unset}"), "gives its property a value"),
         (uses("b", "${unset}"), "do not settle its version"),
-        (uses("b", None), "do not settle its version"),
+        (uses("b", None) + imports("outside"), "do not settle its version"),
         (uses("b", "${x}") + "<properties><x>${y}</x><y>${x}</y></properties>", "do not settle its version"),
         (modules("${unset}"), "is left out"),
         ("<packaging>eclipse-plugin</packaging>", "Tycho"),

@@ -159,8 +159,9 @@ class Catalogue:
                 if other is pom:
                     continue
                 fits = any(accepts(version, other.version) for version in wanted)
+                is_implied = not other.version or (not wanted and (pom.infers or not _may_be_managed(pom)))
                 # From another build, only `mvn install` brings it. But nothing else makes that snapshot.
-                if (fits and (together or other.is_snapshot)) or (together and not wanted and pom.infers):
+                if (fits and other.is_snapshot) or (together and (fits or is_implied)):
                     yield other
                 elif fits:
                     yield gap(f"'{name}' may come from a registry or from {other.file}, which is built apart")
@@ -185,6 +186,12 @@ class Catalogue:
                 if isinstance(bom, Pom)
             ]
         return self._boms[pom]
+
+
+def _may_be_managed(pom: Pom) -> bool:
+    """Whether a BOM, or a parent from a registry, could supply a version that no pom here states."""
+    line = pom.line_of_descent()
+    return line[-1].declared_parent is not None or any(holder.imports for holder in line)
 
 
 def _own_management(pom: Pom, key: tuple[str, ...]) -> _Managed | None:
