@@ -89,6 +89,14 @@ def test_what_may_hide_a_dependency_is_a_gap(manifests, others, where, cause):
     assert cause in warning.message
 
 
+def test_a_broken_root_may_be_what_links_two_packages():
+    graph = graph_of(repository({"": "{"} | PAIR))
+    assert (graph.edges, graph.unknown) == (
+        [],
+        {"": "composer.json", "packages/a": "packages/a/composer.json"},
+    )
+
+
 def test_the_root_fetches_a_part_that_it_only_autoloads():
     root = A | {"autoload": {"classmap": ["src/B"]}}
     graph = graph_of(repository({"": root, "src/B": B}))

@@ -33,11 +33,17 @@ class Parts:
         self._manifest = manifest
         self._candidates = candidates
         self._offers: dict[str | None, dict[str, list[str]]] = {}
+        self._names_below: dict[str, set[str | None]] = {}
         #: Each directory that was asked about, with what was found below it.
         self.monorepos: dict[str, Monorepo] = {}
 
     def name(self, directory: str) -> str | None:
         return (self._manifest(directory).text("name") or "").lower() or None
+
+    def names_below(self, directory: str) -> set[str | None]:
+        if directory not in self._names_below:
+            self._names_below[directory] = set(map(self.name, self._candidates(directory)))
+        return self._names_below[directory]
 
     def _vendor(self, directory: str) -> str | None:
         return (self.name(directory) or "").partition("/")[0] or None
