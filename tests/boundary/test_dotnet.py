@@ -190,6 +190,11 @@ def test_what_may_hide_a_reference_is_a_gap(a, line):
     assert (graph.edges, places(graph), graph.unknown) == ([], [("a/a.csproj", line)], {"a": "a/a.csproj"})
 
 
+def test_a_project_file_that_holds_other_xml_is_a_gap():
+    graph = with_b("\n<VisualStudioProject />")
+    assert (graph.unknown, places(graph)) == ({"a": "a/a.csproj"}, [("a/a.csproj", 2)])
+
+
 def test_a_computed_condition_is_a_gap_only_in_a_shared_file():
     reference = TO_B.replace("/>", 'Condition="$([Some.Type]::Test())" />')
     assert pairs(with_b(project(reference))) == [("a", "b")]

@@ -71,6 +71,9 @@ class Reader(protocol.Reader):
     def gaps(self, directory: str, group: Group) -> Iterator[Problem]:
         for project in self._projects(directory):
             yield from project.gaps
+            if (top := self._solutions.top(project.file)).tag not in ("Project", ""):
+                message = "the top element is not <Project>, so its references are unknown"
+                yield Problem(project.file, top.line, message)
             # The graph itself knows only of the directory's first manifest.
             is_first = project.file == self._solutions.projects_in[directory][0]
             if self._sources.is_broken(project.file) and not (is_first and _is_manifest(project.file)):

@@ -8,6 +8,7 @@ from boundary.manifests.dotnet.msbuild_files import fold, inside
 from boundary.manifests.dotnet.msbuild_project import Project, Use
 from boundary.manifests.dotnet.slnfile import load_filter, load_solution
 from boundary.manifests.sources import Sources
+from boundary.manifests.xmlfile import Element
 from boundary.patterns import lineage
 from boundary.problems import Problem
 from boundary.tree import NameTable, Tree, join, parent
@@ -37,6 +38,9 @@ class Solutions:
         if file not in self._projects:
             self._projects[file] = Project(self._outlines, file, self._solution_directories.get(file, []))
         return self._projects[file]
+
+    def top(self, file: str) -> Element:
+        return self._outlines.of(file).top
 
     def is_there(self, file: str) -> bool:
         """Whether the project's file exists, though it may be broken."""
