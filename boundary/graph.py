@@ -61,7 +61,7 @@ def _unknown(sources: Sources, found: Discovery) -> dict[str, str]:
         for gap in reader.gaps(package.path, package.group):
             unknown.setdefault(package.path, gap.file)
             sources.warnings.append(gap)
-        broken = package.manifest and sources.is_broken(package.manifest)
+        broken = package.manifest and not sources.is_whole(package.manifest)
         if file := package.manifest if broken else reader.unread(package.path):
             unknown.setdefault(package.path, file)
     return unknown

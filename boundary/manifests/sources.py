@@ -32,6 +32,8 @@ class Source:
         self.file = file
         self.exists = False
         self.broken = False
+        #: Whether a part of it was skipped, with a warning.
+        self.flawed = False
         self.data: dict[str, Any] = {}
         self.locate: Locator = _nowhere
         self._warnings = warnings
@@ -68,6 +70,7 @@ class Source:
         return self.locate(keys, entry)
 
     def warn(self, keys: Sequence[str], message: str, entry: str | None = None) -> None:
+        self.flawed = True
         self._warnings.append(Problem(self.file, self.locate(keys, entry), message))
 
 
@@ -107,6 +110,11 @@ class Sources:
     def is_broken(self, file: str) -> bool:
         """Whether loading the file failed."""
         return file in self._loaded and self._loaded[file].broken
+
+    def is_whole(self, file: str) -> bool:
+        """Whether nothing of the file has been missed so far."""
+        source = self._loaded.get(file)
+        return source is None or not (source.broken or source.flawed)
 
     def _fill(self, source: Source, parser: Parser, decoder: Decoder) -> Problem | None:
         try:

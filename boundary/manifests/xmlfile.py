@@ -87,4 +87,19 @@ def _parse(text: str, file: str) -> tuple[Any, Locator]:
     except expat.ExpatError as error:
         cause = f"not valid XML: {expat.ErrorString(error.code)}"
         raise InvalidInput([Problem(file, error.lineno, cause)]) from None
+    _refuse_unknown_entities(text, file)
     return {"top": trail[0][0].children[0]}, lambda keys, entry: 1
+
+
+def _refuse_unknown_entities(text: str, file: str) -> None:
+    """One of HTML's stands for a letter. Any other may stand for a path or a dependency, from a DTD."""
+    if "&" not in text:
+        return
+    from html.entities import name2codepoint
+
+    for match in re.finditer(r"(?s)<!--.*?(?:-->|\Z)|<!\[CDATA\[.*?(?:\]\]>|\Z)|&([^#;&<\s]++);", text):
+        if match[1] and match[1] not in name2codepoint and match[1] != "apos":
+            line = text.count("\n", 0, match.start()) + 1
+            raise InvalidInput(
+                [Problem(file, line, f"it uses the XML entity {match[0]}, and none is ever expanded")]
+            )

@@ -68,6 +68,7 @@ def test_the_projects_of_rush_have_unknown_edges_and_no_false_warning():
         ({"a/pyproject.toml": '[project]\ndynamic = ["version"]'}, None),
         ({"a/pyproject.toml": '[project]\ndynamic = ["dependencies"]'}, "a/pyproject.toml"),
         ({"a/package.json": "{"}, "a/package.json"),
+        ({"a/package.json": {"dependencies": ["b"]}}, "a/package.json"),
         ({"a/package.json": {"dependencies": {"gone": "workspace:*"}}}, "a/package.json"),
     ],
 )

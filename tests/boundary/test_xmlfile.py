@@ -40,8 +40,8 @@ def test_prefixes_comments_and_cdata():
 
 
 def test_an_external_dtd_is_not_read(tmp_path):
-    (dtd := tmp_path / "a.dtd").write_text('<!ENTITY x "from outside"><!ATTLIST a b CDATA "c">')
-    top, warnings = read(f'<!DOCTYPE a SYSTEM "{dtd.as_uri()}"><a>[&x;]</a>')
+    (dtd := tmp_path / "a.dtd").write_text('<!ENTITY copy "from outside"><!ATTLIST a b CDATA "c">')
+    top, warnings = read(f'<!DOCTYPE a SYSTEM "{dtd.as_uri()}"><a>[&copy;]</a>')
     assert (top.text, top.attributes, warnings) == ("[]", {}, [])
 
 
@@ -49,6 +49,8 @@ def test_an_external_dtd_is_not_read(tmp_path):
     ("content", "line", "cause"),
     [
         ('<!DOCTYPE a [\n<!ENTITY x "y"><!ENTITY z "&x;&x;">]><a>&z;</a>', 2, "entity"),
+        ('<!DOCTYPE a SYSTEM "a.dtd">\n<a><!-- &y; -->\n<b c="&x;"/></a>', 3, "entity &x;"),
+        ("<a>co&x;re</a>", 1, "entity &x;"),
         ('<!DOCTYPE a [<!ENTITY x SYSTEM "b.xml">]><a>&x;</a>', 1, "entity"),
         ('<!DOCTYPE a [<!ENTITY % x SYSTEM "b.dtd">%x;]><a/>', 1, "entity"),
         ('<!DOCTYPE a [<!ATTLIST a b CDATA "c">]><a/>', 1, "attributes"),
