@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from boundary.folders import names_tests, role_of
 from boundary.graph import Graph
+from boundary.manifests import ECOSYSTEMS
 from boundary.ownership import Owner, Ownership, OwnershipSpec
 from boundary.patterns import Pattern
 from boundary.tree import Tree, below
@@ -59,12 +60,13 @@ class Drift:
 def find_drift(current: Ownership, proposed: OwnershipSpec, tree: Tree, graph: Graph, scan: Scanner) -> Drift:
     drift = Drift()
     packages = {Pattern.for_path(package.path) for package in graph.packages}
+    read = {Pattern.for_path(p.path) for p in graph.packages if ECOSYSTEMS[p.ecosystem].is_read}
     homes = packages | {owner.paths[0] for owner in proposed.owners.values()}
     carvers = _carvers(current, homes)
     claimed = {pattern for owner in current.owners.values() for pattern in owner.paths}
     for wanted, owner in proposed.owners.items():
         home = owner.paths[0]
-        if home not in packages and role_of(home.text, is_package=False)[0] != "source":
+        if home not in read and role_of(home.text, is_package=False)[0] != "source":
             continue  # a file may well leave scripts and fixtures without an owner
         if home not in claimed and home not in carvers and not _decided(current, home, homes):
             names = (wanted if number == 1 else f"{wanted}-{number}" for number in count(1))
@@ -159,7 +161,7 @@ def owner_uses(
 
     def holders(package: str) -> set[str]:
         whole = ownership.owner_of(package)
-        return {whole} if whole else carvers.get(homes[package], set())
+        return {whole} if whole else carvers.get(Pattern.for_path(package), set())
 
     for edge in graph.edges:
         source = ownership.owner_of(edge.file if edge.kind == "import" else edge.source)

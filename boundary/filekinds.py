@@ -10,9 +10,41 @@ _CODE = frozenset(
         *(".pyi", ".pyx", ".java", ".kt", ".groovy", ".cs", ".fs", ".php", ".sh", ".bash", ".ps1", ".sql"),
         *(".proto", ".css", ".scss", ".less", ".html", ".tf", ".el", ".lisp", ".scm", ".rkt", ".tcl", ".pas"),
         *(".purs", ".res", ".gd", ".v", ".sv", ".vhd", ".asm", ".S", ".f", ".F90", ".adb", ".cob", ".hx"),
+        *(
+            ".ino",
+            ".move",
+            ".vy",
+            ".cairo",
+            ".cuh",
+            ".d",
+            ".nix",
+            ".ipynb",
+            ".glsl",
+            ".hlsl",
+            ".wgsl",
+            ".metal",
+        ),
+        *(".graphql", ".thrift", ".zsh", ".fish", ".odin", ".lean", ".ahk", ".vim", ".coffee", ".bzl", ".s"),
     )
 )
-_ACCESSORIES = (".css", ".scss", ".less", ".html", ".erb", ".sql", ".proto", ".sh", ".bash", ".ps1")
+_ACCESSORIES = (
+    ".css",
+    ".scss",
+    ".less",
+    ".html",
+    ".erb",
+    ".sql",
+    ".proto",
+    ".sh",
+    ".bash",
+    ".ps1",
+    ".zsh",
+    ".fish",
+    ".nix",
+    ".graphql",
+    ".ipynb",
+    ".bzl",
+)
 _MANIFESTS = NameTable(
     {
         name: True

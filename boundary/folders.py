@@ -12,8 +12,27 @@ DATA_DIRECTORIES = frozenset(
     }
 )
 TEST_DIRECTORIES = frozenset({"test", "tests", "__tests__", "spec", "specs", "e2e", "integration_test"})
-_TEST_KINDS = ("integration", "smoke", "acceptance", "system", "functional", "unit")
-_TEST_NAMES = TEST_DIRECTORIES | {"testsuite", *(f"{kind}{gap}test" for kind in _TEST_KINDS for gap in "-_")}
+#: The folders in which a Flutter or React Native package keeps what each platform builds.
+PLATFORMS = frozenset({"android", "ios", "macos", "linux", "windows"})
+_TEST_WORDS = frozenset({"test", "tests", "e2e", "testsuite"})
+#: The words that go with those in the name of a tests folder.
+_QUALIFIERS = _TEST_WORDS | {
+    *(
+        "",
+        "integration",
+        "smoke",
+        "acceptance",
+        "system",
+        "functional",
+        "unit",
+        "regression",
+        "browser",
+        "ui",
+    ),
+    *("app", "apps", "applications", "project", "projects", "packages", "workspaces", "cases", "fixtures"),
+    *("suite", "suites", "build"),
+}
+_EXAMPLE_WORDS = frozenset({"example", "examples", "samples"})
 
 #: All but `source` serve the project, and are not the project.
 Role = Literal["source", "tests", "examples", "docs", "tools", "data"]
@@ -22,10 +41,15 @@ _ROLES: dict[str, Role] = {
     **dict.fromkeys(DATA_DIRECTORIES, "data"),
     **dict.fromkeys(("bench", "benches", "benchmark", "benchmarks", "fuzz", "spec", "specs"), "tests"),
     **dict.fromkeys(("fixture", "fixtures", "__fixtures__", "testdata"), "tests"),
-    **dict.fromkeys(("example", "examples", "sample", "samples", "demo", "demos"), "examples"),
+    **dict.fromkeys(("sample", "demo", "demos"), "examples"),
     **dict.fromkeys(("playground", "playgrounds", "tutorial", "tutorials"), "examples"),
     **dict.fromkeys(("doc", "docs", "documentation", "website"), "docs"),
     **dict.fromkeys(("script", "scripts", "tool", "tools", "config", "ci", "hack", "eng"), "tools"),
+}
+#: A folder and a name in it that only looks like a role: a Java package, or a library among others.
+_NO_ROLES = {
+    *((domain, "example") for domain in ("com", "org")),
+    *((holder, name) for holder in ("packages", "crates", "libs") for name in ("test", "spec")),
 }
 
 
@@ -33,7 +57,13 @@ def names_tests(name: str) -> bool | None:
     """Whether a directory of this name holds tests. None if only its content can tell."""
     if name in ("spec", "specs", "integration", "playground", "playgrounds"):
         return None
-    return name.lower() in _TEST_NAMES or not words(name).isdisjoint(("tests", "e2e"))
+    return is_only_tests(name) or not words(name).isdisjoint(("tests", "e2e"))
+
+
+def is_only_tests(name: str) -> bool:
+    """Whether the name can mean nothing else, as `e2e-tests` cannot and `e2e-encryption` can."""
+    found = words(name)
+    return not found.isdisjoint(_TEST_WORDS) and found <= _QUALIFIERS
 
 
 def words(name: str) -> set[str]:
@@ -48,10 +78,9 @@ def role_of(directory: str, is_package: bool = True) -> tuple[Role, str]:
     above, _, name = directory.rpartition("/")
     if above and (found := _role_above(above, is_package))[0] != "source":
         return found
-    lower = name.lower()
-    role = "tests" if ("test" in lower or "e2e" in lower) and _is_tests(name) else _ROLES.get(lower, "source")
-    if name == "example" and above.rpartition("/")[2] in ("com", "org"):
-        return "source", directory  # a Java package
+    role, holder = _role_of_name(name), above.rpartition("/")[2]
+    if (holder, name) in _NO_ROLES:
+        return "source", directory
     counts = role in ("tests", "examples") or not is_package or (role == "docs" and not above)
     return role if counts else "source", directory
 
@@ -59,5 +88,11 @@ def role_of(directory: str, is_package: bool = True) -> tuple[Role, str]:
 _role_above = lru_cache(maxsize=4096)(role_of)
 
 
-def _is_tests(name: str) -> bool:
-    return bool(names_tests(name)) or name.endswith(("Tests", ".Test"))
+def _role_of_name(name: str) -> Role:
+    lower = name.lower()
+    if "test" in lower or "e2e" in lower:
+        if is_only_tests(name) or "tests" in words(name) or name.endswith(("Tests", ".Test", "-e2e")):
+            return "tests"
+    elif "ample" in lower and not _EXAMPLE_WORDS.isdisjoint(words(name)):
+        return "examples"
+    return _ROLES.get(lower, "source")

@@ -1,6 +1,7 @@
 """The packages of a tree and their cross-references."""
 
-from dataclasses import dataclass, field
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from boundary.discovery import Discovery, Package
@@ -34,6 +35,12 @@ class Graph:
     contended: dict[str, set[str]] = field(default_factory=dict)
     #: The packages that may have more edges than were read, each with the file that hides them.
     unknown: dict[str, str] = field(default_factory=dict)
+
+    def with_folders(self, folders: Iterable[str]) -> "Graph":
+        """The graph in which imports are looked up: a folder that has an owner counts as a package there."""
+        new = sorted(set(folders) - {"", *(package.path for package in self.packages)})
+        added = [Package(folder, None, "other", Group("other", folder)) for folder in new]
+        return replace(self, packages=[*self.packages, *added])
 
 
 def _is_missing(tree: Tree, directory: str) -> bool:

@@ -16,7 +16,7 @@ from boundary.tree import NameTable, Tree, below, join, parent
 _GENERAL = r"\..+|.+\.config\.\w+|renovate\.jsonc?|Makefile|[Jj]ustfile|Jenkinsfile|CODEOWNERS"
 _CONFIGURATION = re.compile("|".join([_GENERAL, *(e.settings for e in ECOSYSTEMS.values() if e.settings)]))
 _TOOLING = frozenset({"scripts", "script", "tools", "tool", "docs", "doc", "config", "ci"}) | DATA_DIRECTORIES
-_SHELL = (".sh", ".bash", ".ps1")
+_UPKEEP = (".sh", ".bash", ".zsh", ".fish", ".ps1", ".nix", ".bzl")
 #: Up to this many files in a folder of tools or docs are the repository's upkeep, like its configuration.
 _FEW_SCRIPTS = 3
 
@@ -106,7 +106,7 @@ def _is_the_roots_own(graph: Graph, files: list[str]) -> bool:
     suffixes = tuple(s for p in graph.packages if not p.path for s in ECOSYSTEMS[p.ecosystem].source_suffixes)
     for path in files:
         top, *rest = path.split("/")
-        if not rest and not path.endswith(_SHELL):
+        if not rest and not path.endswith(_UPKEEP):
             return True
         if path.endswith(suffixes) and top not in _TOOLING and DATA_DIRECTORIES.isdisjoint(rest):
             return True

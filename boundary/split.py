@@ -1,18 +1,15 @@
 """Divides one package into several owners, by its directories and their imports."""
 
-import dataclasses
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
 from msgspec.structs import replace
 
-from boundary.discovery import Package
 from boundary.filekinds import is_program
 from boundary.folders import role_of
 from boundary.graph import Graph
 from boundary.imports import Reference, references
 from boundary.imports.layout import Layout
-from boundary.manifests.protocol import Group
 from boundary.naming import name_owners
 from boundary.ownership import Owner
 from boundary.patterns import Pattern, PatternSet, lineage
@@ -120,7 +117,7 @@ def split_owners(tree: Tree, graph: Graph, proposal: Proposal, directories: Sequ
     """The proposal, with the packages around these directories divided. Raises BadValue."""
     if not directories:
         return proposal
-    graph = _with_folders(graph, proposal)
+    graph = graph.with_folders(proposal.owner_at)
     layout = Layout(tree, graph, outward=False)
     wanted: dict[str, list[str]] = {}
     for directory in dict.fromkeys(directories):
@@ -205,7 +202,7 @@ def worth_splitting(tree: Tree, graph: Graph, proposal: Proposal, path: str | No
     The owner is that of the directory `path`, or else the only one.
     """
     path = min(proposal.owner_at) if path is None else path
-    package = _Package(Layout(tree, _with_folders(graph, proposal), outward=False), proposal, path)
+    package = _Package(Layout(tree, graph.with_folders(proposal.owner_at), outward=False), proposal, path)
 
     def is_real(file: str) -> bool:
         return role_of(parent(file)[len(path) :].lstrip("/"), is_package=False)[0] == "source"
@@ -221,10 +218,3 @@ def worth_splitting(tree: Tree, graph: Graph, proposal: Proposal, path: str | No
     if most and sum(file.endswith(".go") for file in sources) * 2 > len(sources):
         most = [path]  # cmd, internal and pkg lie side by side
     return next((d for d in sorted(most, key=len, reverse=True) if len(find_units(sources, d)) > 1), None)
-
-
-def _with_folders(graph: Graph, proposal: Proposal) -> Graph:
-    """The graph, with a package for each folder that has an owner and no manifest."""
-    folders = proposal.owner_at.keys() - {"", *(package.path for package in graph.packages)}
-    added = [Package(folder, None, "other", Group("other", folder)) for folder in sorted(folders)]
-    return dataclasses.replace(graph, packages=[*graph.packages, *added])

@@ -3,15 +3,15 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from boundary.filekinds import is_program
-from boundary.folders import Role, role_of
+from boundary.filekinds import is_code, is_program
+from boundary.folders import PLATFORMS, Role, role_of
 from boundary.graph import Graph
 from boundary.manifests import ECOSYSTEMS
 from boundary.ownership import Ownership
 from boundary.patterns import lineage
 from boundary.proposal import Proposal
 from boundary.rootfiles import loose_code
-from boundary.tree import Tree, parent
+from boundary.tree import Tree, below, parent
 
 
 @dataclass
@@ -36,12 +36,11 @@ def find_standing(tree: Tree, graph: Graph, proposal: Proposal) -> Standing:
     packages = {package.path for package in graph.packages}
     roles = _roles(tree, graph, proposal, packages)
     aside: dict[str, Role] = {}
+    foreign = _with_foreign_code(tree, graph, "" in proposal.owner_at)
     real = set()
     unknown: dict[str, str | None] = {}
     for place, owner in proposal.owner_at.items():
-        is_unknown = (
-            place in graph.unknown or place not in packages or (not place and _has_foreign_code(tree, graph))
-        )
+        is_unknown = place in graph.unknown or place not in packages or place in foreign
         for name in (owner, *proposal.parts.get(place, ())):
             if roles[place] == "source":
                 real.add(name)
@@ -53,16 +52,34 @@ def find_standing(tree: Tree, graph: Graph, proposal: Proposal) -> Standing:
     return Standing({name: role for name, role in aside.items() if real and name not in real}, unknown)
 
 
-def _has_foreign_code(tree: Tree, graph: Graph) -> bool:
-    """Whether the root owns a folder of real source that is all in a language of none of its manifests."""
-    suffixes = tuple(s for p in graph.packages if not p.path for s in ECOSYSTEMS[p.ecosystem].source_suffixes)
-    files = [
-        f
-        for f in loose_code(tree, graph)
-        if is_program(f) and role_of(parent(f), is_package=False)[0] == "source"
-    ]
-    native = {file.partition("/")[0] for file in files if file.endswith(suffixes)}
-    return any("/" in file and file.partition("/")[0] not in native for file in files)
+def _with_foreign_code(tree: Tree, graph: Graph, root_is_owned: bool) -> set[str]:
+    """The packages with source that none of their manifests describes.
+
+    That is one with nothing in its own language, or a root with such a folder.
+    """
+    languages: dict[str, tuple[str, ...]] = {}
+    for package in graph.packages:
+        languages[package.path] = (
+            languages.get(package.path, ()) + ECOSYSTEMS[package.ecosystem].source_suffixes
+        )
+    found = {
+        path
+        for path, suffixes in languages.items()
+        if path and not tree.has_file(path, suffixes) and _real_programs(path, below(tree.paths, path))
+    }
+    if root_is_owned and "" in languages and len(languages) > 1:
+        files = _real_programs("", loose_code(tree, graph))
+        native = {file.partition("/")[0] for file in files if file.endswith(languages[""])}
+        if any("/" in file and file.partition("/")[0] not in native for file in files):
+            found.add("")
+    return found
+
+
+def _real_programs(package: str, files: list[str]) -> list[str]:
+    def is_real(folder: str) -> bool:
+        return role_of(folder, is_package=False)[0] == "source" and folder.partition("/")[0] not in PLATFORMS
+
+    return [file for file in files if is_program(file) and is_real(parent(file)[len(package) :].lstrip("/"))]
 
 
 def _roles(tree: Tree, graph: Graph, proposal: Proposal, packages: set[str]) -> dict[str, Role]:
@@ -95,10 +112,14 @@ def find_team_standing(tree: Tree, graph: Graph, proposal: Proposal, scanned: tu
     """
     ownership, packages = Ownership(proposal.spec), {package.path for package in graph.packages}
     unknown: dict[str, str | None] = {}
-    for file in filter(is_program, tree.paths):
+    for file in filter(is_code, tree.paths):
         home = next((above for above in lineage(parent(file)) if above in packages), None)
         is_shared = home is not None and bool(proposal.parts.get(home))
-        if home is None or home in graph.unknown or (is_shared and not file.endswith(scanned)):
+        if (
+            home is None
+            or home in graph.unknown
+            or (is_shared and is_program(file) and not file.endswith(scanned))
+        ):
             owner = None if file in ownership.reserved else ownership.owner_of(file)
             if owner:
                 unknown.setdefault(owner, None if home is None else graph.unknown.get(home))

@@ -97,6 +97,16 @@ class Tree:
     def has_directory(self, directory: str) -> bool:
         return self.has_prefix(directory + "/")
 
+    def has_file(self, directory: str, endings: tuple[str, ...]) -> bool:
+        """Whether a file below the directory ends in one of these."""
+        paths, start = self.paths, directory and directory + "/"
+        index = bisect_left(paths, start)
+        while index < len(paths) and paths[index].startswith(start):
+            if paths[index].endswith(endings):
+                return True
+            index += 1
+        return False
+
     def has_prefix(self, start: str) -> bool:
         """Whether some path starts with this text."""
         index = bisect_left(self.paths, start)

@@ -2,12 +2,12 @@
 
 import dataclasses
 from collections.abc import Collection, Iterator
-from functools import cache
 
+from boundary.folders import role_of
 from boundary.graph import Edge, Graph
 from boundary.imports.layout import Layout
 from boundary.imports.scan import Reference, scan
-from boundary.rootfiles import root_needs_owner, shared_configuration
+from boundary.rootfiles import homes_of_loose_code, shared_configuration
 from boundary.tree import Tree
 
 __all__ = ["Reference", "references", "with_imports"]
@@ -22,18 +22,19 @@ def references(tree: Tree, graph: Graph, within: Collection[str]) -> Iterator[Re
 
 def with_imports(tree: Tree, graph: Graph) -> Graph:
     """The graph, and an edge of kind `import` for each pair that uses what no manifest declares."""
-    packages = {package.path for package in graph.packages}
+    homes = homes_of_loose_code(tree, graph)
+    folders = [home for home in homes if role_of(home, is_package=False)[0] == "source"]
+    packages = {*(package.path for package in graph.packages), *folders}
     if len(packages) < 2:
         return graph
-    layout = Layout(tree, graph, outward=True)
+    layout = Layout(tree, graph.with_folders(folders), outward=True)
     # No task can change a reserved or an unowned file, so using one holds nobody up.
     reserved = set(shared_configuration(tree, graph))
-    root_is_owned = cache(lambda: "" in packages and root_needs_owner(tree, graph))
     known: set[str] = set()
 
     def is_new(target: str) -> bool:
         used = layout.package_of(target)
-        return used not in known and target not in reserved and (bool(used) or root_is_owned())
+        return used not in known and target not in reserved and (bool(used) or "" in homes)
 
     edges = []
     for package in sorted(packages):

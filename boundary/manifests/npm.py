@@ -9,6 +9,7 @@ from boundary.manifests import protocol
 from boundary.manifests.globs import select
 from boundary.manifests.jsonfile import parse_json, parse_jsonc
 from boundary.manifests.npm_overrides import Overrides
+from boundary.manifests.places import Place, stands_alone
 from boundary.manifests.protocol import Ecosystem, Group, Kind, Reference, from_fields
 from boundary.manifests.semver import Version, parse_version, satisfies
 from boundary.manifests.shell import Commands, from_root, in_each, mentions
@@ -244,6 +245,17 @@ class Reader(protocol.Reader):
         return found
 
 
+def _stands_alone(place: Place) -> bool:
+    """A folder that rush.json names is a project, wherever it lies. An inner rush.json is a fixture."""
+    if stands_alone(place):
+        return True
+    roots = [above for above in lineage(parent(place.directory)) if join(above, "rush.json") in place.tree]
+    if not roots:
+        return False
+    folder = place.directory[len(roots[-1]) :].lstrip("/")
+    return mentions(place.tree, join(roots[-1], "rush.json"), f'"{folder}"'.encode(errors="replace"))
+
+
 class _Manager(NamedTuple):
     program: str
     install: str
@@ -387,6 +399,7 @@ ECOSYSTEM = Ecosystem(
         ".astro",
     ),
     settings=r"[tj]sconfig.*\.json|(turbo|nx|biome|deno)\.jsonc?|bunfig\.toml",
+    stands_alone=_stands_alone,
     contention="is hoisted: {} install into it",
     commands=_commands,
     programs=tuple(_MANAGERS),

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from typing import Literal, NamedTuple
 
+from boundary.folders import PLATFORMS
 from boundary.manifests import protocol
 from boundary.manifests.places import Place, may_nest
 from boundary.manifests.protocol import Ecosystem, Group, Reference
@@ -54,6 +55,8 @@ _SIGNS = {
     **dict.fromkeys(("requirements.txt", "Pipfile"), _Sign("requirements", (".py",), ("pyproject.toml",))),
 }
 _TABLE = NameTable(_SIGNS)
+#: Where C projects keep others' code, and the probes of their build.
+_FOREIGN = frozenset({"extern", "external", "deps", "3rdparty", "thirdparty", "cmake"})
 
 
 def _signs(tree: Tree, directory: str) -> list[tuple[str, _Sign]]:
@@ -61,15 +64,19 @@ def _signs(tree: Tree, directory: str) -> list[tuple[str, _Sign]]:
     found = [
         (path, sign)
         for name in tree.names_in(directory)
-        if (sign := _TABLE.get(name)) and (path := join(directory, name)) in tree
+        if (sign := _TABLE.get(name)) and _exists(tree, path := join(directory, name))
         if not any(join(directory, other) in tree for other in sign.unless)
-        if sign.kind != "requirements" or _has_source(tree, directory, sign.suffixes)
+        if sign.kind != "requirements" or tree.has_file(directory, sign.suffixes)
     ]
     return sorted(found, key=lambda item: item[1].kind != "package")
 
 
-def _has_source(tree: Tree, directory: str, suffixes: tuple[str, ...]) -> bool:
-    return any(path.endswith(suffixes) for path in below(tree.paths, directory))
+def _exists(tree: Tree, path: str) -> bool:
+    """git also lists a tracked file that was deleted."""
+    try:
+        return path in tree and tree.read(path) is not None
+    except OSError:
+        return True
 
 
 def _only_lists_others(tree: Tree, directory: str) -> bool:
@@ -86,22 +93,24 @@ def _stands_alone(place: Place) -> bool:
     from boundary.manifests import ECOSYSTEMS
 
     outer, tree = place.outer, place.tree
-    is_read = outer is not None and outer.ecosystem != "other"
-    if not may_nest(place if is_read else place._replace(in_source=False)) or (
-        is_read and outer and outer.path
-    ):
+    # The language of the package around it, if that one is read.
+    known = ECOSYSTEMS[outer.ecosystem].source_suffixes if outer and outer.ecosystem != "other" else ()
+    if not may_nest(place if known else place._replace(in_source=False)):
         return False
-    known = ECOSYSTEMS[outer.ecosystem].source_suffixes if outer and is_read else ()
+    if _FOREIGN.intersection(map(str.lower, place.names[:-1])):
+        return False
+    if outer and outer.ecosystem in ("pub", "npm") and PLATFORMS.intersection(place.names):
+        return False
+    is_inner = bool(outer and outer.path)
     for _, sign in _signs(tree, place.directory):
-        if sign.kind == "package":
-            return True
-        if outer and outer.path:
-            continue
-        # In the language of the package around it, it is a part of that one's build.
+        # In the language of the package around it, it is a part of that one.
         is_part = (
-            set(sign.suffixes) & set(known) if sign.suffixes else _has_source(tree, place.directory, known)
+            bool(set(sign.suffixes) & set(known)) if sign.suffixes else tree.has_file(place.directory, known)
         )
-        if not is_part and not _only_lists_others(tree, place.directory):
+        if sign.kind == "package":
+            if not (is_inner and is_part):
+                return True
+        elif not (is_inner or is_part or _only_lists_others(tree, place.directory)):
             return True
     return False
 

@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING, NamedTuple
 
-from boundary.folders import DATA_DIRECTORIES, names_tests, words
+from boundary.folders import DATA_DIRECTORIES, is_only_tests, words
 from boundary.tree import Tree
 
 if TYPE_CHECKING:
@@ -10,7 +10,7 @@ if TYPE_CHECKING:
 
 #: In a package, these hold what it ships or is tested with.
 _CONTENT = frozenset({"dist", "resources"})
-_FIXTURE_WORDS = frozenset({"test", "fixture", "fixtures"})
+_FIXTURE_WORDS = frozenset({"test", "tests", "testing", "e2e", "fixture", "fixtures"})
 _SOURCE = frozenset({"src", "lib"})
 
 
@@ -35,7 +35,7 @@ class Place(NamedTuple):
     def below_tests(self) -> bool:
         """Whether it lies below a tests folder. A manifest at the top of one describes the suite itself."""
         names = self.names[:-1]
-        if any(names_tests(name) or name in ("spec", "specs") for name in names):
+        if any(is_only_tests(name) or name in ("spec", "specs") for name in names):
             return True
         # Where a workspace passed it over, a looser name will do.
         return self.left_out and any(name == "integration" or words(name) & _FIXTURE_WORDS for name in names)

@@ -8,7 +8,10 @@ import pytest
 from boundary.commands import propose_commands
 from boundary.drift import find_drift
 from boundary.filekinds import is_code
+from boundary.folders import role_of
+from boundary.imports import with_imports
 from boundary.ownership import Owner, Ownership, OwnershipSpec
+from boundary.proposal import propose
 from boundary.split import split_owners, worth_splitting
 from boundary.standing import find_standing
 from boundary.waves import arrange
@@ -155,7 +158,7 @@ def test_code_in_no_package_gets_an_owner_for_its_folder():
 
 
 def test_only_real_source_without_an_owner_is_drift():
-    files = WORKSPACE | empty("backend/main.rb", "e2e/run.py")
+    files = WORKSPACE | empty("backend/main.rb", "e2e/run.py", "docs/Gemfile", "docs/plugin.rb")
     current = Ownership(proposal_of(WORKSPACE).spec)
     drift = find_drift(current, proposal_of(files).spec, tree_of(files), graph_of(files), lambda _: [])
     assert list(drift.owners) == ["backend"]
@@ -239,3 +242,59 @@ def test_no_command_is_proposed_for_an_example_beside_the_project():
         (example, "(cd examples/one && cargo test --workspace)"),
     ):
         assert propose_commands(tree_of(files), graph_of(files), [])[0].check == check
+
+
+def test_a_project_that_rush_lists_below_tests_is_a_package():
+    files = {f"build-tests/{name}/package.json": {"name": name} for name in ("listed", "fixture")}
+    files["rush.json"] = {"projects": [{"projectFolder": "build-tests/listed"}]}
+    assert packages(files, "npm") == ["build-tests/listed"]
+
+
+def test_another_languages_package_inside_one_that_is_read_is_not_passed_over():
+    files = WORKSPACE | empty("packages/a/gems/x/x.gemspec", "packages/a/i.js", "packages/b/main.rb")
+    assert standing(files).unknown == {"x": "packages/a/gems/x/x.gemspec", "b": None}
+
+
+def test_an_import_leads_through_a_folder_without_a_manifest():
+    files = {f"packages/{name}/package.json": {"name": name} for name in "ab"} | empty("packages/b/i.js")
+    files |= {"packages/a/i.js": "import '../../shared/x.js'", "shared/x.js": "import '../packages/b/i.js'"}
+    owners = propose(tree_of(files), with_imports(tree_of(files), graph_of(files))).spec.owners
+    assert {name: owner.depends_on for name, owner in owners.items()} == {
+        "a": ("shared",),
+        "b": (),
+        "shared": ("b",),
+    }
+
+
+@pytest.mark.parametrize("folder", ["libs/e2e-encryption", "services/ab-tests"])
+def test_one_word_in_a_name_drops_no_package_unless_a_workspace_left_it_out(folder):
+    files = {"package.json": {"name": "top"}, f"{folder}/a/package.json": {"name": "a"}}
+    assert packages(files) == ["", f"{folder}/a"]
+
+
+@pytest.mark.parametrize(
+    ("folder", "role"),
+    [
+        ("example-a", "examples"),
+        ("_examples/a", "examples"),
+        ("test-apps/a", "tests"),
+        ("src/Shop.UnitTests", "tests"),
+        ("packages/test", "source"),
+        ("packages/test-utils", "source"),
+        ("libs/e2e-encryption", "source"),
+        ("java/com/example/shop", "source"),
+        ("apps/docs", "source"),
+    ],
+)
+def test_what_a_package_is_for(folder, role):
+    assert role_of(folder)[0] == role
+
+
+def test_the_platform_folders_of_an_app_are_its_own():
+    files = {"pubspec.yaml": "name: app", "tool/x/pubspec.yaml": "name: x"} | empty("lib/main.dart")
+    files |= empty("linux/CMakeLists.txt", "linux/main.cc", "ios/app/Package.swift", "ios/app/A.swift")
+    assert (packages(files), standing(files).unknown) == (["", "tool/x"], {})
+
+
+def test_a_deleted_manifest_that_is_not_read_makes_no_package():
+    assert packages({"a/a.gemspec": None, "b/b.gemspec": ""}) == ["b"]

@@ -32,7 +32,7 @@ def test_the_known_owners_are_still_counted_and_the_file_marks_the_rest(sandbox)
 
 
 def test_teams_are_not_called_independent_where_no_import_was_read(sandbox):
-    sandbox.write({"CODEOWNERS": "/a/ @acme/a\n/b/ @acme/b\n", "a/A.java": "", "b/B.java": ""})
+    sandbox.write({"CODEOWNERS": "/a/ @acme/a\n/b/ @acme/b\n", "a/A.java": "", "b/b.proto": ""})
     assert sandbox.supervise("plan", "--codeowners").out.startswith("It is unknown whether")
 
 
@@ -51,3 +51,10 @@ def test_a_check_that_leaves_out_what_was_not_read_says_so(sandbox):
         "the check has no step for what was not read: core/core.gemspec"
         in sandbox.supervise("plan", "--write").err
     )
+
+
+def test_what_has_no_owner_is_named(sandbox):
+    sandbox.write(NODE | {"firmware/main.xyz": "", "firmware/pins.xyz": "", ".github/ci.yml": ""})
+    [line] = [line for line in sandbox.supervise("plan").out.splitlines() if line.startswith("No owner:")]
+    assert line.split(None, 2)[2].startswith("firmware/ (2 files)")
+    assert ".github" not in line

@@ -136,12 +136,14 @@ def _owner(plan: Plan, name: str, owner: Owner) -> dict[str, object]:
 
 def _document(plan: Plan, candidates: "list[Candidate] | None") -> dict[str, object]:
     graph, spec = plan.graph, plan.proposal.spec
+    packages = {package.path for package in graph.packages}
     return {
         "version": 1,
         "packages": [_package(plan, package) for package in graph.packages],
         "edges": [
             _Edge(source or ".", target or ".", kind, f"{file}:{line}")
             for source, target, kind, file, line in graph.edges
+            if kind != "import" or {source, target} <= packages  # a folder shows only in `depends_on`
         ],
         "artifacts": [artifact._asdict() for artifact in plan.artifacts],
         "owners": {name: _owner(plan, name, owner) for name, owner in spec.owners.items()},

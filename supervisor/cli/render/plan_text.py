@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from boundary.backtest import BATCH, Backtest
 from boundary.filekinds import is_manifest
 from boundary.manifests import ECOSYSTEMS
-from boundary.ownership import OWNERSHIP_FILE
+from boundary.ownership import OWNERSHIP_FILE, TASKS_FILE, Ownership
 from boundary.patterns import PatternSet
 from boundary.waves import arrange
 from boundary.words import abridged, count
@@ -131,12 +131,8 @@ def _unknown(plan: Plan) -> None:
     if files:
         say(_fitted("  Not read, or only in part: ", files))
     if bare := [name for name, file in unknown.items() if not file]:
-        say(
-            _fitted(
-                f"  {'No manifest or import tells of' if plan.codeowners else 'No manifest describes'}: ",
-                bare,
-            )
-        )
+        lacking = "manifest or import" if plan.codeowners else "manifest"
+        say(_fitted(f"  No {lacking} describes the code of: ", bare))
     if users := len(plan.waves.unsure) - len(unknown):
         say(f"  That leaves {count(users, 'more owner')} in doubt, by way of a dependency.")
     say(f"  A run waits only for what {OWNERSHIP_FILE} lists under `depends_on`, so add what they use.")
@@ -247,6 +243,7 @@ def _shared(plan: Plan) -> None:
         "Reserved:": sorted((pattern.text for pattern in spec.reserved), key=_prominence),
         "Merge:": [pattern.text for pattern in spec.merge],
         "Discard:": [pattern.text for pattern in spec.discard],
+        "No owner:": [] if plan.codeowners else _unowned(plan),
         "Shared output:": [f"{a.path} ({count(len(a.shared_by), 'owner')})" for a in shared],
     }
     if any(rows.values()):
@@ -260,6 +257,19 @@ def _shared(plan: Plan) -> None:
             say(f"  {worst.path} {why.format(count(len(worst.shared_by), 'owner'))}.")
     if shared:
         say("  Agents in one checkout contend there. `supervise run` gives each child a private copy.")
+
+
+def _unowned(plan: Plan) -> list[str]:
+    """The folders, then the files, of the root in which something belongs to nobody."""
+    if "" in plan.proposal.owner_at:
+        return []
+    ownership = Ownership(plan.proposal.spec)
+    tops: Counter[str] = Counter()
+    for path in plan.tree.outside(plan.proposal.owner_at):
+        is_placed = path in ownership.reserved or path in ownership.merge or path in ownership.discard
+        if not is_placed and path not in (OWNERSHIP_FILE, TASKS_FILE) and not ownership.owner_of(path):
+            tops["".join(path.partition("/")[:2])] += 1
+    return [f"{top} ({count(n, 'file')})" if "/" in top else top for top, n in tops.most_common()]
 
 
 def _prominence(path: str) -> tuple[bool, bool]:
