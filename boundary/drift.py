@@ -6,7 +6,7 @@ from itertools import count
 
 from msgspec.structs import replace
 
-from boundary.folders import names_tests, role_of
+from boundary.folders import holds_real_source, names_tests
 from boundary.graph import Graph
 from boundary.manifests import ECOSYSTEMS
 from boundary.ownership import Owner, Ownership, OwnershipSpec
@@ -66,7 +66,7 @@ def find_drift(current: Ownership, proposed: OwnershipSpec, tree: Tree, graph: G
     claimed = {pattern for owner in current.owners.values() for pattern in owner.paths}
     for wanted, owner in proposed.owners.items():
         home = owner.paths[0]
-        if home not in read and role_of(home.text, is_package=False)[0] != "source":
+        if home not in read and not holds_real_source(home.text):
             continue  # a file may well leave scripts and fixtures without an owner
         if home not in claimed and home not in carvers and not _decided(current, home, homes):
             names = (wanted if number == 1 else f"{wanted}-{number}" for number in count(1))

@@ -88,6 +88,11 @@ def role_of(directory: str, is_package: bool = True) -> tuple[Role, str]:
 _role_above = lru_cache(maxsize=4096)(role_of)
 
 
+def holds_real_source(folder: str) -> bool:
+    """Whether a folder that is no package holds the project itself, and not its tests, tools or the like."""
+    return role_of(folder, is_package=False)[0] == "source"
+
+
 def _role_of_name(name: str) -> Role:
     lower = name.lower()
     if "test" in lower or "e2e" in lower:

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from msgspec.structs import replace
 
 from boundary.filekinds import is_program
-from boundary.folders import role_of
+from boundary.folders import holds_real_source
 from boundary.graph import Graph
 from boundary.imports import Reference, references
 from boundary.imports.layout import Layout
@@ -205,7 +205,7 @@ def worth_splitting(tree: Tree, graph: Graph, proposal: Proposal, path: str | No
     package = _Package(Layout(tree, graph.with_folders(proposal.owner_at), outward=False), proposal, path)
 
     def is_real(file: str) -> bool:
-        return role_of(parent(file)[len(path) :].lstrip("/"), is_package=False)[0] == "source"
+        return holds_real_source(parent(file)[len(path) :].lstrip("/"))
 
     sources = list(filter(is_real, package.sources)) or package.sources
     # Code that cannot be split counts too, or the scripts of a Java service would pass for its source.

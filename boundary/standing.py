@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from boundary.filekinds import is_code, is_program
-from boundary.folders import PLATFORMS, Role, role_of
+from boundary.folders import PLATFORMS, Role, holds_real_source, role_of
 from boundary.graph import Graph
 from boundary.manifests import ECOSYSTEMS
 from boundary.ownership import Ownership
@@ -77,7 +77,7 @@ def _with_foreign_code(tree: Tree, graph: Graph, root_is_owned: bool) -> set[str
 
 def _real_programs(package: str, files: list[str]) -> list[str]:
     def is_real(folder: str) -> bool:
-        return role_of(folder, is_package=False)[0] == "source" and folder.partition("/")[0] not in PLATFORMS
+        return holds_real_source(folder) and folder.partition("/")[0] not in PLATFORMS
 
     return [file for file in files if is_program(file) and is_real(parent(file)[len(package) :].lstrip("/"))]
 

@@ -45,18 +45,16 @@ class NameTable(Generic[_Value]):
         self.tails = {name[-TAIL:] for name in values}
 
     def get(self, name: str) -> _Value | None:
-        found = self._values.get(name)
-        return (
-            found
-            if found is not None or name.rfind(".") < 1
-            else self._values.get("*" + name[name.rfind(".") :])
-        )
+        if name in self._values:
+            return self._values[name]
+        stem, _, ending = name.rpartition(".")
+        return self._values.get(f"*.{ending}") if stem else None
 
     def find(self, paths: Iterable[str]) -> Iterator[tuple[str, str, _Value]]:
         """The directory, name and value of each file that is in the table."""
         for path in paths:
             directory, _, name = path.rpartition("/")
-            if (value := self._values.get(name) or self.get(name)) is not None:
+            if (value := self.get(name)) is not None:
                 yield directory, name, value
 
 

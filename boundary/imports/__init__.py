@@ -3,7 +3,7 @@
 import dataclasses
 from collections.abc import Collection, Iterator
 
-from boundary.folders import role_of
+from boundary.folders import holds_real_source
 from boundary.graph import Edge, Graph
 from boundary.imports.layout import Layout
 from boundary.imports.scan import Reference, scan
@@ -23,7 +23,7 @@ def references(tree: Tree, graph: Graph, within: Collection[str]) -> Iterator[Re
 def with_imports(tree: Tree, graph: Graph) -> Graph:
     """The graph, and an edge of kind `import` for each pair that uses what no manifest declares."""
     homes = homes_of_loose_code(tree, graph)
-    folders = [home for home in homes if role_of(home, is_package=False)[0] == "source"]
+    folders = list(filter(holds_real_source, homes))
     packages = {*(package.path for package in graph.packages), *folders}
     if len(packages) < 2:
         return graph

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from functools import cached_property
 
 from boundary.imports.layout import Layout, text
+from boundary.manifests.python import normal_name
 from boundary.tree import join, parent, resolve
 
 _DOTTED = rb"[\w.\x80-\xff]"
@@ -27,10 +28,6 @@ _ROOTS = ("src", "lib", "python", "")
 _PRIVATE = frozenset(
     {"test", "tests", "testing", "docs", "doc", "examples", "scripts", "tools", "benchmarks", "build"}
 )
-
-
-def _normal(name: str) -> str:
-    return re.sub(r"[-_.]+", "-", name).lower()
 
 
 class Scanner:
@@ -94,10 +91,10 @@ class Scanner:
         [(sibling, file)] = offers.items()
         if package not in self._required:
             manifest = text(self._layout.read(join(package, "pyproject.toml")))
-            self._required[package] = set(map(_normal, _REQUIREMENT.findall(manifest)))
+            self._required[package] = set(map(normal_name, _REQUIREMENT.findall(manifest)))
         # Asked for by name and yet no edge: it comes from a registry.
         name = self._layout.packages[sibling, "python"].name
-        shadowed = {name, _normal(top)} & self._required[package]
+        shadowed = {name, normal_name(top)} & self._required[package]
         own = self._layout.packages.get((package, "python"))
         return None if shadowed - {own and own.name} else file
 
@@ -115,7 +112,7 @@ class Scanner:
                 top, slash, rest = module.partition("/")
                 if slash and top in _ROOTS:
                     module = rest
-                elif top in _PRIVATE or not (slash or _normal(top) == package.name):
+                elif top in _PRIVATE or not (slash or normal_name(top) == package.name):
                     continue
                 modules.setdefault(module.removesuffix("/__init__"), {})[package.path] = file
         return modules

@@ -41,7 +41,7 @@ def _requirement(text: str) -> "Requirement | None":
         return None
 
 
-def _normal(name: str) -> str:
+def normal_name(name: str) -> str:
     """A name as PEP 503 compares it."""
     return re.sub(r"[-_.]+", "-", name).lower()
 
@@ -105,7 +105,7 @@ class Reader(protocol.Reader):
     def name(self, directory: str) -> str | None:
         manifest = self._manifest(directory)
         name = manifest.text("project", "name") or manifest.text("tool", "poetry", "name")
-        return _normal(name) if name else None
+        return normal_name(name) if name else None
 
     def members(self, directory: str) -> list[str]:
         manifest, at = self._manifest(directory), ("tool", "uv", "workspace")
@@ -115,7 +115,7 @@ class Reader(protocol.Reader):
     def _source(self, name: str, directory: str) -> tuple[str, Any] | None:
         if directory not in self._uv_sources:
             table = self._manifest(directory).table("tool", "uv", "sources")
-            self._uv_sources[directory] = {_normal(k): (directory, v) for k, v in table.items()}
+            self._uv_sources[directory] = {normal_name(k): (directory, v) for k, v in table.items()}
         return self._uv_sources[directory].get(name)
 
     def references(self, directory: str, group: Group) -> Iterator[Reference]:
@@ -127,7 +127,7 @@ class Reader(protocol.Reader):
                     targets = [_local(directory, unquote(url[1]))]
                 elif requirement := _requirement(text):
                     if not requirement.url:
-                        targets = self._targets(_normal(requirement.name), kind, directory, group)
+                        targets = self._targets(normal_name(requirement.name), kind, directory, group)
                 elif not text.startswith("-e "):
                     manifest.warn(keys, f"'{text}' is not a valid requirement, so it was skipped", text)
                 for target in targets:
@@ -291,7 +291,7 @@ def _groups_with_pytest(manifest: Source) -> list[str]:
 
 def _includes(requirements: Any, group: str) -> bool:
     return isinstance(requirements, list) and any(
-        isinstance(item, dict) and _normal(str(item.get("include-group"))) == _normal(group)
+        isinstance(item, dict) and normal_name(str(item.get("include-group"))) == normal_name(group)
         for item in requirements
     )
 

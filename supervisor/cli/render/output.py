@@ -64,7 +64,7 @@ def print_json(document: object) -> None:
 
 
 def print_large_json(document: object) -> None:
-    """As `print_json`, in a tenth of the time where the document is all ASCII."""
+    """As `print_json`, but several times as fast where the document is all ASCII."""
     import msgspec
 
     try:
