@@ -26,7 +26,8 @@ _TOKEN = re.compile(
     rb"""|(?:[=(,:;!&|?\[]|=>|\breturn)\s*+/(?![/*>])(?:[^/\\\n\[]|\\.|\[(?:[^\]\\\n]|\\.)*+\])++/""",
     re.DOTALL,
 )
-_TEMPLATE = re.compile(rb"(?:[^`\\$]|\\.|\$(?!\{))*+(`|\$\{|\\?\Z)", re.DOTALL)
+# Not possessive: in early releases of Python 3.11, such a group loses its place when a lookahead in it fails.
+_TEMPLATE = re.compile(rb"(?>(?:[^`\\$]+|\\.|\$(?!\{))*)(`|\$\{|\\?\Z)", re.DOTALL)
 
 
 class Scanner:
