@@ -15,10 +15,8 @@ import tempfile
 import textwrap
 import time
 from pathlib import Path
-from unittest import mock
 
 import pytest
-from pytest_git import GitRepo
 
 from supervisor.agents.registry import PRESETS
 from supervisor.journal.lock import holder
@@ -32,14 +30,19 @@ NOBODY_LISTENS = "http://127.0.0.1:9"
 IS_PORTABLE = is_portable()
 
 
+def _folder_until_exit(prefix):
+    folder = Path(tempfile.mkdtemp(prefix=prefix))
+    atexit.register(shutil.rmtree, folder, ignore_errors=True)
+    return folder
+
+
 @functools.cache
 def _without_agents(folder):
     """A folder of PATH, or links to all else in it if it has an agent program, which `doctor` would run."""
     programs = {preset.PROGRAM for preset in PRESETS.values()}
     if not any(os.path.exists(os.path.join(folder, program)) for program in programs):
         return folder
-    links = Path(tempfile.mkdtemp(prefix="path-"))
-    atexit.register(shutil.rmtree, links, ignore_errors=True)
+    links = _folder_until_exit("path-")
     links.chmod(0o755)
     for name in set(os.listdir(folder)) - programs:
         (links / name).symlink_to(Path(folder, name).absolute())
@@ -67,14 +70,17 @@ def sealed_environment(home):
     }
 
 
-def _empty_repository(path, environment):
-    """A new repository at `path`, made with no settings but those of `environment`."""
-    # pytest-git reads only this process's variables, and picks the folder's name itself.
-    with mock.patch.dict(os.environ, environment | {"WORKSPACE": str(path.parent)}, clear=True):
-        made = GitRepo()
-    made.delete = False  # it stays with the test's other files, to be looked at after a failure
-    made.workspace.chmod(0o755)  # as a user's checkout is, and a temporary folder is not
-    return made.workspace.rename(path)
+@functools.cache
+def _empty_repository():
+    """A new repository, made with none of the developer's settings, for each sandbox to copy."""
+    folder = _folder_until_exit("repository-")
+    # pytest-git reads its own process's variables, so it gets a process. Swapping ours for it would
+    # fail any program that another thread starts meanwhile, with "Bad address".
+    script = "import pytest_git; made = pytest_git.GitRepo(); made.workspace.rename('repo')"
+    environment = sealed_environment(folder / "home") | {"WORKSPACE": str(folder)}
+    subprocess.run([sys.executable, "-c", script], cwd=folder, env=environment, check=True)
+    (folder / "repo").chmod(0o755)  # as a user's checkout is, and a temporary folder is not
+    return folder / "repo"
 
 
 def wait_until(condition, seconds=60):
@@ -104,7 +110,7 @@ class Sandbox:
         self.env = sealed_environment(folder / "home") | {"OUT": str(self.outside)}
         self.prefix = []  # words to put before the command, such as `unshare`
         self._started = []
-        self.repo = _empty_repository(folder / "repo", self.env)
+        self.repo = shutil.copytree(_empty_repository(), folder / "repo")
 
     def git(self, *args, cwd=None, check=True):
         done = subprocess.run(["git", *args], cwd=cwd or self.repo, env=self.env, capture_output=True)
