@@ -5,19 +5,16 @@ from collections.abc import Callable, Collection, Iterable, Iterator
 from itertools import islice
 from typing import Literal, NamedTuple
 
+from boundary.filekinds import is_licence
 from boundary.near_paths import NearPaths, files_of
 from boundary.ownership import OWNERSHIP_FILE, Ownership
 from boundary.patterns import Pattern, lineage
-from boundary.tree import Tree, below, join, parent
+from boundary.tree import Tree, below
 from boundary.verdict import Change, Scope, explain, judge
 from boundary.words import abridged, count
 
 #: 'mistake': it cannot work as written. 'caution': it may be meant. 'new': it matches no file yet.
 Level = Literal["mistake", "caution", "new"]
-
-_MOST_LINKS = 16
-#: Packages link to one licence so that each archive has a copy. No task is meant to edit it.
-_LICENCE = re.compile(r"(LICEN[CS]E|COPYING|NOTICE)([-.][\w.-]*)?")
 
 
 class Remark(NamedTuple):
@@ -128,7 +125,7 @@ class ScopeReview:
             return
         fault = f"'{pattern}' under 'protect' matches no file"
         link = self._barrier(pattern)
-        if link in self._tree.links and (real := self._followed(pattern.text)):
+        if link in self._tree.links and (real := self._tree.followed(pattern.text)):
             yield Remark("mistake", f"{fault}, as {link} is a link; did you mean '{real}'?")
         elif hint := self._hint(pattern, Scope(paths=scope.protect)):
             yield Remark("mistake", f"{fault}; {hint}")
@@ -168,7 +165,7 @@ class ScopeReview:
                 yield Remark("mistake", f"{called} matches nothing, as {barrier} is a file")
         else:
             way = "is a link" if is_whole else f"leads through the link {barrier}"
-            if (real := self._followed(pattern.text)) is None:
+            if (real := self._tree.followed(pattern.text)) is None:
                 target = self._tree.links[barrier]
                 yield Remark("mistake", f"{called} {way} to {target}, which is not in the repository")
             elif why := self._why_not_all(_as_pattern(real), scope):
@@ -179,9 +176,9 @@ class ScopeReview:
         leaving = {}
         for pattern in scope.patterns(self._ownership):
             for link in filter(pattern.matches, below(self._links, pattern.anchor)):
-                if _LICENCE.fullmatch(link.rpartition("/")[2]) or self._why_not(link, scope):
+                if is_licence(link) or self._why_not(link, scope):
                     continue
-                real = self._followed(link)
+                real = self._tree.followed(link)
                 if real is None:
                     leaving[link] = self._tree.links[link]
                 elif self._near.has(target := _as_pattern(real)) and self._why_not_all(target, scope):
@@ -191,23 +188,6 @@ class ScopeReview:
             verb = "leads" if len(leaving) == 1 else "lead"
             text = f"{count(len(leaving), 'link')} in its scope {verb} out of it, where no edit can land"
             yield Remark("caution", f"{text}: {links}")
-
-    def _followed(self, path: str) -> str | None:
-        """The path with its links followed; None if they leave the repository, or never end."""
-        real, names, hops = "", path.split("/"), 0
-        while names:
-            name = names.pop(0)
-            if name == "..":
-                if not real:
-                    return None
-                real = parent(real)
-            elif (target := self._tree.links.get(join(real, name))) is not None:
-                if (hops := hops + 1) > _MOST_LINKS or target.startswith("/"):
-                    return None
-                names[:0] = target.split("/")
-            elif name not in ("", "."):
-                real = join(real, name)
-        return real
 
     def _why_not_all(self, pattern: Pattern, scope: Scope) -> str:
         """Why the scope holds no file of the pattern, if it holds none."""

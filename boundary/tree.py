@@ -8,9 +8,12 @@ from itertools import compress
 from operator import itemgetter
 from typing import Generic, TypeVar
 
+from boundary.patterns import lineage
+
 _Value = TypeVar("_Value")
 
 TAIL = 4
+_MOST_LINKS = 16
 
 
 def join(directory: str, name: str) -> str:
@@ -82,6 +85,23 @@ class Tree:
         """Each symbolic link, and the text that it holds."""
         return self._links()
 
+    def followed(self, path: str) -> str | None:
+        """The path with its links followed; None if they leave the repository, or never end."""
+        real, names, hops = "", path.split("/"), 0
+        while names:
+            name = names.pop(0)
+            if name == "..":
+                if not real:
+                    return None
+                real = parent(real)
+            elif (target := self.links.get(join(real, name))) is not None:
+                if (hops := hops + 1) > _MOST_LINKS or target.startswith("/"):
+                    return None
+                names[:0] = target.split("/")
+            elif name not in ("", "."):
+                real = join(real, name)
+        return real
+
     def _read_quietly(self, path: str) -> bytes | None:
         try:
             return self.read(path)
@@ -94,6 +114,10 @@ class Tree:
 
     def has_directory(self, directory: str) -> bool:
         return self.has_prefix(directory + "/")
+
+    def lacks(self, path: str) -> bool:
+        """Whether git lists nothing at the path, not even a submodule or symlink that could hold it."""
+        return bool(path) and not self.has_directory(path) and not any(p in self for p in lineage(path))
 
     def has_file(self, directory: str, endings: tuple[str, ...]) -> bool:
         """Whether a file below the directory ends in one of these."""

@@ -3,16 +3,19 @@
 import re
 from collections.abc import Iterator
 
+from boundary.filekinds import is_importable_go
 from boundary.imports.layout import Layout, text
 from boundary.patterns import lineage
 from boundary.tree import below, parent, resolve
 
 _COMMENT = rb"//[^\n]*+|/\*.*?(?:\*/|\Z)"
 _DECLARATION = re.compile(
-    rb"""\bimport\s*+(?:\((?:%s|[^()])*+\)|[\w.]*+\s*+["`][^"`\n]*+["`])""" % _COMMENT, re.DOTALL
+    rb"""\bimport\s*+(?:\((?>(?:%s|[^()])*)\)|[\w.]*+\s*+["`][^"`\n]*+["`])""" % _COMMENT, re.DOTALL
 )
 _PATH = re.compile(rb"""%s|["`]([^"`\n]+)["`]""" % _COMMENT, re.DOTALL)
-_INERT = re.compile(rb"""%s|"(?:[^"\\\n]|\\.)*+"|`[^`]*+`|'(?:[^'\\\n]|\\.)++'""" % _COMMENT, re.DOTALL)
+_INERT = re.compile(
+    rb"""%s|"(?>(?:[^"\\\n]+|\\.)*)"|`[^`]*+`|'(?>(?:[^'\\\n]+|\\.)+)'""" % _COMMENT, re.DOTALL
+)
 #: Imports come before every other declaration.
 _BODY = re.compile(rb"\n(?:func|type|var|const)[ (]")
 
@@ -61,5 +64,5 @@ class Scanner:
             directory = resolve(module, "." + path[len(name) :])
             if directory is not None and (together or module in layout.declared.get(package, ())):
                 files = (file for file in below(layout.tree.paths, directory) if parent(file) == directory)
-                return next((f for f in files if f.endswith(".go") and not f.endswith("_test.go")), None)
+                return next(filter(is_importable_go, files), None)
         return None

@@ -12,7 +12,7 @@ _MENTIONS = [
     re.compile(lead + rb"""\s*+['"`]([^'"`\n]{1,500}+)['"`]""")
     for lead in (
         rb"from",
-        rb"import(?:\s*+\((?:\s*+/\*[^*]*+\*/)*+)?",
+        rb"import(?:\s*+\((?>(?:\s*+/\*[^*]*+\*/)*))?",
         rb"require(?:\.resolve|Actual)?\s*+\(",
         rb"mock\(",
         rb"<reference\s++path=",
@@ -21,12 +21,11 @@ _MENTIONS = [
 _WORD = re.compile(rb"[\w$.]")
 _TOKEN = re.compile(
     rb"""//(?!(?:/|(?<=///))\s*<reference\s)[^\n]*|/\*.*?(?:\*/|\Z)|<!--.*?(?:-->|\Z)"""
-    rb"""|"(?:[^"\\\n]|\\.)*+"|'(?:[^'\\\n]|\\.)*+'|[`{}]"""
+    rb"""|"(?>(?:[^"\\\n]+|\\.)*)"|'(?>(?:[^'\\\n]+|\\.)*)'|[`{}]"""
     # A slash starts a regular expression only where a value is due.
-    rb"""|(?:[=(,:;!&|?\[]|=>|\breturn)\s*+/(?![/*>])(?:[^/\\\n\[]|\\.|\[(?:[^\]\\\n]|\\.)*+\])++/""",
+    rb"""|(?:[=(,:;!&|?\[]|=>|\breturn)\s*+/(?![/*>])(?>(?:[^/\\\n\[]+|\\.|\[(?>(?:[^\]\\\n]+|\\.)*)\])+)/""",
     re.DOTALL,
 )
-# Not possessive: in early releases of Python 3.11, such a group loses its place when a lookahead in it fails.
 _TEMPLATE = re.compile(rb"(?>(?:[^`\\$]+|\\.|\$(?!\{))*)(`|\$\{|\\?\Z)", re.DOTALL)
 
 

@@ -10,7 +10,6 @@ from boundary.manifests.python import normal_name
 from boundary.tree import join, parent, resolve
 
 _DOTTED = rb"[\w.\x80-\xff]"
-# Atomic groups stand for possessive ones, which lose their place in early releases of Python 3.11.
 _MENTION = re.compile(
     rb"(?:^|[;:])[ \t]*+(?P<statement>from(?=[ \t.])[ \t]*+(?P<origin>%s++)[ \t]*+import\b|import[ \t])"
     rb"[ \t]*+(?P<names>\((?>(?:[^()#]+|#[^\n]*+)*)\)|(?>(?:[^\n;#\\]+|\\\r?\n)*))" % _DOTTED,
@@ -18,8 +17,8 @@ _MENTION = re.compile(
 )
 _NAME = re.compile(rb"#[^\n]*|\bas\s+\w+|(%s+|\*)" % _DOTTED)
 _INERT = re.compile(
-    rb'''#[^\n]*|"""(?>(?:[^"\\]+|\\.|"(?!""))*)(?:"""|\\?\Z)|"(?:[^"\\\n]|\\\r\n|\\.)*+"'''
-    rb"""|'''(?>(?:[^'\\]+|\\.|'(?!''))*)(?:'''|\\?\Z)|'(?:[^'\\\n]|\\\r\n|\\.)*+'""",
+    rb'''#[^\n]*|"""(?>(?:[^"\\]+|\\.|"(?!""))*)(?:"""|\\?\Z)|"(?>(?:[^"\\\n]+|\\\r\n|\\.)*)"'''
+    rb"""|'''(?>(?:[^'\\]+|\\.|'(?!''))*)(?:'''|\\?\Z)|'(?>(?:[^'\\\n]+|\\\r\n|\\.)*)'""",
     re.DOTALL,
 )
 #: The start of a requirement, or a key as in Poetry's tables.

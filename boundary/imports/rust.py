@@ -14,7 +14,7 @@ _FILE = re.compile(
 _MODULE = re.compile(rb"\bmod\s+(\w+)\s*;")
 _PATH_TOKEN = re.compile(rb"\s*(\w+|::|[{},*])")
 _TOKEN = re.compile(
-    rb"""//[^\n]*|/\*|\b[bc]?r(\#*)".*?(?:"\1|\Z)|"(?:[^"\\]|\\.)*+"|'(?:[^'\\\n]|\\.[^'\n]{0,8})'""",
+    rb"""//[^\n]*|/\*|\b[bc]?r(\#*)".*?(?:"\1|\Z)|"(?>(?:[^"\\]+|\\.)*)"|'(?:[^'\\\n]|\\.[^'\n]{0,8})'""",
     re.DOTALL,
 )
 _INLINE_MODULE = re.compile(rb"\bmod\s+\w+\s*\{")

@@ -1,18 +1,22 @@
 """Symbolic links that lead to something in the repository."""
 
-import re
 from collections.abc import Iterator
 
+from boundary.filekinds import is_licence
 from boundary.imports.layout import Layout
-from boundary.tree import below, parent, resolve
+from boundary.tree import Tree, below, parent, resolve
 
-#: Packages link to one licence so that each archive has a copy. No code uses it.
-_LICENCE = re.compile(r"(LICEN[CS]E|COPYING|NOTICE)([-.][\w.-]*)?")
+
+def _targets(tree: Tree, link: str) -> list[str]:
+    """The file or directory where the link ends, and before that the link that it names, if it names one."""
+    if is_licence(link):
+        return []
+    named = resolve(parent(link), tree.links[link])
+    found = (named if named in tree.links else None, tree.followed(link))
+    return [path for path in found if path and (path in tree or tree.has_directory(path))]
 
 
 def linked(layout: Layout, package: str) -> Iterator[tuple[str, str]]:
     for link in below(layout.links, package):
-        if layout.package_of(link) == package and not _LICENCE.fullmatch(link.rpartition("/")[2]):
-            target = resolve(parent(link), layout.tree.links[link])
-            if target is not None and (target in layout.files or layout.tree.has_directory(target)):
-                yield link, target
+        if layout.package_of(link) == package:
+            yield from ((link, target) for target in _targets(layout.tree, link))

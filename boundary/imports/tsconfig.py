@@ -2,13 +2,13 @@
 
 import json
 import re
-from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from boundary.imports.layout import Layout, text
+from boundary.manifests.jsonfile import strings_in
 from boundary.tree import join, parent, resolve
 
-_STRING = r'("(?:[^"\\]|\\.)*+")'
+_STRING = r'("(?>(?:[^"\\]+|\\.)*)")'
 _COMMENT = re.compile(rf"{_STRING}|//[^\n]*|/\*.*?(?:\*/|\Z)", re.DOTALL)
 _LAST_COMMA = re.compile(rf"{_STRING}|,(?=\s*[}}\]])")
 _MAX_EXTENDS = 16
@@ -26,16 +26,6 @@ def load_json(layout: Layout, file: str) -> dict[str, Any]:
     return {}
 
 
-def _strings(value: Any) -> Iterator[str]:
-    pending = [value]
-    while pending:
-        value = pending.pop()
-        if isinstance(value, str):
-            yield value
-        elif isinstance(value, list | dict):
-            pending += reversed(value.values() if isinstance(value, dict) else value)
-
-
 def substitute(table: Any, specifier: str) -> list[str]:
     """The paths that a table of aliases gives for the specifier.
 
@@ -44,13 +34,13 @@ def substitute(table: Any, specifier: str) -> list[str]:
     if not isinstance(table, dict):
         return []
     if specifier in table:
-        return list(_strings(table[specifier]))
+        return list(strings_in(table[specifier]))
     best, values = -1, []
     for key, value in table.items():
         head, star, tail = key.partition("*")
         if star and len(head) > best and specifier.startswith(head) and specifier[len(head) :].endswith(tail):
             middle = specifier[len(head) : len(specifier) - len(tail)]
-            best, values = len(head), [string.replace("*", middle) for string in _strings(value)]
+            best, values = len(head), [string.replace("*", middle) for string in strings_in(value)]
     return values
 
 
@@ -96,10 +86,10 @@ class Configs:
             return self._in_file.get(file, _Aliases())
         self._in_file[file] = aliases = _Aliases()  # ends a cycle
         data, directory = load_json(self._layout, file), parent(file)
-        bases = [self._locate(directory, name) for name in _strings(data.get("extends"))]
+        bases = [self._locate(directory, name) for name in strings_in(data.get("extends"))]
         if not bases and data.get("files") == []:
             # A file that only lists projects leaves the options to those beside it.
-            listed = (self._locate(directory, name) for name in _strings(data.get("references")))
+            listed = (self._locate(directory, name) for name in strings_in(data.get("references")))
             bases = [other for other in listed if other and parent(other) == directory]
         for base in filter(None, bases):
             base_url, paths, origin = self._load(base, depth + 1)

@@ -1,7 +1,7 @@
 """JSON manifests. The parser keeps no positions, so a line is searched for when it is asked for."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -10,7 +10,7 @@ import msgspec
 from boundary.manifests.sources import Locator, odd_space
 from boundary.problems import InvalidInput, Problem
 
-_STRING = r'"(?:[^"\\]|\\.)*+"?'
+_STRING = r'"(?>(?:[^"\\]+|\\.)*)"?'
 _TOKEN = rf"({_STRING})(\s*:)?|[{{}}\[\]]"
 _COMMENT = rf"(?s)({_STRING})|//[^\n]*|/\*.*?(?:\*/|\Z)"
 _TRAILING_COMMA = rf"({_STRING})|,(?=\s*[\]}}])"
@@ -42,6 +42,17 @@ def parse_jsonc(text: str, file: str) -> tuple[Any, Locator]:
         for extra in (_COMMENT, _TRAILING_COMMA):
             text = re.sub(extra, lambda match: match[1] or " " + "\n" * match[0].count("\n"), text)
         return parse_json(text.rstrip() or "{}", file)
+
+
+def strings_in(value: Any) -> Iterator[str]:
+    """The strings in a JSON value, at any depth and in their order."""
+    pending = [value]
+    while pending:
+        value = pending.pop()
+        if isinstance(value, str):
+            yield value
+        elif isinstance(value, list | dict):
+            pending += reversed(value.values() if isinstance(value, dict) else value)
 
 
 def _unescaped(string: str) -> str:

@@ -13,7 +13,7 @@ from boundary.problems import InvalidInput, Problem
 _PART = r"""[\w-]+|"(?:[^"\\\n]|\\.)*"|'[^'\n]*'"""
 _KEY = rf"(?:{_PART})(?:[ \t]*\.[ \t]*(?:{_PART}))*"
 _STRING = r'''"""(?:[^\\]|\\.)*?"{3,5}|\'\'\'.*?'{3,5}|"(?:[^"\\]|\\.)*"|'[^']*\''''
-_STATEMENT = re.compile(rf"(?:\s|#[^\n]*)*+(?:\[\[?\s*(?P<table>{_KEY})\s*\]\]?|(?P<key>{_KEY})[ \t]*=)")
+_STATEMENT = re.compile(rf"(?>(?:\s|#[^\n]*)*)(?:\[\[?\s*(?P<table>{_KEY})\s*\]\]?|(?P<key>{_KEY})[ \t]*=)")
 _VALUE_TOKEN = re.compile(rf"(?P<string>{_STRING})|#[^\n]*|[\[\]{{}}\n]", re.DOTALL)
 _PARTS = re.compile(_PART)
 

@@ -41,3 +41,9 @@ def test_a_parent_that_ignores_sigchld_does_not_hide_gits_failures(sandbox):
         preexec_fn=lambda: signal.signal(signal.SIGCHLD, signal.SIG_IGN),
     )
     assert b"is not inside a git repository" in done.stderr
+
+
+def test_no_regular_expression_has_a_possessive_group():
+    """On Python 3.11.2, which Debian 12 has, `(?:…)*+` loses its place. `(?>(?:…)*)` means the same."""
+    files = [*PROJECT.glob("boundary/**/*.py"), *PROJECT.glob("supervisor/**/*.py")]
+    assert files and not [file for file in files if re.search(r"(?<!\\)\)[*+?]\+", file.read_text())]
