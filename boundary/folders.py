@@ -7,6 +7,7 @@ from typing import Literal
 DATA_DIRECTORIES = frozenset(
     {
         *("fixture", "fixtures", "__fixtures__", "test-fixtures", "test_fixtures", "__mocks__"),
+        *("__testfixtures__", "testassets", "test-assets", "test_assets"),
         *("testdata", "test-data", "test_data", "__snapshots__", "template", "templates", "__brick__"),
         *("node_modules", "bower_components", "site-packages", "vendor", "third_party", "third-party"),
     }
@@ -40,7 +41,8 @@ Role = Literal["source", "tests", "examples", "docs", "tools", "data"]
 _ROLES: dict[str, Role] = {
     **dict.fromkeys(DATA_DIRECTORIES, "data"),
     **dict.fromkeys(("bench", "benches", "benchmark", "benchmarks", "fuzz", "spec", "specs"), "tests"),
-    **dict.fromkeys(("fixture", "fixtures", "__fixtures__", "testdata"), "tests"),
+    **dict.fromkeys(("fixture", "fixtures", "__fixtures__", "testdata", "testassets"), "tests"),
+    **dict.fromkeys(("its", "integration-testing"), "tests"),
     **dict.fromkeys(("sample", "demo", "demos"), "examples"),
     **dict.fromkeys(("playground", "playgrounds", "tutorial", "tutorials"), "examples"),
     **dict.fromkeys(("doc", "docs", "documentation", "website"), "docs"),
@@ -49,7 +51,7 @@ _ROLES: dict[str, Role] = {
 #: A folder and a name in it that only looks like a role: a Java package, or a library among others.
 _NO_ROLES = {
     *((domain, "example") for domain in ("com", "org")),
-    *((holder, name) for holder in ("packages", "crates", "libs") for name in ("test", "spec")),
+    *((holder, name) for holder in ("packages", "crates", "libs") for name in ("test", "spec", "its")),
 }
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
+from itertools import product
 from typing import NamedTuple
 
 from boundary.discovery import Discovery, Package
@@ -36,20 +37,18 @@ class Graph:
     #: The packages that may have more edges than were read, each with the file that hides them.
     unknown: dict[str, str] = field(default_factory=dict)
 
+    def source_suffixes(self) -> dict[str, tuple[str, ...]]:
+        """For each package's directory, how the source files of its ecosystems end."""
+        found: dict[str, tuple[str, ...]] = {}
+        for package in self.packages:
+            found[package.path] = found.get(package.path, ()) + ECOSYSTEMS[package.ecosystem].source_suffixes
+        return found
+
     def with_folders(self, folders: Iterable[str]) -> "Graph":
         """The graph in which imports are looked up: a folder that has an owner counts as a package there."""
         new = sorted(set(folders) - {"", *(package.path for package in self.packages)})
         added = [Package(folder, None, "other", Group("other", folder)) for folder in new]
         return replace(self, packages=[*self.packages, *added])
-
-
-def _is_missing(tree: Tree, directory: str) -> bool:
-    """Whether git lists nothing at the directory, not even a submodule or symlink that could hold it."""
-    return (
-        bool(directory)
-        and not tree.has_directory(directory)
-        and not any(d in tree for d in lineage(directory))
-    )
 
 
 def _holder(tree: Tree, found: Discovery, target: str, ecosystem: str) -> Package | None:
@@ -60,9 +59,21 @@ def _holder(tree: Tree, found: Discovery, target: str, ecosystem: str) -> Packag
     return around if around.path == target or tree.has_directory(target) else None
 
 
+def _faulty_linking_files(sources: Sources) -> dict[tuple[str, str], str]:
+    """By directory and ecosystem, a faulty file that may link the packages below, as a workspace's does."""
+    found: dict[tuple[str, str], str] = {}
+    for file, (name, ecosystem) in product(sources.faulty_files(), ECOSYSTEMS.items()):
+        for pattern in (*ecosystem.manifests, *ecosystem.workspace_files, *ecosystem.resolution_files):
+            if f"/{file}".endswith(pattern[1:] if pattern[0] == "*" else f"/{pattern}"):
+                directory = "/".join(file.split("/")[: -1 - pattern.count("/")])
+                found.setdefault((directory, name), file)
+    return found
+
+
 def _unknown(sources: Sources, found: Discovery) -> dict[str, str]:
     """The packages with unknown edges, each with the file that hides them. Adds the warnings."""
     unknown: dict[str, str] = {}
+    faulty = _faulty_linking_files(sources)
     for package in found.packages:
         reader = found.readers[package.ecosystem]
         for gap in reader.gaps(package.path, package.group):
@@ -71,6 +82,9 @@ def _unknown(sources: Sources, found: Discovery) -> dict[str, str]:
         broken = package.manifest and not sources.is_whole(package.manifest)
         if file := package.manifest if broken else reader.unread(package.path):
             unknown.setdefault(package.path, file)
+        for above in lineage(package.path) if faulty else ():
+            if file := faulty.get((above, package.ecosystem)):
+                unknown.setdefault(package.path, file)
     return unknown
 
 
@@ -90,9 +104,8 @@ def read_graph(tree: Tree) -> Graph:
         )
         for target, kind, file, line in reader.references(source, package.group):
             if target not in known:
-                if ECOSYSTEMS[ecosystem].strict_paths and _is_missing(tree, target):
-                    message = f"this leads to {target}, which git does not list"
-                    sources.warnings.append(Problem(file, line, message))
+                if ECOSYSTEMS[ecosystem].strict_paths and tree.lacks(target):
+                    sources.warn_of_missing(target, file, line)
                 if (holder := _holder(tree, found, target, ecosystem)) is None:
                     continue
                 target = holder.path

@@ -1,10 +1,9 @@
 """What the files at the top of a repository are: shared configuration, or a package's own source."""
 
 import re
-from collections import Counter
 from operator import itemgetter
 
-from boundary.filekinds import is_code, is_manifest
+from boundary.filekinds import SCRIPTS, is_code, is_manifest
 from boundary.folders import DATA_DIRECTORIES, role_of
 from boundary.graph import Graph
 from boundary.manifests import ECOSYSTEMS
@@ -16,9 +15,6 @@ from boundary.tree import NameTable, Tree, below, join, parent
 _GENERAL = r"\..+|.+\.config\.\w+|renovate\.jsonc?|Makefile|[Jj]ustfile|Jenkinsfile|CODEOWNERS"
 _CONFIGURATION = re.compile("|".join([_GENERAL, *(e.settings for e in ECOSYSTEMS.values() if e.settings)]))
 _TOOLING = frozenset({"scripts", "script", "tools", "tool", "docs", "doc", "config", "ci"}) | DATA_DIRECTORIES
-_UPKEEP = (".sh", ".bash", ".zsh", ".fish", ".ps1", ".nix", ".bzl")
-#: Up to this many files in a folder of tools or docs are the repository's upkeep, like its configuration.
-_FEW_SCRIPTS = 3
 
 
 def is_configuration(name: str) -> bool:
@@ -83,6 +79,7 @@ def loose_code(tree: Tree, graph: Graph) -> list[str]:
         file
         for file in filter(is_code, files)
         if not is_configuration(file.partition("/")[0])
+        and not file.rpartition("/")[2].startswith(".")
         and not is_manifest(file)
         and shared.isdisjoint(lineage(file))
     ]
@@ -106,26 +103,26 @@ def _is_the_roots_own(graph: Graph, files: list[str]) -> bool:
     suffixes = tuple(s for p in graph.packages if not p.path for s in ECOSYSTEMS[p.ecosystem].source_suffixes)
     for path in files:
         top, *rest = path.split("/")
-        if not rest and not path.endswith(_UPKEEP):
+        if not rest and not (path.endswith(SCRIPTS) and _has_real_package(graph)):
             return True
         if path.endswith(suffixes) and top not in _TOOLING and DATA_DIRECTORIES.isdisjoint(rest):
             return True
     return False
 
 
+def _has_real_package(graph: Graph) -> bool:
+    """Beside one, the root's scripts build the project, as a Makefile does. Else they are the project."""
+    return any(package.path and role_of(package.path)[0] == "source" for package in graph.packages)
+
+
 def _code_folders(graph: Graph, files: list[str]) -> list[str]:
     """The topmost folders that hold the files, and no package."""
-    by_directory = Counter(parent(file) for file in files if "/" in file)
-    if not by_directory:
+    directories = {parent(file) for file in files} - {""}
+    if not directories:
         return []
     holders = {above for package in graph.packages for above in lineage(package.path)}
-    sizes: Counter[str] = Counter()
-    for directory, size in by_directory.items():
+    folders = set()
+    for directory in directories:
         topmost = [directory, *(above for above in lineage(directory) if above not in holders)][-1]
-        sizes[role_of(topmost, is_package=False)[1]] += size
-    folders = {
-        folder
-        for folder, size in sizes.items()
-        if size > _FEW_SCRIPTS or role_of(folder, is_package=False)[0] not in ("tools", "docs")
-    }
+        folders.add(role_of(topmost, is_package=False)[1])
     return sorted(folder for folder in folders if folders.isdisjoint(lineage(parent(folder))))

@@ -57,7 +57,7 @@ class Reader(protocol.Reader):
     def _configs(self, directory: str) -> Iterator[tuple[str, Source]]:
         """Cargo's configuration files, nearest first."""
         for above in lineage(directory):
-            for name in (".cargo/config", ".cargo/config.toml"):
+            for name in ECOSYSTEM.resolution_files:
                 if (config := self._sources.load(join(above, name), parse_toml)).exists:
                     yield above, config
 
@@ -73,6 +73,7 @@ class Reader(protocol.Reader):
         if "workspace" not in manifest.data:
             return []
         globs = manifest.strings("workspace", "members")
+        self._sources.expect_members(manifest, ("workspace", "members"), globs)
         listed = {resolve(directory, glob) for glob in globs}
         excluded = {resolve(directory, path) for path in manifest.strings("workspace", "exclude")}
 
@@ -171,4 +172,5 @@ ECOSYSTEM = Ecosystem(
     contention="is one Cargo target directory: {} wait for its lock",
     commands=_commands,
     programs=("cargo",),
+    resolution_files=(".cargo/config", ".cargo/config.toml"),
 )

@@ -10,6 +10,10 @@ _MAGIC = re.compile(r"[*?\[{(]")
 _MAX_ALTERNATIVES = 1024
 
 
+def is_plain_path(glob: str) -> bool:
+    return not glob.startswith("!") and not _MAGIC.search(glob)
+
+
 def select(directories: list[str], root: str, globs: Iterable[str], hidden: bool = True) -> list[str]:
     """Those of the sorted `directories` that the globs name, from `root`. A leading '!' takes away.
 

@@ -41,8 +41,14 @@ class Reader(protocol.Reader):
         return next((module.words[0] for module in self._directives(directory, "go.mod", "module")), None)
 
     def members(self, directory: str) -> list[str]:
-        used = (resolve(directory, use.words[0]) for use in self._directives(directory, "go.work", "use"))
-        return [member for member in used if member is not None and member in self._directories]
+        members = []
+        for words, line in self._directives(directory, "go.work", "use"):
+            path = resolve(directory, words[0])
+            if path is not None and path in self._directories:
+                members.append(path)
+            elif path and self._sources.tree.lacks(path):
+                self._sources.warn_of_missing(path, join(directory, "go.work"), line)
+        return members
 
     def _replaced(self, directory: str, file: str) -> _Replacements:
         replacements: _Replacements = {}

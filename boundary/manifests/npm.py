@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from boundary.manifests import protocol
 from boundary.manifests.globs import select
-from boundary.manifests.jsonfile import parse_json, parse_jsonc
+from boundary.manifests.jsonfile import parse_json, parse_jsonc, strings_in
 from boundary.manifests.npm_overrides import Overrides
 from boundary.manifests.places import Place, stands_alone
 from boundary.manifests.protocol import Ecosystem, Group, Kind, Reference, from_fields
@@ -127,7 +127,7 @@ class Reader(protocol.Reader):
             npmrc = self._sources.load(join(root, ".npmrc"), _parse_npmrc)
             setting = pnpm.text("linkWorkspacePackages") or npmrc.text("link-workspace-packages")
             before_9 = re.match(r"pnpm@[1-8]\.", manifest.text("packageManager") or "")
-            links = setting in ("true", "deep") if setting else bool(before_9)
+            links = setting.lower() in ("true", "deep") if setting else bool(before_9)
         else:
             links = yarnrc.text("enableTransparentWorkspaces") != "false"
         catalogs: dict[str, Any] = {}
@@ -154,6 +154,9 @@ class Reader(protocol.Reader):
                     yield from_fields(Reference, (only[0], kind, file, locate((section, key), None)))
                     continue
                 if not isinstance(spec, str):
+                    manifest.warn(
+                        (section, key), f"the version of '{key}' is no string, so it was skipped", key
+                    )
                     continue
                 base = directory
                 if key in always:
@@ -366,19 +369,10 @@ def _dependencies_first(graph: "Graph", group: Group) -> list[str]:
 def _exports_build_output(sources: Sources, directory: str) -> bool:
     """Whether an entry point is a file that the repository does not hold."""
     manifest = _manifest(sources, directory)
-    entries = _strings([manifest.get(key) for key in _ENTRY_POINTS])
+    entries = strings_in([manifest.get(key) for key in _ENTRY_POINTS])
     # One may leave out its extension, or end in a wildcard.
     starts = (resolve(directory, entry.partition("*")[0]) for entry in entries)
     return any(start and not sources.tree.has_prefix(start) for start in starts)
-
-
-def _strings(value: Any) -> Iterator[str]:
-    pending = [value]
-    while pending:
-        if isinstance(item := pending.pop(), str):
-            yield item
-        elif isinstance(item, dict | list):
-            pending += item.values() if isinstance(item, dict) else item
 
 
 ECOSYSTEM = Ecosystem(
@@ -403,4 +397,5 @@ ECOSYSTEM = Ecosystem(
     contention="is hoisted: {} install into it",
     commands=_commands,
     programs=tuple(_MANAGERS),
+    resolution_files=(".npmrc", ".yarnrc.yml"),
 )

@@ -71,6 +71,8 @@ class Ecosystem(NamedTuple):
     programs: tuple[str, ...] = ()
     #: Whether the first dependency will need a lock file, where the repository has none yet.
     needs_lock_file: bool = False
+    #: More files that may decide where a dependency leads, for all packages in or below their directory.
+    resolution_files: tuple[str, ...] = ()
 
     @property
     def manifests(self) -> tuple[str, ...]:

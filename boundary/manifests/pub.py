@@ -51,7 +51,9 @@ class Reader(protocol.Reader):
     def members(self, directory: str) -> list[str]:
         members, seen = [directory], {directory}
         for member in members:  # grows: workspaces nest
-            globs = self._deciding(member, "workspace").strings("workspace")
+            pubspec = self._deciding(member, "workspace")
+            globs = pubspec.strings("workspace")
+            self._sources.expect_members(pubspec, ("workspace",), globs)
             members += (new := [d for d in select(self._directories, member, globs) if d not in seen])
             seen.update(new)
         for member in members[1:]:
@@ -127,4 +129,5 @@ ECOSYSTEM = Ecosystem(
     stands_alone=_stands_alone,
     commands=_commands,
     programs=("dart", "flutter", "melos"),
+    resolution_files=(_OVERRIDES,),
 )

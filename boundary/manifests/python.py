@@ -13,6 +13,7 @@ from boundary.manifests.parsers import parse_toml
 from boundary.manifests.protocol import Ecosystem, Group, Kind, Reference
 from boundary.manifests.shell import Commands, from_root, mentions
 from boundary.manifests.sources import Source, Sources
+from boundary.problems import Problem
 from boundary.tree import Tree, below, join, parent, resolve
 
 if TYPE_CHECKING:
@@ -121,7 +122,7 @@ class Reader(protocol.Reader):
     def references(self, directory: str, group: Group) -> Iterator[Reference]:
         manifest = self._manifest(directory)
         for keys, kind in _requirement_lists(manifest):
-            for text in manifest.strings(*keys):
+            for text in manifest.strings(*keys, among_tables=True):  # a group may include another
                 targets: list[str | None] = []
                 if url := _LOCAL_URL.search(text):
                     targets = [_local(directory, unquote(url[1]))]
@@ -153,6 +154,20 @@ class Reader(protocol.Reader):
             return [] if kind == "build" else [member]
         base, spec = source
         return [member if o.get("workspace") is True else _local(base, o.get("path")) for o in _tables(spec)]
+
+    def gaps(self, directory: str, group: Group) -> Iterator[Problem]:
+        """The packages that only a requirements.txt installs by path."""
+        tree, file = self._sources.tree, join(directory, "requirements.txt")
+        if file not in tree:
+            return
+        for line, text in enumerate((tree.read_source(file) or b"").decode(errors="replace").split("\n"), 1):
+            target = _local(directory, url[1]) if (url := _LOCAL_URL.search(text.strip())) else None
+            if (
+                target not in (None, directory)
+                and target in self._directories
+                and target not in (reference.target for reference in self.references(directory, group))
+            ):
+                yield Problem(file, line, f"this installs {target or '.'}, which the pyproject.toml does not")
 
     def unread(self, directory: str) -> str | None:
         """What a build computes: all of a setup.py, or dependencies that are declared dynamic."""

@@ -1,11 +1,13 @@
 """Parsed manifests. Each is read once, and whatever is wrong with it becomes a warning."""
 
-from collections.abc import Callable, Sequence
+import re
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
+from boundary.manifests.globs import is_plain_path
 from boundary.problems import InvalidInput, Problem
 from boundary.text import decode
-from boundary.tree import Tree
+from boundary.tree import Tree, parent, resolve
 
 #: Finds the line of the value at some keys or, given a text, of that list entry there.
 Locator = Callable[[Sequence[str], str | None], int]
@@ -13,6 +15,8 @@ Locator = Callable[[Sequence[str], str | None], int]
 Parser = Callable[[str, str], tuple[Any, Locator]]
 #: Takes a file's bytes and name. Raises InvalidInput.
 Decoder = Callable[[bytes, str], str]
+
+_CONFLICT = r"(?m)^<{7}( |$)"
 
 
 def _nowhere(keys: Sequence[str], entry: str | None) -> int:
@@ -34,6 +38,8 @@ class Source:
         self.broken = False
         #: Whether a part of it was skipped, with a warning.
         self.flawed = False
+        #: Whether that was more than one entry of a list.
+        self.misshapen = False
         self.data: dict[str, Any] = {}
         self.locate: Locator = _nowhere
         self._warnings = warnings
@@ -58,9 +64,11 @@ class Source:
             self.warn(keys, f"'{'.'.join(keys)}' is not a mapping, so it was skipped")
         return {}
 
-    def strings(self, *keys: str) -> list[str]:
+    def strings(self, *keys: str, among_tables: bool = False) -> list[str]:
         value = self.get(*keys)
         if isinstance(value, list):
+            if any(isinstance(item, list if among_tables else list | dict) for item in value):
+                self.warn(keys, f"an entry of '{'.'.join(keys)}' is not a string, so it was skipped")
             return [item for item in value if isinstance(item, str)]
         if value:
             self.warn(keys, f"'{'.'.join(keys)}' is not a list, so it was skipped")
@@ -71,6 +79,7 @@ class Source:
 
     def warn(self, keys: Sequence[str], message: str, entry: str | None = None) -> None:
         self.flawed = True
+        self.misshapen |= entry is None
         self._warnings.append(Problem(self.file, self.locate(keys, entry), message))
 
 
@@ -96,6 +105,16 @@ class Sources:
                 self.warnings.append(Problem(file, fault.line, message))
         return source
 
+    def warn_of_missing(self, path: str, file: str, line: int) -> None:
+        """No package gets unknown edges by this: what is not there is nobody's to change."""
+        self.warnings.append(Problem(file, line, f"this leads to {path}, which git does not list"))
+
+    def expect_members(self, source: Source, keys: Sequence[str], globs: Iterable[str]) -> None:
+        """Warns of each entry of a list that names one directory, which is not there."""
+        for glob in filter(is_plain_path, globs):
+            if (path := resolve(parent(source.file), glob)) and self.tree.lacks(path):
+                self.warn_of_missing(path, source.file, source.line(*keys, entry=glob))
+
     def sorted_warnings(self) -> list[Problem]:
         """The warnings, with broken files first, since those may be the cause of the rest."""
         broken = {file for file, source in self._loaded.items() if source.broken}
@@ -116,12 +135,22 @@ class Sources:
         source = self._loaded.get(file)
         return source is None or not (source.broken or source.flawed)
 
+    def faulty_files(self) -> list[str]:
+        """Those that are broken, or of which a whole setting was skipped."""
+        return [file for file, source in self._loaded.items() if source.broken or source.misshapen]
+
     def _fill(self, source: Source, parser: Parser, decoder: Decoder) -> Problem | None:
         try:
             content = self.tree.read(source.file)
             if content is None:
-                return None
-            data, locate = parser(decoder(content, source.file), source.file)
+                is_link = source.file in self.tree and source.file in self.tree.links
+                return Problem(source.file, None, "it is a link that leads nowhere") if is_link else None
+            text = decoder(content, source.file)
+            # A lenient parser would read both sides of a conflict, or one.
+            if "<<<<<<<" in text and (conflict := re.search(_CONFLICT, text)):
+                line = text.count("\n", 0, conflict.start()) + 1
+                return Problem(source.file, line, "it holds the markers of a merge conflict")
+            data, locate = parser(text, source.file)
         except InvalidInput as error:
             return error.problems[0]
         except OSError as error:

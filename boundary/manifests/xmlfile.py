@@ -97,7 +97,8 @@ def _refuse_unknown_entities(text: str, file: str) -> None:
         return
     from html.entities import name2codepoint
 
-    for match in re.finditer(r"(?s)<!--.*?(?:-->|\Z)|<!\[CDATA\[.*?(?:\]\]>|\Z)|&([^#;&<\s]++);", text):
+    inert = r"<!--.*?(?:-->|\Z)|<!\[CDATA\[.*?(?:\]\]>|\Z)|<\?.*?(?:\?>|\Z)"
+    for match in re.finditer(rf"(?s){inert}|&([^#;&<\s]++);", text):
         if match[1] and match[1] not in name2codepoint and match[1] != "apos":
             line = text.count("\n", 0, match.start()) + 1
             raise InvalidInput(

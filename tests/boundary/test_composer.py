@@ -21,7 +21,7 @@ def edges(manifests, *others):
 
 
 A = {"name": "x/a", "require": {"x/b": "^1.0"}}
-B = {"name": "x/b", "version": "2.0.0"}
+B = {"name": "x/b", "version": "2.0.0", "require": {"php": "^8.2"}}
 PAIR = {"packages/a": A, "packages/b": B}
 
 
@@ -34,7 +34,7 @@ PAIR = {"packages/a": A, "packages/b": B}
         (paths("packages/*", canonical=False), False),
         (paths("packages/*", canonical=False, options={"versions": {"x/b": "1.x-dev"}}), True),
         (paths("packages/*", only=["x/a"]), False),
-        ({"repositories": [{"type": "vcs", "url": "packages/b"}, {"packagist.org": False}, 1]}, False),
+        ({"repositories": [{"type": "vcs", "url": "packages/b"}, {"packagist.org": False}]}, False),
         ({"replace": {"X/A": "self.version", "x/b": "*"}}, True),
         ({"autoload": {"classmap": ["packages/a/src", "packages/b/"]}}, True),
         ({"name": "x/top", "autoload": {"psr-0": {"": "packages"}}}, True),
@@ -77,6 +77,13 @@ def test_a_name_that_only_the_root_has_leads_there():
             "registry",
         ),
         ({"": {"name": "x/top", **paths("$LIBS/*")}}, [], "", "depends on the environment"),
+        ({"": {"name": "x/top", **paths("/app/libs/*")}}, [], "", "depends on the environment"),
+        (
+            {"": {"name": "x/top", "extra": {"merge-plugin": {"include": "*.local.json"}}}},
+            ["c.local.json"],
+            "",
+            "merges c.local.json",
+        ),
         ({"": {"name": "x/top", **paths("libs/*", type="Path")}}, [], "", "has no type that Composer knows"),
         ({"": {"replace": {"x/b": "self.version"}}, "src/B": B}, ["src/Own/A.php"], "", "loads its parts"),
         ({"": {"replace": {"x/b": "self.version"}}, "src/B": B, "src/C": "{"}, [], "src/C", "not valid JSON"),
@@ -89,12 +96,35 @@ def test_what_may_hide_a_dependency_is_a_gap(manifests, others, where, cause):
     assert cause in warning.message
 
 
-def test_a_broken_root_may_be_what_links_two_packages():
-    graph = graph_of(repository({"": "{"} | PAIR))
-    assert (graph.edges, graph.unknown) == (
-        [],
-        {"": "composer.json", "packages/a": "packages/a/composer.json"},
-    )
+@pytest.mark.parametrize(
+    "root",
+    [
+        "{",
+        *(
+            {"repositories": wrong}
+            for wrong in (
+                "packages/*",
+                ["packages/*"],
+                [1],
+                [{"type": "path"}],
+                [{"url": "packages/*"}],
+                [{"a": {"url": "a"}}],
+            )
+        ),
+    ],
+)
+def test_a_broken_root_may_be_what_links_two_packages(root):
+    graph = graph_of(repository({"": root} | PAIR))
+    assert (graph.edges, graph.unknown["packages/a"]) == ([], "composer.json")
+    assert [warning.file for warning in graph.warnings] == ["composer.json"]
+
+
+def test_a_part_that_works_without_any_require_may_use_anything():
+    parts = PAIR | {"packages/b": {"name": "x/b", "require": {}}}
+    loaded = graph_of(repository({"": {"autoload": {"classmap": ["packages/a", "packages/b"]}}} | parts))
+    assert loaded.unknown == {"packages/b": "composer.json"}
+    assert "parts that have no 'require'" in loaded.warnings[0].message
+    assert graph_of(repository({"": paths("packages/*")} | parts)).unknown == {}
 
 
 def test_the_root_fetches_a_part_that_it_only_autoloads():

@@ -81,6 +81,7 @@ def test_a_deleted_member_is_no_package():
         ({}, False),
         ({".npmrc": "link-workspace-packages = true"}, True),
         ({"pnpm-workspace.yaml": "packages: ['*']\nlinkWorkspacePackages: deep"}, True),
+        ({"pnpm-workspace.yaml": "packages: ['*']\nlinkWorkspacePackages: TRUE"}, True),
         ({"package.json": {"packageManager": "pnpm@8.15.0"}}, True),
     ],
 )

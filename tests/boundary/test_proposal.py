@@ -29,7 +29,11 @@ def texts(patterns):
 
 def test_a_root_that_only_holds_members_and_tools_is_the_supervisors():
     spec = proposal_of(MONOREPO).spec
-    assert {name: owner.depends_on for name, owner in spec.owners.items()} == {"api": ("core",), "core": ()}
+    assert {name: owner.depends_on for name, owner in spec.owners.items()} == {
+        "api": ("core",),
+        "core": (),
+        "scripts": (),
+    }
     assert texts(spec.reserved) == [".github", "eslint.config.js", "package.json"]
     assert texts(spec.discard) == ["package-lock.json"]
 

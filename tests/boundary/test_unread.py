@@ -9,11 +9,13 @@ from boundary.commands import propose_commands
 from boundary.drift import find_drift
 from boundary.filekinds import is_code
 from boundary.folders import role_of
+from boundary.graph import read_graph
 from boundary.imports import with_imports
 from boundary.ownership import Owner, Ownership, OwnershipSpec
 from boundary.proposal import propose
 from boundary.split import split_owners, worth_splitting
 from boundary.standing import find_standing
+from boundary.tree import Tree
 from boundary.waves import arrange
 from tests.boundary.trees import graph_of, proposal_of, tree_of
 
@@ -148,13 +150,17 @@ def test_a_workspace_inside_a_package_of_another_ecosystem_is_found():
 
 
 def test_code_in_no_package_gets_an_owner_for_its_folder():
-    scripts = empty(*(f"scripts/{n}.js" for n in range(4)))
-    files = (
-        WORKSPACE | scripts | empty("backend/app/main.rb", "packages/native/n.c", "e2e/run.py", "README.md")
-    )
+    code = empty("scripts/release.sh", "backend/app/main.rb", "packages/native/n.c", "e2e/run.py")
+    files = WORKSPACE | code | empty("README.md", "common/.pnpmfile.cjs")
     found = standing(files)
     assert found.unknown == dict.fromkeys(["backend", "e2e", "native", "scripts"])
     assert found.aside == {"e2e": "tests", "scripts": "tools"}
+
+
+@pytest.mark.parametrize(("package", "owner"), [("server", None), ("docs", "root"), ("examples/a", "root")])
+def test_scripts_at_the_root_are_the_project_where_no_package_is(package, owner):
+    files = empty("tool.sh") | {f"{package}/package.json": {"name": "p"}}
+    assert Ownership(proposal_of(files).spec).owner_of("tool.sh") == owner
 
 
 def test_only_real_source_without_an_owner_is_drift():
@@ -167,7 +173,7 @@ def test_only_real_source_without_an_owner_is_drift():
 @pytest.mark.parametrize("seed", range(40))
 def test_source_is_never_left_without_an_owner(seed):
     rng = random.Random(seed)
-    folders = ["a", "b", "src", "lib", "tests", "examples", "vendor", "packages"]
+    folders = ["a", "b", "src", "lib", "tests", "examples", "vendor", "packages", "tools", "docs"]
     names = ["x.rb", "x.c", "x.ts", "x.py", "x.gemspec", "CMakeLists.txt", "go.mod", "package.json"]
     paths = {"/".join([*rng.choices(folders, k=rng.randint(0, 3)), rng.choice(names)]) for _ in range(14)}
     files = {path: '{"name": "x"}' if path.endswith("json") else "" for path in paths}
@@ -279,7 +285,9 @@ def test_one_word_in_a_name_drops_no_package_unless_a_workspace_left_it_out(fold
         ("_examples/a", "examples"),
         ("test-apps/a", "tests"),
         ("src/Shop.UnitTests", "tests"),
+        ("its/support", "tests"),
         ("packages/test", "source"),
+        ("packages/its", "source"),
         ("packages/test-utils", "source"),
         ("libs/e2e-encryption", "source"),
         ("java/com/example/shop", "source"),
@@ -296,5 +304,99 @@ def test_the_platform_folders_of_an_app_are_its_own():
     assert (packages(files), standing(files).unknown) == (["", "tool/x"], {})
 
 
+@pytest.mark.parametrize("manifest", ["__testfixtures__/c/package.json", "TestAssets/P/P.csproj"])
+def test_a_manifest_among_the_input_of_tests_is_no_package(manifest):
+    text = '{"name": "c"}' if manifest.endswith("json") else "<Project/>"
+    assert packages(LONE | {manifest: text}) == [""]
+
+
+@pytest.mark.parametrize(
+    ("line", "declared", "unknown"),
+    [
+        ("-e ../b", "", {"a": "a/requirements.txt"}),
+        ("-e ../b", '"b @ file:../b"', {}),
+        ("-e .", "", {}),
+        ("-e ../../outside", "", {}),
+        ("../wheels/x-1-py3-none-any.whl", "", {}),
+    ],
+)
+def test_a_package_that_only_requirements_install_is_a_gap(line, declared, unknown):
+    files = {
+        "a/pyproject.toml": f'[project]\nname = "a"\ndependencies = [{declared}]',
+        "a/requirements.txt": f"requests\n{line}\n",
+        "b/pyproject.toml": '[project]\nname = "b"',
+    }
+    assert graph_of(files).unknown == unknown
+
+
+def test_source_in_a_hidden_folder_has_an_owner():
+    assert "docs" in proposal_of(WORKSPACE | empty("docs/.vitepress/theme/Home.vue")).spec.owners
+
+
+def test_a_manifest_that_is_a_link_to_nothing_is_broken_and_not_deleted():
+    graph = read_graph(Tree(["a/package.json"], lambda _: None, lambda: {"a/package.json": "gone.json"}))
+    assert graph.unknown == {"a": "a/package.json"}
+    assert "leads nowhere" in graph.warnings[0].message
+
+
 def test_a_deleted_manifest_that_is_not_read_makes_no_package():
     assert packages({"a/a.gemspec": None, "b/b.gemspec": ""}) == ["b"]
+
+
+_MEMBERS = {
+    "package.json": '{"name": "a", "dependencies": {"b": "*"}}',
+    "Cargo.toml": '[package]\nname = "a"\n[dependencies]\nb = "1"',
+    "pyproject.toml": '[project]\nname = "a"\ndependencies = ["b"]',
+    "a.csproj": '<Project Sdk="Microsoft.NET.Sdk"/>',
+    "go.mod": "module x/a\nrequire x/b v1.0.0",
+    "pubspec.yaml": "name: a\ndependencies:\n  b: any",
+}
+
+
+@pytest.mark.parametrize(
+    ("manifest", "file", "text"),
+    [
+        ("package.json", "package.json", "{"),
+        ("package.json", "package.json", '{"workspaces": "packages/*"}'),
+        ("package.json", "package.json", '{"workspaces": [["packages/*"]]}'),
+        ("package.json", "packages/a/package.json", '{"dependencies": {"b": {"version": "1"}}}'),
+        ("package.json", "pnpm-workspace.yaml", "packages: ["),
+        ("package.json", "packages/a/.yarnrc.yml", "catalog: ["),
+        ("Cargo.toml", "Cargo.toml", "[workspace]\n<<<<<<< HEAD"),
+        ("Cargo.toml", ".cargo/config.toml", "[patch"),
+        ("pyproject.toml", "pyproject.toml", "[tool.uv.workspace"),
+        ("a.csproj", "all.slnx", "<Solution>"),
+        ("go.mod", "go.work", "use ./packages/a ./packages/b"),
+        ("pubspec.yaml", "pubspec.yaml", "workspace: ["),
+        ("pubspec.yaml", "packages/a/pubspec_overrides.yaml", "dependency_overrides: ["),
+    ],
+)
+def test_a_faulty_file_that_may_link_packages_hides_their_edges(manifest, file, text):
+    member = {f"packages/a/{manifest}": _MEMBERS[manifest]}
+    assert graph_of(member).unknown == {}
+    assert graph_of(member | {file: text}).unknown["packages/a"] == file
+
+
+def test_a_broken_file_of_another_ecosystem_or_folder_hides_nothing():
+    files = WORKSPACE | {"Cargo.toml": "[", "packages/b/package.json": "{", "packages/a/tsconfig.json": "{"}
+    assert sorted(graph_of(files).unknown) == ["", "packages/b"]
+
+
+@pytest.mark.parametrize(
+    ("file", "others"),
+    [
+        (".npmrc", {"pnpm-workspace.yaml": "packages: [a]", "a/package.json": {"name": "a"}}),
+        ("settings.gradle", {"a/build.gradle": ""}),
+    ],
+)
+def test_a_merge_conflict_is_a_fault_in_any_format(file, others):
+    graph = graph_of(others | {file: "\n<<<<<<< HEAD\nx=1\n=======\nx=2\n>>>>>>> other\n"})
+    assert (graph.unknown["a"], graph.warnings[0].line) == (file, 2)
+    assert "merge conflict" in graph.warnings[0].message
+
+
+def test_one_bad_requirement_of_the_root_hides_only_its_own_edges():
+    root = '[project]\nname = "top"\ndependencies = ["x >= 1.0.*"]'
+    assert list(graph_of({"pyproject.toml": root, "a/pyproject.toml": '[project]\nname = "a"'}).unknown) == [
+        ""
+    ]

@@ -35,7 +35,9 @@ def test_space_before_the_declaration_keeps_the_lines():
 
 
 def test_prefixes_comments_and_cdata():
-    top, _ = read("<x:a xmlns:x='u'><x:b> t<!-- <b>no</b> -->u<![CDATA[<]]>&amp;&oslash; </x:b></x:a>")
+    top, _ = read(
+        "<x:a xmlns:x='u'><x:b> t<!-- <b>no</b> --><?tool &x; ?>u<![CDATA[<]]>&amp;&oslash; </x:b></x:a>"
+    )
     assert [(found.tag, found.text) for found in top.all("b")] == [("b", "tu<&")]
 
 

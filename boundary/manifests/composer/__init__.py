@@ -77,6 +77,11 @@ class Reader(protocol.Reader):
         return found
 
     def members(self, directory: str) -> list[str]:
+        from boundary.manifests.composer.repositories import path_repositories
+
+        manifest = self._manifest(directory)
+        urls = [repository.url for repository in path_repositories(manifest)]
+        self._sources.expect_members(manifest, ("repositories",), urls)
         return list(self._parts.of(directory).members)
 
     def references(self, directory: str, group: Group) -> Iterator[Reference]:
@@ -84,13 +89,16 @@ class Reader(protocol.Reader):
 
     def gaps(self, directory: str, group: Group) -> Iterator[Problem]:
         yield from (use for use in self._links.uses(directory, group.root) if isinstance(use, Problem))
-        if directory == group.root and self._parts.of(directory).loaded and self._has_own_code(group):
-            manifest = self._manifest(directory)
-            line = manifest.line(
-                next((key for key in ("replace", "autoload") if key in manifest.data), "extra")
-            )
+        loaded = self._parts.of(group.root).loaded
+        if directory == group.root and loaded and self._has_own_code(group):
             message = "it loads its parts' code as its own, so no manifest tells which of them the rest uses"
-            yield Problem(manifest.file, line, message)
+        elif directory in loaded and not self._manifest(directory).get("require"):
+            message = "it loads parts that have no 'require', so no manifest tells what those use"
+        else:
+            return
+        root = self._manifest(group.root)
+        key = next((key for key in ("replace", "autoload") if key in root.data), "extra")
+        yield Problem(root.file, root.line(key), message)
 
     def _has_own_code(self, group: Group) -> bool:
         """Whether a folder of the group's root has PHP files that are in none of its parts."""

@@ -8,11 +8,9 @@ from boundary.manifests.composer.repositories import (
     PathRepository,
     fits,
     path_repositories,
-    unread_repositories,
 )
 from boundary.manifests.protocol import Kind, Reference
 from boundary.manifests.sources import Source
-from boundary.patterns import lineage
 from boundary.problems import Problem
 from boundary.tree import resolve
 
@@ -46,11 +44,9 @@ class Links:
             )
             for target in found:
                 yield Reference(target, _SECTIONS[section], manifest.file, manifest.line(section, name))
-            if not found and (targets or self._is_passed_over(root, key) or self._is_hidden(directory, key)):
+            if not found and (targets or self._is_passed_over(root, key)):
                 message = f"'{name}' is in the repository, but may come from a registry"
                 yield Problem(manifest.file, manifest.line(section, name), message)
-        for message in unread_repositories(manifest):
-            yield Problem(manifest.file, manifest.line("repositories"), message)
 
     def _requirements(self, directory: str) -> Iterator[tuple[str, str, str]]:
         for section in _SECTIONS:
@@ -79,11 +75,6 @@ class Links:
         """Whether a member has the name, though no repository of the root's was even asked for it."""
         offered = any(name in self._parts.offered(root, repository) for repository in self._paths(root))
         return name in self._parts.of(root).named and not offered
-
-    def _is_hidden(self, directory: str, name: str) -> bool:
-        """Whether a broken manifest above the directory may be what leads to a package of that name."""
-        broken = (above for above in lineage(directory) if self._manifest(above).broken)
-        return any(name in self._parts.names_below(above) for above in broken)
 
     @cached_property
     def _replacers(self) -> dict[tuple[str, str], list[str]]:

@@ -33,17 +33,11 @@ class Parts:
         self._manifest = manifest
         self._candidates = candidates
         self._offers: dict[str | None, dict[str, list[str]]] = {}
-        self._names_below: dict[str, set[str | None]] = {}
         #: Each directory that was asked about, with what was found below it.
         self.monorepos: dict[str, Monorepo] = {}
 
     def name(self, directory: str) -> str | None:
         return (self._manifest(directory).text("name") or "").lower() or None
-
-    def names_below(self, directory: str) -> set[str | None]:
-        if directory not in self._names_below:
-            self._names_below[directory] = set(map(self.name, self._candidates(directory)))
-        return self._names_below[directory]
 
     def _vendor(self, directory: str) -> str | None:
         return (self.name(directory) or "").partition("/")[0] or None
@@ -94,12 +88,15 @@ class Parts:
 
     def _merged(self, directory: str) -> list[str]:
         """The directories whose manifests composer-merge-plugin adds to this one."""
-        listed = (
-            self._manifest(directory).get("extra", "merge-plugin", key) for key in ("include", "require")
-        )
-        files = [file for value in listed for file in _strings(value)]
-        globs = [parent(file) for file in files if file.endswith(("/composer.json", "/*.json"))]
-        return select(self._directories, directory, globs, hidden=False)
+        manifest, found = self._manifest(directory), []
+        for key in ("include", "require"):
+            globs = _strings(manifest.get("extra", "merge-plugin", key))
+            for file in select(self._tree.paths, directory, globs, hidden=False):
+                if file.rpartition("/")[2] == "composer.json":
+                    found.append(parent(file))
+                else:
+                    manifest.warn(("extra", "merge-plugin"), f"it merges {file}, which is not read")
+        return found
 
     def _loaded(self, directory: str) -> Iterator[str]:
         """The packages below that it replaces, autoloads, or puts together with monorepo-builder."""

@@ -1,7 +1,6 @@
 """Composer's `path` repositories: which directory they offer for a name and a constraint."""
 
 import re
-from collections.abc import Iterator
 from fnmatch import fnmatchcase
 from typing import Any, NamedTuple
 
@@ -9,8 +8,8 @@ from boundary.manifests.semver import satisfies
 from boundary.manifests.sources import Source
 
 _TYPES = ("path", "composer", "artifact", "package", "vcs", "git", "hg", "svn", "fossil", "perforce")
-#: Composer fills in a variable of the environment at the start of a path.
-_VARIABLE = re.compile(r"\$\w|%\w+%")
+#: Composer fills in a variable at the start of a path. An absolute path may be the checkout's in a container.
+_MACHINE_PATH = re.compile(r"\$\w|%\w+%|~?/")
 _BOUND = re.compile(r"(\^|~|[<>]=?|==?|!=|)v?([0-9]{1,9}(?:\.(?:[0-9]{1,9}|[*x])){0,2})(?:[-.][\w.-]*)?")
 
 
@@ -45,29 +44,27 @@ class PathRepository(NamedTuple):
 
 def path_repositories(manifest: Source) -> list[PathRepository]:
     """Those that the manifest declares, in their order."""
-    return [
-        PathRepository(entry["url"], entry) for entry in _entries(manifest) if entry.get("type") == "path"
-    ]
+    declared, found = manifest.get("repositories") or [], []
+    entries = declared.values() if isinstance(declared, dict) else declared
+    for entry in entries if isinstance(declared, dict | list) else [declared]:
+        if fault := _fault(entry):
+            manifest.warn(("repositories",), fault)
+        elif entry and entry.get("type") == "path":
+            found.append(PathRepository(entry["url"], entry))
+    return found
 
 
-def unread_repositories(manifest: Source) -> Iterator[str]:
-    """A sentence on each repository that may lead to a directory, though it cannot be told to which."""
-    for entry in _entries(manifest):
-        if entry.get("type") == "path" and _VARIABLE.match(entry["url"]):
-            yield f"the repository '{entry['url']}' depends on the environment"
-        elif entry.get("type") not in _TYPES and ":" not in entry["url"]:
-            yield f"the repository '{entry['url']}' has no type that Composer knows, such as 'path'"
-
-
-def _entries(manifest: Source) -> Iterator[dict[str, Any]]:
-    """The repositories that have a URL. They are written as a list or as an object."""
-    declared = manifest.get("repositories")
-    entries = (
-        declared.values() if isinstance(declared, dict) else declared if isinstance(declared, list) else ()
-    )
-    for entry in entries:
-        if isinstance(entry, dict) and isinstance(entry.get("url"), str):
-            yield entry
+def _fault(entry: Any) -> str | None:
+    """Why a repository may lead to a directory, though it cannot be told to which."""
+    if not entry or (isinstance(entry, dict) and (entry.get("type") == "package" or not any(entry.values()))):
+        return None  # it spells a package out, or turns a registry off
+    if not isinstance(entry, dict) or not isinstance(entry.get("url"), str):
+        return "a repository is no object with a 'url', so it was skipped"
+    if entry.get("type") == "path" and _MACHINE_PATH.match(entry["url"]):
+        return f"the repository '{entry['url']}' depends on the environment"
+    if entry.get("type") not in _TYPES and ":" not in entry["url"]:
+        return f"the repository '{entry['url']}' has no type that Composer knows, such as 'path'"
+    return None
 
 
 def fits(versions: list[str], constraint: str) -> bool | None:

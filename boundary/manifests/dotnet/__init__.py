@@ -169,7 +169,7 @@ ECOSYSTEM = Ecosystem(
     __name__,
     "*.csproj",
     workspace_files=("*.sln", "*.slnx", "dirs.proj"),
-    source_suffixes=(".cs", ".fs", ".vb"),
+    source_suffixes=(".cs", ".fs", ".fsi", ".vb"),
     other_manifests=("*.fsproj", "*.vbproj", "*.shproj", "*.sqlproj"),
     settings=_SETTINGS,
     stands_alone=_stands_alone,

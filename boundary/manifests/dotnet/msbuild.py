@@ -24,6 +24,7 @@ from boundary.manifests.dotnet.msbuild_values import (
 )
 from boundary.manifests.sources import Sources
 from boundary.manifests.xmlfile import Element, load_xml
+from boundary.patterns import lineage
 from boundary.problems import Problem
 from boundary.tree import join, parent
 
@@ -152,6 +153,8 @@ class Evaluation:
                 self._add(sdk.ARCADE_DEFAULTS, file, holds)
             return
         values = expand(written, self._scope(file, len(self._parts), 0))
+        if len(values) > 1:  # a build takes only one of them
+            holds = min(holds, Holds.SOMETIMES)
         for entry in dict.fromkeys(entry for value in values for entry in entries(value)):
             if not is_known(entry):
                 # A path that is wholly left to whoever builds is a hook for their own files.
@@ -159,11 +162,25 @@ class Evaluation:
                     message = f"the path of this import is computed ({written}), and it may add references"
                     self.gaps.append(Problem(file, element.line, message))
             elif (path := inside(parent(file), entry)) is not None:
-                for found in self._files.matching(path):
+                matching = self._files.matching(path)
+                if not matching and holds == Holds.ALWAYS and not self._may_be_absent(path):
+                    message = f"this imports {path}, which git does not list, and it may add references"
+                    self.gaps.append(Problem(file, element.line, message))
+                for found in matching:
                     self.imports.append((found, file, element.line))
-                    self._read_file(found, min(holds, Holds.SOMETIMES) if values[1:] else holds)
+                    self._read_file(found, holds)
             elif entry.lower().endswith(("microsoft.common.props", "microsoft.cpp.default.props")):
                 self._start()
+
+    def _may_be_absent(self, path: str) -> bool:
+        """Whether a missing import is no loss: a glob, or a file that comes with others' packages."""
+        for folder in lineage(parent(path)):
+            name = folder.rpartition("/")[2].lower()
+            if name in (".paket", "node_modules", "obj") or (
+                name == "packages" and not self._files.exists(folder)
+            ):
+                return True
+        return "*" in path
 
     def _may_hold_references(self, tail: str) -> bool:
         shared = (file for file in self._files.ending_in(tail) if file not in self.read)

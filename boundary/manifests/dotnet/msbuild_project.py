@@ -106,8 +106,7 @@ class Project:
             )
             self.gaps.append(Problem(item.file, line, message))
         elif path is not None and item.holds == Holds.ALWAYS and not self._files.is_beyond_git(path):
-            message = f"this leads to {path}, which git does not list"
-            self._outlines.sources.warnings.append(Problem(item.file, line, message))
+            self._outlines.sources.warn_of_missing(path, item.file, line)
 
     def _matching(self, entry: str) -> list[str]:
         path = inside(self.directory, entry) if is_known(entry) else None

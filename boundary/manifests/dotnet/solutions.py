@@ -10,7 +10,6 @@ from boundary.manifests.dotnet.slnfile import load_filter, load_solution
 from boundary.manifests.sources import Sources
 from boundary.manifests.xmlfile import Element
 from boundary.patterns import lineage
-from boundary.problems import Problem
 from boundary.tree import NameTable, Tree, join, parent
 
 _TRAVERSAL = "dirs.proj"
@@ -96,8 +95,7 @@ class Solutions:
             if not written.lower().endswith("proj") or (path := inside(directory, written)) is None:
                 continue
             if not (found := self.files.matching(path)) and not self.files.is_beyond_git(path):
-                message = f"this leads to {path}, which git does not list"
-                self._sources.warnings.append(Problem(solution, line, message))
+                self._sources.warn_of_missing(path, solution, line)
             for file in found:
                 if directory not in self._solution_directories.setdefault(file, []):
                     self._solution_directories[file].append(directory)

@@ -131,6 +131,10 @@ class Scripts(Caller):
         elif file.path and file.path in self.tree:
             self.build.scripts.add(file.path)
             self.run_file(target, file.path, shared=True)
+        elif self.doubt and (not file.path or self.tree.lacks(file.path)):
+            return  # it is optional, and absent
+        else:
+            self.gap(target, call.scope.file, call.line, "this applies a script that git does not list")
 
     def plugins_block(self, target: Any, block: Closure) -> Any:
         requests: list[tuple[str, int]] = []

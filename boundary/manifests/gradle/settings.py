@@ -35,9 +35,22 @@ class Settings(Scripts):
         self._properties = dict(gradle_files.properties(sources, join(build.directory, "gradle.properties")))
         self._anyone = Project("", None, is_known=False)
         self._reached: set[tuple[str, int]] = set()
+        #: What is included on every machine: a project, or a build's directory, with the file and line.
+        self._certain: list[tuple[Project | str, str, int]] = []
 
     def read(self, file: str) -> None:
         self.guarded(_SETTINGS, file, lambda: self.run_file(_SETTINGS, file))
+        if not self.build.gaps:
+            self._warn_of_missing()  # only now, since a later line may move a project
+
+    def _warn_of_missing(self) -> None:
+        output = join(self.build.directory, "build/")  # a project without files may be put there
+        for included, script, line in self._certain:
+            path = included if isinstance(included, str) else included.directory
+            if not path or path.startswith(output) or "node_modules/" in path:
+                continue
+            if self.sources.tree.lacks(path):
+                self.sources.warn_of_missing(path, script, line)
 
     def unreached(self, file: str) -> Problem | None:
         """The first `include` of the file that was not followed, as in a function that a plugin calls."""
@@ -145,7 +158,9 @@ class Settings(Scripts):
         if name in ("include", "includeFlat"):
             self._reached.add((call.scope.file, call.line))
             for path in flat(call.arguments):
-                self._include(path.value if isinstance(path, Maybe) else path, call)
+                project = self._include(path.value if isinstance(path, Maybe) else path, call)
+                if project and not self.doubt and not isinstance(path, Maybe):
+                    self._certain.append((project, call.scope.file, call.line))
         elif name == "includeBuild":
             self._include_build(call, plugins_only=owner.name == "pluginManagement")
         elif name in ("project", "findProject"):
@@ -168,10 +183,10 @@ class Settings(Scripts):
             return MISSING
         return UNKNOWN
 
-    def _include(self, path: Any, call: Call) -> None:
+    def _include(self, path: Any, call: Call) -> Project | None:
         if not isinstance(path, str):
             self.gap(_SETTINGS, call.scope.file, call.line, "the projects that this includes are computed")
-            return
+            return None
         project = self.build.root
         above = (project.directory or "") + ("/.." if call.name == "includeFlat" else "")
         for name in filter(None, path.split(":")):
@@ -181,11 +196,14 @@ class Settings(Scripts):
                 project.children[name] = Project(name, File.at(above).path, project, listed=False)
             project = project.children[name]
         project.listed = True
+        return project
 
     def _include_build(self, call: Call, plugins_only: bool) -> None:
         if not isinstance(folder := self._base.child(call.first), File):
             self.gap(_SETTINGS, call.scope.file, call.line, "the build that this includes is computed")
         elif (path := folder.path) is not None:
+            if not self.doubt:
+                self._certain.append((path, call.scope.file, call.line))
             if not plugins_only:
                 self.build.plugins_only.discard(path)
             elif path not in self.build.included:

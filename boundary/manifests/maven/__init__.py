@@ -90,9 +90,8 @@ class Reader(protocol.Reader):
                     message = f"the module {path} has no pom.xml, so its dependencies are not known"
                     without_pom[path] = Problem(pom.file, line, message)
                     self._gaps.setdefault(path, []).append(without_pom[path])
-                elif path and not any(above in tree for above in lineage(path)):  # or it is in a submodule
-                    message = f"this leads to {path}, which git does not list"
-                    self._sources.warnings.append(Problem(pom.file, line, message))
+                elif path and tree.lacks(path):
+                    self._sources.warn_of_missing(path, pom.file, line)
             listed = any(child.tag in dict(_LISTS) for child in pom.top.children)
             if not entries and not listed and pom.infers and pom.packaging == "pom":
                 inside = (join(pom.directory, f"{name}/pom.xml") for name in tree.names_in(pom.directory))
