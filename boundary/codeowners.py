@@ -1,7 +1,6 @@
 """A proposal whose owners come from CODEOWNERS, and how an `ownership.yaml` differs from it."""
 
-from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 
 from msgspec.structs import replace
 
@@ -10,12 +9,10 @@ from boundary.codeowners_forge import find_codeowners
 from boundary.codeowners_patterns import Translation
 from boundary.drift import Drift, Scanner, add_upkeep
 from boundary.graph import Graph
-from boundary.manifests import ECOSYSTEMS
 from boundary.ownership import OWNERSHIP_FILE, Owner, Ownership, OwnershipSpec
-from boundary.patterns import lineage
 from boundary.problems import InvalidInput, Problem
 from boundary.proposal import Proposal
-from boundary.rootfiles import root_needs_owner
+from boundary.team_uses import find_holders, find_uses
 from boundary.tree import Tree
 from boundary.words import abridged, count
 
@@ -35,14 +32,14 @@ def adopt(tree: Tree, graph: Graph, base: OwnershipSpec, scan: Scanner) -> tuple
     found.notes.sort(key=lambda note: note.line or 0)
     teams = {name: {team} for name, team in found.handles.items()}
     found.notes[:0] = _mismatches(found, ownership, tree.paths, teams)  # first, as they matter most
-    holders = _holders(ownership, tree, graph)
+    holders = find_holders(ownership, tree, graph)
     proposal = Proposal(
         ownership.spec,
         {package: names[0] for package, names in holders.items() if names},
         {package: names[1:] for package, names in holders.items() if names},
     )
     uses: dict[str, set[str]] = {name: set() for name in found.owners}
-    for user, used, file, line in _uses(ownership, holders, graph, scan):
+    for user, used, file, line in find_uses(ownership, holders, tree, graph, scan):
         proposal.evidence.setdefault((user, used), (file, line))
         uses[user].add(used)
     owners = {name: replace(o, depends_on=tuple(sorted(uses[name]))) for name, o in found.owners.items()}
@@ -69,49 +66,6 @@ def _mismatches(
     ]
 
 
-def _holders(ownership: Ownership, tree: Tree, graph: Graph) -> dict[str, list[str]]:
-    """The owners of each package's source, the largest share first. Owning only its README does not count."""
-    suffixes: dict[str, tuple[str, ...]] = {}
-    for package in graph.packages:
-        suffixes[package.path] = (
-            *suffixes.get(package.path, ()),
-            *ECOSYSTEMS[package.ecosystem].source_suffixes,
-        )
-    shares: dict[str, Counter[str]] = {package: Counter() for package in suffixes}
-    for path in tree.paths:
-        home = next((above for above in lineage(path) if above in shares), None)
-        if home is not None and path.endswith(suffixes[home]) and (owner := ownership.owner_of(path)):
-            shares[home][owner] += 1
-    for package in graph.packages:
-        if not shares[package.path] and (owner := ownership.owner_of(package.manifest or package.path)):
-            shares[package.path][owner] = 1
-    if not root_needs_owner(tree, graph):
-        shares.pop("", None)
-    return {package: [name for name, _ in share.most_common()] for package, share in shares.items()}
-
-
-def _uses(
-    ownership: Ownership, holders: Mapping[str, list[str]], graph: Graph, scan: Scanner
-) -> Iterator[tuple[str, str, str, int]]:
-    targets: dict[str, set[str]] = {}
-    for edge in graph.edges:
-        targets.setdefault(edge.source, set()).add(edge.target)
-    for edge in graph.edges:
-        if not (users := holders.get(edge.source)):
-            continue
-        reached = [edge.target]
-        for package in reached:  # grows: a package without an owner passes its dependencies on
-            if not holders.get(package):
-                reached += sorted(targets.get(package, set()).difference(reached))
-            for used in holders.get(package, ()):
-                yield from ((user, used, edge.file, edge.line) for user in users if user != used)
-    if shared := [package for package, names in holders.items() if len(names) > 1]:
-        for file, line, target in scan(shared):
-            importer, provider = ownership.owner_of(file), ownership.owner_of(target)
-            if importer and provider and importer != provider:
-                yield importer, provider, file, line
-
-
 def find_codeowners_drift(
     current: Ownership, proposed: OwnershipSpec, found: Translation, tree: Tree, graph: Graph, scan: Scanner
 ) -> Drift:
@@ -136,7 +90,7 @@ def find_codeowners_drift(
     if any(result.ties()) or _mismatches(found, result, right, teams):
         drift, result = Drift(), current
     drift.disputed = list(map(str, _mismatches(found, result, tree.paths, teams)))
-    uses = _uses(result, _holders(result, tree, graph), graph, scan)
+    uses = find_uses(result, find_holders(result, tree, graph), tree, graph, scan)
     add_upkeep(drift, current, proposed, tree, ((a, b, f"{file}:{line}") for a, b, file, line in uses))
     return drift
 

@@ -3,10 +3,9 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from boundary.filekinds import is_code, is_program
+from boundary.filekinds import is_code, is_importable_go, is_program
 from boundary.folders import PLATFORMS, Role, holds_real_source, role_of
 from boundary.graph import Graph
-from boundary.manifests import ECOSYSTEMS
 from boundary.ownership import Ownership
 from boundary.patterns import lineage
 from boundary.proposal import Proposal
@@ -57,11 +56,7 @@ def _with_foreign_code(tree: Tree, graph: Graph, root_is_owned: bool) -> set[str
 
     That is one with nothing in its own language, or a root with such a folder.
     """
-    languages: dict[str, tuple[str, ...]] = {}
-    for package in graph.packages:
-        languages[package.path] = (
-            languages.get(package.path, ()) + ECOSYSTEMS[package.ecosystem].source_suffixes
-        )
+    languages = graph.source_suffixes()
     found = {
         path
         for path, suffixes in languages.items()
@@ -110,17 +105,29 @@ def find_team_standing(tree: Tree, graph: Graph, proposal: Proposal, scanned: tu
 
     Between two owners in one package only imports tell, and those were read from files that end as `scanned`.
     """
-    ownership, packages = Ownership(proposal.spec), {package.path for package in graph.packages}
+    ownership, languages = Ownership(proposal.spec), graph.source_suffixes()
+    code = [
+        (file, owner, next((above for above in lineage(parent(file)) if above in languages), None))
+        for file in filter(is_code, tree.paths)
+        if file not in ownership.reserved and (owner := ownership.owner_of(file))
+    ]
+    teams: dict[str | None, set[str]] = {}
+    go_teams: dict[str, set[str]] = {}
+    for file, owner, home in code:
+        if is_program(file):
+            teams.setdefault(home, set()).add(owner)
+        if is_importable_go(file):
+            go_teams.setdefault(parent(file), set()).add(owner)
     unknown: dict[str, str | None] = {}
-    for file in filter(is_code, tree.paths):
-        home = next((above for above in lineage(parent(file)) if above in packages), None)
-        is_shared = home is not None and bool(proposal.parts.get(home))
-        if (
-            home is None
-            or home in graph.unknown
-            or (is_shared and is_program(file) and not file.endswith(scanned))
-        ):
-            owner = None if file in ownership.reserved else ownership.owner_of(file)
-            if owner:
-                unknown.setdefault(owner, None if home is None else graph.unknown.get(home))
+    for file, owner, home in code:
+        if home is None or home in graph.unknown:
+            unknown.setdefault(owner, None if home is None else graph.unknown[home])
+        elif is_program(file) and not file.endswith(scanned):
+            # The root's manifest speaks only for the code of its own language.
+            is_foreign = not home and not file.endswith(languages[home]) and holds_real_source(parent(file))
+            if is_foreign or len(teams[home]) > 1:
+                unknown.setdefault(owner, None)
+        elif file.endswith(".go") and go_teams.get(parent(file), set()) - {owner}:
+            # The files of a directory use each other without imports.
+            unknown.setdefault(owner, None)
     return Standing({}, unknown)

@@ -1,5 +1,7 @@
 """`plan --codeowners`, from the first write to a changed CODEOWNERS."""
 
+import pytest
+
 FILES = {
     "package.json": '{"private": true, "workspaces": ["packages/*"]}',
     "packages/api/package.json": '{"name": "api", "dependencies": {"core": "*"}}',
@@ -55,3 +57,45 @@ def test_owners_follow_gitlabs_sections(sandbox):
     plan("--write")
     plan("--check")
     assert plan("--json").json["owners"]["api+docs"]["codeowners"] == ["@acme/api", "@acme/docs"]
+
+
+def team_dependencies(sandbox):
+    owners = sandbox.supervise("plan", "--codeowners", "--json").json["owners"]
+    return {name: owner["depends_on"] for name, owner in owners.items() if owner["depends_on"]}
+
+
+@pytest.mark.parametrize(
+    "links",
+    [
+        "ln -s ../design/logo.svg site/logo.svg",
+        "ln -s ../design site/all",
+        "ln -s design assets; ln -s ../assets/logo.svg site/logo.svg",
+        "ln -s ../design/logo.svg site/x; git add -A; git commit -qm x; git sparse-checkout set design",
+    ],
+)
+def test_a_link_joins_teams_that_hold_no_code(sandbox, links):
+    rules = "/design/* @acme/design\n/site/ @acme/site\n"
+    sandbox.commit({"design/logo.svg": "", "site/index.md": "", "CODEOWNERS": rules})
+    sandbox.sh(links)
+    assert team_dependencies(sandbox) == {"site": ["design"]}
+
+
+def test_using_a_reserved_file_joins_no_teams(sandbox):
+    sandbox.write(FILES | {"tsconfig.json": "{}", "CODEOWNERS": "* @acme/top\n/packages/ @acme/code\n"})
+    sandbox.sh("ln -s ../../tsconfig.json packages/core/; ln -s packages/api/package.json .editorconfig")
+    assert team_dependencies(sandbox) == {}
+
+
+@pytest.mark.parametrize("folder", ["shared", "tools"])
+def test_imports_join_the_teams_of_a_folder_without_a_manifest(sandbox, folder):
+    rules = f"/packages/ @acme/code\n/{folder}/x.js @acme/used\n/{folder}/y.js @acme/user\n"
+    code = {
+        "packages/api/i.js": f"import '../../{folder}/x.js'",
+        f"{folder}/x.js": "",
+        f"{folder}/y.js": "import '../packages/api/i.js'",
+    }
+    sandbox.commit(FILES | code | {"CODEOWNERS": rules})
+    uses = team_dependencies(sandbox)
+    assert "used" in uses["code"] and uses["user"] == ["code"]
+    sandbox.supervise("plan", "--codeowners", "--write")
+    sandbox.supervise("plan", "--codeowners", "--check")
