@@ -6,7 +6,6 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from boundary.problems import InvalidInput
 from supervisor.cli.render.output import complain
 from supervisor.errors import Interrupted, SuperviseError
 
@@ -26,21 +25,26 @@ def as_command() -> Iterator[None]:
     signal.signal(signal.SIGCHLD, signal.SIG_DFL)  # if our parent ignores it, every exit status reads as 0
     try:
         yield
-    except InvalidInput as error:
-        for problem in error.problems:
-            complain(str(problem), problem.hint)
-        sys.exit(2)
-    except SuperviseError as error:
-        complain(error.message, error.hint)
-        sys.exit(2)
-    except OSError as error:
-        complain(str(error), "check the path's permissions and the free disk space")
-        sys.exit(2)
     except (KeyboardInterrupt, Interrupted):
         sys.exit(130)
-    except Exception:
+    except Exception as error:
+        sys.exit(_report(error))
+
+
+def _report(error: Exception) -> int:
+    from boundary.problems import InvalidInput  # `plan` starts git before it imports the library
+
+    if isinstance(error, InvalidInput):
+        for problem in error.problems:
+            complain(str(problem), problem.hint)
+    elif isinstance(error, SuperviseError):
+        complain(error.message, error.hint)
+    elif isinstance(error, OSError):
+        complain(str(error), "check the path's permissions and the free disk space")
+    else:
         import traceback
 
-        traceback.print_exc()
+        traceback.print_exception(error)
         complain("this is a bug in supervise", "please report it, with the lines above")
-        sys.exit(3)
+        return 3
+    return 2

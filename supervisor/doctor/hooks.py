@@ -2,9 +2,9 @@
 
 import os
 import shlex
-from dataclasses import replace
 from pathlib import Path
 
+from supervisor.git.command import Git
 from supervisor.git.repository import Repository
 
 _EVENTS = ("pre-commit", "prepare-commit-msg", "commit-msg", "post-commit", "post-merge")
@@ -14,7 +14,7 @@ _STAGE = 'git reset -q --soft "$SUPERVISE_BASE" && git add -A'
 
 def skipped_hooks(repo: Repository) -> dict[str, Path | str]:
     """By event: the hook's file, or its command if the configuration defines it."""
-    git = replace(repo.git, settings=())  # ours turn the hooks off
+    git = Git(repo.git.cwd, (), repo.git.environment)  # ours turn the hooks off
     folder = repo.root / git.text("rev-parse", "--git-path", "hooks")
     found: dict[str, Path | str] = {}
     rows = git.paths("config", "-z", "--get-regexp", r"^hook\..*\.(event|command)$", ok=(0, 1))

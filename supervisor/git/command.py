@@ -1,9 +1,11 @@
 """The one place that builds git command lines."""
 
+import fcntl
 import os
+import select
 import subprocess
 from collections.abc import Generator, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 
@@ -45,6 +47,7 @@ _PRIVATE_SETTINGS = (
     "submodule.recurse=false",
 )
 _CHUNK_BYTES = 1 << 16
+_PIPE_BYTES = 1 << 20
 
 
 class GitError(SuperviseError):
@@ -81,9 +84,16 @@ class Running:
     def __init__(self, name: str, process: "subprocess.Popen[bytes]") -> None:
         self._name = name
         self._process = process
+        assert process.stdout
+        self._output = select.poll()
+        self._output.register(process.stdout, select.POLLIN)
+        # With room for a long answer, git need not wait for us. Only Linux has the setting.
+        with suppress(AttributeError, OSError):
+            fcntl.fcntl(process.stdout, fcntl.F_SETPIPE_SZ, _PIPE_BYTES)
 
-    def has_ended(self) -> bool:
-        return self._process.poll() is not None
+    def has_answered(self) -> bool:
+        """Whether it has begun to write, or has ended."""
+        return self._process.returncode is not None or bool(self._output.poll(0))
 
     @cached_property
     def paths(self) -> list[str]:
@@ -99,17 +109,21 @@ class Running:
             self._process.kill()
 
 
-@dataclass(frozen=True)
 class Git:
     """git, aimed at one directory. An exit status that the caller did not expect raises GitError."""
 
-    cwd: Path
-    settings: tuple[str, ...] = _SETTINGS
-    environment: Mapping[str, str] = field(default_factory=lambda: clean_environment() | _VARIABLES)
+    def __init__(
+        self, cwd: Path, settings: tuple[str, ...] = _SETTINGS, environment: Mapping[str, str] | None = None
+    ) -> None:
+        self.cwd = cwd
+        self.settings = settings
+        self.environment = clean_environment() | _VARIABLES if environment is None else environment
+
+    def at(self, cwd: Path) -> "Git":
+        return Git(cwd, self.settings, self.environment)
 
     def using(self, *settings: str, **variables: str) -> "Git":
-        environment = {**self.environment, **variables}
-        return replace(self, settings=self.settings + settings, environment=environment)
+        return Git(self.cwd, self.settings + settings, {**self.environment, **variables})
 
     def without_hooks(self) -> "Git":
         """This git with the hooks that the configuration defines turned off too."""
@@ -126,6 +140,10 @@ class Git:
         for number, (key, value) in enumerate(settings.items(), first):
             variables |= {f"GIT_CONFIG_KEY_{number}": key, f"GIT_CONFIG_VALUE_{number}": value}
         return self.using(**variables, GIT_CONFIG_COUNT=str(first + len(settings))) if settings else self
+
+    def offline(self) -> "Git":
+        """git that fails where a partial clone would fetch. Older versions know only the first variable."""
+        return self.using(GIT_ALLOW_PROTOCOL="", GIT_NO_LAZY_FETCH="1")
 
     def with_index(self, index: Path) -> "Git":
         return self.using(*_PRIVATE_SETTINGS, GIT_INDEX_FILE=str(index))

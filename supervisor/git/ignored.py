@@ -2,7 +2,6 @@
 
 import tempfile
 from collections.abc import Collection
-from dataclasses import replace
 from pathlib import Path
 
 import msgspec
@@ -32,7 +31,7 @@ def list_user_files(repo: Repository) -> UserFiles:
     found, files, rules = UserFiles(), [], set()
     flags = ("--porcelain", "-z", "-uall", "--ignored=matching", "--no-renames", "--ignore-submodules=all")
     for folder in ("", *checked_out_submodules(repo.root)):
-        for line in replace(repo.git, cwd=repo.root / folder).paths("status", *flags):
+        for line in repo.git.at(repo.root / folder).paths("status", *flags):
             kind, path = line[0], join(folder, line[3:].removesuffix("/"))
             if kind in "!?":
                 (found.ignored if kind == "!" else found.untracked).append(path)

@@ -2,7 +2,6 @@
 
 import tempfile
 from collections.abc import Iterable, Mapping
-from dataclasses import replace
 from pathlib import Path
 
 from boundary.verdict import Change
@@ -37,7 +36,7 @@ def undo_in_submodules(repo: Repository, changes: Iterable[Change]) -> None:
             remove_files(repo.root, [path])
             continue
         folder = next((above for above in parents(path) if (repo.root / above).is_dir()), "")
-        git = replace(repo.git, cwd=repo.root / folder)
+        git = repo.git.at(repo.root / folder)
         result = git.attempt("checkout", "HEAD", "--", path.removeprefix(folder).removeprefix("/"))
         if result.status != 0:
             failed.append(f"{path} ({result.complaint.splitlines()[0]})")

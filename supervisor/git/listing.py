@@ -4,27 +4,58 @@ import os
 import re
 from typing import TYPE_CHECKING
 
-from supervisor.git.command import Git
+from supervisor.git.command import Git, Running
 
 if TYPE_CHECKING:  # `plan` starts git from here before it imports anything more
     from supervisor.git.entries import Blob
 
-#: The topmost ignored paths. A directory's ends with a slash.
-IGNORED_PATHS = ("ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory")
+_TRACKED = ("--cached", "--deduplicate")
+_UNTRACKED = ("--others", "--exclude-standard")
+_IGNORED = (*_UNTRACKED, "--ignored", "--directory")
 
 
 class Listing:
-    """The files of a working tree, while git lists them. It must be closed."""
+    """The files of a working tree, while git lists them. It must be closed.
 
-    def __init__(self, git: Git) -> None:
-        #: Those that are not ignored. git walks the disk for them, which takes far longer.
-        self.untracked = git.begin("ls-files", "-z", "--others", "--exclude-standard")
-        #: Present or not.
-        self.tracked = git.begin("ls-files", "-z", "--cached", "--deduplicate")
+    git reads the index, walks the disk for untracked files, and with `with_ignored` walks it again for
+    ignored ones. It is given one job after another, which leaves a core for the caller.
+    """
+
+    def __init__(self, git: Git, with_ignored: bool = False) -> None:
+        self._git = git
+        self._with_ignored = with_ignored
+        self._jobs: dict[tuple[str, ...], Running] = {}
+        self._job(_TRACKED)
+
+    def _job(self, flags: tuple[str, ...]) -> Running:
+        if flags not in self._jobs:
+            self._jobs[flags] = self._git.begin("ls-files", "-z", *flags)
+        return self._jobs[flags]
+
+    def begin_walking(self) -> None:
+        self._job(_UNTRACKED)
+
+    def tracked(self) -> list[str]:
+        """Present or not."""
+        self.begin_walking()
+        return self._job(_TRACKED).paths
+
+    def untracked(self, wait: bool = True) -> list[str]:
+        """Those that are not ignored. Without `wait`, there are none until git has answered."""
+        if not (wait or self._job(_UNTRACKED).has_answered()):
+            return []
+        paths = self._job(_UNTRACKED).paths
+        if self._with_ignored:
+            self._job(_IGNORED)
+        return paths
+
+    def ignored_directories(self) -> list[str]:
+        """The topmost ones."""
+        return [path[:-1] for path in self._job(_IGNORED).paths if path.endswith("/")]
 
     def close(self) -> None:
-        self.untracked.close()
-        self.tracked.close()
+        for job in self._jobs.values():
+            job.close()
 
 
 def sparse_files(git: Git) -> dict[str, str]:

@@ -26,7 +26,7 @@ def recent_changes(git: Git, commit: str = "HEAD") -> list[PastChange]:
     """
     shape = ("--format=%x00%H %P%x00%an%x00%s", "--encoding=UTF-8", "--no-show-signature", "--no-mailmap")
     walk = (f"-{_MOST_COMMITS}", "--first-parent", "--diff-merges=first-parent", commit, "--")
-    with closing(_offline(git).using("log.showRoot=false").stream("log", *RAW_DIFF, *shape, *walk)) as log:
+    with closing(git.offline().using("log.showRoot=false").stream("log", *RAW_DIFF, *shape, *walk)) as log:
         return list(islice(_work_in(_fields(log)), _RECENT_CHANGES))
 
 
@@ -41,7 +41,7 @@ def changed_lines(
         return {}
     request = "".join(f"{change.commit} {change.parent}\n" for change in changes).encode()
     flags = ("--stdin", "-r", "-p", "-U0", "--patience", "--full-index", "--no-renames")
-    git = _offline(git).using("core.bigFileThreshold=2m", GIT_DIFF_OPTS="")
+    git = git.offline().using("core.bigFileThreshold=2m", GIT_DIFF_OPTS="")
     patch = git.attempt("diff-tree", *flags, "--", *paths, stdin=request, timeout=seconds).stdout
     found: dict[Versions, list[Hunk]] = {}
     current: list[Hunk] = []
@@ -58,11 +58,6 @@ def _span(line: bytes, length: bytes) -> tuple[int, int]:
     count = int(length or 1)
     start = int(line) - bool(count)
     return start, start + count
-
-
-def _offline(git: Git) -> Git:
-    """git that fails where a partial clone would fetch. Older versions know only the first variable."""
-    return git.using(GIT_ALLOW_PROTOCOL="", GIT_NO_LAZY_FETCH="1")
 
 
 def _versions(old: str, new: str) -> Versions:

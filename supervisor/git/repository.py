@@ -1,15 +1,14 @@
 """Finding the user's repository, and asking it simple questions."""
 
 import os
-from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import NamedTuple
 
 from supervisor.errors import SuperviseError
 from supervisor.git.command import Git
 
 
-@dataclass(frozen=True)
-class Repository:
+class Repository(NamedTuple):
     """The user's checkout: where it and its `.git` lie, and a git that is aimed at it."""
 
     root: Path
@@ -51,7 +50,7 @@ class Repository:
     def over(self, work_tree: Path, index: Path) -> Git:
         """git with this repository's objects and settings, but another tree and index."""
         git = self.git.with_index(index).using(GIT_DIR=str(self.git_dir), GIT_WORK_TREE=str(work_tree))
-        return replace(git, cwd=work_tree)
+        return git.at(work_tree)
 
     def lookup(self, revision: str) -> str | None:
         """The id of the commit that `revision` names, if any."""

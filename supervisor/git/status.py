@@ -9,7 +9,6 @@ import os
 import re
 import stat
 from collections.abc import Callable, Collection, Container, Iterable, Iterator, Mapping
-from dataclasses import replace
 from pathlib import Path
 
 import msgspec
@@ -172,7 +171,7 @@ class StatusReader(msgspec.Struct, frozen=True):
         if not paths:
             return set()
         git = self._git({}, paths).using(GIT_WORK_TREE=str(work_tree), **self.tracked.with_submodules)
-        return check_ignore(replace(git, cwd=work_tree), paths)
+        return check_ignore(git.at(work_tree), paths)
 
     def _store(
         self, paths: list[str], old: dict[str, Blob], gone: set[str], refused: dict[str, str]

@@ -7,7 +7,7 @@ from functools import cache
 from typing import TYPE_CHECKING
 
 from boundary.artifacts import Artifact, find_artifacts
-from boundary.graph import Graph, read_graph
+from boundary.graph import Graph
 from boundary.ownership import OWNERSHIP_FILE, Ownership, OwnershipSpec
 from boundary.problems import BadValue, InvalidInput, Problem
 from boundary.proposal import Proposal, propose
@@ -15,9 +15,9 @@ from boundary.standing import Standing, find_standing, find_team_standing
 from boundary.tree import Tree
 from boundary.waves import Dependencies, Waves, arrange
 from supervisor.errors import SuperviseError
-from supervisor.git.listing import IGNORED_PATHS, Listing
+from supervisor.git.listing import Listing
 from supervisor.git.repository import Repository
-from supervisor.planning.trees import files_on_disk
+from supervisor.planning.trees import read_working_graph
 
 if TYPE_CHECKING:
     from boundary.backtest import Backtest
@@ -73,12 +73,6 @@ def _standing(tree: Tree, graph: Graph, drawn: Proposal, codeowners: bool, impor
     return find_team_standing(tree, graph, drawn, tuple(f".{ending}" for ending in LANGUAGES if imports))
 
 
-def _while_git_walks(tree: Tree, listing: Listing) -> None:
-    """Reads the root's own files, which imports the parsers that the rest will need, in time that is idle."""
-    if not listing.untracked.has_ended():
-        read_graph(Tree(filter(tree.__contains__, tree.top_level()), tree.read))
-
-
 def _given_ownership(repo: Repository) -> Ownership | None:
     """None without a sound ownership.yaml. Its mistakes are for `plan --check` to report."""
     with suppress(OSError, InvalidInput):
@@ -102,19 +96,13 @@ def make_plan(
     `split` are directories from the root. Splitting reads their imports whatever `imports` says.
     """
     with ExitStack() as cleanup:
-        listing = cleanup.enter_context(closing(listing or Listing(repo.git)))
+        listing = cleanup.enter_context(closing(listing or Listing(repo.git, with_ignored=True)))
         past = None
         if imports:
             from supervisor.planning.past import Past
 
             past = cleanup.enter_context(closing(Past(repo.git)))
-        tree = files_on_disk(repo, listing.tracked.paths)
-        _while_git_walks(tree, listing)
-        # git walks the disk again while the manifests are parsed.
-        ignored = cleanup.enter_context(closing(repo.git.begin(*IGNORED_PATHS)))
-        if listing.untracked.paths:
-            tree = files_on_disk(repo, tree.paths + listing.untracked.paths)
-        graph = read_graph(tree)
+        tree, graph = read_working_graph(repo, listing)
         if past:
             from boundary.imports import with_imports
 
@@ -151,14 +139,13 @@ def make_plan(
                 proposal = give_tests(proposal, tree, graph, changes, scan)
             proposal = merge_companions(proposal, tree, graph, changes)
         given = _given_ownership(repo) if with_backtest and not (codeowners or split) else None
-        directories = [path[:-1] for path in ignored.paths if path.endswith("/")]
         standing = standing.of(proposal)
         return Plan(
             graph=graph,
             proposal=proposal,
             without_history=drawn.spec,
             waves=arrange(dependencies(proposal.spec), standing.unknown),
-            artifacts=find_artifacts(tree, graph, proposal, directories),
+            artifacts=find_artifacts(tree, graph, proposal, listing.ignored_directories()),
             tree=tree,
             standing=standing,
             split_hint=hint,

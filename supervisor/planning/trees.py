@@ -4,11 +4,13 @@ import contextlib
 import errno
 import os
 import stat
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cache
 
+from boundary.graph import Graph, read_graph
 from boundary.text import MAX_BYTES
 from boundary.tree import Tree, parent, resolve
+from supervisor.git.command import GitError
 from supervisor.git.listing import Listing, index_links, sparse_files, tree_entries
 from supervisor.git.repository import Repository
 
@@ -19,14 +21,42 @@ _SMALL = 32 * 1024
 
 def working_tree(repo: Repository) -> Tree:
     with contextlib.closing(Listing(repo.git)) as listing:
-        return files_on_disk(repo, listing.tracked.paths + listing.untracked.paths)
+        return _files_on_disk(repo, listing.tracked() + listing.untracked())
 
 
-def files_on_disk(repo: Repository, paths: list[str]) -> Tree:
+class _Incomplete(Exception):
+    """The tree that is being read lacks files."""
+
+
+def read_working_graph(repo: Repository, listing: Listing) -> tuple[Tree, Graph]:
+    """The working tree and its graph.
+
+    git's walk for untracked files is slow and often finds none, so the tracked ones are read meanwhile.
+    If it does find some, that work is dropped at once, and has taken only time that was idle.
+    """
+
+    def give_up_if_incomplete() -> None:
+        if listing.untracked(wait=False):
+            raise _Incomplete
+
+    with contextlib.suppress(_Incomplete):
+        give_up_if_incomplete()
+        tree = _files_on_disk(repo, listing.tracked(), before_reading=give_up_if_incomplete)
+        graph = read_graph(tree)
+        if not listing.untracked():
+            return tree, graph
+    tree = _files_on_disk(repo, listing.tracked() + listing.untracked())
+    return tree, read_graph(tree)
+
+
+def _files_on_disk(
+    repo: Repository, paths: list[str], before_reading: Callable[[], None] = lambda: None
+) -> Tree:
     root = str(repo.root)
     off_disk = cache(lambda: sparse_files(repo.git))
 
     def read(path: str) -> bytes | None:
+        before_reading()
         return read_source(path, MAX_BYTES + 1) or read_any(path)
 
     def read_any(path: str) -> bytes | None:
@@ -63,9 +93,24 @@ def files_on_disk(repo: Repository, paths: list[str]) -> Tree:
         for path in [*linked, *(path for path in paths if path not in tracked)]:
             with contextlib.suppress(OSError):
                 found[path] = os.readlink(f"{root}/{path}")
+        if blobs := {path: off_disk()[path] for path in linked if path not in found and path in off_disk()}:
+            found |= _stored_links(repo, blobs)
         return found
 
     return Tree(paths, read, links, read_source)
+
+
+def _stored_links(repo: Repository, blobs: dict[str, str]) -> dict[str, str]:
+    """The text of links that are not on the disk, as far as a partial clone has them. Nothing is fetched."""
+    from supervisor.git.reader import ObjectReader
+
+    found = {}
+    with contextlib.closing(ObjectReader(repo.git.offline())) as reader:
+        for path, blob in blobs.items():
+            with contextlib.suppress(GitError):  # an older git ends at a blob that it may not fetch
+                if link := reader.find(blob):
+                    found[path] = os.fsdecode(link.content)
+    return found
 
 
 @contextlib.contextmanager

@@ -7,7 +7,6 @@ import shutil
 import threading
 import time
 from collections.abc import Callable, Iterable
-from dataclasses import replace
 from functools import cache, cached_property
 
 import msgspec
@@ -71,7 +70,7 @@ class Assembly:
     def __init__(self, session: Session, stored: StoredRun, assignment: Assignment, stopper: Stopper) -> None:
         self._session, self._stored, self._run, self._stopper = session, stored, stored.run, stopper
         self._ownership, self._workload = ownership, workload = assignment.ownership, assignment.workload
-        self._repo = replace(session.repo, lent=frozenset(t.item.path for t in workload.tasks if t.item))
+        self._repo = session.repo._replace(lent=frozenset(t.item.path for t in workload.tasks if t.item))
         self._inbox: queue.SimpleQueue[Event] = queue.SimpleQueue()
         self._report, self._ports = self._inbox.put, Ports()
         self._pins = Pins(self._repo.git, self._run.id)

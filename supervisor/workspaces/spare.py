@@ -4,7 +4,6 @@ import contextlib
 import itertools
 import os
 from collections.abc import Iterator
-from dataclasses import replace
 from pathlib import Path
 from typing import Literal, NamedTuple
 
@@ -32,7 +31,7 @@ def spare_workspaces(
 ) -> Iterator[Spare]:
     """Takes the first spare folder that is free. Like a run's, it is kept for the next use."""
     for number in itertools.count(1):
-        repo = replace(repo, spare=number)
+        repo = repo._replace(spare=number)
         if (lock := try_lock(workspaces_dir(repo))) is not None:
             break
     with contextlib.ExitStack() as closing:

@@ -1,5 +1,6 @@
 import json
 import os
+import shutil
 import sys
 
 import pytest
@@ -104,3 +105,51 @@ def test_a_sparse_checkout_is_planned_whole(sandbox, repo):
     sandbox.commit(workspace(api=["core"], core=[]))
     sandbox.git("sparse-checkout", "set", "packages/core")
     assert proposed_ownership(repo).dependencies("api") == {"core"}
+
+
+@pytest.mark.parametrize("slow", ["--others", "--cached"])
+def test_untracked_files_count_whenever_git_lists_them(sandbox, slow):
+    """They come after the tracked manifests have been read, or while they are."""
+    files = workspace(api=["core"], core=[])
+    sandbox.commit({name: text for name, text in files.items() if "core" not in name})
+    sandbox.write(files)
+    wrapper = sandbox.outside / "git"
+    wrapper.write_text(
+        f'#!/bin/sh\ncase "$*" in *{slow}*) sleep 0.7;; esac\nexec {shutil.which("git")} "$@"\n'
+    )
+    wrapper.chmod(0o755)
+    sandbox.env["PATH"] = f"{sandbox.outside}:{sandbox.env['PATH']}"
+    plan = sandbox.supervise("plan", "--json", "--no-imports").json
+    assert (plan["waves"], plan["unknown_edges"], plan["warnings"]) == ([["core"], ["api"]], [], [])
+
+
+def test_a_plain_plan_loads_neither_typer_nor_pyyaml(sandbox):
+    sandbox.commit(workspace(api=[]) | {"pnpm-workspace.yaml": "packages:\n  - packages/*\n"})
+    sandbox.prefix = [sys.executable, "-X", "importtime"]
+    done = sandbox.supervise("plan", "--json", "--no-imports")
+    assert list(done.json["owners"]) == ["api"]
+    assert {"typer", "yaml", "msgspec"} & set(done.err.split()) == {"msgspec"}
+
+
+def test_a_link_that_a_partial_clone_lacks_hides_no_other(sandbox):
+    sandbox.write({"a/x.txt": "", "b/x.txt": "", ".github/CODEOWNERS": "/a/ @o/a\n/b/ @o/b\n/s/ @o/s\n"})
+    sandbox.sh("mkdir s; ln -s ../a s/1; ln -s ../b s/2; git config uploadpack.allowFilter true")
+    sandbox.commit()
+    clone = sandbox.outside / "clone"
+    sandbox.git("clone", "-q", "--filter=blob:none", "--sparse", sandbox.repo.as_uri(), clone)
+    sandbox.git("sparse-checkout", "set", ".github", cwd=clone)
+    sandbox.git("cat-file", "-p", "HEAD:s/2", cwd=clone)
+    plan = sandbox.supervise("plan", "--codeowners", "--json", cwd=clone).json
+    assert plan["owners"]["s"]["depends_on"] == ["b"]
+
+
+def test_links_outside_a_sparse_partial_clone_are_not_fetched(sandbox):
+    sandbox.write(workspace(api=["core"], core=[]))
+    sandbox.sh("mkdir docs; ln -s ../packages/api docs/api; git config uploadpack.allowFilter true")
+    sandbox.commit()
+    clone = sandbox.outside / "clone"
+    sandbox.git("clone", "-q", "--filter=blob:none", "--sparse", sandbox.repo.as_uri(), clone)
+    sandbox.git("sparse-checkout", "set", "packages", cwd=clone)
+    packs = sorted(clone.glob(".git/objects/pack/*"))
+    assert sandbox.supervise("plan", "--json", cwd=clone).json["waves"] == [["core"], ["api"]]
+    assert sorted(clone.glob(".git/objects/pack/*")) == packs

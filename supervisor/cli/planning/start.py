@@ -3,6 +3,7 @@
 import gc
 from collections.abc import Sequence
 from contextlib import closing
+from importlib import import_module
 from pathlib import Path
 from typing import Literal, NamedTuple
 
@@ -46,7 +47,9 @@ def plan(options: Options) -> int:
         if clash:
             raise SuperviseError(message, hint)
     repo = Repository.find()
-    with closing(Listing(repo.git)) as listing:
+    with closing(Listing(repo.git, with_ignored=True)) as listing:
+        import_module("boundary.problems")  # the first of the slow imports, while git reads the index
+        listing.begin_walking()
         from supervisor.cli.planning.answer import answer
 
         status = answer(repo, listing, options)
