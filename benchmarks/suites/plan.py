@@ -3,7 +3,7 @@
 import json
 import shutil
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -42,6 +42,14 @@ def _plan(bench: Bench, root: Path, packages: int, *flags: str) -> Sample:
     found = {(_short(edge["from"]), _short(edge["to"])) for edge in json.loads(sample.out)["edges"]}
     require(found == _edges(packages), "plan found other edges than were generated")
     return sample
+
+
+def _with_untracked_file(root: Path, measure: Callable[[], Sample]) -> Sample:
+    (file := root / "packages/p0/src/new.ts").touch()
+    try:
+        return measure()
+    finally:
+        file.unlink()
 
 
 def _pnpm(bench: Bench, root: Path, folder: Path) -> Sample:
@@ -89,18 +97,24 @@ def measure(bench: Bench) -> Iterator[Row]:
     native = next(turbo_folder.parent.glob("@turbo/*/bin/turbo"))
     bench.env |= _OFFLINE
     large, small = generate(bench, PACKAGES), generate(bench, PACKAGES // 10)
-    bare, full, tenth, pnpm, turbo, verdict, status = side_by_side(
-        partial(_plan, bench, large, PACKAGES, "--no-imports"),
+    without_imports = partial(_plan, bench, large, PACKAGES, "--no-imports")
+    query = partial(_turbo, bench, large, native)
+    bare, turbo, untidy, untidy_turbo, full, tenth, pnpm, verdict, status = side_by_side(
+        without_imports,
+        query,
+        partial(_with_untracked_file, large, without_imports),
+        partial(_with_untracked_file, large, query),
         partial(_plan, bench, large, PACKAGES),
         partial(_plan, bench, small, PACKAGES // 10),
         partial(_pnpm, bench, large, pnpm_folder),
-        partial(_turbo, bench, large, native),
         _judge,
         partial(bench.time, ["git", "status", "--porcelain"], large),
+        rounds=15,  # turbo's times and ours lie closer together than two runs of either
     )
     for work, ours, peer, at_most in (
         ("`plan --json --no-imports`, against pnpm", bare, pnpm, 1 / 3),
         ("`plan --json --no-imports`, against turbo", bare, turbo, 1),
+        ("The same command with an untracked file, against turbo", untidy, untidy_turbo, None),
         ("`plan --json`, against pnpm", full, pnpm, 1),
     ):
         yield within(work, ours, peer, at_most)
