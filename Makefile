@@ -5,6 +5,8 @@ BIN := .venv/bin
 # More than the cores, since many tests wait on a child.
 WORKERS ?= $(shell expr $$(getconf _NPROCESSORS_ONLN) + 1)
 READY := .venv/.ready
+# Picks among the tests of toolchains and kills, by their pytest markers.
+MARKERS ?=
 
 .PHONY: bench demo test test-slow test-portable test-toolchains test-kills test-machine test-agents test-integrations test-browser test-release dist docs lint format lock
 
@@ -18,17 +20,19 @@ test-slow: $(READY)
 	$(BIN)/pytest -q -n auto --dist worksteal -m slow
 
 # As on macOS: with every mechanism that only Linux has switched off.
+# Plans, audits and the state machine use none of those.
 test-portable: $(READY)
-	SUPERVISE_PORTABLE=1 $(BIN)/pytest -q -n $(WORKERS) --dist worksteal -m "not slow"
+	SUPERVISE_PORTABLE=1 $(BIN)/pytest -q -n $(WORKERS) --dist worksteal -m "not slow" \
+		$(addprefix --ignore=tests/,boundary plan audit machine)
 	SUPERVISE_PORTABLE=1 $(BIN)/pytest -q -n $(WORKERS) tests/agents/test_warm.py tests/soak/test_warm_endings.py
 
 # Needs npm, micromamba, a C compiler, git-crypt, Maven and Composer.
 test-toolchains: $(READY)
 	$(BIN)/python -m tests.toolchains.install
-	$(BIN)/pytest -q -n auto tests/toolchains
+	$(BIN)/pytest -q -n auto --dist worksteal -m "$(MARKERS)" tests/toolchains
 
 test-kills: $(READY)
-	$(BIN)/pytest -q -n auto tests/soak
+	$(BIN)/pytest -q -n auto --dist worksteal -m "$(MARKERS)" tests/soak
 
 test-machine: $(READY)
 	MACHINE_EXAMPLES=10000 $(BIN)/pytest -q -n auto tests/machine/test_any_order.py

@@ -1,4 +1,5 @@
 import os
+import signal
 
 import pytest
 
@@ -24,6 +25,11 @@ def sandbox(tmp_path):
 
 def pytest_configure(config):
     config.addinivalue_line("markers", "slow: left to `make test-slow`, so that `make test` stays short")
+    config.addinivalue_line("markers", "exhaustive: more cases of a test than CI has time for")
+    # `nohup` and `&` leave these ignored, which every program of a test would inherit. A handler is not.
+    for number in (signal.SIGHUP, signal.SIGINT, signal.SIGQUIT):
+        if signal.getsignal(number) == signal.SIG_IGN:
+            signal.signal(number, lambda *_: None)
 
 
 def _forbid_skipping(report):

@@ -75,7 +75,9 @@ def test_at_each_side_of_each_write_of_a_command(tmp_path_factory, name, when):
         kills.repeat_and_verify(project, name)
 
 
-@pytest.mark.parametrize("seed", range(200))
+@pytest.mark.parametrize(
+    "seed", [*range(40), *(pytest.param(seed, marks=pytest.mark.exhaustive) for seed in range(40, 200))]
+)
 def test_at_a_random_moment(sandbox, whole_run, seed):
     chance, isolation = random.Random(seed), KINDS[seed % 2]
     project = arranged(sandbox, isolation, wide=True)

@@ -10,6 +10,7 @@ from tests.run.project import Outcome
 from tests.toolchains.install import LINKS
 from tests.toolchains.ordinary import as_ordinary_user, hand_over
 
+WORKSPACES = ["overlay", "copy"]
 #: As on macOS, where a copy is a plain folder on the disk of the checkout and the stores.
 PLAIN_COPY = "plain-copy"
 

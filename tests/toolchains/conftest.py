@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 from supervisor.workspaces.files import remove_tree
-from tests.toolchains.checkout import Checkout
+from tests.toolchains.checkout import WORKSPACES, Checkout
 from tests.toolchains.install import LINKS
 from tests.toolchains.registry import Registry
 
@@ -27,7 +27,7 @@ def checkout(registry):
     remove_tree(folder)
 
 
-@pytest.fixture(params=["overlay", "copy"])
+@pytest.fixture(params=WORKSPACES)
 def isolation(request):
     """Where overlays cannot work, the run is refused and the test fails."""
     return request.param

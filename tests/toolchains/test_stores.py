@@ -2,10 +2,10 @@
 
 import pytest
 
-from tests.toolchains.checkout import PLAIN_COPY
+from tests.toolchains.checkout import PLAIN_COPY, WORKSPACES
 from tests.toolchains.samples import node, uv
 
-EVERYWHERE = ["overlay", "copy", PLAIN_COPY]
+EVERYWHERE = [*WORKSPACES, PLAIN_COPY]
 REINSTALL = "rm -rf node_modules packages/*/node_modules; {} install"
 DEBUG_TINY = """cd packages/app; echo '// debug' >> "$(node -p 'require.resolve("tiny")')"; touch done"""
 LINKERS = {
