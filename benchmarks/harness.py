@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import random
 import statistics
 import subprocess
 import sys
@@ -107,10 +108,19 @@ def peak_memory(work: str, ours: Sample, at_most: float) -> Row:
     return Row(work, "", "", size, "{:.0f} MB", at_most=at_most, costs=(Cost(size, "MB"),))
 
 
-def side_by_side(*sides: Callable[[], Sample], rounds: int = 5) -> list[Sample]:
-    """Each side's median. They take turns, so that a busy spell slows all of them."""
-    taken = [[side() for side in sides] for _ in range(rounds)]
-    return [statistics.median_low(samples) for samples in zip(*taken, strict=True)]
+def side_by_side(*sides: Callable[[], Sample], rounds: int = 5, shuffled: bool = False) -> list[Sample]:
+    """Each side's median. They take turns, so that a busy spell slows all of them.
+
+    `shuffled` gives each round a new order, for sides whose time depends on what ran just before.
+    """
+    taken: list[list[Sample]] = [[] for _ in sides]
+    turns, chance = list(zip(sides, taken, strict=True)), random.Random(0)
+    for _ in range(rounds):
+        if shuffled:
+            chance.shuffle(turns)
+        for side, samples in turns:
+            samples.append(side())
+    return [statistics.median_low(samples) for samples in taken]
 
 
 class Bench:

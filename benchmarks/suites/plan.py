@@ -109,7 +109,8 @@ def measure(bench: Bench) -> Iterator[Row]:
         partial(_pnpm, bench, large, pnpm_folder),
         _judge,
         partial(bench.time, ["git", "status", "--porcelain"], large),
-        rounds=15,  # turbo's times and ours lie closer together than two runs of either
+        rounds=41,  # turbo's times and ours lie closer together than two runs of either
+        shuffled=True,  # in a fixed order, turbo's place alone changed its time by half
     )
     for work, ours, peer, at_most in (
         ("`plan --json --no-imports`, against pnpm", bare, pnpm, 1 / 3),
