@@ -82,3 +82,16 @@ def test_an_import_that_may_well_be_absent_hides_nothing(line):
 def test_a_packages_folder_with_source_is_not_nugets():
     graph = graph_of({"packages/a/a.csproj": PROJECT.format('<Import Project="../shared/uses.props"/>')})
     assert list(graph.unknown) == ["packages/a"]
+
+
+@pytest.mark.parametrize("script", ["apply from: 'uses.gradle'", "apply from: System.getenv('X')", "a {"])
+def test_what_a_gradle_project_runs_unread_may_configure_those_below_it(script):
+    files = {"settings.gradle": "include 'a', 'a:b', 'c'", "a/b/build.gradle": "", "c/build.gradle": ""}
+    below = graph_of(files | {"a/build.gradle": script})
+    assert (sorted(below.unknown), len(below.warnings)) == (["a", "a/b"], 1)
+    assert {"a/b", "c"} <= set(graph_of(files | {"build.gradle": script}).unknown)
+
+
+def test_an_optional_import_from_a_submodule_may_hide_edges():
+    line = '<Import Project="../shared/x.props" Condition="Exists(\'../shared/x.props\')"/>'
+    assert list(graph_of({"a/a.csproj": PROJECT.format(line), "shared": None}).unknown) == ["a"]

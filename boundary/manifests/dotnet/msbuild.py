@@ -163,7 +163,8 @@ class Evaluation:
                     self.gaps.append(Problem(file, element.line, message))
             elif (path := inside(parent(file), entry)) is not None:
                 matching = self._files.matching(path)
-                if not matching and holds == Holds.ALWAYS and not self._may_be_absent(path):
+                is_needed = holds == Holds.ALWAYS and not self._may_be_absent(path)
+                if not matching and (is_needed or self._files.is_beyond_git(path)):
                     message = f"this imports {path}, which git does not list, and it may add references"
                     self.gaps.append(Problem(file, element.line, message))
                 for found in matching:

@@ -89,9 +89,12 @@ class Dependencies(Scripts):
         """The project that a statement configures."""
         return next(r for r in (*reversed(scope.receivers), self.target) if isinstance(r, Mention))
 
-    def report(self, target: Any, gap: Problem) -> None:
-        known = isinstance(target, Mention) and target.project is not self.anyone
-        (target.project.gaps if known else self.build.gaps).append(gap)
+    def report(self, target: Any, gap: Problem, unread: bool = False) -> None:
+        if isinstance(target, Mention) and target.project is not self.anyone:
+            for project in target.project.family() if unread else [target.project]:
+                project.gaps.append(gap)
+        else:
+            self.build.gaps.append(gap)
 
     def of_project(self, owner: Mention, call: Call) -> Any:
         raise NotImplementedError

@@ -30,7 +30,8 @@ class Scripts(Caller):
         self._declared: dict[str, Any] = {}
         self._file_scopes: dict[str, Scope] = {}
 
-    def report(self, target: Any, gap: Problem) -> None:
+    def report(self, target: Any, gap: Problem, unread: bool = False) -> None:
+        """`unread` is for code that was not followed, which may also configure the projects below."""
         raise NotImplementedError
 
     def use_plugin(self, target: Any, name: str, file: str, line: int) -> None:
@@ -38,6 +39,9 @@ class Scripts(Caller):
 
     def gap(self, target: Any, file: str, line: int | None, message: str) -> None:
         self.report(target, Problem(file, line, message + MAY_HIDE))
+
+    def unread(self, target: Any, file: str, line: int | None, message: str) -> None:
+        self.report(target, Problem(file, line, message + MAY_HIDE), unread=True)
 
     def guarded(self, target: Any, file: str, work: Callable[[], Any]) -> None:
         """Does some work with half of the steps that are left, so that one script cannot starve the rest."""
@@ -47,7 +51,7 @@ class Scripts(Caller):
         try:
             work()
         except (TooMuchWork, RecursionError):
-            self.gap(target, file, None, "this script computes too much to be followed")
+            self.unread(target, file, None, "this script computes too much to be followed")
         self.steps = kept + max(self.steps, 0)
 
     def run_file(self, target: Any, file: str, shared: bool = False) -> None:
@@ -55,7 +59,7 @@ class Scripts(Caller):
             return
         self._applied.add((target, file))
         if isinstance(body := gradle_files.script(self.sources, file), Problem):
-            self.report(target, body)
+            self.report(target, body, unread=True)
         elif body is not NOTHING:
             whole = Closure(Node("lambda", 1, "", (_NO_PARAMETERS, body)), Scope(file, ()))
             self._run_for(target, whole, [], shared)
@@ -85,7 +89,7 @@ class Scripts(Caller):
         if file not in self._file_scopes:
             scope = self._file_scopes[file] = Scope(file, ())
             if isinstance(body := gradle_files.script(self.sources, file), Problem):
-                self.report(self.target, body)
+                self.report(self.target, body, unread=True)
             else:
                 declarations = [node for node in body.items if node.kind in ("function", "class", "variable")]
                 self.values(declarations, scope)
@@ -127,14 +131,14 @@ class Scripts(Caller):
             return  # somebody else's script knows none of our projects
         file = base.child(written) if isinstance(base, File) else UNKNOWN
         if not isinstance(file, File):
-            self.gap(target, call.scope.file, call.line, "this applies a script whose path is computed")
+            self.unread(target, call.scope.file, call.line, "this applies a script whose path is computed")
         elif file.path and file.path in self.tree:
             self.build.scripts.add(file.path)
             self.run_file(target, file.path, shared=True)
         elif self.doubt and (not file.path or self.tree.lacks(file.path)):
             return  # it is optional, and absent
         else:
-            self.gap(target, call.scope.file, call.line, "this applies a script that git does not list")
+            self.unread(target, call.scope.file, call.line, "this applies a script that git does not list")
 
     def plugins_block(self, target: Any, block: Closure) -> Any:
         requests: list[tuple[str, int]] = []

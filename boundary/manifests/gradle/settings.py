@@ -62,7 +62,7 @@ class Settings(Scripts):
         line = min((line for line in lines if (file, line) not in self._reached), default=None)
         return Problem(file, line, f"what this includes is computed{MAY_HIDE}") if line else None
 
-    def report(self, target: Any, gap: Problem) -> None:
+    def report(self, target: Any, gap: Problem, unread: bool = False) -> None:
         self.build.gaps.append(gap)
 
     def library(self, name: str) -> Any:
