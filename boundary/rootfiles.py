@@ -14,6 +14,8 @@ from boundary.tree import NameTable, Tree, below, join, parent
 
 _GENERAL = r"\..+|.+\.config\.\w+|renovate\.jsonc?|Makefile|[Jj]ustfile|Jenkinsfile|CODEOWNERS"
 _CONFIGURATION = re.compile("|".join([_GENERAL, *(e.settings for e in ECOSYSTEMS.values() if e.settings)]))
+#: Configuration that is written as code, in any folder.
+_TOOL_SETTINGS = r"\.(.*rc|.*config|pnpmfile)\.\w+"
 _TOOLING = frozenset({"scripts", "script", "tools", "tool", "docs", "doc", "config", "ci"}) | DATA_DIRECTORIES
 
 
@@ -79,7 +81,7 @@ def loose_code(tree: Tree, graph: Graph) -> list[str]:
         file
         for file in filter(is_code, files)
         if not is_configuration(file.partition("/")[0])
-        and not file.rpartition("/")[2].startswith(".")
+        and not re.fullmatch(_TOOL_SETTINGS, file.rpartition("/")[2])
         and not is_manifest(file)
         and shared.isdisjoint(lineage(file))
     ]

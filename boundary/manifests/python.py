@@ -156,14 +156,14 @@ class Reader(protocol.Reader):
         return [member if o.get("workspace") is True else _local(base, o.get("path")) for o in _tables(spec)]
 
     def gaps(self, directory: str, group: Group) -> Iterator[Problem]:
-        """The packages that only a requirements.txt installs by path."""
-        tree, file = self._sources.tree, join(directory, "requirements.txt")
-        if file not in tree:
-            return
-        for line, text in enumerate((tree.read_source(file) or b"").decode(errors="replace").split("\n"), 1):
-            target = _local(directory, url[1]) if (url := _LOCAL_URL.search(text.strip())) else None
-            if (
-                target not in (None, directory)
+        """The packages that only a requirements file installs by path."""
+        from boundary.manifests.requirements import installed_paths
+
+        for target, file, line in installed_paths(self._sources, directory):
+            if target is None:
+                yield Problem(file, line, "requirements that cannot be read may install another package")
+            elif (
+                target != directory
                 and target in self._directories
                 and target not in (reference.target for reference in self.references(directory, group))
             ):

@@ -313,7 +313,19 @@ def test_a_manifest_among_the_input_of_tests_is_no_package(manifest):
 @pytest.mark.parametrize(
     ("line", "declared", "unknown"),
     [
-        ("-e ../b", "", {"a": "a/requirements.txt"}),
+        *(
+            (line, "", {"a": "a/requirements.txt"})
+            for line in (
+                *("-e ../b", "--editable ../b", "--editable=../b", "-e../b", '-e "../b"', "../b[x]  # ours"),
+                *("b @ file:../b ; python_version > '3'", "-e file:../b#egg=b", "-e \\\n  ../b", "-e .."),
+                "-r ignored.txt",
+            )
+        ),
+        ("-r more/base.txt", "", {"a": "a/more/base.txt"}),
+        ("-r https://example.com/all.txt", "", {}),
+        ("# b @ file:../b", "", {}),
+        ("more", "", {}),
+        ("-f ../b", "", {}),
         ("-e ../b", '"b @ file:../b"', {}),
         ("-e .", "", {}),
         ("-e ../../outside", "", {}),
@@ -323,14 +335,18 @@ def test_a_manifest_among_the_input_of_tests_is_no_package(manifest):
 def test_a_package_that_only_requirements_install_is_a_gap(line, declared, unknown):
     files = {
         "a/pyproject.toml": f'[project]\nname = "a"\ndependencies = [{declared}]',
-        "a/requirements.txt": f"requests\n{line}\n",
+        "a/requirements.txt": f"\ufeff{line}\nrequests\n",
+        "a/more/base.txt": "-r ../requirements.txt\n-e ../b",
+        "a/more/pyproject.toml": '[project]\nname = "more"',
+        "pyproject.toml": '[project]\nname = "top"',
         "b/pyproject.toml": '[project]\nname = "b"',
     }
     assert graph_of(files).unknown == unknown
 
 
-def test_source_in_a_hidden_folder_has_an_owner():
-    assert "docs" in proposal_of(WORKSPACE | empty("docs/.vitepress/theme/Home.vue")).spec.owners
+@pytest.mark.parametrize("file", ["docs/.vitepress/theme/Home.vue", "lib/.shared.js"])
+def test_hidden_source_has_an_owner(file):
+    assert Ownership(proposal_of(WORKSPACE | empty(file)).spec).owner_of(file)
 
 
 def test_a_manifest_that_is_a_link_to_nothing_is_broken_and_not_deleted():
