@@ -65,6 +65,9 @@ def _files_on_disk(
             # Without O_NONBLOCK, opening a named pipe would wait for ever.
             descriptor = os.open(f"{root}/{path}", os.O_RDONLY | os.O_NONBLOCK)
         except (FileNotFoundError, NotADirectoryError):
+            real = tree.followed(path) if path in tree else path
+            if real != path:  # a link, of which one end or both are not on the disk
+                return read_any(real) if real else None
             blob = off_disk().get(path)
             return repo.git.run("cat-file", "blob", blob) if blob else None
         try:
@@ -97,7 +100,8 @@ def _files_on_disk(
             found |= _stored_links(repo, blobs)
         return found
 
-    return Tree(paths, read, links, read_source)
+    tree = Tree(paths, read, links, read_source)
+    return tree
 
 
 def _stored_links(repo: Repository, blobs: dict[str, str]) -> dict[str, str]:

@@ -153,3 +153,14 @@ def test_links_outside_a_sparse_partial_clone_are_not_fetched(sandbox):
     packs = sorted(clone.glob(".git/objects/pack/*"))
     assert sandbox.supervise("plan", "--json", cwd=clone).json["waves"] == [["core"], ["api"]]
     assert sorted(clone.glob(".git/objects/pack/*")) == packs
+
+
+@pytest.mark.parametrize("on_disk", ["packages/api", "packages/core", "store"])
+def test_a_linked_manifest_is_read_whichever_end_a_sparse_checkout_has(sandbox, on_disk):
+    sandbox.write(workspace(api=["core"], core=[]))
+    sandbox.sh("mkdir store; mv packages/api/package.json store/api.json")
+    sandbox.sh("ln -s ../../store/api.json packages/api/package.json")
+    sandbox.commit()
+    sandbox.git("sparse-checkout", "set", on_disk)
+    plan = sandbox.supervise("plan", "--json").json
+    assert (plan["waves"], plan["warnings"]) == ([["core"], ["api"]], [])
