@@ -37,9 +37,8 @@ class Plugins(Dependencies):
         if followed:
             self.run_plugin(target, name)
         elif not plugin and (HOLE in name or (logic.unnamed and "." in name)) and logic.names_projects:
-            self.unread(
-                target, file, line, "an id is computed, and this may be one of the build's own plugins"
-            )
+            message = "an id is computed, and this may be one of the build's own plugins"
+            self.gap(target, file, line, message, unread=True)
 
     def undeclared(self, name: str, scope: Scope, line: int) -> Any:
         return _PLUGIN_CLASSES.get(name) or super().undeclared(name, scope, line)

@@ -37,11 +37,8 @@ class Scripts(Caller):
     def use_plugin(self, target: Any, name: str, file: str, line: int) -> None:
         raise NotImplementedError
 
-    def gap(self, target: Any, file: str, line: int | None, message: str) -> None:
-        self.report(target, Problem(file, line, message + MAY_HIDE))
-
-    def unread(self, target: Any, file: str, line: int | None, message: str) -> None:
-        self.report(target, Problem(file, line, message + MAY_HIDE), unread=True)
+    def gap(self, target: Any, file: str, line: int | None, message: str, unread: bool = False) -> None:
+        self.report(target, Problem(file, line, message + MAY_HIDE), unread)
 
     def guarded(self, target: Any, file: str, work: Callable[[], Any]) -> None:
         """Does some work with half of the steps that are left, so that one script cannot starve the rest."""
@@ -51,7 +48,8 @@ class Scripts(Caller):
         try:
             work()
         except (TooMuchWork, RecursionError):
-            self.unread(target, file, None, "this script computes too much to be followed")
+            message = "this script computes too much to be followed"
+            self.gap(target, file, None, message, unread=True)
         self.steps = kept + max(self.steps, 0)
 
     def run_file(self, target: Any, file: str, shared: bool = False) -> None:
@@ -131,14 +129,16 @@ class Scripts(Caller):
             return  # somebody else's script knows none of our projects
         file = base.child(written) if isinstance(base, File) else UNKNOWN
         if not isinstance(file, File):
-            self.unread(target, call.scope.file, call.line, "this applies a script whose path is computed")
+            message = "this applies a script whose path is computed"
+            self.gap(target, call.scope.file, call.line, message, unread=True)
         elif file.path and file.path in self.tree:
             self.build.scripts.add(file.path)
             self.run_file(target, file.path, shared=True)
         elif self.doubt and (not file.path or self.tree.lacks(file.path)):
             return  # it is optional, and absent
         else:
-            self.unread(target, call.scope.file, call.line, "this applies a script that git does not list")
+            message = "this applies a script that git does not list"
+            self.gap(target, call.scope.file, call.line, message, unread=True)
 
     def plugins_block(self, target: Any, block: Closure) -> Any:
         requests: list[tuple[str, int]] = []
