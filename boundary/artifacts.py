@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from boundary.graph import Graph
-from boundary.patterns import lineage
+from boundary.patterns import lineage, nearest
 from boundary.proposal import Proposal
 from boundary.tree import Tree, parent
 
@@ -30,6 +30,6 @@ def find_artifacts(tree: Tree, graph: Graph, proposal: Proposal, ignored: Iterab
     }
     for path in present - users.keys():
         if present.isdisjoint(lineage(parent(path))):
-            holder = next((above for above in lineage(path) if above in owner_at), None)
+            holder = nearest(path, owner_at)
             users[path] = set() if holder is None else {owner_at[holder]}
     return [Artifact(path, sorted(owners), path in present) for path, owners in sorted(users.items())]

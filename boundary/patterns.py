@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
 from functools import cache, cached_property
 from typing import Generic, TypeVar
 
@@ -37,6 +37,11 @@ def lineage(path: str) -> Iterator[str]:
         yield path
         path = path.rpartition("/")[0]
     yield ""
+
+
+def nearest(path: str, directories: Container[str]) -> str | None:
+    """The first of the path's lineage that is among the directories."""
+    return next((above for above in lineage(path) if above in directories), None)
 
 
 class Pattern:

@@ -12,7 +12,7 @@ from boundary.imports import Reference, references
 from boundary.imports.layout import Layout
 from boundary.naming import name_owners
 from boundary.ownership import Owner
-from boundary.patterns import Pattern, PatternSet, lineage
+from boundary.patterns import Pattern, PatternSet, lineage, nearest
 from boundary.problems import BadValue
 from boundary.proposal import Proposal, settle_ties
 from boundary.tree import Tree, below, join, parent
@@ -34,7 +34,7 @@ class _Package:
         subjects, code = Subjects(self.path, self.sources, units), set(self.code)
 
         def unit_of(path: str) -> str | None:
-            return next((above for above in lineage(path) if above in units), None)
+            return nearest(path, units)
 
         # A node moves as a whole: a unit, a loose file with its tests, or a directory's Go files.
         node: dict[str, str] = {}

@@ -7,7 +7,7 @@ from boundary.filekinds import is_code, is_importable_go, is_program
 from boundary.folders import PLATFORMS, Role, holds_real_source, role_of
 from boundary.graph import Graph
 from boundary.ownership import Ownership
-from boundary.patterns import lineage
+from boundary.patterns import nearest
 from boundary.proposal import Proposal
 from boundary.rootfiles import loose_code
 from boundary.tree import Tree, below, parent
@@ -107,7 +107,7 @@ def find_team_standing(tree: Tree, graph: Graph, proposal: Proposal, scanned: tu
     """
     ownership, languages = Ownership(proposal.spec), graph.source_suffixes()
     code = [
-        (file, owner, next((above for above in lineage(parent(file)) if above in languages), None))
+        (file, owner, nearest(parent(file), languages))
         for file in filter(is_code, tree.paths)
         if file not in ownership.reserved and (owner := ownership.owner_of(file))
     ]

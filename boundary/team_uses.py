@@ -9,7 +9,7 @@ from boundary.filekinds import is_importable_go
 from boundary.folders import holds_real_source
 from boundary.graph import Graph
 from boundary.ownership import Ownership
-from boundary.patterns import lineage
+from boundary.patterns import nearest
 from boundary.rootfiles import root_needs_owner
 from boundary.tree import Tree, below, join, parent
 from boundary.units import is_test
@@ -26,7 +26,7 @@ def find_holders(ownership: Ownership, tree: Tree, graph: Graph) -> dict[str, li
     suffixes = graph.source_suffixes()
     shares: dict[str, Counter[str]] = {package: Counter() for package in suffixes}
     for path in tree.paths:
-        home = next((above for above in lineage(path) if above in shares), None)
+        home = nearest(path, shares)
         if home is not None and path.endswith(suffixes[home]) and (owner := ownership.owner_of(path)):
             shares[home][owner] += 1
     for package in graph.packages:

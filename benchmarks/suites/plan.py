@@ -110,7 +110,7 @@ def measure(bench: Bench) -> Iterator[Row]:
         _judge,
         partial(bench.time, ["git", "status", "--porcelain"], large),
         rounds=41,  # turbo's times and ours lie closer together than two runs of either
-        shuffled=True,  # in a fixed order, turbo's place alone changed its time by half
+        shuffled=True,  # turbo's time depends on what ran just before
     )
     for work, ours, peer, at_most in (
         ("`plan --json --no-imports`, against pnpm", bare, pnpm, 1 / 3),

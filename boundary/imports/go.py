@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from boundary.filekinds import is_importable_go
 from boundary.imports.layout import Layout, text
-from boundary.patterns import lineage
+from boundary.patterns import nearest
 from boundary.tree import below, parent, resolve
 
 _COMMENT = rb"//[^\n]*+|/\*.*?(?:\*/|\Z)"
@@ -58,7 +58,7 @@ class Scanner:
         """
         layout = self._layout
         own = layout.packages.get((package, "go"))
-        name = next((above for above in lineage(path) if above in self._modules), "")
+        name = nearest(path, self._modules) or ""
         for module in self._modules.get(name, ()):
             together = own is not None and own.group is layout.packages[module, "go"].group
             directory = resolve(module, "." + path[len(name) :])

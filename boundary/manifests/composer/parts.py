@@ -6,7 +6,7 @@ from typing import NamedTuple
 from boundary.manifests.composer.repositories import PathRepository, path_repositories
 from boundary.manifests.globs import select
 from boundary.manifests.sources import Source
-from boundary.patterns import lineage
+from boundary.patterns import lineage, nearest
 from boundary.tree import Tree, join, parent, resolve
 
 _BUILDER_FILES = ("monorepo-builder.php", "monorepo-builder.yaml", "monorepo-builder.yml")
@@ -107,7 +107,7 @@ class Parts:
         for prefix, path in self._autoloaded(directory):
             prefixes.setdefault(path, []).append(prefix)
         known = set(candidates)
-        entered = {next((above for above in lineage(path) if above in known), None) for path in prefixes}
+        entered = {nearest(path, known) for path in prefixes}
         built = any(join(directory, file) in self._tree for file in _BUILDER_FILES)
         for part in candidates:
             if (
