@@ -21,6 +21,14 @@ class Owner(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     depends_on: tuple[str, ...] = ()
 
 
+class NamedCheck(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    """An entry of `checks`. With neither `owner` nor `paths`, every file is its input."""
+
+    run: str = ""
+    owner: tuple[str, ...] = ()
+    paths: tuple[Pattern, ...] = ()
+
+
 class OwnershipSpec(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     """The keys of `ownership.yaml`."""
 
@@ -34,6 +42,8 @@ class OwnershipSpec(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     check: str | None = None
     timeout: Duration | None = None
     lend: tuple[Pattern, ...] = ()
+    checks: dict[str, NamedCheck] = {}
+    check_jobs: int | Literal["auto"] = "auto"
 
 
 @dataclass(frozen=True)

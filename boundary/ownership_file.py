@@ -43,6 +43,7 @@ def read_ownership(data: bytes, file: str, problems: list[Problem]) -> Ownership
                 document.unknown((*at, "depends_on", index), "owner", other, spec.owners)
         known = tuple(other for other in owner.depends_on if other in spec.owners)
         spec.owners[name] = msgspec.structs.replace(owner, depends_on=known)
+    _review_checks(document, spec)
     ownership = Ownership(spec)
     for first, second in islice(ownership.ties(), _MOST_TIES):
         document.complain(
@@ -52,3 +53,19 @@ def read_ownership(data: bytes, file: str, problems: list[Problem]) -> Ownership
             "give the path to one owner, or list it under the other's 'except'",
         )
     return ownership
+
+
+def _review_checks(document: Document, spec: OwnershipSpec) -> None:
+    if spec.check_jobs == 0:
+        document.complain(("check_jobs",), "'check_jobs' cannot be 0", "write 1 or more, or auto")
+    for name, check in spec.checks.items():
+        at = ("checks", name)
+        if not name.strip() or not name.isprintable() or name.startswith("("):
+            document.complain(at, f"{name!r} cannot name a check", "take a plain word, such as lint")
+        if not check.run.strip():
+            document.complain(at, f"check '{name}' has no command", "add 'run: COMMAND'")
+        for index, owner in enumerate(check.owner):
+            if owner not in spec.owners:
+                document.unknown((*at, "owner", index), "owner", owner, spec.owners)
+        known = tuple(owner for owner in check.owner if owner in spec.owners)
+        spec.checks[name] = msgspec.structs.replace(check, owner=known)

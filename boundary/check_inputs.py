@@ -1,0 +1,45 @@
+"""Which named checks a changed file bears on, and which owners."""
+
+from collections.abc import Iterable
+
+from boundary.ownership import Ownership
+from boundary.patterns import PatternIndex
+
+
+class CheckInputs:
+    """The inputs of an ownership's named checks."""
+
+    def __init__(self, ownership: Ownership) -> None:
+        self._ownership, checks = ownership, ownership.spec.checks
+        self._all = frozenset(checks)
+        self._unbounded = frozenset(name for name, it in checks.items() if not (it.owner or it.paths))
+        self._by_pattern = PatternIndex((path, name) for name, it in checks.items() for path in it.paths)
+        self._by_owner: dict[str | None, set[str]] = {}
+        for name, check in checks.items():
+            for owner in check.owner:
+                for used in (owner, *ownership.dependencies(owner)):
+                    self._by_owner.setdefault(used, set()).add(name)
+
+    def checks_of(self, path: str) -> frozenset[str]:
+        """The checks that have `path` as an input. Nothing says who reads a file that none names."""
+        ownership = self._ownership
+        if path in ownership.reserved or path in ownership.discard:
+            return self._all
+        naming = {name for _, name in self._by_pattern.matching(path)}
+        naming.update(self._by_owner.get(ownership.owner_of(path), ()))
+        return self._unbounded | naming if naming else self._all
+
+
+def affected_owners(ownership: Ownership, paths: Iterable[str]) -> list[str]:
+    """The owners of these paths, and all that depend on one of them, directly or not."""
+    found = {owner for path in paths if (owner := ownership.owner_of(path))}
+    users: dict[str, list[str]] = {}
+    for name, spec in ownership.owners.items():
+        for used in spec.depends_on:
+            users.setdefault(used, []).append(name)
+    frontier = list(found)
+    while frontier:
+        new = set(users.get(frontier.pop(), ())) - found
+        found |= new
+        frontier += new
+    return sorted(found)
