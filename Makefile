@@ -71,12 +71,12 @@ lint: $(READY)
 	$(BIN)/supervise plan --check
 
 format: $(READY)
-	$(BIN)/ruff check --fix .
+	$(BIN)/ruff check --fix-only .
 	$(BIN)/ruff format .
 
 # Needs uv.
 lock:
-	uv pip compile pyproject.toml --extra mcp --group dev --universal --python-version 3.11 \
+	uv pip compile pyproject.toml --extra cluster --extra mcp --group dev --universal --python-version 3.11 \
 		--no-header --no-annotate -o requirements-dev.txt
 
 $(READY): pyproject.toml requirements-dev.txt
