@@ -105,7 +105,7 @@ def _trial(
         began = take_up(session, assembly, stored, assignment, "new")
         if assembly.gateway and any(task.agent for task in tasks):
             load_for_traffic()  # or the first run would pay for it
-        workspaces = min(len(tasks), run.jobs or MOST_JOBS) + bool(run.check)
+        workspaces = min(len(tasks), run.jobs or MOST_JOBS) + run.is_checked
         _warm(assembly.checker.workspaces, workspaces, run.head, session.journal.folder)
         assembly.work(watcher, began, serves=lambda _: False)
     prune(session.repo, session.journal)

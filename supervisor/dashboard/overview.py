@@ -10,7 +10,7 @@ from supervisor.dashboard.spans import spans
 from supervisor.git.repository import Repository
 from supervisor.journal.measurements import RequestRecord
 from supervisor.journal.queue import Waiting, waiting
-from supervisor.journal.records import AttemptRecord, CheckRecord, Question, TaskRecord
+from supervisor.journal.records import AttemptRecord, Question, TaskRecord
 from supervisor.journal.store import Journal
 from supervisor.reports import usage
 from supervisor.reports.snapshot import Snapshot, snapshot
@@ -37,7 +37,7 @@ def overview(repo: Repository, journal: Journal, name: str | None) -> Document:
     return {
         "runs": [{"id": run.id, "kind": run.kind, "started": run.started} for run in runs],
         "waiting": [_waiting(entry) for entry in waiting(journal)],
-        "run": shown and _run(shown, journal.events(shown.run.id, CheckRecord)),
+        "run": shown and _run(shown),
     }
 
 
@@ -71,10 +71,10 @@ def _waiting(entry: Waiting) -> Document:
     }
 
 
-def _run(now: Snapshot, checks: Sequence[CheckRecord]) -> Document:
+def _run(now: Snapshot) -> Document:
     run = now.run
     requests = usage.by_attempt(now.requests)
-    stopped = None if run.state == "running" else run.ended or _last_sign(now, checks)
+    stopped = None if run.state == "running" else run.ended or _last_sign(now)
     tasks = [
         _task(task, now.usages[task.id]) | {"spans": spans(task, requests, stopped) if now.worked else []}
         for task in now.tasks
@@ -93,7 +93,9 @@ def _run(now: Snapshot, checks: Sequence[CheckRecord]) -> Document:
         "usage": now.total.document(),
         "traffic": traffic(now.requests, run.started),
         "pools": [pool.document() for pool in now.pools],
-        "checks": [{"start": c.started, "end": c.ended, "failure": c.failure} for c in checks],
+        "checks": [
+            {"start": c.started, "end": c.ended, "failure": c.failure} for c in now.checks if c.has_verdict
+        ],
         "tasks": tasks,
     }
 
@@ -114,11 +116,11 @@ def _task(task: TaskRecord, used: usage.Usage) -> Document:
     }
 
 
-def _last_sign(now: Snapshot, checks: Sequence[CheckRecord]) -> float:
+def _last_sign(now: Snapshot) -> float:
     """A run that was killed has no recorded end."""
     marks = [m for t in now.tasks for a in t.attempts for m in (a.admitted, a.started, a.ended, a.settled)]
     events = [event.time for event in now.loads] + [event.time for event in now.requests]
-    return max([now.run.started, *filter(None, marks), *events, *(check.ended for check in checks)])
+    return max([now.run.started, *filter(None, marks), *events, *(check.ended for check in now.checks)])
 
 
 def traffic(requests: Sequence[RequestRecord], origin: float) -> Document | None:

@@ -99,10 +99,11 @@ def _ownership(repo: Repository) -> Iterator[Finding]:
         yield Finding("ok", f"{OWNERSHIP_FILE} has {count(len(ownership.owners), 'owner')}")
     else:
         yield Finding("warning", f"there is no {OWNERSHIP_FILE}", "write one with `supervise plan --write`")
-    if not ownership.spec.check:
+    if not (ownership.spec.check or ownership.spec.checks):
         yield Finding("warning", "work would land unchecked", f"set 'check' in {OWNERSHIP_FILE}")
     spec = ownership.spec
-    for key, command in (("setup", spec.setup), ("regenerate", spec.regenerate), ("check", spec.check)):
+    commands = {"setup": spec.setup, "regenerate": spec.regenerate, "check": spec.check}
+    for key, command in (*commands.items(), ("checks", "\n".join(it.run for it in spec.checks.values()))):
         if missing := [program for program in managers_in(command or "") if not shutil.which(program)]:
             text = f"'{key}' needs what is not on PATH: {', '.join(missing)}"
             yield Finding("warning", text, f"install it, or change '{key}' in {OWNERSHIP_FILE}")

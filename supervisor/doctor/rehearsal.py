@@ -19,7 +19,14 @@ from supervisor.journal.logs import tail
 from supervisor.planning.policy import require_ownership
 from supervisor.processes.ports import Ports
 from supervisor.run.attempts.environment import refuse_children
-from supervisor.run.landing.checker import Checker, StepFailed, explain_withheld
+from supervisor.run.checking.checker import (
+    Checker,
+    StepFailed,
+    Subject,
+    explain_withheld,
+    scripts_of,
+    title_of,
+)
 from supervisor.run.stopper import Stopper
 from supervisor.workspaces.choose import open_workspaces
 from supervisor.workspaces.protocol import Request, SetupFailed, Workspaces
@@ -63,13 +70,13 @@ def _steps(
         workspaces.lease(Request(head, log)).release()
         yield passed("a workspace was made and set up" if spec.setup else "a workspace was made")
         if spec.regenerate:
-            if entries := checker.regenerate(spec.regenerate, head, head, log, "doctor", None).entries:
+            if entries := checker.regenerate(spec.regenerate, Subject(head, head, "doctor"), log).entries:
                 commit = make_commit(repo.git, apply(objects, objects.tree_of(head), entries), head, "Try\n")
             yield passed("`regenerate` passes")
-        if spec.check:
+        for name, script in scripts_of(spec.check, spec.checks).items():
             advice = explain_withheld(checker.withheld(commit, head))
-            checker.check(spec.check, commit, head, log, "doctor", None)
-            yield passed("the check passes")
+            checker.check(name, script, Subject(commit, head, "doctor"), log, shares_setup=True)
+            yield passed(f"{title_of(name)} passes")
     except (SetupFailed, StepFailed) as error:
         last = "".join(f": {line}" for line in tail(log, 1, 200))
         cure = advice or f"mend your branch, or the command in {OWNERSHIP_FILE}"

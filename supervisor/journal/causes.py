@@ -108,6 +108,10 @@ class Approved(Cause):
     state, words, decision = "checking", "", "approved"
 
 
+class BeforeReview(Cause):
+    state, words = "checking", "is checked before review"
+
+
 class Provisional(Cause):
     state, words = "checking", "waits for the rest, as the base fails"
 
@@ -220,5 +224,5 @@ AnyCause = (
     | (AwaitsPerson | Landed | NothingToLand | OutOfScope | Trespassed | TrespassedAndGaveUp)
     | (TurnedDown | SentBack | ChildFailed | Postponed | Steered | Retried | Asks | Stopped)
     | (SetupBroken | AttemptFailed | GaveUp | Conflicted | MergeConflicted | CheckFailed | BaseFails)
-    | (NeedMissing | NeedDropped | NotStarted | CutShort | ProviderDown | WaitOver)
+    | (NeedMissing | NeedDropped | NotStarted | CutShort | ProviderDown | WaitOver | BeforeReview)
 )

@@ -23,10 +23,11 @@ def new_log(folder: Path, run: str, what: str) -> str:
     """Makes an empty log, under a name that no log of the run has yet."""
     (folder / "logs" / run).mkdir(parents=True, exist_ok=True)
     number = 1
-    while (folder / (log := log_name(run, what, number))).exists():
+    while True:
+        with contextlib.suppress(FileExistsError):
+            (folder / (log := log_name(run, what, number))).touch(exist_ok=False)
+            return log
         number += 1
-    (folder / log).touch()
-    return log
 
 
 def tail(log: Path, lines: int, width: int = 400) -> list[str]:

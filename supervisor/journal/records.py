@@ -313,13 +313,31 @@ class TaskRecord(msgspec.Struct):
         return next((attempt for attempt in reversed(self.attempts) if attempt.has_work), None)
 
 
+#: These stand where a named check has its name.
+WHOLE_CHECK, REGENERATE = "(check)", "(regenerate)"
+
+
 class CheckRecord(msgspec.Struct):
+    """One run of a check, or of `regenerate`."""
+
     commit: str
     log: str
     started: float
     ended: float
-    #: None if it passed.
+    #: None if it passed, or was abandoned.
     failure: str | None
+    name: str = WHOLE_CHECK
+    #: It was stopped before it had a verdict, as when the work under it failed.
+    is_abandoned: bool = False
+    #: A digest of its command and inputs.
+    inputs: str | None = None
+    #: When a landing began to wait for it, if one did.
+    awaited: float | None = None
+
+    @property
+    def has_verdict(self) -> bool:
+        """Whether it says that the work under test passes a check, or cannot land."""
+        return not self.is_abandoned and (self.name != REGENERATE or self.failure is not None)
 
 
 class PoolRecord(msgspec.Struct):
@@ -378,6 +396,8 @@ class RunRecord(msgspec.Struct):
     jobs: int | None = None
     gateway: Literal["pace", "record", "off"] = "off"
     check: str | None = None
+    named_checks: list[str] = []
+    #: How often one of them all has run to its end.
     checks: int = 0
     pools: dict[str, PoolRecord] = {}
     #: Why the commits are on the run's own branch and not on the target.
@@ -398,6 +418,10 @@ class RunRecord(msgspec.Struct):
     @property
     def has_own_branches(self) -> bool:
         return self.invocation.has_own_branches
+
+    @property
+    def is_checked(self) -> bool:
+        return bool(self.check or self.named_checks)
 
     @property
     def single_target(self) -> str | None:

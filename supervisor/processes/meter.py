@@ -25,7 +25,8 @@ class Meter:
     def __init__(self) -> None:
         own = os.times()
         self._last = time.monotonic(), sum(own[:4])
-        self._primed = False
+        #: The whole machine's seconds of CPU at the last reading: all, and those that were idle.
+        self._machine: tuple[float, float] | None = None
 
     def read(self) -> MachineLoad:
         import psutil  # a run that is over in a moment never pays for it
@@ -42,8 +43,10 @@ class Meter:
         self._last = now, seconds
         cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
         own = min(cores, max(0.0, seconds - before) / (now - then))
-        busy = psutil.cpu_percent() / 100 * cores
-        everything, self._primed = max(own, busy if self._primed else 0), True
+        times = psutil.cpu_times()
+        machine = sum(times), times.idle + getattr(times, "iowait", 0)
+        total, idle = (new - old for new, old in zip(machine, self._machine or machine, strict=True))
+        everything, self._machine = max(own, cores * (1 - idle / total) if total > 0 else 0), machine
         available = min(psutil.virtual_memory().available, _left_in_container())
         return MachineLoad(processes, rss, round(own, 2), round(everything, 2), cores, int(available))
 

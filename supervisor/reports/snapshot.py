@@ -16,9 +16,19 @@ from supervisor.journal.causes import OPEN, SUCCEEDED, UNDER_WAY, Parked, Postpo
 from supervisor.journal.lock import holder
 from supervisor.journal.measurements import JobsRecord, LoadRecord, RequestRecord, TrafficRecord
 from supervisor.journal.queue import after_a_kill
-from supervisor.journal.records import AttemptRecord, RunRecord, SeenRecord, TaskRecord, Wait, WaitsRecord
+from supervisor.journal.records import (
+    AttemptRecord,
+    CheckRecord,
+    RunRecord,
+    SeenRecord,
+    TaskRecord,
+    Wait,
+    WaitsRecord,
+)
 from supervisor.journal.store import Journal
 from supervisor.reports import timing, usage
+from supervisor.reports.checks import uses as check_uses
+from supervisor.reports.checks import waited_seconds
 from supervisor.reports.maps import maps_of
 from supervisor.reports.pools import PoolUse, uses
 
@@ -41,6 +51,7 @@ class Snapshot:
     is_served: bool = False
     #: Tasks of other runs that are reported along with these, each run's as a snapshot of it.
     guests: Sequence["Snapshot"] = ()
+    checks: Sequence[CheckRecord] = ()
 
     def only(self, names: Container[str]) -> "Snapshot":
         return replace(self, tasks=[task for task in self.tasks if task.id in names], guests=())
@@ -168,7 +179,10 @@ class Snapshot:
             "obstacle": run.obstacle,
             "error": run.error,
             "check": run.check,
+            "named_checks": run.named_checks,
             "checks": run.checks,
+            "check_times": [use.document() for use in check_uses(self.checks)],
+            "waited_for_checks_seconds": (waited := waited_seconds(self.checks)) and round(waited, 3),
             "started": run.started,
             "ended": run.ended,
             "notes": run.notes,
@@ -225,7 +239,8 @@ def snapshot_of(repo: Repository, journal: Journal, run: RunRecord, tasks: list[
     requests, loads = journal.events(run.id, RequestRecord), journal.events(run.id, LoadRecord)
     groups = (group for record in journal.events(run.id, WaitsRecord) for group in record.groups)
     waits = {name: found for found, names in groups for name in names}
-    return Snapshot(run, tasks, requests, loads, journal.events(run.id, JobsRecord), waits, repo)
+    decisions, checks = journal.events(run.id, JobsRecord), journal.events(run.id, CheckRecord)
+    return Snapshot(run, tasks, requests, loads, decisions, waits, repo, checks=checks)
 
 
 def task_document(run: Snapshot, task: TaskRecord) -> dict[str, Any]:

@@ -13,7 +13,7 @@ import msgspec
 
 from boundary.weave import NOBODY
 from supervisor.config.tasks import Task
-from supervisor.errors import SuperviseError
+from supervisor.errors import Interrupted, SuperviseError
 from supervisor.gateway.front import Gateway
 from supervisor.gateway.prices import Prices
 from supervisor.git import preflight
@@ -22,6 +22,7 @@ from supervisor.journal import causes
 from supervisor.journal.causes import FAILURES, SUCCEEDED
 from supervisor.journal.commands import AnyCommand, Decide, LandSaved
 from supervisor.journal.measurements import RequestRecord
+from supervisor.journal.records import WHOLE_CHECK, CheckRecord
 from supervisor.processes.ports import Ports
 from supervisor.run.attempts import conversations
 from supervisor.run.attempts.attempt import Attempts
@@ -29,7 +30,11 @@ from supervisor.run.attempts.child import Brief, Child, ChildTools
 from supervisor.run.attempts.control import Control
 from supervisor.run.attempts.gates import Gates
 from supervisor.run.attempts.traffic import Meters
-from supervisor.run.executor import Executor, JobOutcome
+from supervisor.run.checking.checker import Checker
+from supervisor.run.checking.checks import Checks
+from supervisor.run.checking.room import MachineRoom
+from supervisor.run.checking.runs import CheckRuns
+from supervisor.run.executor import Executor
 from supervisor.run.features.maps import Maps, is_done
 from supervisor.run.features.notify import Notifier, Notify, notify
 from supervisor.run.features.parking import ProviderTrouble
@@ -37,8 +42,6 @@ from supervisor.run.features.pools import Breakers, QueueTimeouts
 from supervisor.run.features.review import Review
 from supervisor.run.features.stagger import Stagger, StartLine
 from supervisor.run.features.warm import Workers
-from supervisor.run.landing.checker import Checker
-from supervisor.run.landing.checks import Checks
 from supervisor.run.landing.delivery import Delivery
 from supervisor.run.landing.following import BranchWatch, follow
 from supervisor.run.landing.gathering import Gatherer
@@ -47,7 +50,16 @@ from supervisor.run.landing.saved_work import SavedWork, target_of
 from supervisor.run.landing.stacking import Stacker
 from supervisor.run.loop import Loop
 from supervisor.run.machine import events
-from supervisor.run.machine.events import ArrivalGroup, Event, Key, Noted, RunAttempt, StoredRun, Target
+from supervisor.run.machine.events import (
+    ArrivalGroup,
+    Event,
+    JobOutcome,
+    Key,
+    Noted,
+    RunAttempt,
+    StoredRun,
+    Target,
+)
 from supervisor.run.machine.state import Feature, MachineState
 from supervisor.run.observer import Observer
 from supervisor.run.scheduling.schedule import Schedule
@@ -80,6 +92,8 @@ class Assembly:
         self._landers, self._controls = cache(self._lander), dict[str, Control]()
         #: Held while a part is made that is first needed by a job.
         self._making = threading.RLock()
+        self._regenerating = threading.Lock()
+        self._check_runs = CheckRuns(self._room_for_checks(), self._passed_checks())
         self.gateway: Gateway | None = None
         self._start_line = StartLine(workload.pools)
         schedule = Schedule(workload.tasks, ownership, workload.pools, workload.dependencies)
@@ -102,6 +116,16 @@ class Assembly:
 
             features.append(WaveRules(build_directories(self._repo, self._ownership)))
         return features
+
+    def _room_for_checks(self) -> Callable[[int], int]:
+        fixed = 1 if self._in_place else self._ownership.spec.check_jobs
+        return MachineRoom().size if fixed == "auto" else lambda _: fixed
+
+    def _passed_checks(self) -> Iterable[str]:
+        """The inputs on which named checks passed before this run was taken up again."""
+        for record in self._session.journal.events(self._run.id, CheckRecord):
+            if record.inputs and record.name != WHOLE_CHECK and record.has_verdict and not record.failure:
+                yield record.inputs
 
     def require_workspaces(self, target: Target) -> None:
         """Raises if this kind of workspace cannot serve that target."""
@@ -174,7 +198,10 @@ class Assembly:
 
         session, ownership = self._session, self._ownership
         stacker = Stacker(self._repo, session.objects, ownership.merge, self._signs, target.base, rank, note)
-        checks = Checks(target, ownership.spec.regenerate, self.checker, stacker, self._pins, self._report)
+        runs, regenerating = self._check_runs, self._regenerating
+        checks = Checks(
+            target, ownership, self.checker, runs, stacker, self._pins, self._report, regenerating
+        )
         if not target.per_task:
             return Lander(target, stacker, checks, self._gates, self._report)
         from supervisor.run.features.own_branches import OwnBranches
@@ -261,6 +288,8 @@ class Assembly:
                 if head and head != job.built_on:
                     return events.BranchMoved(head)
                 self.lander(job.target).land(job)
+            case events.CheckAhead() | events.CheckForReview():
+                return self._check_aside(job, self._controls[job.name])
             case events.Deliver():
                 lander = self.lander(job.target)
                 return Delivery(lander, self.saved, job.tip, job.commits).run(job)
@@ -269,6 +298,21 @@ class Assembly:
             case Notify():
                 notify(self._repo, self._report, job)
         return None
+
+    def _check_aside(self, job: events.CheckAhead | events.CheckForReview, control: Control) -> JobOutcome:
+        lander = self.lander(job.target)
+        try:
+            if isinstance(job, events.CheckAhead):
+                return lander.check_ahead(job, control)
+            return lander.check_for_review(job, control)
+        except Interrupted:
+            if not control.stopped:
+                raise
+            return None
+
+    def _sense_room(self) -> Iterable[Event]:
+        has_room = self._check_runs.has_room and not self._regenerating.locked()
+        return [events.RoomChanged(has_room)] if has_room != self.state.has_room else []
 
     def work(
         self,
@@ -289,8 +333,10 @@ class Assembly:
         loop = Loop(
             state, self._session.journal, self._inbox, executor, self._controls, observer, self._stopper
         )
-        sensors = (Slots(state, self._run, self.gateway), BranchWatch(self._repo, state)) if began else ()
-        loop.run(began, gather, lambda: [event for it in sensors for event in it.sense()], self._last_words)
+        sensors: list[Callable[[], Iterable[Event]]] = [self._sense_room]
+        if began:
+            sensors += (Slots(state, self._run, self.gateway).sense, BranchWatch(self._repo, state).sense)
+        loop.run(began, gather, lambda: [event for sense in sensors for event in sense()], self._last_words)
         if fault := state.fault:
             again = "; then `supervise run --resume`" if self._run.kind == "run" else ""
             raise SuperviseError(fault.message, f"{fault.hint or 'mend that'}{again}. No work is lost")

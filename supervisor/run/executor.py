@@ -5,19 +5,7 @@ from threading import Thread
 
 from supervisor.errors import Interrupted
 from supervisor.journal.commands import USERS_ERRORS
-from supervisor.run.machine.events import (
-    AttemptEnded,
-    BranchMoved,
-    Delivered,
-    Fault,
-    Followed,
-    Job,
-    JobEnded,
-    Report,
-    Stop,
-)
-
-JobOutcome = AttemptEnded | Delivered | BranchMoved | Followed | None
+from supervisor.run.machine.events import Fault, Job, JobEnded, JobOutcome, Report, Stop
 
 
 class Executor:

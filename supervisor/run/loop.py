@@ -10,7 +10,7 @@ from supervisor.journal.store import Journal
 from supervisor.run.attempts.control import Control
 from supervisor.run.executor import Executor
 from supervisor.run.machine import events
-from supervisor.run.machine.events import ArrivalGroup, Event, Job, RunAttempt, Save, Show, ShowAdded, Steer
+from supervisor.run.machine.events import ArrivalGroup, Event, Job, Save, Show, ShowAdded, Steer, Steerable
 from supervisor.run.machine.state import MachineState
 from supervisor.run.machine.step import step, waits
 from supervisor.run.observer import Observer
@@ -102,16 +102,16 @@ class Loop:
         if isinstance(event, events.Began):
             observer.began(event.stored.run, list(event.stored.tasks.values()))
         elif isinstance(event, events.Checking):
-            observer.checking(event.what)
+            observer.checking(event.what, event.log)
         elif isinstance(event, events.Checked):
             observer.checked(event.what, event.record)
-        elif isinstance(event, events.JobEnded) and isinstance(event.job, RunAttempt):
+        elif isinstance(event, events.JobEnded) and isinstance(event.job, Steerable):
             del self._controls[event.job.name]
         self._save(effect for effect in effects if isinstance(effect, Save))
         for effect in effects:
             match effect:
                 case Job():
-                    if isinstance(effect, RunAttempt):
+                    if isinstance(effect, Steerable):
                         self._controls[effect.name] = Control()
                     self._executor.start(effect)
                 case Steer():

@@ -15,8 +15,8 @@ class Observer:
     def changed(self, task: TaskRecord) -> None:
         pass
 
-    def checking(self, what: str) -> None:
-        pass
+    def checking(self, what: str, log: str) -> None:
+        """Several checks may run at once. Each has its own `log`."""
 
     def checked(self, what: str, check: CheckRecord) -> None:
         pass

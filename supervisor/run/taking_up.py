@@ -11,7 +11,6 @@ from supervisor.journal import causes
 from supervisor.journal.records import RunRecord, ScopeRecord, TaskRecord
 from supervisor.run.assembly import Assembly
 from supervisor.run.landing.delivery import Delivery
-from supervisor.run.landing.saved_work import target_of
 from supervisor.run.landing.stranded import require_as_left
 from supervisor.run.machine.events import (
     Arrival,
@@ -50,7 +49,7 @@ def take_up(
     session: Session, assembly: Assembly, stored: StoredRun, assignment: Assignment, start: Start
 ) -> Began:
     (run, records), tasks = stored, assignment.workload.tasks
-    target = target_of(run, assignment.ownership.spec.check)
+    target = assembly.saved.target_of(run, assignment.ownership.spec.check)
     assembly.require_workspaces(target)
     known = {run.id: stored}
     has_run = run.state != "running"

@@ -33,6 +33,7 @@ class Assignment:
         """Settles what both the files and the command line may say. The command line wins."""
         asked = run.invocation
         run.check = self.ownership.spec.check if asked.check is None else asked.check or None
+        run.named_checks = list(self.ownership.spec.checks) if asked.check is None else []
         jobs = asked.jobs or self.workload.jobs
         run.jobs = None if jobs == "auto" else jobs
         run.gateway = asked.gateway or self.workload.gateway

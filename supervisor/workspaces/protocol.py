@@ -12,6 +12,7 @@ from boundary.verdict import Change, Scope
 from supervisor.errors import SuperviseError
 from supervisor.git.entries import Entry
 from supervisor.processes.protocol import Command, Process
+from supervisor.processes.stop_switch import StopSwitch
 
 
 class SetupFailed(SuperviseError):
@@ -52,6 +53,10 @@ class Request:
     fresh: bool = False
     #: Those of the user's ignored paths that the workspace is to lack.
     withheld: tuple[str, ...] = ()
+    #: Whether one run of `setup` may serve other fresh workspaces of this very commit too.
+    shares_setup: bool = False
+    #: Stops `setup`, or the wait for a place. `lease` then raises Interrupted.
+    switch: StopSwitch | None = None
 
 
 class Changes(msgspec.Struct):

@@ -5,11 +5,11 @@ import os
 import re
 from collections.abc import Callable
 from functools import cached_property
-from pathlib import Path
 
 from supervisor.git.entries import GITLINK, TREE, Blob
 from supervisor.git.tracked import Tracked
 from supervisor.processes.protocol import Command, Process, shell
+from supervisor.processes.stop_switch import StopSwitch
 from supervisor.workspaces.protocol import Request, SetupFailed
 from supervisor.workspaces.source import WorkspaceSource
 from supervisor.workspaces.time_limit import TimedOut, TimeLimit
@@ -53,15 +53,19 @@ class Setup:
         manifests = _manifests(tracked, Blob(TREE, commit), self._manifests)
         return _digest((self._command, named, manifests, self._lent))
 
-    def run(self, key: str, start: Callable[[Command], Process], log: Path) -> None:
+    def run(self, key: str, start: Callable[[Command], Process], request: Request) -> None:
         if key in self._hung:  # or every task would wait out the limit in its turn
             raise self._hung[key]
-        hint = f"its output is in {log}"
+        hint, switch = f"its output is in {request.log}", request.switch or StopSwitch()
         try:
-            status = self._limit.wait(start(Command(shell(self._command), log)))
+            switch.watch(process := start(Command(shell(self._command), request.log)))
+            status = self._limit.wait(process)
         except TimedOut as error:
             self._hung[key] = SetupFailed(f"setup failed, as it {error}: {self._shown}", hint)
             raise self._hung[key] from None
+        finally:
+            switch.watch(None)
+        switch.check()  # one that was stopped may still exit 0
         if status != 0:
             raise SetupFailed(f"setup failed with exit status {status}: {self._shown}", hint)
 

@@ -90,7 +90,7 @@ class SharedTree:
             self._installed = None
             self._check_out(wanted)
             try:
-                self._setup.run(key, self.start, request.log)
+                self._setup.run(key, self.start, request)
             finally:
                 self.sweep()
             self._installed = key

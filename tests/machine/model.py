@@ -206,6 +206,7 @@ class Life(World, RuleBasedStateMachine):
     def new_run(self, number):
         dice, tasks = Dice(number), []
         takes_turns = dice.one_in(5)
+        self.room = 1 if takes_turns else Dice(number + 1).pick([1, 4, 4])
         overlaps = ["wait"] if takes_turns else dice.pick([["wait"], ["merge"], ["wait", "merge"]])
         for name in "abcd"[: dice.pick([2, 3, 3, 4])]:
             needs = tuple(task.id for task in tasks if dice.one_in(3))
@@ -268,6 +269,8 @@ class Life(World, RuleBasedStateMachine):
 
     def finish(self, job, dice=None):
         outcome = obstacle = None
+        if self.room > 1:
+            self.feed(events.RoomChanged(has_room=True))
         if dice and dice.one_in(25):
             outcome = events.Fault("a fault")
         elif isinstance(job, events.RunAttempt):

@@ -21,7 +21,7 @@ class Run(World):
         job = next(job for job in self.jobs if getattr(job, "name", None) == name)
         self._report(job, outcome)
         self.wait(0.3)
-        while landings := [job for job in self.jobs if isinstance(job, events.Land)]:
+        while landings := [job for job in self.jobs if isinstance(job, events.Land | events.CheckForReview)]:
             self._report(landings[0], None)
 
     def _report(self, job, outcome):

@@ -18,6 +18,9 @@ from supervisor.git.entries import Blob, Entry
 from supervisor.journal import causes
 from supervisor.journal.commands import Answer, Decide
 from supervisor.journal.records import Invocation, Question, RunRecord, ScopeRecord, TaskRecord
+from supervisor.run.checking.checker import Subject
+from supervisor.run.checking.checks import Candidate
+from supervisor.run.checking.runs import CheckRun, CheckRuns
 from supervisor.run.features.parking import ProviderTrouble
 from supervisor.run.features.pools import Breakers, QueueTimeouts
 from supervisor.run.features.review import Review
@@ -25,7 +28,7 @@ from supervisor.run.features.stagger import Stagger
 from supervisor.run.landing.lander import Lander
 from supervisor.run.landing.saved_work import target_of
 from supervisor.run.machine import events
-from supervisor.run.machine.events import Arrival, ArrivalGroup, Result, Stacked, StoredRun, Trial
+from supervisor.run.machine.events import Arrival, ArrivalGroup, Result, Stacked, StoredRun
 from supervisor.run.machine.state import MachineState
 from supervisor.run.machine.step import step
 from supervisor.run.machine.turns import conflicts_of
@@ -49,6 +52,8 @@ def result_of(key, record, needs):
 class World:
     check = "check"
     by_add = False
+    #: How many checks may run at once.
+    room = 1
 
     def __init__(self):
         self.runs, self.answers, self.open_commands = {}, {}, {}
@@ -263,6 +268,10 @@ class World:
             outcome = events.BranchMoved(self.refs["main"])
         elif isinstance(job, events.Land):
             outcome = self._lander(job.target, reported.append).land(job)
+        elif isinstance(job, events.CheckAhead):
+            outcome = self._lander(job.target, reported.append).check_ahead(job, None)
+        elif isinstance(job, events.CheckForReview):
+            outcome = self._lander(job.target, reported.append).check_for_review(job, None)
         elif isinstance(job, events.Deliver):
             outcome = self._deliver(job, obstacle, reported.append)
         elif isinstance(job, events.Follow):
@@ -286,16 +295,31 @@ class World:
                     stack.append(Stacked(result.key, parent := self.commit(parent, result.key)))
             return stack, left_out
 
-        def check(stack, tip):
+        def run_of(name, candidate, is_first=True):
+            def execute(run):
+                run.failure = "fails" if self.breakers & {None, *self.keys_in(run.inputs)} else None
+
+            return CheckRun(name, candidate.inputs[name], execute)
+
+        def candidate(stack, tip, *_):
             commit = stack[-1].commit if stack else tip
-            return Trial(commit, "fails" if self.breakers & {None, *self.keys_in(commit)} else None)
+            return Candidate(Subject(commit, tip, target.run), "", {"check": commit})
 
         git = SimpleNamespace(run=lambda _, ref, commit: self.refs.update({ref: commit}))
         rivals = SimpleNamespace(among=self.rivals_of)
         stacker = SimpleNamespace(
-            stack_up=stack_up, rivals_on=lambda tip: rivals, objects=SimpleNamespace(git=git)
+            stack_up=stack_up,
+            rivals_on=lambda tip: rivals,
+            objects=SimpleNamespace(git=git),
+            apart=lambda sign=True: stacker,
         )
-        checks = SimpleNamespace(run=check, run_twice=check, advice=lambda tip: None, pins=set())
+        checks = SimpleNamespace(
+            runs=CheckRuns(lambda _: self.room),
+            candidate=candidate,
+            run_of=run_of,
+            advice=lambda tip: None,
+            pins=set(),
+        )
         return Lander(target, stacker, checks, None, report)
 
     def rivals_of(self, earlier, result):

@@ -1,5 +1,6 @@
 """A small repository in which `a` owns pkg/a and `b` owns pkg/b, and short ways to run tasks in it."""
 
+import fcntl
 import functools
 import json
 import shutil
@@ -80,6 +81,17 @@ class Project:
 
     def run(self, *tasks, expect=0, flags=(), **keys):
         return self.outcome(self.launch(*tasks, flags=flags, **keys), expect)
+
+    def run_together(self, *tasks, expect=0):
+        """Has all the results come to the landing queue at one moment: no child ends before the last."""
+        for each in tasks:
+            each["run"] += '\necho >> "$OUT/ready"; flock -s "$OUT/gate" true'
+        with open(self.outside / "gate", "w") as gate:
+            fcntl.flock(gate, fcntl.LOCK_EX)
+            (ready := self.outside / "ready").write_text("")
+            process = self.launch(*tasks, jobs=len(tasks))
+            wait_until(lambda: len(ready.read_text()) == len(tasks))
+        return self.outcome(process, expect)
 
     def wait_for(self, name):
         wait_until((self.outside / name).exists)

@@ -13,7 +13,6 @@ from boundary.patterns import Pattern
 from boundary.verdict import Change, Scope, judge
 from supervisor.config.spec import PoolSpec
 from supervisor.config.tasks import Task
-from supervisor.run.landing import blame
 from supervisor.run.scheduling.schedule import Schedule
 from tests.run.project import Project, task
 
@@ -128,22 +127,6 @@ def test_pools_that_fit_are_sure_of_their_size_and_no_other_slot_is_idle():
                 holding.remove(name)
                 done.add(name)
                 schedule.settle(name, True)
-
-
-def test_blame_finds_the_first_breaker_despite_one_chance_failure():
-    for size in range(1, 17):
-        for breaker in [None, *range(size)]:
-            for unlucky in range(10):
-                calls = []
-
-                def passes(prefix, calls=calls, breaker=breaker, unlucky=unlucky):
-                    calls.append(prefix)
-                    return len(calls) != unlucky and (breaker is None or prefix <= breaker)
-
-                good, culprit = blame.find(size, passes)
-                assert culprit != "base" and good <= (size if breaker is None else breaker)
-                assert (good == breaker) if culprit else good > 0
-                assert unlucky or len(calls) <= 8
 
 
 @pytest.mark.parametrize("seed", range(6))

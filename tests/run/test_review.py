@@ -58,7 +58,7 @@ def test_held_work_outlives_its_run_and_is_decided_in_the_terminal(any_project):
         jobs=1,
     )
     assert outcome.states == {"a": "held", "a2": "pending", "b": "held", "c": "pending"}
-    assert "a|$(touch pwned)\n" in project.noted("notified") and not (project.outside / "checks").exists()
+    assert "a|$(touch pwned)\n" in project.noted("notified") and project.noted("checks") == "checked\n" * 2
     project.supervise("clean")
     assert (
         "not what you were shown"
@@ -71,7 +71,7 @@ def test_held_work_outlives_its_run_and_is_decided_in_the_terminal(any_project):
     )
     assert walk.returncode == 0 and "\n+edit\n" in walk.stdout and "gate: true" in walk.stdout, walk.stderr
     assert states(project) == {"a": "landed", "a2": "pending", "b": "rejected", "c": "pending"}
-    assert project.changed() == ["pkg/a/a.txt"] and project.noted("checks") == "checked\n"
+    assert project.changed() == ["pkg/a/a.txt"] and project.noted("checks") == "checked\n" * 3
     assert "Waiting for a person" in project.supervise("report").out
 
     assert project.run(flags=["--resume"]).states == {

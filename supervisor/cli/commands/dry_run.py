@@ -50,7 +50,7 @@ def show_forecast(repo: Repository, asked: Invocation, as_json: bool) -> None:
         ]
         warnings = [*workload.warnings, *of_scopes, *repeated, *advice]
         about = {"version": 1, "dry_run": True, "base": run.base, "jobs": jobs, "check": check}
-        print_json(about | {"tasks": tasks, "warnings": warnings})
+        print_json(about | {"named_checks": run.named_checks, "tasks": tasks, "warnings": warnings})
         return
     say(*forecast_text.heading(forecasts, jobs))
     for line in forecast_text.entries(forecasts, list(done.values()), workload, ownership):
@@ -58,4 +58,7 @@ def show_forecast(repo: Repository, asked: Invocation, as_json: bool) -> None:
     if new := dict.fromkeys(pattern for patterns in scopes.new.values() for pattern in patterns):
         say(f"Taken as new, since no file matches yet: {abridged(new)}")
     say(f"Work would start from {run.base[:10]} and land on {run.target}.")
-    say(f"The check: {check}" if check else "Nothing would be checked.")
+    if check or not run.named_checks:
+        say(f"The check: {check}" if check else "Nothing would be checked.")
+    if run.named_checks:
+        say(f"The named checks: {abridged(run.named_checks)}")

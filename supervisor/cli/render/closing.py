@@ -40,7 +40,7 @@ def lines(outcome: Snapshot) -> Iterator[Line]:
     took = f" in {format_duration(run.ended - run.started)}" if run.ended else ""
     yield [
         (tally(everything) or "No tasks", "bold"),
-        f"{took}; {count(run.checks, 'check')}." if run.check else f"{took}.",
+        f"{took}; {count(run.checks, 'check')}." if run.is_checked else f"{took}.",
     ]
     landed = [task for task in tasks if task.state == "landed"]
     parked = run_branch(run.id)
@@ -90,7 +90,7 @@ def lines(outcome: Snapshot) -> Iterator[Line]:
         reasons = Counter(task.reason for task in tasks if isinstance(task.cause, causes.Parked))
         cause = (reasons and reasons.most_common(1)[0][0]) or "parked: the rest cannot start"
         yield [(cause[0].upper() + cause[1:] + ".", "yellow"), " Go on with: supervise run --resume"]
-    if landed and not run.check:
+    if landed and not run.is_checked:
         advice = "set 'check' in ownership.yaml, or pass --check."
         if run.invocation.by_add:
             advice = "set 'check' in ownership.yaml, which `supervise plan --write` proposes."

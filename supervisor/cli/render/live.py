@@ -26,7 +26,8 @@ class LiveProgress(Progress):
         super().__init__(stream, folder)
         self._tasks: list[TaskRecord] = []
         self._entries: list[TaskRecord | Map] = []
-        self._check: str | None = None
+        #: What each check that runs now is of, by its log.
+        self._checks: dict[str, str] = {}
         self._console = _console(stream)
         self._live = Live(
             console=self._console, get_renderable=self._render, transient=True, refresh_per_second=5
@@ -50,11 +51,11 @@ class LiveProgress(Progress):
         super().added(tasks)
         self._tasks, self._entries = [*self._tasks, *tasks], [*self._entries, *folded(tasks)]
 
-    def checking(self, what: str) -> None:
-        self._check = what
+    def checking(self, what: str, log: str) -> None:
+        self._checks = self._checks | {log: what}
 
     def checked(self, what: str, check: CheckRecord) -> None:
-        self._check = None
+        self._checks = {log: what for log, what in self._checks.items() if log != check.log}
 
     def _render(self) -> Group:
         width, room = self._console.width, max(1, min(20, self._console.height - 4))
@@ -63,7 +64,9 @@ class LiveProgress(Progress):
         tasks += (item for found in maps for item in map_text.running(found))
         open_tasks = [task for state in _ORDER for task in tasks if task.state == state]
         bars = [map_text.bar(found, width) for found in maps[:room]]
-        footer = outcomes.tally(self._tasks) + (f"; checking {self._check}" if self._check else "")
+        footer = outcomes.tally(self._tasks)
+        if checks := list(self._checks.values()):
+            footer += f"; checking {checks[0]}" + (f" ({len(checks)} checks at once)" if checks[1:] else "")
         lines: list[Line] = [
             [],
             *bars,

@@ -12,7 +12,7 @@ from supervisor.cli.render.outcomes import Line
 from supervisor.cli.render.output import say
 from supervisor.config.units import format_duration
 from supervisor.journal.causes import SUCCEEDED
-from supervisor.journal.records import CheckRecord, RunRecord, TaskRecord
+from supervisor.journal.records import REGENERATE, WHOLE_CHECK, CheckRecord, RunRecord, TaskRecord
 from supervisor.reports.maps import Map, folded
 from supervisor.reports.snapshot import Snapshot
 from supervisor.run.observer import Observer
@@ -76,11 +76,13 @@ class Progress(Observer):
             self.write([outcomes.headline(task)])
 
     def checked(self, what: str, check: CheckRecord) -> None:
-        if self.narrates and (check.failure or not self._maps):  # a map has checks by the hundred
-            verdict = "failed" if check.failure else "passed"
-            self.write(
-                [[(f"  check of {what}: {verdict} in {format_duration(check.ended - check.started)}", "dim")]]
+        if self.narrates and check.has_verdict and (check.failure or not self._maps):  # a map has hundreds
+            verdict, took = (
+                "failed" if check.failure else "passed",
+                format_duration(check.ended - check.started),
             )
+            name = {WHOLE_CHECK: "check", REGENERATE: "`regenerate`"}.get(check.name, f"check '{check.name}'")
+            self.write([[(f"  {name} of {what}: {verdict} in {took}", "dim")]])
 
     def noted(self, note: str) -> None:
         if note not in self._notes:
@@ -93,8 +95,12 @@ class LandingProgress(Progress):
 
     stopping = "Stopping."
 
-    def checking(self, what: str) -> None:
-        self.write([[f"Checking {what}…"]])
+    _last = ""
+
+    def checking(self, what: str, log: str) -> None:
+        if what != self._last:
+            self._last = what
+            self.write([[f"Checking {what}…"]])
 
 
 def _phase(task: TaskRecord) -> tuple[object, ...]:

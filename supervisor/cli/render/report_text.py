@@ -7,6 +7,7 @@ from supervisor.cli.render import pool_text, traffic_text
 from supervisor.cli.render.columns import UNKNOWN, columns
 from supervisor.cli.render.outcomes import Line, shortened
 from supervisor.config.units import format_duration
+from supervisor.reports import checks
 from supervisor.reports.maps import Map, folded
 from supervisor.reports.snapshot import Snapshot
 from supervisor.reports.timing import Split
@@ -26,7 +27,7 @@ def measurements(snapshot: Snapshot) -> Iterator[Line]:
         return
     machine = (*_decisions(snapshot), *_peaks(snapshot), *traffic_text.summary(snapshot))
     times = (*_times(snapshot), *_startup(snapshot), *_review(snapshot))
-    for section in (times, pool_text.table(snapshot), _intervals(snapshot), machine):
+    for section in (times, _checks(snapshot), pool_text.table(snapshot), _intervals(snapshot), machine):
         if lines := list(section):
             yield []
             yield from lines
@@ -59,6 +60,19 @@ def _times(snapshot: Snapshot) -> Iterator[Line]:
     yield from columns((*_HEADS, *_TRAFFIC_HEADS), rows)
     if used.tokens_partial or used.cost_partial:
         yield [("  + marks a partial sum: the usage or price of some requests is unknown", "dim")]
+
+
+def _checks(snapshot: Snapshot) -> Iterator[Line]:
+    if (waited := checks.waited_seconds(snapshot.checks)) is None:
+        return
+    uses = checks.uses(snapshot.checks)
+    cut = f" (the {_TASK_ROWS} longest waits; --json has all)" if len(uses) > _TASK_ROWS else ""
+    yield [("Checks: ", "bold"), f"landing waited {format_duration(waited)} for them{cut}"]
+    rows = [
+        (shortened(name, 30), *(f"{it:,}" for it in counts), format_duration(ran), format_duration(wait))
+        for name, *counts, ran, wait in uses[:_TASK_ROWS]
+    ]
+    yield from columns(("check", "runs", "failed", "abandoned", "ran for", "landing waited"), rows)
 
 
 def _sum(splits: Iterable[Split]) -> Split:

@@ -4,8 +4,6 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
 
-from msgspec.structs import replace
-
 from boundary.patterns import lineage
 from supervisor.config.spelling import caseless
 from supervisor.errors import SuperviseError
@@ -15,6 +13,8 @@ from supervisor.git.entries import diff_trees
 from supervisor.git.refs import list_refs
 from supervisor.journal import causes
 from supervisor.journal.records import TaskRecord
+from supervisor.run.checking.search import Search
+from supervisor.run.checking.trials import Trials
 from supervisor.run.features.branch_names import BranchNames
 from supervisor.run.landing.lander import Lander, NeedsConflict
 from supervisor.run.machine.events import Advanced, Land, Refused, Result, Stacked
@@ -57,7 +57,7 @@ class OwnBranches(Lander):
 
     def start_for(self, tip: str, run: str, needs: Sequence[str]) -> str:
         """The base, with the work that the task needs, and no other."""
-        stacker = replace(self.stacker, weaves={})  # not another thread's weaves
+        stacker = self.stacker.apart()
         base, taken = tip, set[str]()
         repo, objects = stacker.repo, stacker.objects
         records = {record.id: record for record in self.records(run)} if needs else {}
@@ -99,10 +99,13 @@ class OwnBranches(Lander):
         stack, left_out = self.stacker.stack_up(parent, [result])
         if not stack:
             return left_out[result.key]
-        tip, failure, log = self.checks.run_twice(stack, parent)
+        with Trials(self.checks, parent) as trials:
+            _, _, tip, culprit, failure, of_all = Search(trials, self.stacker, [result], stack).verdict()
         if failure:
-            is_blameless = self.checks.run_twice([], parent).failure
-            return causes.BaseFails(log=log) if is_blameless else causes.CheckFailed(failure, log)
+            is_blameless, log = culprit == "base", (of_all or failure).log
+            return (
+                causes.BaseFails(log=log) if is_blameless else causes.CheckFailed(failure.failure or "", log)
+            )
         if refusal := advance_branch(self.stacker.repo, branch, tip):
             return causes.GaveUp(f"its branch could not be made: {refusal}")
         return stack[0].commit, branch

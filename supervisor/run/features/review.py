@@ -93,6 +93,8 @@ class Review(Feature):
         elif task.task and task.task.review and cause.state == "running":
             self._under_way.add(name)
             self._next_start = state.now + (self._rules.spacing or 0)
+        elif isinstance(cause, causes.BeforeReview):
+            self._under_way.add(name)
         elif isinstance(cause, causes.AwaitsPerson) and not task.is_guest:
             self._held.add(name)
 

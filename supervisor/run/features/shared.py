@@ -112,7 +112,7 @@ class SharedWorkspaces:
 
     def prepare(self, base: str) -> list[str]:
         self._tree.prepare()
-        return [BLIND_SPOT, CHECK_IN_PLACE] if self._run.check else [BLIND_SPOT]
+        return [BLIND_SPOT, CHECK_IN_PLACE] if self._run.is_checked else [BLIND_SPOT]
 
     def lease(self, request: Request) -> Workspace:
         name = request.label or ""

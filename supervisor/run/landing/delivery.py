@@ -112,7 +112,7 @@ class Delivery:
             return
         trial = Trial(rest[-1].commit)
         if objects.tree_of(trial.commit) != objects.tree_of(self.tip):  # else this very tree has passed
-            trial = lander.checks.run_twice(rest, first.tip)
+            trial = lander.run_checks(rest, first.tip)
         if trial.failure:
             return
         self.tip, self.commits = trial.commit, first.stack + rest
@@ -159,7 +159,7 @@ class Delivery:
         for key, cause in left_out.items():
             if not isinstance(cause, causes.NothingToLand):
                 return f"{branch} has moved, and {key[1]} {cause.reason}"
-        tip, failure, log = lander.checks.run_twice(stack, head) if stack else (head, None, None)
+        tip, failure, log, _ = lander.run_checks(stack, head) if stack else Trial(head)
         if failure:
             return f"{branch} has moved, and there {failure} (see {self._repo.state_dir / (log or '')})"
         self.tip, self.commits = tip, stack + [Stacked(key, head) for key in left_out]

@@ -6,12 +6,18 @@ from dataclasses import dataclass
 from supervisor.git.refs import set_ref
 from supervisor.journal import causes
 from supervisor.journal.records import AttemptRecord
+from supervisor.processes.stop_switch import StopSwitch
 from supervisor.run.attempts.gates import Gates
-from supervisor.run.landing import blame
-from supervisor.run.landing.checks import Checks
+from supervisor.run.checking.checks import Checks
+from supervisor.run.checking.search import Search, Verdict
+from supervisor.run.checking.trials import Trials
 from supervisor.run.landing.stacking import Stacker
 from supervisor.run.machine.events import (
     Advanced,
+    CheckAhead,
+    CheckedAhead,
+    CheckedForReview,
+    CheckForReview,
     Key,
     Land,
     Noted,
@@ -47,41 +53,81 @@ class Lander:
         return tip
 
     def land(self, job: Land) -> None:
-        if not job.results:
-            self._conclude(job)
-            return
-        tip, provisional = job.tip, job.provisional
+        with Trials(self.checks, job.tip) as trials:
+            if job.results:
+                self._land_results(job, trials)
+            else:
+                self._conclude(job, trials)
+
+    def _land_results(self, job: Land, trials: Trials) -> None:
+        provisional = job.provisional
         results = [result for result in job.results if self.passes_gates(result)]
         unlanded = {result.key for result in job.results}
         # One whose need has failed here stays in the queue, where the machine sees to it.
         while results := _with_their_needs(results, unlanded):
-            top = provisional[-1].commit if provisional else tip
+            top = provisional[-1].commit if provisional else trials.tip
             stack, left_out = self.stacker.stack_up(top, results)
             kept = _with_their_needs([it for it in results if it.key not in left_out], unlanded)
             if len(kept) < len(stack):  # some were stacked without a need, which was left out
                 results = [it for it in results if it.key in left_out or it in kept]
                 continue
             if not stack:
-                self._refuse([(it, left_out[it.key]) for it in results], job.conflicted, top)
+                for refusal in self._refusals(
+                    [(it, left_out[it.key]) for it in results], job.conflicted, top
+                ):
+                    self.report(refusal)
                 return
-            good, culprit, trials = (0, "base", {}) if provisional else self._search(stack, tip)
+            verdict = (
+                Verdict(stack, 0, top, "base")
+                if provisional
+                else self._search(trials, self.stacker, kept, stack)
+            )
+            stack, good, commit, culprit, failure, _ = verdict
             if culprit == "base":
                 self.checks.pins.add(stack[-1].commit)
-                self.report(StackedProvisionally(self.target, stack, trials.get(len(stack))))
+                self.report(StackedProvisionally(self.target, stack, verdict.failure_of_all))
                 provisional, good = provisional + stack, len(stack)
             elif good:
-                self.advance(stack[:good], tip := trials[good].commit)
-            if culprit == "next":
-                _, failure, log = trials[good + 1]
-                self.report(Refused(self.target, stack[good].key, causes.CheckFailed(failure or "", log)))
+                self.advance(stack[:good], commit)
+                trials.tip = commit
+            if culprit == "next" and failure:
+                self.report(self._blamed(stack[good].key, failure))
             # What was left out waits: the work in its way may yet fail, or else belongs in its next base.
             decided = {key for key, _ in stack[: good + (culprit == "next")]}
             results = [result for result in results if result.key not in decided]
             unlanded -= {key for key, _ in stack[:good]}
 
-    def _refuse(
+    def check_ahead(self, job: CheckAhead, switch: StopSwitch) -> CheckedAhead:
+        stack, _ = self.stacker.apart(sign=False).stack_up(job.tip, job.results)
+        with Trials(self.checks, job.tip, switch, is_landing=False) as trials:
+            return CheckedAhead(not trials.run(stack).failure)
+
+    def check_for_review(self, job: CheckForReview, switch: StopSwitch) -> CheckedForReview:
+        result, stacker = job.result, self.stacker.apart()
+        try:
+            tip = self.start_for(job.tip, result.key[0], result.needs)
+        except NeedsConflict as conflict:
+            return CheckedForReview(Refused(self.target, result.key, causes.GaveUp(str(conflict))))
+        stack, left_out = stacker.stack_up(tip, [result])
+        if not stack:
+            return CheckedForReview(self._refusals([(result, left_out[result.key])], job.conflicted, tip)[0])
+        with Trials(self.checks, tip, switch) as trials:
+            verdict = self._search(trials, stacker, [result], stack)
+        if verdict.culprit == "next" and verdict.failure:
+            return CheckedForReview(self._blamed(result.key, verdict.failure))
+        return CheckedForReview(base_fails=verdict.culprit == "base")
+
+    def run_checks(self, stack: Sequence[Stacked], tip: str) -> Trial:
+        """For a stack that lands whole or not at all. `tip` is the commit under it."""
+        with Trials(self.checks, tip) as trials:
+            return trials.run_until_sure(stack)
+
+    def _blamed(self, key: Key, trial: Trial) -> Refused:
+        return Refused(self.target, key, causes.CheckFailed(trial.failure or "", trial.log))
+
+    def _refusals(
         self, left_out: list[tuple[Result, causes.AnyCause]], earlier: list[Result], tip: str
-    ) -> None:
+    ) -> list[Refused]:
         rivals, conflicted = self.stacker.rivals_on(tip), {result.key: result for result in earlier}
         refusals = []
         for result, cause in left_out:
@@ -90,8 +136,7 @@ class Lander:
                 found = rivals.among(list(conflicted.values()), result)
                 conflicted[result.key] = result
             refusals.append(Refused(self.target, result.key, cause, found))
-        for refusal in refusals:
-            self.report(refusal)
+        return refusals
 
     def passes_gates(self, result: Result) -> bool:
         if task := result.gated_by:
@@ -102,26 +147,19 @@ class Lander:
                 return False
         return True
 
-    def _search(self, stack: list[Stacked], tip: str) -> tuple[int, str | None, dict[int, Trial]]:
-        trials: dict[int, Trial] = {}
-
-        def passes(size: int) -> bool:
-            trial = self.checks.run(stack[:size], tip)
-            if size in trials and not trial.failure:
-                self._note("the check failed and then passed on the same tree: it is flaky")
-            trials[size] = trial
-            return trial.failure is None
-
-        good, culprit = blame.find(len(stack), passes)
-        if culprit == "base":
-            self._note(f"the base already fails the check: {trials[0].failure}")
-            if advice := self.checks.advice(tip):
+    def _search(
+        self, trials: Trials, stacker: Stacker, results: list[Result], stack: list[Stacked]
+    ) -> Verdict:
+        verdict = Search(trials, stacker, results, stack).verdict()
+        if verdict.culprit == "base" and verdict.failure:
+            self._note(f"the base already fails the check: {verdict.failure.failure}")
+            if advice := self.checks.advice(trials.tip):
                 self._note(advice)
-        return good, culprit, trials
+        return verdict
 
-    def _conclude(self, job: Land) -> None:
+    def _conclude(self, job: Land, trials: Trials) -> None:
         """The provisional stack lands whole, or not at all."""
-        trial = job.provisional_trial or self.checks.run_twice(job.provisional, job.tip)
+        trial = job.provisional_trial or trials.run_until_sure(job.provisional)
         if trial.failure:
             for key, _ in job.provisional:
                 self.report(Refused(self.target, key, causes.BaseFails(log=trial.log)))

@@ -31,7 +31,9 @@ def stored_run(journal: Journal, run: RunRecord) -> StoredRun:
     return StoredRun(run, {task.id: task for task in journal.tasks(run.id)})
 
 
-def target_of(run: RunRecord, check: str | None, landing: str | None = None) -> Target:
+def target_of(
+    run: RunRecord, check: str | None, landing: str | None = None, has_named_checks: bool = False
+) -> Target:
     """Where the run's work goes. A `landing` outside the run has a ref of its own, by that name."""
     asked = run.invocation
     may_create = asked.branch is not None or run.target == run_branch(run.id)
@@ -44,6 +46,7 @@ def target_of(run: RunRecord, check: str | None, landing: str | None = None) -> 
         may_create,
         brings_base=may_create and asked.base is not None and not run.has_delivered,
         per_task=run.has_own_branches,
+        has_named_checks=has_named_checks and asked.check is None,
     )
 
 
@@ -56,6 +59,9 @@ class SavedWork:
 
     def __post_init__(self) -> None:
         self._files: dict[str, dict[str, Task]] = {}
+
+    def target_of(self, run: RunRecord, check: str | None, landing: str | None = None) -> Target:
+        return target_of(run, check, landing, bool(self.ownership.spec.checks))
 
     def head_of(self, target: Target) -> str:
         head = self.repo.lookup(f"refs/heads/{target.branch}")

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from supervisor.run.landing import blame
+from supervisor.run.checking import blame
 from supervisor.run.landing.lander import Lander
 from supervisor.run.machine.events import Key, Result, Stacked, Trial
 
@@ -14,6 +14,21 @@ class Sifted(NamedTuple):
     tip: str
 
 
+class _OneByOne(NamedTuple):
+    """The `blame.Prober` of a test whose failures are sure."""
+
+    passes: Callable[[int], bool]
+
+    def width(self) -> int:
+        return 1
+
+    def passing(self, sizes: Sequence[int]) -> set[int]:
+        return set(filter(self.passes, sizes))
+
+    def always_fails(self, size: int) -> bool:
+        return True
+
+
 def sift(
     lander: Lander, head: str, results: Sequence[Result], without: set[Key], fits: Callable[[str], bool]
 ) -> Sifted | None:
@@ -21,7 +36,7 @@ def sift(
     left, trials = set(without), dict[int, Trial]()
 
     def passes(size: int) -> bool:
-        trial = trials[size] = lander.checks.run(stack[:size], head)
+        trial = trials[size] = lander.run_checks(stack[:size], head)
         return not trial.failure and fits(trial.commit)
 
     while True:
@@ -32,10 +47,9 @@ def sift(
         if left_out:
             left |= left_out.keys()
             continue
-        good, culprit = blame.find(len(stack), passes) if stack else (0, "base")
-        if culprit == "base":
+        found = blame.find(len(stack), _OneByOne(passes)) if stack else None
+        if not found or found.culprit == "base":
             return None
-        if good == len(stack):
-            return Sifted(stack, trials[good].commit)
-        if culprit:
-            left.add(stack[good].key)
+        if not found.culprit:
+            return Sifted(stack, trials[found.good].commit)
+        left.add(stack[found.good].key)

@@ -32,6 +32,10 @@ class Stacker(msgspec.Struct, frozen=True):
     note: Callable[[str], None]
     weaves: dict[str, Weave] = {}
 
+    def apart(self, sign: bool = True) -> "Stacker":
+        """A stacker for another thread, or for work that may never land."""
+        return msgspec.structs.replace(self, sign=self.sign and sign, weaves={}, note=lambda _: None)
+
     def commit(self, tree: str, parent: str, message: str) -> str:
         return make_commit(self.repo.git, tree, parent, message, self.sign)
 

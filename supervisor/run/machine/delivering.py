@@ -17,9 +17,9 @@ def due(state: MachineState, line: LandingLine, more_to_come: bool) -> Deliver |
         return None
     is_last = not (is_own and more_to_come)
     if state.delivers_at_once:
-        at_work = (name for name in state.schedule.running if is_own or state.tasks[name].line is line)
+        at_work = (name for name in state.at_work if is_own or state.tasks[name].line is line)
         is_last &= not line.queue and not any(at_work)
-    elif line.queue or (state.schedule.running and (is_own or not (target.may_create or target.checkout))):
+    elif line.queue or (state.at_work and (is_own or not (target.may_create or target.checkout))):
         return None
     if line.tried in ((line.tip, True), (line.tip, is_last)):
         return None

@@ -40,10 +40,20 @@ class Target(msgspec.Struct, frozen=True):
     checkout: str | None = None
     #: Whether `branch` is a pattern, which gives each task a branch of its own.
     per_task: bool = False
+    #: Whether the `checks` of ownership.yaml apply. `--check` stands in for them too.
+    has_named_checks: bool = False
+
+    @property
+    def must_pass(self) -> tuple[str | None, bool]:
+        return self.check, self.has_named_checks
+
+    @property
+    def is_checked(self) -> bool:
+        return any(self.must_pass)
 
     def takes(self, other: "Target") -> bool:
         """Whether work for the other can go on this one's tip."""
-        is_same = (self.branch, self.check) == (other.branch, other.check)
+        is_same = (self.branch, self.must_pass) == (other.branch, other.must_pass)
         return is_same and (self.run == other.run or self.single_branch is not None)
 
     @property
@@ -83,12 +93,14 @@ class Stacked(NamedTuple):
 
 
 class Trial(NamedTuple):
-    """The outcome of `regenerate` and the check on one stack."""
+    """The outcome of `regenerate` and the checks on one stack."""
 
     #: What was checked: the commit that was given, or that of `regenerate` on top of it.
     commit: str
     failure: str | None = None
     log: str | None = None
+    #: The name of the check that failed.
+    check: str = ""
 
 
 class Fault(NamedTuple):
@@ -162,6 +174,27 @@ class Land(Job, frozen=True):
     built_on: str | None = None
 
 
+class CheckAhead(Job, frozen=True):
+    """Check these results as if the first of them, which are being landed, had passed. It decides nothing."""
+
+    #: What a `Steer` calls it.
+    name: str
+    target: Target
+    tip: str
+    results: list[Result]
+
+
+class CheckForReview(Job, frozen=True):
+    """See whether this result would land on the tip, before a person is asked."""
+
+    name: str
+    target: Target
+    tip: str
+    result: Result
+    #: As for `Land`.
+    conflicted: list[Result]
+
+
 class Deliver(Job, frozen=True):
     """Bring these commits, and no others, to the branch."""
 
@@ -184,6 +217,10 @@ class Follow(Job, frozen=True):
     tasks: frozenset[Key]
 
 
+#: The jobs that a `Steer` can reach.
+Steerable = RunAttempt | CheckAhead | CheckForReview
+
+
 # The effects that the loop carries out at once, in order.
 
 
@@ -199,7 +236,7 @@ class Show(NamedTuple):
 
 
 class Steer(NamedTuple):
-    """For the attempt that a task is making: stop its child, or pass it a message and its scope."""
+    """Stop a job, or pass the child of an attempt a message and its scope."""
 
     name: str
     stop: bool
@@ -287,6 +324,11 @@ class JobsAllowed(NamedTuple):
     jobs: int
 
 
+class RoomChanged(NamedTuple):
+    #: Whether another check could start now.
+    has_room: bool
+
+
 class BudgetSpent(NamedTuple):
     why: str
 
@@ -315,14 +357,14 @@ class Progressed(NamedTuple):
 
 class Checking(NamedTuple):
     what: str
+    #: It tells this run of a check from the others.
+    log: str
 
 
 class Checked(NamedTuple):
     target: Target
     what: str
     record: CheckRecord
-    #: False if `regenerate` was all that ran.
-    counts: bool
 
 
 class Advanced(NamedTuple):
@@ -383,16 +425,29 @@ class AttemptEnded(NamedTuple):
     outcome: Result | AnyCause
 
 
+class CheckedAhead(NamedTuple):
+    passed: bool
+
+
+class CheckedForReview(NamedTuple):
+    #: Why it would not land, if that is its own doing.
+    refusal: Refused | None = None
+    base_fails: bool = False
+
+
+JobOutcome = AttemptEnded | Delivered | BranchMoved | Followed | CheckedAhead | CheckedForReview | None
+
+
 class JobEnded(NamedTuple):
     job: Job
     #: None if it was interrupted, or has reported all as it went.
-    outcome: AttemptEnded | Delivered | BranchMoved | Followed | Fault | None
+    outcome: JobOutcome | Fault
 
 
 AboutStoredRun = Recovered | WorkFound | RunAbandoned | Superseded
 FromLanding = Checking | Checked | Advanced | StackedProvisionally | Refused
 FromJob = Measured | Noted | ChildEnded | Progressed | FromLanding | JobEnded
-Sensed = JobsAllowed | BudgetSpent | BranchMoved | WayChanged
+Sensed = JobsAllowed | RoomChanged | BudgetSpent | BranchMoved | WayChanged
 Event = Tick | Began | Proceed | Asked | Ended | Stop | Sensed | FromJob | AboutStoredRun
 #: How a job tells the machine of an event. Safe from any thread.
 Report = Callable[[Event], None]

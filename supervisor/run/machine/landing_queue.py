@@ -6,10 +6,11 @@ from functools import partial
 
 from supervisor.journal import causes
 from supervisor.journal.records import Wait
-from supervisor.run.machine import delivering, transitions, turns
+from supervisor.run.machine import checking_ahead, delivering, transitions, turns
 from supervisor.run.machine.events import (
     Advanced,
     ArrivalGroup,
+    CheckedForReview,
     Fault,
     Follow,
     Key,
@@ -53,7 +54,7 @@ def in_the_way(state: MachineState, live: LiveTask) -> list[Wait]:
     """The tasks at work that hold or claim a path which a queued result changes."""
     found = turns.claims_on(state, live)
     for other, why in _holders(state, live):
-        if other.name in state.schedule.running:
+        if other.name in state.schedule.running or other.name in state.before_review:
             found.append(Wait(other.record.id, why))
     return found
 
@@ -108,19 +109,15 @@ def dispatch(state: MachineState, nothing_can_start: bool, more_to_come: bool) -
     """Starts the next landing or delivery. Returns when to look again, if results wait for company."""
     wake = None
     for line in reversed(state.lines.values()):  # a busy run must not keep a command waiting
-        if state.landing or (state.takes_turns and state.schedule.running):
+        if state.landing or (state.takes_turns and state.at_work):
             break
-        ready = _ready(state, line)
-        is_own = line is state.line
-        at_work = [name for name in state.schedule.running if is_own or state.tasks[name].line is line]
-        merges = any(result.merges for result in ready)
-        quiet = math.inf if merges and state.finishing.intersection(at_work) else line.last_result + _QUIET
-        due = min(quiet, (line.first_result or 0) + _LONGEST_GATHER)
+        ready, at_work = _ready(state, line), _at_work(state, line)
+        checked_ahead = checking_ahead.next_batch(state, line, ready)
         if line.newer_head and not state.stopping:
             state.landing = Follow(line.target, frozenset(line.has))
         elif state.delivers_at_once and (deliver := delivering.due(state, line, more_to_come)):
             state.landing = deliver
-        elif ready and at_work and (line.target.check or merges) and due > state.now:
+        elif not checked_ahead and (due := _awaits_company(state, line, ready)):
             wake = due
         elif ready or (line.provisional and nothing_can_start and not at_work):
             line.first_result = None
@@ -128,7 +125,7 @@ def dispatch(state: MachineState, nothing_can_start: bool, more_to_come: bool) -
             state.landing = Land(
                 line.target,
                 line.tip,
-                ready,
+                checked_ahead or ready,
                 provisional,
                 line.provisional_trial,
                 conflicted,
@@ -138,7 +135,39 @@ def dispatch(state: MachineState, nothing_can_start: bool, more_to_come: bool) -
             state.landing = delivering.due(state, line, more_to_come)
         if state.landing:
             state.start(state.landing)
+    for line in state.lines.values():
+        if line.ahead or checking_ahead.may_start(state, line):
+            under, new = checking_ahead.next_stack(state, line, _ready(state, line))
+            if due := _awaits_company(state, line, new):
+                wake = min(due, wake or due)
+            elif new:
+                checking_ahead.start(state, line, under + new)
     return wake
+
+
+def _at_work(state: MachineState, line: LandingLine) -> list[str]:
+    return [name for name in state.at_work if line is state.line or state.tasks[name].line is line]
+
+
+def _awaits_company(state: MachineState, line: LandingLine, ready: list[Result]) -> float | None:
+    """Until when these results wait for those of the children that are at work."""
+    merges, at_work = any(result.merges for result in ready), _at_work(state, line)
+    quiet = math.inf if merges and state.finishing.intersection(at_work) else line.last_result + _QUIET
+    due = min(quiet, (line.first_result or 0) + _LONGEST_GATHER)
+    return due if ready and at_work and (line.target.is_checked or merges) and due > state.now else None
+
+
+def checked_for_review(
+    state: MachineState, live: LiveTask, result: Result, outcome: CheckedForReview
+) -> None:
+    if outcome.refusal:
+        refused(state, outcome.refusal)
+    elif not (detained := transitions.detention(state, live, result)):
+        transitions.enqueue(state, live, result, causes.Accepted())
+    else:
+        transitions.conclude(
+            state, *(transitions.on_a_failing_base(detained) if outcome.base_fails else detained)
+        )
 
 
 def advanced(state: MachineState, event: Advanced) -> None:
@@ -178,7 +207,7 @@ def stacked_provisionally(state: MachineState, event: StackedProvisionally) -> N
 
 
 def refused(state: MachineState, event: Refused) -> None:
-    line = state.lines[event.target]
+    line = state.line_of(event.target)
     if any(
         key == event.key for key, _ in line.provisional
     ):  # the rest follow, and no child may start on them
@@ -202,6 +231,7 @@ def give_up(state: MachineState, line: LandingLine, fault: Fault | None) -> None
     line.provisional, line.provisional_trial = [], None
     for live in [live for live in state.tasks.values() if live.line is line]:
         if live.record.state in causes.UNDER_WAY:
+            transitions.stop_its_check(state, live)
             transitions.cut_short(state, live.run, live.record, cause)
             state.schedule.free_slot(live.name)
             if live.is_guest:

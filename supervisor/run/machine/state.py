@@ -1,6 +1,6 @@
 """All that the machine knows, and the questions by which features take part."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence, Set
 from typing import NamedTuple
 
 import msgspec
@@ -11,6 +11,8 @@ from supervisor.journal.commands import Decide, LandSaved
 from supervisor.journal.records import Hold, RunRecord, TaskRecord
 from supervisor.journal.store import AnyRecord
 from supervisor.run.machine.events import (
+    CheckAhead,
+    CheckForReview,
     Deliver,
     Effect,
     Fault,
@@ -54,11 +56,19 @@ class LandingLine(msgspec.Struct, eq=False):
     passed: "dict[Key, tuple[LiveTask, Result]]" = {}
     #: The commit at which the run's own branch was left, for want of the target.
     left_at: str | None = None
+    #: The stacks that are checked on top of the landing, oldest first.
+    ahead: list["Ahead"] = []
 
     @property
     def start(self) -> str:
         """The commit that a new child starts from."""
         return self.newer_head or (self.provisional[-1].commit if self.provisional else self.tip)
+
+
+class Ahead(msgspec.Struct, eq=False):
+    job: CheckAhead
+    #: None while the job is out.
+    passed: bool | None = None
 
 
 class LiveTask(msgspec.Struct, eq=False):
@@ -172,9 +182,14 @@ class MachineState(msgspec.Struct):
     postponed: dict[str, str] = {}
     #: The tasks whose child has ended, and whose result is yet to come.
     finishing: set[str] = set()
+    #: The tasks whose result is being checked for a reviewer.
+    before_review: dict[str, CheckForReview] = {}
     budget_spent: str | None = None
+    #: Whether another check could start now.
+    has_room: bool = False
 
     jobs_out: int = 0
+    jobs_started: int = 0
     #: One landing or delivery at a time.
     landing: Land | Deliver | Follow | None = None
     paused: bool = False
@@ -194,6 +209,20 @@ class MachineState(msgspec.Struct):
     def delivers_at_once(self) -> bool:
         """Whether the branch moves as work passes, and not only when no child is at work."""
         return bool(self.run and self.run.invocation.by_add) and not self.takes_turns
+
+    @property
+    def at_work(self) -> Set[str]:
+        """The tasks that will come to the landing queue, or to rest, with nobody's help."""
+        running = self.schedule.running
+        return running | self.before_review.keys() if self.before_review else running
+
+    def line_of(self, target: Target) -> LandingLine:
+        """The line of a job's target, which may have made its first delivery since the job began."""
+        return self.lines.get(target) or self.lines[msgspec.structs.replace(target, brings_base=False)]
+
+    def job_name(self) -> str:
+        """A name for the next job, which no task can have."""
+        return f"\0{self.jobs_started}"
 
     def built_on(self, line: LandingLine) -> str | None:
         """The head that a job is to find its branch at, if the line follows that branch."""
@@ -225,7 +254,7 @@ class MachineState(msgspec.Struct):
             or line.newer_head
             or (self.landing and self.landing.target == line.target)
         )
-        return not in_use and not any(self.tasks[name].line is line for name in self.schedule.running)
+        return not in_use and not any(self.tasks[name].line is line for name in self.at_work)
 
     def delay(self, name: str) -> str | None:
         """Why a task may not start, though its scope and a slot may be free."""
@@ -240,6 +269,7 @@ class MachineState(msgspec.Struct):
 
     def start(self, job: Job) -> None:
         self.jobs_out += 1
+        self.jobs_started += 1
         self.effects.append(job)
 
     def save(self, run: str, *records: AnyRecord) -> None:

@@ -8,8 +8,17 @@ from supervisor.journal import causes
 from supervisor.journal.causes import SUCCEEDED
 from supervisor.journal.commands import Add, Decide, LandSaved, Retry, SaveEdits, Send, StopTasks
 from supervisor.journal.logs import log_name
-from supervisor.journal.records import AttemptRecord, Wait, WaitsRecord
-from supervisor.run.machine import commands, delivering, events, landing_queue, talk, transitions, turns
+from supervisor.journal.records import REGENERATE, AttemptRecord, Wait, WaitsRecord
+from supervisor.run.machine import (
+    checking_ahead,
+    commands,
+    delivering,
+    events,
+    landing_queue,
+    talk,
+    transitions,
+    turns,
+)
 from supervisor.run.machine.events import (
     Deliver,
     Effect,
@@ -70,9 +79,9 @@ def _apply(state: MachineState, event: Event) -> None:
             state.finishing.add(name)
         case events.JobEnded():
             _end_job(state, event)
-        case events.Checked(target, _, record, counts):
-            line = state.lines[target]
-            line.checks += counts
+        case events.Checked(target, _, record):
+            counts = record.has_verdict and record.name != REGENERATE
+            state.line_of(target).checks += counts
             run = state.runs[target.run].run
             run.checks += counts
             state.save(run.id, run, record)
@@ -89,11 +98,13 @@ def _apply(state: MachineState, event: Event) -> None:
         case events.Proceed():
             state.paused = False
         case events.Noted(note, target):
-            state.note(note, state.lines[target] if target else None)
+            state.note(note, state.line_of(target) if target else None)
         case events.Measured(name, record):
             state.save(name, record)
         case events.JobsAllowed(jobs):
             state.jobs = jobs
+        case events.RoomChanged(has_room):
+            state.has_room = has_room
         case events.BudgetSpent(why):
             state.budget_spent = why
         case events.Stop(fault):
@@ -157,7 +168,16 @@ def _end_job(state: MachineState, event: events.JobEnded) -> None:
         state.finishing.discard(job.name)
     if isinstance(job, Land | Deliver | Follow):
         state.landing, line = None, state.lines[job.target]
-    if isinstance(job, RunAttempt) and isinstance(outcome, events.AttemptEnded):
+    if isinstance(job, events.CheckForReview):
+        line = state.line_of(job.target)
+        if not (name := next((name for name, it in state.before_review.items() if it is job), None)):
+            return  # the task has gone on without it
+        del state.before_review[name]
+        if isinstance(outcome, events.CheckedForReview):
+            landing_queue.checked_for_review(state, state.tasks[name], job.result, outcome)
+    if isinstance(job, events.CheckAhead):  # the landing itself will meet any fault
+        checking_ahead.ended(state, job, outcome == events.CheckedAhead(passed=True))
+    elif isinstance(job, RunAttempt) and isinstance(outcome, events.AttemptEnded):
         live = state.tasks[job.name]
         live.record.attempts[-1:] = [outcome.attempt] if outcome.attempt else []
         ending = talk.ending(live, outcome.outcome)

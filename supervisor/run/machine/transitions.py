@@ -11,8 +11,8 @@ from supervisor.journal.causes import SUCCEEDED, UNDER_WAY, AnyCause
 from supervisor.journal.queue import cause_if_cut_short
 from supervisor.journal.records import Definition, Hold, RunRecord, RunState, TaskRecord
 from supervisor.run.machine import turns
-from supervisor.run.machine.events import Arrival, Result, Show, StoredRun
-from supervisor.run.machine.state import LandingLine, LiveTask, MachineState, guest_name
+from supervisor.run.machine.events import Arrival, CheckForReview, Result, Show, Steer, StoredRun
+from supervisor.run.machine.state import LandingLine, LiveTask, MachineState, Transition, guest_name
 
 
 def write(
@@ -47,6 +47,7 @@ def copy_of(record: TaskRecord) -> TaskRecord:
 
 
 def move(state: MachineState, live: LiveTask, cause: AnyCause, hold: Hold | None = None) -> None:
+    stop_its_check(state, live)
     write(state, live.run, live.record, cause, hold)
     if live.task and cause.state in ("running", "held"):
         live.record.definition = Definition.of(live.task)
@@ -96,10 +97,47 @@ def offer(state: MachineState, live: LiveTask, result: Result) -> None:
     if not live.is_guest:
         state.schedule.hold(live.name)
         state.schedule.free_slot(live.name)
-    if detained := next(filter(None, (f.detain(state, live, result) for f in state.features)), None):
-        conclude(state, *detained)
-    else:
+    if not (detained := detention(state, live, result)):
         enqueue(state, live, result, causes.Accepted())
+    elif live.record.state == "held" or not live.line.target.is_checked:
+        conclude(state, *detained)
+    elif live.line.provisional:
+        conclude(state, *on_a_failing_base(detained))
+    else:
+        _check_for_review(state, live, result)
+
+
+def detention(state: MachineState, live: LiveTask, result: Result) -> Transition | None:
+    return next(filter(None, (feature.detain(state, live, result) for feature in state.features)), None)
+
+
+def on_a_failing_base(detained: Transition) -> Transition:
+    """The check can say nothing against the work, and nothing for it."""
+    why = f"{detained.cause.detail}, unchecked: the base already fails the check"
+    return detained._replace(cause=msgspec.structs.replace(detained.cause, detail=why))
+
+
+def _check_for_review(state: MachineState, live: LiveTask, result: Result) -> None:
+    """A person's time is not spent on work that a machine would turn back."""
+    line = live.line
+    move(state, live, causes.BeforeReview())
+    _hold_as_in_review(state, live)
+    job = CheckForReview(state.job_name(), line.target, line.start, result, turns.conflicted(state, line))
+    state.before_review[live.name] = job
+    state.start(job)
+
+
+def stop_its_check(state: MachineState, live: LiveTask) -> None:
+    if job := state.before_review.pop(live.name, None):
+        state.effects.append(Steer(job.name, stop=True))
+
+
+def _hold_as_in_review(state: MachineState, live: LiveTask) -> None:
+    state.schedule.free_slot(live.name)
+    if live.result and live.holds_only_its_files and turns.has_claim(live.record):
+        state.schedule.hold(live.name, live.result.paths)
+    elif live.holds_only_its_files:
+        state.schedule.let_go(live.name)
 
 
 def enqueue(state: MachineState, live: LiveTask, result: Result, cause: AnyCause) -> None:
@@ -144,11 +182,7 @@ def conclude(state: MachineState, live: LiveTask, cause: AnyCause, hold: Hold | 
     if live.task and (is_free or (cause.may_retry and live.failures <= live.task.retries)):
         queue(state, live, causes.WillRetry(cause.reason or ""))
     elif cause.state == "held" and not live.is_guest:
-        state.schedule.free_slot(live.name)
-        if live.result and live.holds_only_its_files and turns.has_claim(record):
-            state.schedule.hold(live.name, live.result.paths)
-        elif live.holds_only_its_files:
-            state.schedule.let_go(live.name)
+        _hold_as_in_review(state, live)
     else:
         _settle(state, live)
 

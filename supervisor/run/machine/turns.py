@@ -122,5 +122,5 @@ def claims_on(state: MachineState, live: LiveTask) -> list[Wait]:
 
 
 def _claimants(state: MachineState, line: LandingLine) -> list[Contender]:
-    at_work = (state.contenders.get(name) for name in sorted(state.schedule.running) if state.contenders)
+    at_work = (state.contenders.get(name) for name in sorted(state.at_work) if state.contenders)
     return [it for it in at_work if it and it.claims and it.task.line is line]

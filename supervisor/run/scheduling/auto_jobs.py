@@ -2,14 +2,19 @@
 
 from boundary.words import count
 from supervisor.journal.measurements import JobsRecord, LoadRecord
+from supervisor.processes.meter import MachineLoad
 
 MOST_JOBS = 32
-_RESERVE = 512 * 2**20  # memory that is left to the user
+RESERVE = 512 * 2**20  # memory that is left to the user
 _SMALLEST_CHILD = 64 * 2**20
 _BUSY = 0.85  # of all cores
-_WORKING = 0.2  # of a core; a child that uses less is waiting, and costs a busy machine nothing
+WORKING = 0.2  # of a core; a child that uses less is waiting, and costs a busy machine nothing
 _AFTER_CUT = 2.0  # seconds in which further 429s belong to the same burst
 _CALM = 10.0  # seconds without a 429 before another child is tried
+
+
+def is_crowded(load: LoadRecord | MachineLoad, commands: int) -> bool:
+    return load.all_cpu > _BUSY * load.cores and load.own_cpu > WORKING * commands
 
 
 class AutoJobs:
@@ -35,17 +40,17 @@ class AutoJobs:
             return self._decide(
                 load, min(self.jobs, load.children) * 3 // 4, f"{count(fresh, 'request')} got 429"
             )
-        if load.available_bytes < _RESERVE:
+        if load.available_bytes < RESERVE:
             return self._decide(load, min(self.jobs, load.children - 1), "memory is short")
         return self._decide(load, *self._room(load, held)) if hungry and load.children <= self.jobs else None
 
     def _room(self, load: LoadRecord, held: int) -> tuple[int, str]:
         children = max(1, load.children)
         # Twice the present size: a child that has just started is still growing.
-        affordable = (load.available_bytes - _RESERVE) // (
+        affordable = (load.available_bytes - RESERVE) // (
             2 * max(_SMALLEST_CHILD, load.rss_bytes // children)
         )
-        crowded = load.all_cpu > _BUSY * load.cores and load.own_cpu > _WORKING * children
+        crowded = is_crowded(load, children)
         if held or (self._limited_at is not None and load.time - self._limited_at < _CALM):
             return self.jobs, "the quota is in full use"
         if not affordable:

@@ -107,7 +107,7 @@ class CopyWorkspaces:
                 slot.reset(request.commit, lending, key)
                 if key and slot.contents.setup_key != key:
                     slot.reset(request.setup_for or request.commit, lending, key)
-                    slot.set_up(key, request, lambda: self._run_setup(slot, key, request.log), lending)
+                    slot.set_up(key, request, lambda: self._run_setup(slot, key, request), lending)
                     slot.reset(request.commit, lending, key)
                 slot.write_git_dir(request)
                 self._checkpoint()
@@ -179,10 +179,10 @@ class CopyWorkspaces:
             confinement = Confinement(guard(self._scratch, slot.folder), confinement.protect)
         return self._launcher.start(command, slot.root, confinement)
 
-    def _run_setup(self, slot: CopySlot, key: str, log: Path) -> None:
+    def _run_setup(self, slot: CopySlot, key: str, request: Request) -> None:
         assert self._setup
         try:
-            self._setup.run(key, lambda command: self._start(slot, command), log)
+            self._setup.run(key, lambda command: self._start(slot, command), request)
         finally:
             self._checkpoint()
 

@@ -3,7 +3,8 @@
 import os
 import threading
 import time
-from collections.abc import Callable, Container, Iterator
+from collections import Counter
+from collections.abc import Callable, Container, Hashable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -48,8 +49,12 @@ class SetupLayers:
 
     def __init__(self, folder: Path, tracked: Tracked) -> None:
         self._folder, self._tracked = folder, tracked
-        self._locks: dict[str, threading.Lock] = {}
+        self._locks: dict[Hashable, threading.Lock] = {}
         self._layers: dict[str, SetupLayer] = {}
+        #: The layers of fresh workspaces, by purpose; and how many workspaces lie on each.
+        self._lent: dict[Hashable, SetupLayer] = {}
+        self._users = Counter[SetupLayer]()
+        self._lending = threading.Lock()
 
     def get(self, key: str, commit: str, run: Callable[[Path], None]) -> SetupLayer:
         """The layer with this key, made if need be.
@@ -60,19 +65,45 @@ class SetupLayers:
             if key not in self._layers:
                 layer = SetupLayer.load(self._folder / key)
                 if not layer or not self._tracked.find(layer.commit) or layer.survey.damage() != []:
-                    layer = self.make(key, commit, run)
+                    layer = self._make(key, commit, run)
                     layer.survey.record()
                 os.utime(layer.folder)
                 self._layers[key] = layer
             return self._layers[key]
 
+    def lend(self, purpose: Hashable, key: str, commit: str, run: Callable[[Path], None]) -> SetupLayer:
+        """A layer that no later run gets. It is new, unless one was just made for the same purpose."""
+        with self._locks.setdefault(purpose, threading.Lock()):
+            with self._lending:
+                if layer := self._lent.get(purpose):
+                    self._users[layer] += 1
+                    return layer
+            self._discard_idle()
+            layer = self._make(key, commit, run)
+            with self._lending:
+                self._lent[purpose], self._users[layer] = layer, 1
+            return layer
+
+    def take_back(self, layer: SetupLayer) -> None:
+        with self._lending:
+            self._users[layer] -= 1
+
+    def _discard_idle(self) -> None:
+        with self._lending:
+            unused = [purpose for purpose, layer in self._lent.items() if not self._users[layer]]
+            idle = [self._lent.pop(purpose) for purpose in unused]
+            self._users = +self._users
+        for layer in idle:
+            discard(layer.folder)
+
     def trim(self, needed: Container[str | None]) -> None:
         """Keeps the few that were last used, and those with the `needed` keys."""
+        self._discard_idle()
         for folder in sorted(self._folder.glob("*"), key=os.path.getmtime, reverse=True)[KEPT:]:
             if folder.name not in needed:
                 discard(folder)
 
-    def make(self, key: str, commit: str, run: Callable[[Path], None]) -> SetupLayer:
+    def _make(self, key: str, commit: str, run: Callable[[Path], None]) -> SetupLayer:
         """A new layer, which is not remembered."""
         discard(folder := self._folder / key)
         files = folder / "files"

@@ -25,7 +25,7 @@ from supervisor.workspaces.overlay.leftovers import sweep_slots
 from supervisor.workspaces.overlay.mask import Mask
 from supervisor.workspaces.overlay.probe import overlay_obstacle, unmapped_complaint
 from supervisor.workspaces.overlay.seeds import seed
-from supervisor.workspaces.overlay.setups import SetupLayer, SetupLayers, discard
+from supervisor.workspaces.overlay.setups import SetupLayer, SetupLayers
 from supervisor.workspaces.overlay.slot import OverlaySlot, WorkLabel, overlay_dir
 from supervisor.workspaces.places import guard, scratch_dir, workspaces_dir
 from supervisor.workspaces.protocol import Changes, Request, SetupFailed, Workspace
@@ -52,6 +52,7 @@ class _Ground(msgspec.Struct):
     scratch: Path
     frozen: Frozen
     mask: Mask
+    setups: SetupLayers
     #: The directories above the user's ignored files.
     lenders: set[str]
     idle: list[tuple[OverlaySlot, Delta]]
@@ -104,7 +105,7 @@ class _Overlay:
             self._released = True
             self.slot.wipe()
             if self._setup and self._request.fresh:
-                discard(self._setup.folder)
+                self._ground.setups.take_back(self._setup)
             self._ground.idle.append((self.slot, self._delta))
 
     def _quiesce(self) -> None:
@@ -153,7 +154,15 @@ class OverlayWorkspaces:
             mask = Mask(source.repo.root, state / "mask", ignored)
         lenders = {parent for path in ignored for parent in parents(path)}
         self._ground = _Ground(
-            source, self._launcher, state, scratch_dir(source.repo), self._frozen, mask, lenders, []
+            source,
+            self._launcher,
+            state,
+            scratch_dir(source.repo),
+            self._frozen,
+            mask,
+            self._setups,
+            lenders,
+            [],
         )
         return source.warnings(base) + [unmapped_complaint(path) for path in mask.unwritable[:1]]
 
@@ -201,7 +210,7 @@ class OverlayWorkspaces:
         def run(files: Path) -> None:
             workspace = self._open(replace(request, commit=commit, label=None, scope=()), None)
             try:
-                setup.run(key, workspace.start, request.log)
+                setup.run(key, workspace.start, request)
                 self._check_interrupt()  # a setup that was stopped may still exit 0
                 files.parent.mkdir()
                 workspace.slot.upper.rename(files)
@@ -211,7 +220,10 @@ class OverlayWorkspaces:
             finally:
                 workspace.release()
 
-        return (self._setups.make if request.fresh else self._setups.get)(key, commit, run)
+        if not request.fresh:
+            return self._setups.get(key, commit, run)
+        purpose = (commit, request.withheld) if request.shares_setup else key
+        return self._setups.lend(purpose, key, commit, run)
 
     def _check_interrupt(self) -> None:
         if self._interrupted.is_set():

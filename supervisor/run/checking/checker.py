@@ -1,12 +1,13 @@
 """Running `regenerate` and the check on one commit, so that a pass means what it would in a fresh clone."""
 
 import time
-from collections.abc import Collection
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
 from functools import cache, partial
 from pathlib import Path
 from typing import NamedTuple
 
-from boundary.ownership import Ownership
+from boundary.ownership import NamedCheck, Ownership
 from boundary.patterns import PatternSet
 from boundary.words import abridged
 from supervisor.agents.plain import describe_status
@@ -15,8 +16,10 @@ from supervisor.git.entries import Entry
 from supervisor.git.objects import TREE, Objects
 from supervisor.git.repository import Repository
 from supervisor.git.trees import entry_at
+from supervisor.journal.records import REGENERATE, WHOLE_CHECK
 from supervisor.processes.ports import Ports
 from supervisor.processes.protocol import Command, shell
+from supervisor.processes.stop_switch import StopSwitch
 from supervisor.run.attempts.environment import workspace_variables
 from supervisor.run.stopper import Stopper
 from supervisor.workspaces.products import build_output
@@ -28,6 +31,19 @@ class StepFailed(Exception):
     """`setup`, `regenerate` or the check did not pass. The message says which, and how."""
 
 
+class Subject(NamedTuple):
+    """The work under test."""
+
+    commit: str
+    #: The commit that it is stacked on.
+    tip: str
+    run: str
+    #: The branch that it is meant for.
+    branch: str | None = None
+    #: The owners that it changes, and those that depend on one.
+    affected: Sequence[str] = ()
+
+
 class Regenerated(NamedTuple):
     #: Its changes to the `discard` paths.
     entries: list[Entry]
@@ -36,7 +52,7 @@ class Regenerated(NamedTuple):
 
 
 class Checker:
-    """Make it before the workspaces are prepared. `tip` is always the commit that the work is stacked on."""
+    """Make it before the workspaces are prepared."""
 
     def __init__(
         self,
@@ -55,20 +71,30 @@ class Checker:
         self._declared = cache(partial(_declared_outputs, repo))
 
     def regenerate(
-        self, script: str, commit: str, tip: str, log: Path, run: str, branch: str | None
+        self, script: str, subject: Subject, log: Path, switch: StopSwitch | None = None
     ) -> Regenerated:
-        """It is set up for `tip`, whose lock files are current."""
-        request = Request(commit, log, setup_for=tip, branch=branch, stacked_on=tip)
-        changes = self._run("regenerate", "`regenerate`", script, request, run)
+        """It is set up for the tip, whose lock files are current."""
+        commit, tip, _, branch, _ = subject
+        request = Request(commit, log, setup_for=tip, branch=branch, stacked_on=tip, switch=switch)
+        changes = self._run(REGENERATE, script, subject, request)
         entries = [entry for entry in changes.entries if entry.path in self._ownership.discard]
         return Regenerated(entries, self._edited(changes))
 
-    def check(self, script: str, commit: str, tip: str, log: Path, run: str, branch: str | None) -> None:
-        withheld = self.withheld(commit, tip)
-        request = Request(commit, log, branch=branch, stacked_on=tip, fresh=True, withheld=withheld)
-        if edited := self._edited(self._run("check", "the check", script, request, run)):
+    def check(
+        self,
+        name: str,
+        script: str,
+        subject: Subject,
+        log: Path,
+        switch: StopSwitch | None = None,
+        shares_setup: bool = False,
+    ) -> None:
+        commit, tip, _, branch, _ = subject
+        request = Request(commit, log, branch=branch, stacked_on=tip, fresh=True, switch=switch)
+        request = replace(request, withheld=self.withheld(commit, tip), shares_setup=shares_setup)
+        if edited := self._edited(self._run(name, script, subject, request)):
             # It passed on a tree other than the one that would land.
-            raise StepFailed(f"the check edited tracked files: {abridged(edited)}")
+            raise StepFailed(f"{title_of(name)} edited tracked files: {abridged(edited)}")
 
     def withheld(self, commit: str, tip: str) -> tuple[str, ...]:
         """The user's build output, which was made from other sources than these."""
@@ -87,32 +113,46 @@ class Checker:
         built = build_output(self._repo.root, ignored, is_source, self._declared, self._began)
         return tuple(sorted(built))
 
-    def _run(self, step: str, name: str, script: str, request: Request, run: str) -> Changes:
+    def _run(self, name: str, script: str, subject: Subject, request: Request) -> Changes:
+        switch = request.switch or StopSwitch()
+        limit = TimeLimit(
+            self._repo, "regenerate" if name == REGENERATE else "check", self._ownership.spec.timeout
+        )
         try:
             workspace = self.workspaces.lease(request)
         except SetupFailed as error:
             raise StepFailed(error.message) from None
         try:
-            with workspace_variables(run, self._ports, workspace) as told:
-                told["SUPERVISE_BASE"] = request.stacked_on or request.commit
-                process = workspace.start(Command(shell(script), request.log, told))
+            with workspace_variables(subject.run, self._ports, workspace) as told:
+                told |= {"SUPERVISE_BASE": subject.tip, "SUPERVISE_AFFECTED": "\n".join(subject.affected)}
+                switch.check()
+                switch.watch(process := workspace.start(Command(shell(script), request.log, told)))
                 try:
-                    limit = TimeLimit(self._repo, step, self._ownership.spec.timeout)
                     failure = describe_status(limit.wait(process))
                 except TimedOut as error:
                     failure = str(error)
-            if self._stopper.requested:  # a command that was told to stop proves nothing by exiting 0
+            if self._stopper.requested or switch.stopped:  # it may have exited 0, which then proves nothing
                 raise Interrupted
             if failure:
-                raise StepFailed(f"{name} {failure}")
+                raise StepFailed(f"{title_of(name)} {failure}")
             return workspace.collect()
         finally:
+            switch.watch(None)
             workspace.release()
 
     def _edited(self, changes: Changes) -> list[str]:
         discard = self._ownership.discard
         edited = [entry.path for entry in changes.entries if entry.old and entry.path not in discard]
         return edited + [change.path for change, _ in changes.unlandable if change.change != "added"]
+
+
+def scripts_of(whole: str | None, named: Mapping[str, NamedCheck]) -> dict[str, str]:
+    """The command of each check, by its name."""
+    return ({WHOLE_CHECK: whole} if whole else {}) | {name: check.run for name, check in named.items()}
+
+
+def title_of(name: str) -> str:
+    return {WHOLE_CHECK: "the check", REGENERATE: "`regenerate`"}.get(name, f"the check '{name}'")
 
 
 def explain_withheld(paths: Collection[str]) -> str | None:
