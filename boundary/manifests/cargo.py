@@ -25,7 +25,7 @@ _SECTIONS: dict[str, Kind] = {
 }
 
 
-class _Dependency(NamedTuple):
+class Dependency(NamedTuple):
     keys: tuple[str, ...]
     kind: Kind
     spec: dict[str, Any]
@@ -34,6 +34,10 @@ class _Dependency(NamedTuple):
     @property
     def path(self) -> str | None:
         return resolve(self.base, str(self.spec["path"])) if "path" in self.spec else None
+
+    @property
+    def crate(self) -> str:
+        return str(self.spec.get("package", self.keys[-1]))
 
 
 def _as_table(spec: Any) -> dict[str, Any]:
@@ -51,7 +55,7 @@ class Reader(protocol.Reader):
         self._directories = directories
         self._patches: dict[str, dict[tuple[str, str], list[str]]] = {}
 
-    def _manifest(self, directory: str) -> Source:
+    def manifest(self, directory: str) -> Source:
         return self._sources.load(join(directory, "Cargo.toml"), parse_toml)
 
     def _configs(self, directory: str) -> Iterator[tuple[str, Source]]:
@@ -62,14 +66,14 @@ class Reader(protocol.Reader):
                     yield above, config
 
     def is_package(self, directory: str) -> bool:
-        manifest = self._manifest(directory)
+        manifest = self.manifest(directory)
         return manifest.broken or "package" in manifest.data
 
     def name(self, directory: str) -> str | None:
-        return self._manifest(directory).text("package", "name")
+        return self.manifest(directory).text("package", "name")
 
     def members(self, directory: str) -> list[str]:
-        manifest = self._manifest(directory)
+        manifest = self.manifest(directory)
         if "workspace" not in manifest.data:
             return []
         globs = manifest.strings("workspace", "members")
@@ -79,25 +83,25 @@ class Reader(protocol.Reader):
 
         def belongs(member: str) -> bool:
             above = set(lineage(member))
-            nested = "workspace" in self._manifest(member).data
+            nested = "workspace" in self.manifest(member).data
             return not nested and bool(above & listed or not above & excluded)
 
         members = [directory, *filter(belongs, select(self._directories, directory, globs))]
         seen = set(members)
         for member in members:  # grows: a path dependency under the root is a member too
-            for dependency in self._dependencies(member, directory):
+            for dependency in self.dependencies(member, directory):
                 path = dependency.path
                 if path is not None and path not in seen and directory in lineage(path):
                     seen.add(path)
-                    if self._manifest(path).exists and belongs(path):
+                    if self.manifest(path).exists and belongs(path):
                         members.append(path)
         for member in members[1:]:
-            if self._manifest(member).exists and not self.is_package(member):
-                self._manifest(member).warn(("package",), "a workspace lists it, but it has no [package]")
+            if self.manifest(member).exists and not self.is_package(member):
+                self.manifest(member).warn(("package",), "a workspace lists it, but it has no [package]")
         return [member for member in members if self.is_package(member)]
 
-    def _dependencies(self, directory: str, root: str) -> Iterator[_Dependency]:
-        manifest = self._manifest(directory)
+    def dependencies(self, directory: str, root: str) -> Iterator[Dependency]:
+        manifest = self.manifest(directory)
         for at in [(), *(("target", target) for target in manifest.table("target"))]:
             for section, kind in _SECTIONS.items():
                 for key, written in manifest.table(*at, section).items():
@@ -105,33 +109,33 @@ class Reader(protocol.Reader):
                     optional = kind == "runtime" and spec.get("optional") is True
                     if spec.get("workspace") is True:
                         spec, base = (
-                            _as_table(self._manifest(root).get("workspace", "dependencies", key)),
+                            _as_table(self.manifest(root).get("workspace", "dependencies", key)),
                             root,
                         )
-                    yield _Dependency((*at, section, key), "optional" if optional else kind, spec, base)
+                    yield Dependency((*at, section, key), "optional" if optional else kind, spec, base)
 
     def references(self, directory: str, group: Group) -> Iterator[Reference]:
-        manifest = self._manifest(directory)
-        for dependency in self._dependencies(directory, group.root):
+        manifest = self.manifest(directory)
+        for dependency in self.dependencies(directory, group.root):
             target = dependency.path if "path" in dependency.spec else self._patched(dependency, group.root)
             if target is not None:
                 yield Reference(target, dependency.kind, manifest.file, manifest.line(*dependency.keys))
 
-    def _patched(self, dependency: _Dependency, root: str) -> str | None:
+    def _patched(self, dependency: Dependency, root: str) -> str | None:
         if root not in self._patches:
-            self._patches[root] = self._read_patches(root)
+            self._patches[root] = self.read_patches(root)
         spec = dependency.spec
         registry = _registry(spec.get("git") or spec.get("registry") or "crates-io")
-        for target in self._patches[root].get((registry, str(spec.get("package", dependency.keys[-1]))), ()):
-            version = self._manifest(target).text("package", "version")
-            version = version or self._manifest(root).text("workspace", "package", "version")
+        for target in self._patches[root].get((registry, dependency.crate), ()):
+            version = self.manifest(target).text("package", "version")
+            version = version or self.manifest(root).text("workspace", "package", "version")
             # Cargo leaves a patch unused when its version does not fit.
             if satisfies(version, str(spec.get("version") or "*"), "^"):
                 return target
         return None
 
-    def _read_patches(self, root: str) -> dict[tuple[str, str], list[str]]:
-        manifest = self._manifest(root)
+    def read_patches(self, root: str) -> dict[tuple[str, str], list[str]]:
+        manifest = self.manifest(root)
         entries = [
             (base, registry, key, spec)
             for base, source in (*self._configs(root), (root, manifest))
@@ -142,10 +146,9 @@ class Reader(protocol.Reader):
             entries.append((root, "crates-io", key.replace("@", ":").partition(":")[0], spec))
         patches: dict[tuple[str, str], list[str]] = {}
         for base, registry, key, spec in entries:
-            patch = _Dependency((key,), "runtime", _as_table(spec), base)
+            patch = Dependency((key,), "runtime", _as_table(spec), base)
             if (target := patch.path) is not None:
-                name = str(patch.spec.get("package", key))
-                patches.setdefault((_registry(registry), name), []).append(target)
+                patches.setdefault((_registry(registry), patch.crate), []).append(target)
         return patches
 
     def outputs(self, directory: str, group: Group) -> list[str]:

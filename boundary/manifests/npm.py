@@ -267,15 +267,25 @@ class _Manager(NamedTuple):
     everywhere: str | None
     #: The same with dependencies first, if the manager can.
     in_order: str | None
+    #: In the directory of the member {name}: runs its {script}, and passes if it has none.
+    if_present: str | None
+    #: In a member's directory: builds all that its manifest leads to and then the member, if the manager can.
+    build_upward: str | None = None
 
 
 _NPM_EVERYWHERE = "npm run {} --workspaces --if-present"
+_NPM_IF_PRESENT = "npm run {script} --if-present"
 _PNPM_EVERYWHERE = "pnpm -r --if-present run {}"
 _BUN_EVERYWHERE = "bun run --filter '*' {}"
 # With CI set, pnpm and Yarn refuse to touch the lock file unless they are told otherwise.
 _MANAGERS = {
     "npm": _Manager(
-        "npm", "npm install", "npm install --package-lock-only --ignore-scripts", _NPM_EVERYWHERE, None
+        "npm",
+        "npm install",
+        "npm install --package-lock-only --ignore-scripts",
+        _NPM_EVERYWHERE,
+        None,
+        _NPM_IF_PRESENT,
     ),
     "pnpm": _Manager(
         "pnpm",
@@ -284,6 +294,8 @@ _MANAGERS = {
         "pnpm install --lockfile-only --no-frozen-lockfile",
         _PNPM_EVERYWHERE,
         _PNPM_EVERYWHERE,
+        "pnpm --if-present run {script}",
+        "pnpm --filter '{.}...' --if-present run build",
     ),
     "yarn": _Manager(
         "yarn",
@@ -291,8 +303,17 @@ _MANAGERS = {
         "yarn install --non-interactive --ignore-scripts",
         _NPM_EVERYWHERE,
         None,
+        _NPM_IF_PRESENT,
     ),
-    "bun": _Manager("bun", "bun install", "bun install --lockfile-only", _BUN_EVERYWHERE, _BUN_EVERYWHERE),
+    "bun": _Manager(
+        "bun",
+        "bun install",
+        "bun install --lockfile-only",
+        _BUN_EVERYWHERE,
+        _BUN_EVERYWHERE,
+        # Without a filter, it would fall back on the system's program `test`.
+        "bun run --if-present --filter {name} {script}",
+    ),
 }
 _BERRY = _Manager(
     "yarn",
@@ -300,37 +321,63 @@ _BERRY = _Manager(
     "yarn install --mode=update-lockfile",
     "yarn workspaces foreach --all run {}",
     "yarn workspaces foreach --all --topological-dev run {}",
+    "yarn workspaces foreach --all --include {name} run {script}",
+    "yarn workspaces foreach --recursive --topological-dev run build",
 )
-_CHECKS = ("test", "check", "typecheck")
+CHECKING_SCRIPTS = ("test", "check", "typecheck", "build")
 _ENTRY_POINTS = ("main", "module", "types", "typings", "exports", "bin")
+
+
+class Scripts:
+    """The scripts of a group's packages, and those that check it."""
+
+    def __init__(self, sources: Sources, group: Group) -> None:
+        self._sources = sources
+        self.manager = _manager(sources, group)
+        found = [
+            name for name in CHECKING_SCRIPTS if any(self.has(d, name) for d in (group.root, *group.members))
+        ]
+        #: The first of them that the root or a member has.
+        self.checking = found[0] if found else None
+        self.builds_first = (
+            self.checking not in (None, "build")
+            and "build" in found
+            and any(map(self.exports_build_output, group.members))
+        )
+
+    def manifest(self, directory: str) -> Source:
+        return _manifest(self._sources, directory)
+
+    def has(self, directory: str, name: str) -> bool:
+        script = self.manifest(directory).text("scripts", name)
+        return bool(script) and "no test specified" not in (script or "")
+
+    def exports_build_output(self, directory: str) -> bool:
+        """Whether an entry point is a file that the repository does not hold."""
+        entries = strings_in([self.manifest(directory).get(key) for key in _ENTRY_POINTS])
+        # One may leave out its extension, or end in a wildcard.
+        starts = (resolve(directory, entry.partition("*")[0]) for entry in entries)
+        return any(start and not self._sources.tree.has_prefix(start) for start in starts)
 
 
 def _commands(tree: Tree, graph: "Graph", group: Group) -> Commands:
     sources = Sources(tree)
     if Reader(sources, []).unread(group.root):
         return Commands()
-    manager = _manager(sources, group)
+    scripts = Scripts(sources, group)
+    manager = scripts.manager
 
-    def has_script(directory: str, name: str) -> bool:
-        script = _manifest(sources, directory).text("scripts", name)
-        return bool(script) and "no test specified" not in (script or "")
-
-    def run(name: str, everywhere: str | None) -> str | None:
+    def run(name: str) -> str:
         alone = f"{manager.program} run {name}"
-        if has_script(group.root, name):
+        if scripts.has(group.root, name):
             return alone
-        members = [member for member in _dependencies_first(graph, group) if has_script(member, name)]
-        if not members:
-            return None
-        if everywhere:
+        if everywhere := manager.in_order if name == "build" else manager.everywhere:
             return everywhere.format(name)
+        members = [member for member in _dependencies_first(graph, group) if scripts.has(member, name)]
         return in_each(alone, [from_root(group, member) for member in members])
 
-    build = run("build", manager.in_order)
-    check = next(filter(None, (run(name, manager.everywhere) for name in _CHECKS)), None)
-    if build and check and any(_exports_build_output(sources, member) for member in group.members):
-        check = f"{build} && {check}"
-    return Commands(manager.install, manager.update_lock, check or build)
+    names = filter(None, ["build" if scripts.builds_first else None, scripts.checking])
+    return Commands(manager.install, manager.update_lock, " && ".join(map(run, names)) or None)
 
 
 def _manifest(sources: Sources, directory: str) -> Source:
@@ -353,7 +400,7 @@ def _manager(sources: Sources, group: Group) -> _Manager:
         mentions(tree, lock, b"__metadata:\n  version: %d\n" % version) for version in (4, 5, 6)
     )
     if before_4 and not mentions(tree, settings, b"plugin-workspace-tools"):
-        manager = manager._replace(everywhere=None, in_order=None)
+        manager = manager._replace(everywhere=None, in_order=None, if_present=None, build_upward=None)
     return manager
 
 
@@ -364,15 +411,6 @@ def _dependencies_first(graph: "Graph", group: Group) -> list[str]:
         if edge.kind != "import" and edge.source in uses and edge.target in uses:
             uses[edge.source].append(edge.target)
     return [member for wave in arrange(uses).waves for member in wave]
-
-
-def _exports_build_output(sources: Sources, directory: str) -> bool:
-    """Whether an entry point is a file that the repository does not hold."""
-    manifest = _manifest(sources, directory)
-    entries = strings_in([manifest.get(key) for key in _ENTRY_POINTS])
-    # One may leave out its extension, or end in a wildcard.
-    starts = (resolve(directory, entry.partition("*")[0]) for entry in entries)
-    return any(start and not sources.tree.has_prefix(start) for start in starts)
 
 
 ECOSYSTEM = Ecosystem(
