@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from boundary.folders import holds_real_source, names_tests
 from boundary.graph import Graph
 from boundary.manifests import ECOSYSTEMS
-from boundary.ownership import Owner, Ownership, OwnershipSpec
+from boundary.ownership import NamedCheck, Owner, Ownership, OwnershipSpec
 from boundary.patterns import Pattern
 from boundary.tree import Tree, below
 
@@ -32,10 +32,14 @@ class Drift:
     disputed: list[str] = field(default_factory=list)
     #: Packages that lie in a `merge` path. That may be meant, so it is no difference.
     open_packages: list[str] = field(default_factory=list)
+    #: For the new owners, where the file checks the packages beside them one by one.
+    checks: dict[str, NamedCheck] = field(default_factory=dict)
 
     def additions(self) -> Iterator[str]:
         for name, owner in self.owners.items():
             yield f"new owner {name}, for {', '.join(map(str, owner.paths))}"
+        for name, check in self.checks.items():
+            yield f"new check {name}, which runs {check.run}"
         for name, owner in self.patterns.items():
             yield from (f"{pattern} is a new path of {name}" for pattern in owner.paths)
             yield from (f"{pattern} is a new 'except' of {name}" for pattern in owner.excepted)
@@ -54,7 +58,12 @@ class Drift:
             owners[name] = replace(old, paths=old.paths + new.paths, excepted=old.excepted + new.excepted)
         for name, used in self.dependencies:
             owners[name] = replace(owners[name], depends_on=(*owners[name].depends_on, used))
-        return replace(spec, owners=owners | self.owners, discard=(*spec.discard, *self.lock_files))
+        return replace(
+            spec,
+            owners=owners | self.owners,
+            discard=(*spec.discard, *self.lock_files),
+            checks=spec.checks | self.checks,
+        )
 
 
 def find_drift(current: Ownership, proposed: OwnershipSpec, tree: Tree, graph: Graph, scan: Scanner) -> Drift:

@@ -7,9 +7,9 @@ from collections.abc import Sequence
 import yaml
 
 from boundary.drift import Drift
-from boundary.ownership import Owner
+from boundary.ownership import NamedCheck, Owner
 from boundary.ownership_file import parse_ownership
-from boundary.ownership_text import owner_lines, scalar
+from boundary.ownership_text import check_lines, owner_lines, scalar
 from boundary.problems import InvalidInput
 
 _ENCODINGS = (
@@ -43,6 +43,8 @@ def add_to(data: bytes, drift: Drift) -> bytes | None:
         for owner, key, items in sorted(lists, key=lambda entry: entry[1] not in _entries(entry[0])):
             editor.extend(owner, key, items)
         editor.add_owners(owners, drift.owners)
+        if drift.checks:
+            editor.add_checks(_entries(editor.root)["checks"], drift.checks)
         editor.extend(editor.root, "discard", [pattern.text for pattern in drift.lock_files])
         edited = mark + editor.result().encode(encoding)
         return (
@@ -104,6 +106,13 @@ class _Editor:
             self._add_entry(
                 mapping, f"{scalar(name)}: {{{inline}}}", [row[2:] for row in owner_lines(name, owner)]
             )
+
+    def add_checks(self, mapping: yaml.Node, checks: dict[str, NamedCheck]) -> None:
+        for name, check in checks.items():
+            keys = (("owner", check.owner), ("paths", check.paths))
+            inputs = "".join(f", {key}: {_flow(values)}" for key, values in keys if values)
+            inline = f"{scalar(name)}: {{run: {scalar(check.run)}{inputs}}}"
+            self._add_entry(mapping, inline, [row[2:] for row in check_lines(name, check)])
 
     def _add_entry(self, mapping: yaml.Node, inline: str, lines: list[str]) -> None:
         if self._is_flow(mapping):

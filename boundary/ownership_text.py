@@ -3,7 +3,7 @@
 import re
 from collections.abc import Collection, Iterable
 
-from boundary.ownership import Owner, OwnershipSpec
+from boundary.ownership import NamedCheck, Owner, OwnershipSpec
 
 _WIDTH = 100
 _PLAIN = re.compile(r"(?!\.\.\.)[A-Za-z_.][\w./+-]*", re.ASCII)
@@ -37,6 +37,27 @@ def owner_lines(name: str, owner: Owner) -> list[str]:
     return lines
 
 
+def check_lines(name: str, check: NamedCheck) -> list[str]:
+    lines = [f"  {scalar(name)}:", f"    run: {scalar(check.run)}"]
+    for key, values in (("owner", check.owner), ("paths", check.paths)):
+        if values:
+            lines += _listing(key, values, "    ")
+    return lines
+
+
+def _named_checks(spec: OwnershipSpec) -> list[str]:
+    return [
+        "",
+        "# All must pass before anything lands. Each runs again only when its inputs change: its `owner`,",
+        "# what that depends on, its `paths`, the reserved and discard paths, and files that no check names.",
+        "checks:",
+        *(line for name, check in spec.checks.items() for line in check_lines(name, check)),
+        "",
+        "# How many checks may run at once. Set 1 if they share a port or a database.",
+        "# check_jobs: auto" if spec.check_jobs == "auto" else f"check_jobs: {spec.check_jobs}",
+    ]
+
+
 def render_ownership(spec: OwnershipSpec, unknown: Collection[str] = ()) -> str:
     """The file's text. The `unknown` owners get a comment that their dependencies were not read."""
     owners = []
@@ -65,8 +86,12 @@ def render_ownership(spec: OwnershipSpec, unknown: Collection[str] = ()) -> str:
     ]
     for key, meaning in _COMMANDS.items():
         command = getattr(spec, key)
+        if key == "check" and spec.checks:
+            meaning = "Must pass too, after any change: for what the `checks` below leave out."
         lines += ["", f"# {meaning}", f"{key}: {scalar(command)}" if command else f"# {key}: COMMAND"]
-    lines += ["", "# For each of those three. Unset: an hour, or ten times its longest pass if that is more."]
+    if spec.checks:
+        lines += _named_checks(spec)
+    lines += ["", "# For each command above. Unset: an hour, or ten times its longest pass if that is more."]
     lines += [f"timeout: {spec.timeout:f}".rstrip("0").rstrip(".") if spec.timeout else "# timeout: 30m"]
     if spec.lend:
         lines += ["", "# Ignored paths that the check sees, although they look like build output."]
