@@ -107,7 +107,9 @@ def _commit_plan(bench: Bench, root: Path) -> Ownership:
     file = root / OWNERSHIP_FILE
     file.unlink(missing_ok=True)
     bench.time(["supervise", "plan", "--write"], root)
-    spec = replace(parse_ownership(file.read_bytes()).spec, setup=None, regenerate=None, check=None)
+    spec = replace(
+        parse_ownership(file.read_bytes()).spec, setup=None, regenerate=None, check=None, checks={}
+    )
     file.write_text(render_ownership(spec))
     bench.git(root, "add", "--force", OWNERSHIP_FILE)
     bench.git(root, "commit", "--quiet", "--all", "--allow-empty", "--message", "Add the plan")

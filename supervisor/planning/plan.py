@@ -45,6 +45,8 @@ class Plan:
     tests_the_file: bool
     #: Set if the owners come from CODEOWNERS.
     codeowners: "Translation | None" = None
+    #: Whether the imports were read.
+    imports: bool = True
 
     @property
     def warnings(self) -> list[Problem]:
@@ -154,4 +156,5 @@ def make_plan(
             backtest=past.backtest(given or Ownership(proposal.spec)) if past and with_backtest else None,
             tests_the_file=given is not None,
             codeowners=translation,
+            imports=imports,
         )

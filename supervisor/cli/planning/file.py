@@ -1,11 +1,12 @@
 """`supervise plan --write` and `--check`."""
 
 import os
+from collections.abc import Iterator
 from typing import TextIO
 
 from boundary.folders import role_of
 from boundary.manifests import ECOSYSTEMS
-from boundary.ownership import OWNERSHIP_FILE
+from boundary.ownership import OWNERSHIP_FILE, OwnershipSpec
 from boundary.words import abridged, count
 from supervisor.cli.render.output import say, warn
 from supervisor.git.repository import Repository
@@ -13,6 +14,7 @@ from supervisor.planning import upkeep
 from supervisor.planning.plan import Plan
 
 _WIDTH = 90
+_CHECKS_SHOWN = 3
 
 
 def write_file(repo: Repository, plan: Plan, stream: TextIO) -> None:
@@ -31,22 +33,30 @@ def write_file(repo: Repository, plan: Plan, stream: TextIO) -> None:
         for difference in drift.disputed:
             warn(f"{difference}; move the path by hand")
         return
-    commands, missing = upkeep.create(repo, plan)
-    owners = count(len(plan.proposal.spec.owners), "owner")
-    advice = "Read its commands, which runs will execute" if commands.check else "Set `check` in it"
+    spec, doubts, missing = upkeep.create(repo, plan)
+    owners, is_checked = count(len(spec.owners), "owner"), bool(spec.check or spec.checks)
+    advice = "Read its commands, which runs will execute" if is_checked else "Set `check` in it"
     say((f"Wrote {OWNERSHIP_FILE}", "green"), f" with {owners}. {advice}, then commit it.", stream=stream)
-    for key, command in commands._asdict().items():
-        if command:
-            say(
-                f"  {key + ':':12}",
-                command if len(command) <= _WIDTH else command[:_WIDTH] + "…",
-                stream=stream,
-            )
+    for label, text in _command_rows(spec):
+        say(f"  {label:12}", text if len(text) <= _WIDTH else text[:_WIDTH] + "…", stream=stream)
+    if doubts:
+        say(f"  Not checked package by package: {abridged(doubts, 1)}.", stream=stream)
     unread = [p for p in plan.graph.packages if not ECOSYSTEMS[p.ecosystem].is_read]
-    if commands.check and (left := [p.manifest or p.path for p in unread if role_of(p.path)[0] == "source"]):
+    if is_checked and (left := [p.manifest or p.path for p in unread if role_of(p.path)[0] == "source"]):
         warn(f"the check has no step for what was not read: {abridged(left, 3)}; add your own")
     if missing:
         warn(f"those commands need what is not on PATH here: {', '.join(missing)}")
+
+
+def _command_rows(spec: OwnershipSpec) -> Iterator[tuple[str, str]]:
+    for key in ("setup", "regenerate", "check"):
+        if command := getattr(spec, key):
+            yield f"{key}:", command
+    names = list(spec.checks)
+    for index, name in enumerate(names[:_CHECKS_SHOWN]):
+        yield "" if index else "checks:", f"{name}: {spec.checks[name].run}"
+    if rest := names[_CHECKS_SHOWN:]:
+        yield "", f"and {len(rest)} more: {', '.join(rest)}"
 
 
 def check_file(repo: Repository, plan: Plan, imports: bool, stream: TextIO) -> list[str]:
