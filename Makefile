@@ -8,7 +8,7 @@ READY := .venv/.ready
 # Picks among the tests of toolchains and kills, by their pytest markers.
 MARKERS ?=
 
-.PHONY: bench demo test test-slow test-portable test-toolchains test-kills test-machine test-agents test-integrations test-browser test-release dist docs lint format lock
+.PHONY: bench demo test test-slow test-portable test-toolchains test-kills test-machine test-agents test-cluster test-integrations test-browser test-release dist docs lint format lock
 
 demo: $(READY)
 	@PATH="$(CURDIR)/$(BIN):$$PATH" sh fixtures/demo/play.sh
@@ -40,6 +40,10 @@ test-machine: $(READY)
 test-agents: $(READY)
 	$(BIN)/python -m tests.agents.install
 	$(BIN)/pytest -q -n auto --dist worksteal tests/agents/real
+
+# Needs Linux with user namespaces, ip and openssl.
+test-cluster: $(READY)
+	$(BIN)/pytest -q -n $(WORKERS) --dist worksteal tests/cluster
 
 test-integrations: $(READY)
 	$(BIN)/pytest -q tests/integrations

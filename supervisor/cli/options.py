@@ -5,7 +5,7 @@ from typing import Annotated, Literal, cast, get_args
 
 import typer
 
-from boundary.problems import suggest
+from boundary.problems import BadValue, suggest
 from supervisor.config.spec import GatewayMode, Overlap
 from supervisor.errors import SuperviseError
 
@@ -55,6 +55,15 @@ def parse_isolation(text: str | None) -> Isolation | None:
 
 def parse_gateway(text: str | None) -> GatewayMode | None:
     return cast(GatewayMode | None, _choice("--gateway", text, get_args(GatewayMode)))
+
+
+def parse_workers(text: str | None) -> str | None:
+    from supervisor.config.addresses import parse_address  # few commands need it
+
+    try:
+        return text and parse_address(text)
+    except BadValue as error:
+        raise SuperviseError(f"--workers: {error.message}", error.hint) from None
 
 
 def parse_overlap(text: str | None) -> Overlap | None:

@@ -84,7 +84,8 @@ def run_trials(
             if stopper.requested:
                 break
             run = new_run(
-                repo, msgspec.structs.replace(asked, jobs=jobs, base=base, branch=branch, redo=True)
+                repo,
+                msgspec.structs.replace(asked, jobs=jobs, base=base, branch=branch, workers="", redo=True),
             )
             run.kind = "compare"
             try:

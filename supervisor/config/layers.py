@@ -11,7 +11,7 @@ from supervisor.config.spec import TasksSpec
 
 T = TypeVar("T", bound=msgspec.Struct)
 
-_OF_A_RUN = ("jobs", "gateway", "budget", "dependencies")
+_OF_A_RUN = ("jobs", "gateway", "budget", "dependencies", "workers", "cluster")
 _OF_A_TASK = ("timeout", "retries", "again", "budget", "pool", "review")
 
 

@@ -80,6 +80,14 @@ class NotifySpec(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_d
     done: str | None = None
 
 
+class ClusterSpec(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    """What workers get besides the commits, and how long one may be silent before it counts as lost."""
+
+    files: tuple[Pattern, ...] = ()
+    variables: tuple[str, ...] = ()
+    patience: Duration | None = None
+
+
 class AgentSpec(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     preset: str | None = None
     model: str | None = None
@@ -142,6 +150,8 @@ class TasksSpec(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     overlap: Overlap = "wait"
     dependencies: Literal["wait", "ignore"] = "wait"
     gateway: GatewayMode = "pace"
+    workers: str | None = None
+    cluster: ClusterSpec = ClusterSpec()
     budget: BudgetSpec | None = None
     prices: dict[str, PriceSpec] = {}
     defaults: Defaults = Defaults()

@@ -7,9 +7,10 @@ from typing import NamedTuple
 
 import msgspec
 
-from boundary.problems import Problem
+from boundary.problems import BadValue, Problem
 from boundary.schema import Document
 from boundary.verdict import Scope
+from supervisor.config.addresses import parse_address
 from supervisor.config.layers import laid_over
 from supervisor.config.limits import Keys, check_limits, check_pool, check_price, map_limits, own_budget
 from supervisor.config.maps import expand
@@ -19,6 +20,7 @@ from supervisor.config.tasks import Task, Workload
 
 # An id is one line of a commit's trailers, and '/' separates it from what belongs to it.
 BAD_ID = re.compile(r"\A\s|\s\Z|[/\x00-\x1f\x7f]")
+_VARIABLE = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
 # Each takes a pass over all tasks to find.
 _MOST_CYCLES = 20
 
@@ -97,8 +99,24 @@ class _Reader:
             dependencies=spec.dependencies,
             review=spec.review,
             notify=self._notify,
+            workers=self._workers(),
+            cluster=spec.cluster,
         )
         return Settings(workload, spec)
+
+    def _workers(self) -> str | None:
+        cluster = self._written.cluster
+        for index, name in enumerate(cluster.variables):
+            if not _VARIABLE.fullmatch(name):
+                hint = "write its name alone; the value is taken from your environment"
+                self._complain(("cluster", "variables", index), f"{name!r} cannot name a variable", hint)
+        if cluster.patience is not None and cluster.patience < 1:
+            self._complain(("cluster", "patience"), "'patience' is under a second", "write 1s or more")
+        try:
+            return parse_address(self._spec.workers) if self._spec.workers else None
+        except BadValue as error:
+            self._complain(("workers",), error.message, error.hint)
+            return None
 
     def workload(self) -> Workload:
         spec = self._spec

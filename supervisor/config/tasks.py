@@ -11,6 +11,7 @@ from boundary.verdict import Scope
 from supervisor.config.spec import (
     AgentSpec,
     BudgetSpec,
+    ClusterSpec,
     GatewayMode,
     NotifySpec,
     Overlap,
@@ -139,6 +140,9 @@ class Workload:
     dependencies: Literal["wait", "ignore"] = "wait"
     review: ReviewSpec = field(default_factory=ReviewSpec)
     notify: NotifySpec = field(default_factory=NotifySpec)
+    #: The address of a Dask scheduler.
+    workers: str | None = None
+    cluster: ClusterSpec = field(default_factory=ClusterSpec)
     #: Whether to stay when only a person can unblock the run.
     waits: bool = False
 

@@ -35,7 +35,9 @@ class Finding(NamedTuple):
 Look = Callable[[Repository], Iterator[Finding]]
 
 
-def diagnose(repo: Repository, rehearse: Look | None) -> Iterator[tuple[str, Finding]]:
+def diagnose(
+    repo: Repository, rehearse: Look | None, its_topic: str = "workspace"
+) -> Iterator[tuple[str, Finding]]:
     """`rehearse` tries a real workspace. It is slow, so it comes last, and only if all else is well."""
     seen: set[Finding] = set()
 
@@ -47,7 +49,7 @@ def diagnose(repo: Repository, rehearse: Look | None) -> Iterator[tuple[str, Fin
         else:
             yield Finding("warning", "`setup` and the check were not tried", "leave out --quick to try them")
 
-    for topic, look in (_TOPICS | {"workspace": workspace}).items():
+    for topic, look in (_TOPICS | {its_topic: workspace}).items():
         for finding in _with_errors(look(repo)):
             if finding not in seen:
                 seen.add(finding)
@@ -113,6 +115,9 @@ def _tasks(repo: Repository) -> Iterator[Finding]:
     if os.path.lexists(file := repo.root / TASKS_FILE):
         workload = load(repo, Invocation(file=str(file))).workload
         yield Finding("ok", f"{TASKS_FILE} has {count(len(workload.tasks), 'task')}")
+        if workload.workers:
+            text = f"checks and shell tasks go to the workers of {workload.workers}"
+            yield Finding("ok", text, "`supervise doctor --workers` tries each")
 
 
 def _agents(repo: Repository) -> Iterator[Finding]:

@@ -19,14 +19,7 @@ from supervisor.journal.logs import tail
 from supervisor.planning.policy import require_ownership
 from supervisor.processes.ports import Ports
 from supervisor.run.attempts.environment import refuse_children
-from supervisor.run.checking.checker import (
-    Checker,
-    StepFailed,
-    Subject,
-    explain_withheld,
-    scripts_of,
-    title_of,
-)
+from supervisor.run.checking.checker import Checker, StepFailed, Subject, scripts_of, title_of
 from supervisor.run.stopper import Stopper
 from supervisor.workspaces.choose import open_workspaces
 from supervisor.workspaces.protocol import Request, SetupFailed, Workspaces
@@ -74,7 +67,7 @@ def _steps(
                 commit = make_commit(repo.git, apply(objects, objects.tree_of(head), entries), head, "Try\n")
             yield passed("`regenerate` passes")
         for name, script in scripts_of(spec.check, spec.checks).items():
-            advice = explain_withheld(checker.withheld(commit, head))
+            advice = checker.advice(commit, head)
             checker.check(name, script, Subject(commit, head, "doctor"), log, shares_setup=True)
             yield passed(f"{title_of(name)} passes")
     except (SetupFailed, StepFailed) as error:

@@ -186,6 +186,8 @@ class AttemptRecord(msgspec.Struct):
     #: Seconds until the child was ready to work, and whether it was a worker that was already running.
     startup: float | None = None
     warm: bool = False
+    #: The name of the cluster's worker that had it.
+    worker: str | None = None
     #: None unless it is kept for a later attempt.
     conversation: ConversationRecord | None = None
     #: None without the gateway.
@@ -346,6 +348,16 @@ class PoolRecord(msgspec.Struct):
     priority: int
 
 
+class ClusterRecord(msgspec.Struct):
+    """Where a run's checks and shell tasks go, and what goes with them. It holds no variable's value."""
+
+    address: str
+    files: list[str] = []
+    variables: list[str] = []
+    #: Seconds.
+    patience: float = 10.0
+
+
 class Invocation(msgspec.Struct):
     """How a run was asked for, so that a bare `--resume` can ask again."""
 
@@ -360,6 +372,8 @@ class Invocation(msgspec.Struct):
     branch: str | None = None
     base: str | None = None
     gateway: Literal["pace", "record", "off"] | None = None
+    #: Empty for none, whatever the task file says.
+    workers: str | None = None
     #: Whether items whose output is there are done again.
     redo: bool = False
     wait: bool = False
@@ -400,6 +414,7 @@ class RunRecord(msgspec.Struct):
     #: How often one of them all has run to its end.
     checks: int = 0
     pools: dict[str, PoolRecord] = {}
+    cluster: ClusterRecord | None = None
     #: Why the commits are on the run's own branch and not on the target.
     obstacle: str | None = None
     #: The task file, if it lies in the repository.

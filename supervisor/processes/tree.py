@@ -8,7 +8,7 @@ import socket
 import threading
 import time
 from collections.abc import Callable, Mapping
-from typing import Any
+from typing import Any, Protocol
 
 from supervisor.processes.confinement import ConfinementFailed
 from supervisor.processes.output import CappedLog, Lines
@@ -26,6 +26,16 @@ def _read_report(data: bytes) -> dict[str, Any]:
     if "error" in report:
         raise ConfinementFailed(report["error"])
     return report
+
+
+class Tree(Protocol):
+    """A command with all that it starts, on this machine or another."""
+
+    is_over: bool
+
+    def wait(self, seconds: float | None = None) -> Exit | None: ...
+
+    def stop(self) -> None: ...
 
 
 class ProcessTree:
@@ -117,7 +127,7 @@ class ProcessTree:
 class LoggedProcess:
     """A tree whose output goes where its command asks."""
 
-    tree: ProcessTree
+    tree: Tree
 
     def __init__(self, command: Command) -> None:
         self._log = CappedLog(command.log)

@@ -272,6 +272,7 @@ def task_document(run: Snapshot, task: TaskRecord) -> dict[str, Any]:
         "peak_rss_bytes": last.peak_rss_bytes,
         "startup_seconds": None if last.startup is None else round(last.startup, 3),
         "warm": last.warm,
+        "worker": last.worker,
         **run.usages[task.id].document(),
         "seconds": run.splits[task.id].document(),
     }

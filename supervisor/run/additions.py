@@ -144,9 +144,19 @@ class Additions:
             refuse("`add` cannot keep the limits of a whole map")
         if items := untracked_among(self._repo, [task.item.path for task in workload.tasks if task.item]):
             refuse(f"`add` cannot map files that are not committed: {abridged(items, 3)}")
-        for key in ("budget", "prices", "pools", "review", "gateway", "jobs", "dependencies"):
+        for key in (
+            "budget",
+            "prices",
+            "pools",
+            "review",
+            "gateway",
+            "jobs",
+            "dependencies",
+            "workers",
+            "cluster",
+        ):
             if getattr(workload, key) not in (getattr(it, key) for it in (own, usual.workload, Workload(()))):
-                if key in ("jobs", "dependencies"):
+                if key in ("jobs", "dependencies", "workers", "cluster"):
                     self.notes.append(f"the live run keeps its own '{key}'")
                 else:
                     refuse(f"the live run has another '{key}', which cannot change")

@@ -6,8 +6,9 @@ import queue
 import shutil
 import threading
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from functools import cache, cached_property
+from typing import TYPE_CHECKING
 
 import msgspec
 
@@ -25,7 +26,7 @@ from supervisor.journal.measurements import RequestRecord
 from supervisor.journal.records import WHOLE_CHECK, CheckRecord
 from supervisor.processes.ports import Ports
 from supervisor.run.attempts import conversations
-from supervisor.run.attempts.attempt import Attempts
+from supervisor.run.attempts.attempt import Attempts, Lease
 from supervisor.run.attempts.child import Brief, Child, ChildTools
 from supervisor.run.attempts.control import Control
 from supervisor.run.attempts.gates import Gates
@@ -37,6 +38,7 @@ from supervisor.run.checking.runs import CheckRuns
 from supervisor.run.executor import Executor
 from supervisor.run.features.maps import Maps, is_done
 from supervisor.run.features.notify import Notifier, Notify, notify
+from supervisor.run.features.on_workers import WorkerSlots, goes_to_workers, open_cluster, remote_leases
 from supervisor.run.features.parking import ProviderTrouble
 from supervisor.run.features.pools import Breakers, QueueTimeouts
 from supervisor.run.features.review import Review
@@ -72,6 +74,9 @@ from supervisor.workspaces.choose import open_workspaces
 from supervisor.workspaces.places import scratch_dir
 from supervisor.workspaces.protocol import Request, Workspace, Workspaces
 
+if TYPE_CHECKING:  # it brings Dask
+    from supervisor.cluster.workspaces import ClusterWorkspaces
+
 
 class Assembly:
     """`stored` is the live run or, if `assignment` has no tasks, the run that a command is about.
@@ -93,6 +98,9 @@ class Assembly:
         #: Held while a part is made that is first needed by a job.
         self._making = threading.RLock()
         self._regenerating = threading.Lock()
+        #: Set once it has been joined.
+        self._cluster: ClusterWorkspaces | None = None
+        self._worker_slots, self._is_live = WorkerSlots(workload), False
         self._check_runs = CheckRuns(self._room_for_checks(), self._passed_checks())
         self.gateway: Gateway | None = None
         self._start_line = StartLine(workload.pools)
@@ -110,6 +118,8 @@ class Assembly:
         pools, review = self._workload.pools, self._workload.review
         features = [ProviderTrouble(), Breakers(failed_before), QueueTimeouts(pools), Review(review)]
         features += [Stagger(pools), Notifier(self._workload.notify)]
+        if self._run.cluster:
+            features.append(self._worker_slots)
         if self._in_place and self._workload.tasks:
             from supervisor.planning.builds import build_directories  # it brings the manifest readers
             from supervisor.run.features.shared import WaveRules
@@ -119,7 +129,12 @@ class Assembly:
 
     def _room_for_checks(self) -> Callable[[int], int]:
         fixed = 1 if self._in_place else self._ownership.spec.check_jobs
-        return MachineRoom().size if fixed == "auto" else lambda _: fixed
+        if fixed != "auto":
+            return lambda _: fixed
+        here = MachineRoom()
+        return lambda running: (
+            max(1, self._cluster.members.slots_for_checks) if self._cluster else here.size(running)
+        )
 
     def _passed_checks(self) -> Iterable[str]:
         """The inputs on which named checks passed before this run was taken up again."""
@@ -162,6 +177,9 @@ class Assembly:
     def checker(self) -> Checker:
         """It has the workspaces, which it makes ready."""
         repo, run, spec, objects = self._repo, self._run, self._ownership.spec, self._session.objects
+        base = run.head if run.state == "running" else self.saved.head_of(target_of(run, None))
+        self._join_cluster(base)
+        on_worker = self._cluster.lease if self._cluster else None
         workspaces: Workspaces
         if (kind := run.invocation.isolation or "auto") == "shared":
             from supervisor.run.features.shared import SharedWorkspaces
@@ -170,13 +188,35 @@ class Assembly:
         else:
             workspaces, reason = open_workspaces(repo, kind, spec.setup, spec.timeout)
         run.isolation, run.isolation_reason = workspaces.name, reason
-        checker = Checker(repo, objects, workspaces, self._ownership, self._ports, self._stopper)
+        checker = Checker(repo, objects, workspaces, self._ownership, self._ports, self._stopper, on_worker)
         self._closing.callback(lambda: self._warnings.extend(workspaces.close()))
         self._stopper.on_request(workspaces.interrupt)
-        is_new = run.state == "running"
-        for note in workspaces.prepare(run.head if is_new else self.saved.head_of(target_of(run, None))):
-            self._report(Noted(note))
+        for note in workspaces.prepare(base):
+            self._note(note)
         return checker
+
+    def _join_cluster(self, base: str) -> None:
+        """A landing or a review after the run's end does without a cluster that has gone since."""
+        run, kind = self._run, self._run.invocation.isolation or "auto"
+        if not run.cluster or self._cluster or kind == "shared" or not (self._is_live or run.is_checked):
+            return
+        spec, is_own_run = self._ownership.spec, lambda name: bool(self._positions(name))
+        try:
+            with contextlib.ExitStack() as closing:
+                cluster = open_cluster(self._repo, run.cluster, spec, kind, base, self._note, is_own_run)
+                closing.callback(lambda: self._warnings.extend(cluster.close()))
+                self._stopper.on_request(cluster.interrupt)
+                cluster.require_fit(cluster.join())
+                self._closing.push(closing.pop_all())
+        except SuperviseError as error:
+            if self._is_live:
+                raise
+            self._note(f"the checks run on this machine, as {error.message}")
+        else:
+            self._cluster = cluster
+
+    def _note(self, note: str) -> None:
+        self._report(Noted(note))
 
     @cached_property
     def _gates(self) -> Gates:
@@ -214,7 +254,7 @@ class Assembly:
 
         But `add` must be answered at once, so its run leaves the workspaces to the first job.
         """
-        repo, run, workload = self._repo, self._run, self._workload
+        repo, run, workload, self._is_live = self._repo, self._run, self._workload, True
         unfinished = [a for a in began.group.arrivals if a.stored.tasks[a.id].state not in SUCCEEDED]
         if run.invocation.by_add and not run.has_own_branches:
             _ = self._signs
@@ -252,10 +292,20 @@ class Assembly:
             self._report(Noted(note))
         return workers
 
-    def _lease(self, job: RunAttempt, brief: Brief, request: Request) -> tuple[Workspace, Child]:
-        workspace, child = self._workspace_and_child(job, brief, request)
-        self._start_line.await_turn(job.task.pool, lambda: self._stopper.requested or brief.control.stopped)
-        return workspace, child
+    @contextlib.contextmanager
+    def _leases(self, task: Task) -> Iterator[Lease]:
+        """For one attempt."""
+
+        def in_its_turn(job: RunAttempt, brief: Brief, request: Request) -> tuple[Workspace, Child]:
+            leased = lease(job, brief, request)
+            self._start_line.await_turn(task.pool, lambda: self._stopper.requested or brief.control.stopped)
+            return leased
+
+        leases: contextlib.AbstractContextManager[Lease] = contextlib.nullcontext(self._workspace_and_child)
+        if self._cluster and goes_to_workers(task, self._workload):
+            leases = remote_leases(self._cluster, self._tools)
+        with leases as lease:
+            yield in_its_turn
 
     def _workspace_and_child(
         self, job: RunAttempt, brief: Brief, request: Request
@@ -278,11 +328,11 @@ class Assembly:
                 except NeedsConflict as conflict:
                     return events.AttemptEnded(None, causes.NotStarted(str(conflict)))
                 objects, gates = self._session.objects, self._gates
-                attempts = Attempts(
-                    objects, self._ownership, self._lease, gates, self._stopper, self._repo, self._report
-                )
                 brief = msgspec.structs.replace(self._maps.brief(job), control=self._controls[job.name])
-                return attempts.run(job, brief)
+                with self._leases(job.task) as lease:
+                    return Attempts(
+                        objects, self._ownership, lease, gates, self._stopper, self._repo, self._report
+                    ).run(job, brief)
             case events.Land():
                 head = self._repo.lookup(f"refs/heads/{job.target.branch}") if job.built_on else None
                 if head and head != job.built_on:
@@ -312,7 +362,10 @@ class Assembly:
 
     def _sense_room(self) -> Iterable[Event]:
         has_room = self._check_runs.has_room and not self._regenerating.locked()
-        return [events.RoomChanged(has_room)] if has_room != self.state.has_room else []
+        if has_room != self.state.has_room:
+            yield events.RoomChanged(has_room)
+        if self._cluster and (slots := self._cluster.members.slots) != self.state.worker_slots:
+            yield events.WorkersChanged(slots)
 
     def work(
         self,
@@ -335,7 +388,8 @@ class Assembly:
         )
         sensors: list[Callable[[], Iterable[Event]]] = [self._sense_room]
         if began:
-            sensors += (Slots(state, self._run, self.gateway).sense, BranchWatch(self._repo, state).sense)
+            slots = Slots(state, self._run, self.gateway, self._worker_slots.running)
+            sensors += (slots.sense, BranchWatch(self._repo, state).sense)
         loop.run(began, gather, lambda: [event for sense in sensors for event in sense()], self._last_words)
         if fault := state.fault:
             again = "; then `supervise run --resume`" if self._run.kind == "run" else ""

@@ -142,5 +142,10 @@ def _invocation(journal: Journal, command: AnyCommand) -> Invocation:
     isolation = None if origin.isolation == "shared" else origin.isolation
     settings = origin.file or origin.settings
     return Invocation(
-        jobs=origin.jobs, isolation=isolation, gateway=origin.gateway, by_add=True, settings=settings
+        jobs=origin.jobs,
+        isolation=isolation,
+        gateway=origin.gateway,
+        workers=origin.workers,
+        by_add=True,
+        settings=settings,
     )

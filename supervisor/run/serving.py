@@ -29,7 +29,7 @@ def serve(
         assignment = Assignment(ownership or Ownership(OwnershipSpec()), Workload(()), stored.run.task_file)
         if isinstance(command, LandSaved):
             stored = stored._replace(run=msgspec.structs.replace(stored.run, invocation=command.invocation))
-        assignment.configure(stored.run)
+        assignment.configure_checks(stored.run)
         session.journal.write(command.run, command)
         with contextlib.closing(Assembly(session, stored, assignment, stopper)) as assembly:
             assembly.work(observer, serves=lambda other: ownership is not None or other.id == command.id)

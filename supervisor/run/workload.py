@@ -10,14 +10,16 @@ from boundary.ownership import TASKS_FILE, Ownership
 from boundary.problems import InvalidInput, Problem, suggest
 from boundary.text import MAX_BYTES
 from supervisor.agents.registry import PRESETS, obstacle
+from supervisor.cluster import require_dask
 from supervisor.config.inline import inline_tasks
 from supervisor.config.spec import TasksSpec
 from supervisor.config.surroundings import Surroundings
 from supervisor.config.task_file import Settings, read_settings, read_tasks
 from supervisor.config.tasks import Task, Workload
+from supervisor.errors import SuperviseError
 from supervisor.git.ignored import ignored_among, out_of_reach, untracked_among
 from supervisor.git.repository import Repository
-from supervisor.journal.records import Invocation, PoolRecord, RunRecord, TaskRecord
+from supervisor.journal.records import ClusterRecord, Invocation, PoolRecord, RunRecord, TaskRecord
 from supervisor.planning.policy import load_ownership
 from supervisor.run.budget_notes import budget_notes
 from supervisor.run.features.map_items import files_matching
@@ -32,16 +34,34 @@ class Assignment:
     def configure(self, run: RunRecord) -> None:
         """Settles what both the files and the command line may say. The command line wins."""
         asked = run.invocation
-        run.check = self.ownership.spec.check if asked.check is None else asked.check or None
-        run.named_checks = list(self.ownership.spec.checks) if asked.check is None else []
+        self.configure_checks(run)
         jobs = asked.jobs or self.workload.jobs
         run.jobs = None if jobs == "auto" else jobs
         run.gateway = asked.gateway or self.workload.gateway
         run.task_file = self.task_file
+        run.cluster = cluster_of(self.workload, asked)
         pools = self.workload.pools.items()
         run.pools = {
             name: PoolRecord(pool.size, pool.max_size or pool.size, pool.priority) for name, pool in pools
         }
+
+    def configure_checks(self, run: RunRecord) -> None:
+        asked, spec = run.invocation.check, self.ownership.spec
+        run.check = spec.check if asked is None else asked or None
+        run.named_checks = list(spec.checks) if asked is None else []
+
+
+def cluster_of(workload: Workload, asked: Invocation) -> ClusterRecord | None:
+    if not (address := workload.workers if asked.workers is None else asked.workers):
+        return None
+    if asked.isolation == "shared":
+        hint = "take another --isolation, or add --workers ''"
+        raise SuperviseError("workers cannot share your checkout", hint)
+    require_dask()
+    spec = workload.cluster
+    cluster = ClusterRecord(address, [f"./{pattern}/" for pattern in spec.files], list(spec.variables))
+    cluster.patience = float(spec.patience or cluster.patience)
+    return cluster
 
 
 def surroundings(repo: Repository, ownership: Ownership | None) -> Surroundings:

@@ -50,6 +50,21 @@ def scratch_dir(repo: Repository) -> Path:
     return folder
 
 
+def worker_home() -> Path:
+    """Where a cluster's worker keeps its repositories. Not among the workspaces, which are read-only."""
+    faults = []
+    for home in _homes():
+        try:
+            (folder := home.with_name(f"{home.name}-worker")).mkdir(mode=0o700, parents=True, exist_ok=True)
+        except OSError as error:
+            faults.append(f"{folder}: {error.strerror}")
+        else:
+            return folder
+    raise SuperviseError(
+        f"cannot keep a repository in {faults[0]}", f"set {VARIABLE} to a writable directory"
+    )
+
+
 def record_owner(repo: Repository) -> None:
     """Notes whose the folder is, so that its work is found again should the checkout move or go."""
     file, owner = workspaces_dir(repo) / _OWNER, [str(repo.root), str(repo.common_dir)]

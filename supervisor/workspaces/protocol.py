@@ -1,7 +1,7 @@
 """What every kind of workspace provides."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Protocol
 
@@ -18,12 +18,22 @@ from supervisor.processes.stop_switch import StopSwitch
 class SetupFailed(SuperviseError):
     """The `setup` command failed. Its output is in the request's log."""
 
+    #: The cluster's worker on which it failed.
+    worker: str | None = None
+
 
 class WorkspaceGone(SuperviseError):
     """Something removed a workspace's files, so there is nothing to save."""
 
     def __init__(self, files: Path) -> None:
         super().__init__(f"its workspace was removed, with any work in it ({files})")
+
+
+class WorkerLost(SuperviseError):
+    """The machine that has a workspace is gone, or cannot be reached. Nothing runs in it any more."""
+
+    def __init__(self, worker: str) -> None:
+        super().__init__(f"the worker {worker} was lost")
 
 
 class UndoFailed(SuperviseError):
@@ -57,6 +67,10 @@ class Request:
     shares_setup: bool = False
     #: Stops `setup`, or the wait for a place. `lease` then raises Interrupted.
     switch: StopSwitch | None = None
+    #: A tree that commands there will read, though the commit does not reach it.
+    also_reads: str | None = None
+    #: Added to the environment of `setup`.
+    variables: Mapping[str, str] = field(default_factory=dict)
 
 
 class Changes(msgspec.Struct):

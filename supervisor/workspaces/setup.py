@@ -58,7 +58,7 @@ class Setup:
             raise self._hung[key]
         hint, switch = f"its output is in {request.log}", request.switch or StopSwitch()
         try:
-            switch.watch(process := start(Command(shell(self._command), request.log)))
+            switch.watch(process := start(Command(shell(self._command), request.log, request.variables)))
             status = self._limit.wait(process)
         except TimedOut as error:
             self._hung[key] = SetupFailed(f"setup failed, as it {error}: {self._shown}", hint)

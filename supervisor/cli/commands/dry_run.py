@@ -50,6 +50,7 @@ def show_forecast(repo: Repository, asked: Invocation, as_json: bool) -> None:
         ]
         warnings = [*workload.warnings, *of_scopes, *repeated, *advice]
         about = {"version": 1, "dry_run": True, "base": run.base, "jobs": jobs, "check": check}
+        about["workers"] = run.cluster and run.cluster.address
         print_json(about | {"named_checks": run.named_checks, "tasks": tasks, "warnings": warnings})
         return
     say(*forecast_text.heading(forecasts, jobs))
@@ -62,3 +63,5 @@ def show_forecast(repo: Repository, asked: Invocation, as_json: bool) -> None:
         say(f"The check: {check}" if check else "Nothing would be checked.")
     if run.named_checks:
         say(f"The named checks: {abridged(run.named_checks)}")
+    if run.cluster:
+        say(f"Checks and shell tasks would go to the workers of {run.cluster.address}.")

@@ -17,6 +17,7 @@ from supervisor.cli.options import (
     parse_isolation,
     parse_jobs,
     parse_overlap,
+    parse_workers,
 )
 from supervisor.cli.render.follow import follow
 from supervisor.errors import SuperviseError
@@ -44,6 +45,12 @@ def command(
     base: Annotated[str | None, typer.Option(metavar="REV", help="Start from this commit.")] = None,
     only: Annotated[list[str] | None, typer.Option(metavar="ID", help="Run only this task.")] = None,
     gateway: GatewayOption = None,
+    workers: Annotated[
+        str | None,
+        typer.Option(
+            metavar="ADDRESS", help="Send checks and shell tasks to this Dask scheduler; '' for none."
+        ),
+    ] = None,
     resume: Annotated[bool, typer.Option("--resume", help="Take up what the last run did not land.")] = False,
     run: Annotated[
         str | None, typer.Option("--run", metavar="RUN", help="With --resume: this run, not the last.")
@@ -81,6 +88,7 @@ def command(
         base=base,
         wait=wait,
         gateway=parse_gateway(gateway),
+        workers=parse_workers(workers),
     )
     if dry_run:
         from supervisor.cli.commands.dry_run import show_forecast

@@ -93,8 +93,9 @@ def _say_task(repo: Repository, run: RunRecord, task: TaskRecord, attempt: int |
         from supervisor.reports.work import commit_so_far  # it brings the workspaces
 
         say()
-        commit = commit_so_far(repo, run.id, task, shown)
-        say(("Its work so far", "bold"), ("" if commit else " cannot be read now", "dim"))
+        commit = None if shown.worker else commit_so_far(repo, run.id, task, shown)
+        absence = f" is on the worker {shown.worker}" if shown.worker else " cannot be read now"
+        say(("Its work so far", "bold"), ("" if commit else absence, "dim"))
         if commit:
             say_diff(patch(repo.git, shown.base, commit))
 

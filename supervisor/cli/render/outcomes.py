@@ -220,6 +220,8 @@ def opening(run: RunRecord, tasks: Sequence[TaskRecord]) -> Iterator[Line]:
     yield [(f"Run {run.id}", "bold"), f": {count(len(tasks), 'task')}{mapped}{pace}, for {run.target}"]
     if run.isolation:
         yield [(f"Workspaces: {run.isolation} ({run.isolation_reason})", "dim")]
+    if run.cluster:
+        yield [(f"Checks and shell tasks: on the workers of {run.cluster.address}", "dim")]
 
 
 def tally(tasks: Sequence[TaskRecord]) -> str:

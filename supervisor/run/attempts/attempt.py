@@ -1,6 +1,7 @@
 """The job `RunAttempt`: from leasing a workspace to saved and judged work."""
 
 import copy
+import time
 from collections.abc import Callable
 from dataclasses import replace
 
@@ -26,6 +27,7 @@ from supervisor.workspaces.protocol import (
     Request,
     SetupFailed,
     UndoFailed,
+    WorkerLost,
     Workspace,
     WorkspaceGone,
     work_label,
@@ -49,7 +51,16 @@ class Attempts(msgspec.Struct, frozen=True):
         if brief.allowance and (spent := brief.allowance.spent):
             is_first = len(job.record.attempts) == 1
             return AttemptEnded(None, causes.NotStarted(spent) if is_first else causes.GaveUp(spent))
-        return AttemptEnded(attempt := job.record.attempts[-1], self._run(job, brief, attempt))
+        attempt = job.record.attempts[-1]
+        try:
+            return AttemptEnded(attempt, self._run(job, brief, attempt))
+        except WorkerLost as error:
+            if attempt.started and not attempt.ended:
+                attempt.ended = time.time()
+            is_cancelled = self.stopper.requested or brief.control.stopped
+            return AttemptEnded(
+                attempt, causes.INTERRUPTED if is_cancelled else causes.AttemptFailed(error.message)
+            )
 
     def _run(self, job: RunAttempt, brief: Brief, attempt: AttemptRecord) -> Result | AnyCause:
         task, log = job.task, self.gates.folder / (attempt.log or "")
@@ -64,6 +75,10 @@ class Attempts(msgspec.Struct, frozen=True):
             workspace, child = self._lease_with_earlier_work(job, brief, request)
         except SetupFailed as error:
             return causes.SetupBroken(error.message)
+        except Interrupted:
+            if self.stopper.requested or not brief.control.stopped:
+                raise
+            return causes.INTERRUPTED
         try:
             failure = child.run(workspace)
         except Interrupted:
@@ -80,7 +95,7 @@ class Attempts(msgspec.Struct, frozen=True):
         except WorkspaceGone as error:
             workspace.release()
             return causes.AttemptFailed(error.message)
-        except UndoFailed:
+        except (UndoFailed, WorkerLost):
             raise
         except Exception as error:  # whatever is odd about one workspace, other work must go on
             attempt.notes.append(saving.KEPT)
@@ -107,7 +122,7 @@ class Attempts(msgspec.Struct, frozen=True):
     ) -> tuple[Workspace, Child]:
         """Where that cannot be had, the attempt starts afresh."""
         attempt, work = job.record.attempts[-1], self._earlier_work(job)
-        workspace, child = self.lease(job, brief, request)
+        workspace, child = self.lease(job, brief, replace(request, also_reads=work.tree if work else None))
         if not work:
             return workspace, child
         try:

@@ -200,7 +200,10 @@ class Child:
             argv = [*shell('[ -d "./$0" ] || mkdir -p "./$0"; exec "$@"'), folder, *argv]
         stdin = site.prompt_file if self._task.agent else None
         command = Command(argv, log, environment, stdin, transcript.feed, programs=site.mailbox)
-        return workspace.start(command), transcript
+        return self._launch(workspace, site, command), transcript
+
+    def _launch(self, workspace: Workspace, site: Site, command: Command) -> Process:
+        return workspace.start(command)
 
     def _rules(self, site: Site) -> Rules:
         """What an edit is judged by before it is made."""

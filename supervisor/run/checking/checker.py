@@ -1,17 +1,19 @@
 """Running `regenerate` and the check on one commit, so that a pass means what it would in a fresh clone."""
 
+import contextlib
 import time
-from collections.abc import Collection, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import replace
 from functools import cache, partial
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from boundary.ownership import NamedCheck, Ownership
 from boundary.patterns import PatternSet
 from boundary.words import abridged
 from supervisor.agents.plain import describe_status
-from supervisor.errors import Interrupted
+from supervisor.errors import Interrupted, SuperviseError
 from supervisor.git.entries import Entry
 from supervisor.git.objects import TREE, Objects
 from supervisor.git.repository import Repository
@@ -23,8 +25,11 @@ from supervisor.processes.stop_switch import StopSwitch
 from supervisor.run.attempts.environment import workspace_variables
 from supervisor.run.stopper import Stopper
 from supervisor.workspaces.products import build_output
-from supervisor.workspaces.protocol import Changes, Request, SetupFailed, Workspaces
+from supervisor.workspaces.protocol import Changes, Request, SetupFailed, WorkerLost, Workspace, Workspaces
 from supervisor.workspaces.time_limit import TimedOut, TimeLimit
+
+if TYPE_CHECKING:  # it brings Dask
+    from supervisor.cluster.workspace import RemoteWorkspace
 
 
 class StepFailed(Exception):
@@ -51,8 +56,14 @@ class Regenerated(NamedTuple):
     dropped: list[str]
 
 
+#: Gives a workspace of a cluster, on none of these workers while there is another.
+LeaseOnWorker = Callable[[Request, Collection[str]], "RemoteWorkspace"]
+#: A check that takes its worker with it, as by using up its memory, must not take the whole cluster.
+_MOST_LOSSES = 3
+
+
 class Checker:
-    """Make it before the workspaces are prepared."""
+    """Make it before the workspaces are prepared. `regenerate` never goes to a worker."""
 
     def __init__(
         self,
@@ -62,7 +73,11 @@ class Checker:
         ownership: Ownership,
         ports: Ports,
         stopper: Stopper,
+        on_worker: LeaseOnWorker | None = None,
     ) -> None:
+        self._on_worker = on_worker
+        #: By check and commit: the workers on which it has failed.
+        self._failed_on = defaultdict[tuple[str, str], set[str]](set)
         self._repo, self._objects, self.workspaces = repo, objects, workspaces
         self._ownership, self._ports, self._stopper = ownership, ports, stopper
         #: What the user has built from. Its output is no less stale for a source that has gone since.
@@ -76,7 +91,7 @@ class Checker:
         """It is set up for the tip, whose lock files are current."""
         commit, tip, _, branch, _ = subject
         request = Request(commit, log, setup_for=tip, branch=branch, stacked_on=tip, switch=switch)
-        changes = self._run(REGENERATE, script, subject, request)
+        changes = self._run(REGENERATE, script, subject, request, self.workspaces.lease)
         entries = [entry for entry in changes.entries if entry.path in self._ownership.discard]
         return Regenerated(entries, self._edited(changes))
 
@@ -91,10 +106,30 @@ class Checker:
     ) -> None:
         commit, tip, _, branch, _ = subject
         request = Request(commit, log, branch=branch, stacked_on=tip, fresh=True, switch=switch)
-        request = replace(request, withheld=self.withheld(commit, tip), shares_setup=shares_setup)
-        if edited := self._edited(self._run(name, script, subject, request)):
+        request = replace(request, shares_setup=shares_setup)
+        if self._on_worker:
+            changes = self._run_on_a_worker(self._on_worker, name, script, subject, request)
+        else:
+            request = replace(request, withheld=self.withheld(commit, tip))
+            changes = self._run(name, script, subject, request, self.workspaces.lease)
+        if edited := self._edited(changes):
             # It passed on a tree other than the one that would land.
             raise StepFailed(f"{title_of(name)} edited tracked files: {abridged(edited)}")
+
+    def advice(self, commit: str, tip: str) -> str | None:
+        """For when a check fails on a commit that the user believes in."""
+        if self._on_worker:
+            return (
+                "a worker has only its own programs, and of your ignored files and variables only those "
+                "that 'cluster' names in the task file; `supervise doctor --workers` tries each"
+            )
+        unseen = [path for path in self.withheld(commit, tip) if not path.endswith(("__pycache__", ".pyc"))]
+        if not unseen:
+            return None
+        return (
+            f"as in a fresh clone, the check does not see your build output ({abridged(unseen, 3)}): "
+            "have it build first, or list what it needs under 'lend' in ownership.yaml"
+        )
 
     def withheld(self, commit: str, tip: str) -> tuple[str, ...]:
         """The user's build output, which was made from other sources than these."""
@@ -113,15 +148,46 @@ class Checker:
         built = build_output(self._repo.root, ignored, is_source, self._declared, self._began)
         return tuple(sorted(built))
 
-    def _run(self, name: str, script: str, subject: Subject, request: Request) -> Changes:
+    def _run_on_a_worker(
+        self, on_worker: LeaseOnWorker, name: str, script: str, subject: Subject, request: Request
+    ) -> Changes:
+        """A failure is confirmed on another worker, so that no task answers for one broken machine."""
+        failed_on, tried = self._failed_on[name, subject.commit], list[str]()
+
+        def lease(request: Request) -> Workspace:
+            tried.append((workspace := on_worker(request, {*failed_on, *tried})).worker)
+            _add_line(request.log, f"[on the worker {workspace.worker}]")
+            return workspace
+
+        while len(tried) < _MOST_LOSSES:
+            try:
+                return self._run(name, script, subject, request, lease)
+            except StepFailed as error:
+                failed_on.update(filter(None, [*tried[-1:], getattr(error.__cause__, "worker", None)]))
+                raise
+            except WorkerLost as error:
+                _add_line(request.log, f"\n[{error}]")
+        raise SuperviseError(
+            f"{title_of(name)} lost its worker {_MOST_LOSSES} times: {', '.join(tried)}",
+            "see whether it uses up their memory; for a slow network, raise 'cluster.patience'",
+        )
+
+    def _run(
+        self,
+        name: str,
+        script: str,
+        subject: Subject,
+        request: Request,
+        lease: Callable[[Request], Workspace],
+    ) -> Changes:
         switch = request.switch or StopSwitch()
         limit = TimeLimit(
             self._repo, "regenerate" if name == REGENERATE else "check", self._ownership.spec.timeout
         )
         try:
-            workspace = self.workspaces.lease(request)
+            workspace = lease(request)
         except SetupFailed as error:
-            raise StepFailed(error.message) from None
+            raise StepFailed(error.message) from error
         try:
             with workspace_variables(subject.run, self._ports, workspace) as told:
                 told |= {"SUPERVISE_BASE": subject.tip, "SUPERVISE_AFFECTED": "\n".join(subject.affected)}
@@ -155,14 +221,9 @@ def title_of(name: str) -> str:
     return {WHOLE_CHECK: "the check", REGENERATE: "`regenerate`"}.get(name, f"the check '{name}'")
 
 
-def explain_withheld(paths: Collection[str]) -> str | None:
-    """For when the check fails on a commit that the user believes in."""
-    if not (named := [path for path in paths if not path.endswith(("__pycache__", ".pyc"))]):
-        return None
-    return (
-        f"as in a fresh clone, the check does not see your build output ({abridged(named, 3)}): "
-        "have it build first, or list what it needs under 'lend' in ownership.yaml"
-    )
+def _add_line(log: Path, line: str) -> None:
+    with contextlib.suppress(OSError), log.open("a", errors="backslashreplace") as file:
+        file.write(f"{line}\n")
 
 
 def _declared_outputs(repo: Repository) -> set[str]:

@@ -20,7 +20,7 @@ from supervisor.git.trees import apply
 from supervisor.journal.logs import new_log
 from supervisor.journal.records import REGENERATE, WHOLE_CHECK, CheckRecord
 from supervisor.processes.stop_switch import StopSwitch
-from supervisor.run.checking.checker import Checker, StepFailed, Subject, explain_withheld, scripts_of
+from supervisor.run.checking.checker import Checker, StepFailed, Subject, scripts_of
 from supervisor.run.checking.runs import CheckRun, CheckRuns
 from supervisor.run.landing.stacking import Stacker
 from supervisor.run.machine.events import Checked, Checking, Noted, Report, Stacked, Target, Trial
@@ -82,7 +82,7 @@ class Checks:
         return CheckRun(name, candidate.inputs[name], execute)
 
     def advice(self, tip: str) -> str | None:
-        return explain_withheld(self.checker.withheld(tip, tip))
+        return self.checker.advice(tip, tip)
 
     def note(self, note: str) -> None:
         self.report(Noted(note, self.target))

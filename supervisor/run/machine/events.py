@@ -324,6 +324,10 @@ class JobsAllowed(NamedTuple):
     jobs: int
 
 
+class WorkersChanged(NamedTuple):
+    slots: int
+
+
 class RoomChanged(NamedTuple):
     #: Whether another check could start now.
     has_room: bool
@@ -447,7 +451,7 @@ class JobEnded(NamedTuple):
 AboutStoredRun = Recovered | WorkFound | RunAbandoned | Superseded
 FromLanding = Checking | Checked | Advanced | StackedProvisionally | Refused
 FromJob = Measured | Noted | ChildEnded | Progressed | FromLanding | JobEnded
-Sensed = JobsAllowed | RoomChanged | BudgetSpent | BranchMoved | WayChanged
+Sensed = JobsAllowed | WorkersChanged | RoomChanged | BudgetSpent | BranchMoved | WayChanged
 Event = Tick | Began | Proceed | Asked | Ended | Stop | Sensed | FromJob | AboutStoredRun
 #: How a job tells the machine of an event. Safe from any thread.
 Report = Callable[[Event], None]

@@ -187,6 +187,8 @@ class MachineState(msgspec.Struct):
     budget_spent: str | None = None
     #: Whether another check could start now.
     has_room: bool = False
+    #: How many commands the cluster's workers take at once.
+    worker_slots: int = 0
 
     jobs_out: int = 0
     jobs_started: int = 0

@@ -103,6 +103,8 @@ def _apply(state: MachineState, event: Event) -> None:
             state.save(name, record)
         case events.JobsAllowed(jobs):
             state.jobs = jobs
+        case events.WorkersChanged(slots):
+            state.worker_slots = slots
         case events.RoomChanged(has_room):
             state.has_room = has_room
         case events.BudgetSpent(why):

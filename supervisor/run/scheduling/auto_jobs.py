@@ -29,8 +29,13 @@ class AutoJobs:
     def jobs(self) -> int:
         return self.decision.jobs
 
-    def review(self, load: LoadRecord, rate_limited: int, held: int, hungry: bool) -> JobsRecord | None:
-        """`hungry` says that a task waits only for a slot. Returns a decision that differs from the last."""
+    def review(
+        self, load: LoadRecord, rate_limited: int, held: int, hungry: bool, elsewhere: int = 0
+    ) -> JobsRecord | None:
+        """Returns a decision that differs from the last.
+
+        `hungry` says that a task waits only for a slot. So many children are `elsewhere`, on workers.
+        """
         fresh, self._rate_limited = rate_limited - self._rate_limited, rate_limited
         if fresh:
             self._limited_at = load.time
@@ -42,9 +47,11 @@ class AutoJobs:
             )
         if load.available_bytes < RESERVE:
             return self._decide(load, min(self.jobs, load.children - 1), "memory is short")
-        return self._decide(load, *self._room(load, held)) if hungry and load.children <= self.jobs else None
+        if not hungry or load.children > self.jobs:
+            return None
+        return self._decide(load, *self._room(load, held, MOST_JOBS + elsewhere))
 
-    def _room(self, load: LoadRecord, held: int) -> tuple[int, str]:
+    def _room(self, load: LoadRecord, held: int, most: int) -> tuple[int, str]:
         children = max(1, load.children)
         # Twice the present size: a child that has just started is still growing.
         affordable = (load.available_bytes - RESERVE) // (
@@ -57,12 +64,12 @@ class AutoJobs:
             return self.jobs, "memory has no room for another child"
         if crowded and children >= load.cores:
             return self.jobs, "the CPU is in full use"
-        if self.jobs >= MOST_JOBS:
+        if self.jobs >= most:
             return self.jobs, "that is the most that auto takes"
         if self._limited_at is not None:
             self._limited_at = load.time - _CALM / 2
             return self.jobs + 1, "the 429s have stopped"
-        most = load.cores if crowded else MOST_JOBS
+        most = load.cores if crowded else most
         return min(
             self.jobs + min(self.jobs, affordable), most
         ), "tasks wait; memory, CPU and quota have room"

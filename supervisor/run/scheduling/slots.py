@@ -1,7 +1,7 @@
 """How many children may run now, and the samples of the machine behind that."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sized
 
 from supervisor.gateway.front import Gateway
 from supervisor.journal.measurements import LoadRecord
@@ -17,8 +17,11 @@ _MOST_SAMPLES = 300  # a long run's samples thin out: one per this share of its 
 
 
 class Slots:
-    def __init__(self, state: MachineState, run: RunRecord, gateway: Gateway | None) -> None:
-        self._state, self._run, self._gateway = state, run, gateway
+    def __init__(
+        self, state: MachineState, run: RunRecord, gateway: Gateway | None, elsewhere: Sized
+    ) -> None:
+        """`elsewhere` holds the children that are on other machines."""
+        self._state, self._run, self._gateway, self._elsewhere = state, run, gateway, elsewhere
         self._meter = Meter()
         self._began = self._record_at = time.monotonic()
         self._sample_at = self._began + _EAGER
@@ -49,6 +52,6 @@ class Slots:
         if self._auto:
             hungry = any(not state.delay(task.id) for task in state.schedule.short_of_jobs(state.jobs))
             rate_limited, held = gateway.pressure() if gateway else (0, 0)
-            if decision := self._auto.review(load, rate_limited, held, hungry):
+            if decision := self._auto.review(load, rate_limited, held, hungry, len(self._elsewhere)):
                 yield from (Measured(run.id, decision), JobsAllowed(decision.jobs))
         self._sample_at = now + (_EAGER if hungry and now - self._grew_at < 10 else _USUAL)
