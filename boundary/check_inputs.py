@@ -1,9 +1,16 @@
 """Which named checks a changed file bears on, and which owners."""
 
+import re
 from collections.abc import Iterable
 
 from boundary.ownership import Ownership
 from boundary.patterns import PatternIndex
+
+_MANIFEST = re.compile(
+    r"""(package|composer)\.json | (Cargo|pyproject)\.toml | go\.mod | setup\.(py|cfg) | pubspec\.yaml
+    | pom\.xml | build\.gradle(\.kts)? | .*\.(cs|fs|vb)proj""",
+    re.VERBOSE,
+)
 
 
 class CheckInputs:
@@ -25,9 +32,24 @@ class CheckInputs:
         ownership = self._ownership
         if path in ownership.reserved or path in ownership.discard:
             return self._all
-        naming = {name for _, name in self._by_pattern.matching(path)}
-        naming.update(self._by_owner.get(ownership.owner_of(path), ()))
+        naming = self._naming(path)
         return self._unbounded | naming if naming else self._all
+
+    def is_named(self, path: str) -> bool:
+        """Whether some check says that it reads this path, or all paths."""
+        return bool(self._unbounded or self._naming(path))
+
+    def by_owner(self, path: str) -> set[str]:
+        """The checks that read it for its owner's sake."""
+        return self._by_owner.get(self._ownership.owner_of(path), set())
+
+    def _naming(self, path: str) -> set[str]:
+        return {name for _, name in self._by_pattern.matching(path)} | self.by_owner(path)
+
+
+def is_package_manifest(path: str) -> bool:
+    """Whether a file of that name says what a package depends on."""
+    return _MANIFEST.fullmatch(path.rpartition("/")[2]) is not None
 
 
 def affected_owners(ownership: Ownership, paths: Iterable[str]) -> list[str]:

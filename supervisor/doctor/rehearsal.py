@@ -57,8 +57,14 @@ def _steps(
         took, started = time.monotonic() - started, time.monotonic()
         return Finding("ok", f"{what} under {workspaces.name} ({format_duration(took)})")
 
+    def failed(error: Exception, advice: str | None) -> Finding:
+        nonlocal started
+        started, last = time.monotonic(), "".join(f": {line}" for line in tail(log, 1, 200))
+        cure = advice or f"mend your branch, or the command in {OWNERSHIP_FILE}"
+        hint = f"{cure}; the output is in {os.path.relpath(log)}"
+        return Finding("error", f"on your last commit, under {workspaces.name}, {error}{last}", hint)
+
     yield from (Finding("warning", warning) for warning in workspaces.prepare(head))
-    advice = None
     try:
         workspaces.lease(Request(head, log)).release()
         yield passed("a workspace was made and set up" if spec.setup else "a workspace was made")
@@ -66,12 +72,13 @@ def _steps(
             if entries := checker.regenerate(spec.regenerate, Subject(head, head, "doctor"), log).entries:
                 commit = make_commit(repo.git, apply(objects, objects.tree_of(head), entries), head, "Try\n")
             yield passed("`regenerate` passes")
-        for name, script in scripts_of(spec.check, spec.checks).items():
-            advice = checker.advice(commit, head)
-            checker.check(name, script, Subject(commit, head, "doctor"), log, shares_setup=True)
-            yield passed(f"{title_of(name)} passes")
     except (SetupFailed, StepFailed) as error:
-        last = "".join(f": {line}" for line in tail(log, 1, 200))
-        cure = advice or f"mend your branch, or the command in {OWNERSHIP_FILE}"
-        hint = f"{cure}; the output is in {os.path.relpath(log)}"
-        yield Finding("error", f"on your last commit, under {workspaces.name}, {error}{last}", hint)
+        yield failed(error, None)
+        return
+    for name, script in scripts_of(spec.check, spec.checks).items():
+        try:  # as if all had changed, or a check of the affected owners would try nothing
+            subject = Subject(commit, head, "doctor", affected=sorted(ownership.owners))
+            checker.check(name, script, subject, log, shares_setup=True)
+            yield passed(f"{title_of(name)} passes")
+        except StepFailed as error:
+            yield failed(error, checker.advice(commit, head))

@@ -88,7 +88,13 @@ def _try(
             advice, kind = checker.advice(head, head), cluster.prepare(member).isolation
             lease(Request(head, log)).release()
             for name, script in scripts.items():
-                checker.check(name, script, Subject(head, head, "doctor"), log, shares_setup=True)
+                checker.check(
+                    name,
+                    script,
+                    Subject(head, head, "doctor", affected=sorted(ownership.owners)),
+                    log,
+                    shares_setup=True,
+                )
     except (SuperviseError, StepFailed) as error:
         last = "".join(f": {line}" for line in tail(log, 1, 200) if not line.startswith("[on the worker"))
         where = "" if member.name in str(error) else f"on the worker {member.name}, "

@@ -5,6 +5,7 @@ import time
 
 import msgspec
 
+from boundary.ownership import OwnershipSpec
 from boundary.problems import InvalidInput, Problem
 from supervisor.config.spec import Again
 from supervisor.config.tasks import NewTask
@@ -19,9 +20,13 @@ class _Command(msgspec.Struct, tag=True, kw_only=True):
     run: str
     #: The sender's working tree, which may be another than the supervisor's.
     checkout: str = ""
-    #: The check in ownership.yaml now, which may not be the one that a live run read.
+    #: The checks in ownership.yaml now, which may not be those that a live run read.
     check: str | None = None
+    named_checks: dict[str, str] = {}
     id: str = msgspec.field(default_factory=lambda: os.urandom(6).hex())
+
+    def take_checks(self, spec: OwnershipSpec) -> None:
+        self.check, self.named_checks = spec.check, {name: check.run for name, check in spec.checks.items()}
 
 
 class Decide(_Command):

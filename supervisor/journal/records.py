@@ -329,7 +329,7 @@ class CheckRecord(msgspec.Struct):
     #: None if it passed, or was abandoned.
     failure: str | None
     name: str = WHOLE_CHECK
-    #: It was stopped before it had a verdict, as when the work under it failed.
+    #: It gave no verdict: it was stopped, or it passed in company that may have helped it.
     is_abandoned: bool = False
     #: A digest of its command and inputs.
     inputs: str | None = None

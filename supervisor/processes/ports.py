@@ -1,9 +1,12 @@
-"""Free TCP ports, no two alike at a time."""
+"""TCP ports: free ones, no two alike at a time, and those in use."""
 
 import contextlib
 import socket
 import threading
 from collections.abc import Iterator
+from pathlib import Path
+
+_LISTENING = "0A"
 
 
 class Ports:
@@ -27,3 +30,15 @@ def _free_port() -> int:
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
         return int(probe.getsockname()[1])
+
+
+def fixed_ports_in_use() -> set[int]:
+    """The ports with a listener, but for those that the kernel hands out. Only Linux says so."""
+    found: set[int] = set()
+    with contextlib.suppress(OSError, ValueError):
+        lowest, highest = map(int, Path("/proc/sys/net/ipv4/ip_local_port_range").read_text().split())
+        for table in ("tcp", "tcp6"):
+            rows = (line.split() for line in Path("/proc/net", table).read_text().splitlines()[1:])
+            ports = (int(row[1].rpartition(":")[2], 16) for row in rows if row[3] == _LISTENING)
+            found.update(port for port in ports if not lowest <= port <= highest)
+    return found

@@ -48,7 +48,7 @@ def _answer_to(
         # A rejection lands nothing, so a broken ownership.yaml need not stop it.
         with contextlib.suppress(InvalidInput) if is_rejection else contextlib.nullcontext():
             ownership = require_ownership(repo)[0]
-            command.check = ownership.spec.check
+            command.take_checks(ownership.spec)
     while not isinstance(answer := journal.commands().get(command.id), Answer):
         name = holder(repo.state_dir)
         if stopper.requested:
@@ -71,7 +71,7 @@ def _answer_to(
             if (
                 isinstance(command, Decide) and command.comment and not ownership
             ):  # a run would start it again
-                command.check = require_ownership(repo)[0].spec.check
+                command.take_checks(require_ownership(repo)[0].spec)
             journal.write(command.run, command)
         if time.monotonic() > tell_at and not starts:
             observer.noted(f"this waits for {name}")

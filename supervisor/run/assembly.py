@@ -33,6 +33,7 @@ from supervisor.run.attempts.gates import Gates
 from supervisor.run.attempts.traffic import Meters
 from supervisor.run.checking.checker import Checker
 from supervisor.run.checking.checks import Checks
+from supervisor.run.checking.fixed_ports import FixedPorts
 from supervisor.run.checking.room import MachineRoom
 from supervisor.run.checking.runs import CheckRuns
 from supervisor.run.executor import Executor
@@ -101,7 +102,9 @@ class Assembly:
         #: Set once it has been joined.
         self._cluster: ClusterWorkspaces | None = None
         self._worker_slots, self._is_live = WorkerSlots(workload), False
-        self._check_runs = CheckRuns(self._room_for_checks(), self._passed_checks())
+        is_auto = ownership.spec.check_jobs == "auto" and not (self._in_place or self._run.cluster)
+        ports = FixedPorts(self._note) if is_auto else None
+        self._check_runs = CheckRuns(self._room_for_checks(), self._passed_checks(), ports)
         self.gateway: Gateway | None = None
         self._start_line = StartLine(workload.pools)
         schedule = Schedule(workload.tasks, ownership, workload.pools, workload.dependencies)
@@ -138,9 +141,10 @@ class Assembly:
 
     def _passed_checks(self) -> Iterable[str]:
         """The inputs on which named checks passed before this run was taken up again."""
-        for record in self._session.journal.events(self._run.id, CheckRecord):
-            if record.inputs and record.name != WHOLE_CHECK and record.has_verdict and not record.failure:
-                yield record.inputs
+        named = (
+            it for it in self._session.journal.events(self._run.id, CheckRecord) if it.name != WHOLE_CHECK
+        )
+        return {it.inputs for it in named if it.inputs and it.has_verdict and not it.failure}
 
     def require_workspaces(self, target: Target) -> None:
         """Raises if this kind of workspace cannot serve that target."""

@@ -49,7 +49,7 @@ def take_up(
     session: Session, assembly: Assembly, stored: StoredRun, assignment: Assignment, start: Start
 ) -> Began:
     (run, records), tasks = stored, assignment.workload.tasks
-    target = assembly.saved.target_of(run, assignment.ownership.spec.check)
+    target = assembly.saved.target_of(run)
     assembly.require_workspaces(target)
     known = {run.id: stored}
     has_run = run.state != "running"

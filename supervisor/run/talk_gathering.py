@@ -35,7 +35,7 @@ class TalkGatherer(msgspec.Struct, frozen=True):
     def for_command(self, command: TalkCommand) -> ArrivalGroup | None:
         """None if it needs a live run, and this supervisor has none."""
         live_run = self.gatherer.state.run
-        command.check = self.assignment.ownership.spec.check
+        command.take_checks(self.assignment.ownership.spec)
         if isinstance(command, Add):
             return self._to_add(command, self.gatherer.stored(live_run.id)) if live_run else None
         stored = self.gatherer.stored(command.run)
@@ -67,7 +67,10 @@ class TalkGatherer(msgspec.Struct, frozen=True):
         """What a person asks for now starts from what they have committed by now."""
         state, saved = self.gatherer.state, self.gatherer.saved
         if stored.run is state.run and state.line:
-            command.check = state.line.target.check
+            command.check, command.named_checks = (
+                state.line.target.check,
+                dict(state.line.target.named_checks),
+            )
         group = self.gatherer.group_for(command, stored.run)
         line = state.line_taking(group.target)
         if not line or state.is_at_rest(line) or line is not state.line or not line.target.single_branch:

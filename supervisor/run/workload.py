@@ -133,6 +133,16 @@ def load(
         problems.append(Problem(where, None, "only the gateway can keep a budget", "use 'pace' or 'record'"))
     if problems or ownership is None:
         raise InvalidInput(problems)
+    spec = ownership.spec
+    scripts = (
+        [invocation.check]
+        if invocation.check is not None
+        else [spec.check, *(it.run for it in spec.checks.values())]
+    )
+    if invocation.isolation == "shared" and any("SUPERVISE_BASE" in (script or "") for script in scripts):
+        warnings.append(
+            "under shared, the work is uncommitted, so a diff from $SUPERVISE_BASE to HEAD misses it"
+        )
     warnings += budget_notes(workload.tasks, workload, repo.root)
     return Assignment(
         ownership,

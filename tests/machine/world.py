@@ -296,10 +296,10 @@ class World:
             return stack, left_out
 
         def run_of(name, candidate, is_first=True):
-            def execute(run):
+            def execute(run, is_in_doubt):
                 run.failure = "fails" if self.breakers & {None, *self.keys_in(run.inputs)} else None
 
-            return CheckRun(name, candidate.inputs[name], execute)
+            return CheckRun(name, candidate.inputs[name], candidate.subject.commit, execute)
 
         def candidate(stack, tip, *_):
             commit = stack[-1].commit if stack else tip

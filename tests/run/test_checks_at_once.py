@@ -1,5 +1,7 @@
 """Several runs of a check at once: in blame, on top of a landing, and before review."""
 
+import sys
+
 import pytest
 
 from tests.harness import wait_until
@@ -36,6 +38,35 @@ def test_a_check_that_cannot_run_beside_itself_blames_nobody(any_project):
     outcome = any_project.run_together(*adding(["fine"] * 4 + ["broken"]), expect=1)
     assert any_project.landed_tasks() == ["t0", "t1", "t2", "t3"]
     assert outcome["t4"]["state"] == "check_failed"
+
+
+def test_a_pass_that_another_run_may_have_helped_does_not_undo_a_failure(any_project):
+    # As with a shared server: the run on the tip replaces what the run on a has put there.
+    on_a = 'echo broken > "$OUT/served"; sleep 0.6; ! grep -q broken "$OUT/served"'
+    on_the_tip = 'sleep 0.3; echo fine > "$OUT/served"'
+    any_project.configure(check=f'if [ -n "{EDITED}" ]; then {on_a}; else {on_the_tip}; fi', check_jobs=2)
+    assert any_project.run(task("a", EDIT_A), expect=1).states == {"a": "check_failed"}
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux lists the ports in use")
+def test_checks_that_serve_on_a_fixed_port_never_test_each_others_trees(any_project):
+    # The run on a and b finds the server of the run on a alone, and takes its word.
+    script = """
+        import os, socket, sys, time
+        def wait_for(name):
+            while not os.path.exists(f"{os.environ['OUT']}/{name}"): time.sleep(0.02)
+        if sys.argv[1:] != ["a"]:
+            is_served = socket.socket().connect_ex(("127.0.0.1", 18731)) == 0
+            sys.exit(sys.argv[1:] == ["ab"] and not is_served)
+        wait_for("ab")
+        with socket.create_server(("127.0.0.1", 18731)):
+            open(os.environ["OUT"] + "/serving", "w")
+            time.sleep(1)
+    """
+    check = f"""{signal(EDITED)}; test "{EDITED}" != ab || {{ {await_signal("serving")}; }}"""
+    any_project.configure({"check.py": script}, check=f"{check}; {sys.executable} check.py {EDITED}")
+    outcome = any_project.run(task("a", EDIT_A), task("b", await_signal("a"), EDIT_B), expect=1)
+    assert outcome.states == {"a": "landed", "b": "check_failed"} and "port 18731 opened" in outcome.text
 
 
 def test_a_flaky_check_blames_nobody_in_a_stack(any_project):

@@ -112,7 +112,7 @@ def test_a_check_is_told_its_base_and_the_affected_owners(any_project):
 def test_the_flag_stands_in_for_all_checks(any_project):
     any_project.configure(checks={"never": {"run": "false"}})
     any_project.set_tasks(task("a", EDIT_A))
-    assert "The named checks: never" in any_project.supervise("run", any_project.file, "--dry-run").text
+    assert "The check 'never': false" in any_project.supervise("run", any_project.file, "--dry-run").text
     assert any_project.run(task("b", EDIT_B), flags=["--check", ""]).json["checks"] == 0
     any_project.run(task("c", EDIT_C), expect=1)
     any_project.supervise("land", "c", expect=1)
@@ -147,3 +147,39 @@ def test_what_passed_before_review_does_not_run_again_on_approval(any_project):
     assert any_project.run(task("a", EDIT_A, review=True)).states == {"a": "held"}
     any_project.supervise("review", "approve", "a")
     assert any_project.landed_tasks() == ["a"] and ran(any_project) == dict.fromkeys("abc", 1)
+
+
+def test_a_landing_beside_a_live_run_passes_the_checks_of_today(any_project):
+    project = any_project
+    project.configure(check="! grep -q edit pkg/b/b.txt")
+    project.run(task("b", EDIT_B), expect=1)
+    project.supervise("add", "--scope", "a", "--run", f"{signal('begun')}; {await_signal('go')}")
+    project.wait_for("begun")
+    project.configure(checks={"new": {"run": "! grep -q edit pkg/b/b.txt", "owner": "b"}})
+    assert "the check 'new' exited" in project.supervise("land", "b", expect=1).text
+    project.raise_flag("go")
+    project.supervise("wait")
+
+
+def test_a_changed_manifest_may_add_a_dependency_and_a_new_one_has_no_check(any_project):
+    uses_a = "! { grep -q a pkg/b/package.json && grep -q edit pkg/a/a.txt; }"
+    checks = {"a": {"run": ":", "owner": "a"}, "b": {"run": uses_a, "owner": "b"}}
+    any_project.configure({"pkg/b/package.json": "{}"}, checks=checks)
+    tasks = task("b", "echo a > pkg/b/package.json"), task("a", EDIT_A, needs="b")
+    outcome = any_project.run(*tasks, task("c", "echo {} > pkg/c/package.json"), expect=1)
+    assert outcome.states == {"a": "check_failed", "b": "landed", "c": "landed"}
+    assert "no check names the new pkg/c/package.json" in outcome.text
+
+
+def test_doctor_tries_every_check_with_every_owner_affected(any_project):
+    checks = {"x": {"run": "false"}, "y": {"run": 'test -z "$SUPERVISE_AFFECTED"'}}
+    any_project.configure(checks=checks)
+    said = any_project.supervise("doctor", expect=2).text
+    assert "the check 'x' exited" in said and "the check 'y' exited" in said
+
+
+def test_under_shared_a_check_that_reads_its_base_is_warned_of(any_project):
+    any_project.configure(checks={"x": {"run": "git diff --check $SUPERVISE_BASE HEAD"}})
+    any_project.set_tasks(task("a", EDIT_A))
+    said = any_project.supervise("run", any_project.file, "--dry-run", "--isolation", "shared").text
+    assert "the work is uncommitted" in said

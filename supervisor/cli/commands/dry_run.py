@@ -61,7 +61,7 @@ def show_forecast(repo: Repository, asked: Invocation, as_json: bool) -> None:
     say(f"Work would start from {run.base[:10]} and land on {run.target}.")
     if check or not run.named_checks:
         say(f"The check: {check}" if check else "Nothing would be checked.")
-    if run.named_checks:
-        say(f"The named checks: {abridged(run.named_checks)}")
+    for name in run.named_checks:
+        say(f"The check '{name}': {ownership.spec.checks[name].run}")
     if run.cluster:
         say(f"Checks and shell tasks would go to the workers of {run.cluster.address}.")

@@ -1,6 +1,7 @@
 """`supervise review`"""
 
 import contextlib
+import shlex
 import sys
 from collections.abc import Sequence
 from typing import Annotated
@@ -141,6 +142,10 @@ def _named(repo: Repository, name: str, run: str | None, tree: str | None) -> li
     found = [item for item in queue if name in (item.task.id, item.task.map)]
     if not found:
         hint = suggest(name, {item.task.id for item in queue}) if queue else "nothing waits for review"
+        if any(task.id == name for _, task in journal.tasks_in("checking")):
+            hint = (
+                f"it is still being checked; `supervise wait {shlex.quote(name)}` returns when that is over"
+            )
         raise SuperviseError(f"'{name}' does not await a decision", hint)
     found = [item for item in found if item.hold.subject.startswith(tree or "")] or found
     if len(runs := sorted({item.run.id for item in found})) > 1:

@@ -185,7 +185,7 @@ def _after_a_failure(task: TaskRecord, last: AttemptRecord, name: str) -> Iterat
     if isinstance(task.cause, causes.SetupBroken):
         yield ["  Mend `setup` in ownership.yaml, then: supervise run --resume"]
     elif isinstance(task.cause, causes.BaseFails):
-        yield [f"  Mend your branch, or `check` in ownership.yaml, then: supervise land {name}"]
+        yield [f"  Mend your branch, or the check in ownership.yaml, then: supervise land {name}"]
     elif isinstance(task.cause, causes.Conflicted) and task.approved and not task.owed:
         yield [f"  Only what you were shown may land. To merge it all the same: supervise land {name}"]
         yield ["  If that conflicts too, have it done again with: supervise run --resume"]

@@ -9,18 +9,18 @@ from functools import cached_property, partial
 from pathlib import Path
 from typing import NamedTuple
 
-from boundary.check_inputs import CheckInputs, affected_owners
+from boundary.check_inputs import CheckInputs, affected_owners, is_package_manifest
 from boundary.ownership import Ownership
 from boundary.verdict import Scope
 from boundary.words import abridged
-from supervisor.git.entries import diff_trees
+from supervisor.git.entries import Entry, diff_trees
 from supervisor.git.pins import Pins
 from supervisor.git.trailers import format_stamp
 from supervisor.git.trees import apply
 from supervisor.journal.logs import new_log
 from supervisor.journal.records import REGENERATE, WHOLE_CHECK, CheckRecord
 from supervisor.processes.stop_switch import StopSwitch
-from supervisor.run.checking.checker import Checker, StepFailed, Subject, scripts_of
+from supervisor.run.checking.checker import Checker, StepFailed, Subject
 from supervisor.run.checking.runs import CheckRun, CheckRuns
 from supervisor.run.landing.stacking import Stacker
 from supervisor.run.machine.events import Checked, Checking, Noted, Report, Stacked, Target, Trial
@@ -52,8 +52,8 @@ class Checks:
 
     @cached_property
     def scripts(self) -> dict[str, str]:
-        return scripts_of(
-            self.target.check, self.ownership.spec.checks if self.target.has_named_checks else {}
+        return ({WHOLE_CHECK: self.target.check} if self.target.check else {}) | dict(
+            self.target.named_checks
         )
 
     def candidate(
@@ -79,7 +79,7 @@ class Checks:
     def run_of(self, name: str, candidate: Candidate, is_first: bool = True) -> CheckRun:
         """A run that has yet to be asked for. One that follows a failure trusts no earlier `setup`."""
         execute = partial(self._execute, candidate, is_first and name != WHOLE_CHECK)
-        return CheckRun(name, candidate.inputs[name], execute)
+        return CheckRun(name, candidate.inputs[name], candidate.subject.commit, execute)
 
     def advice(self, tip: str) -> str | None:
         return self.checker.advice(tip, tip)
@@ -102,20 +102,41 @@ class Checks:
             name: hashlib.sha256(self._rules + ascii((name, script)).encode())
             for name, script in self.scripts.items()
         }
-        if whole := digests.get(WHOLE_CHECK):
-            whole.update(self.stacker.objects.tree_of(commit).encode())
-        if self.target.has_named_checks:
-            for entry in diff_trees(self.stacker.repo.git, self.target.base, commit):
-                change = ascii(entry).encode()
-                for name in self._named_inputs.checks_of(entry.path):
-                    digests[name].update(change)
+        for name in digests.keys() - (bounded := self._bounded(changes := self._changes(commit))):
+            digests[name].update(self.stacker.objects.tree_of(commit).encode())
+        for entry in changes:
+            change = ascii(entry).encode()
+            for name in self._named_inputs.checks_of(entry.path) & bounded:
+                digests[name].update(change)
         return {name: digest.hexdigest()[:32] for name, digest in digests.items()}
 
-    def _execute(self, candidate: Candidate, shares_setup: bool, run: CheckRun) -> None:
+    def _changes(self, commit: str) -> list[Entry]:
+        return diff_trees(self.stacker.repo.git, self.target.base, commit) if self.target.named_checks else []
+
+    def _bounded(self, changes: list[Entry]) -> set[str]:
+        """The checks whose inputs ownership.yaml tells. A changed manifest may add to what one depends on."""
+        inputs, written = self._named_inputs, self.ownership.spec.checks
+        known = {
+            name
+            for name, script in self.target.named_checks
+            if name in written and written[name].run == script
+        }
+        for path, old, new in changes:
+            if new and is_package_manifest(path):
+                known -= (readers := inputs.by_owner(path))
+                if not (old or readers or self.target.check or inputs.is_named(path)):
+                    self.note(f"no check names the new {path}; `supervise plan --write` may add one for it")
+        return known
+
+    def _execute(
+        self, candidate: Candidate, shares_setup: bool, run: CheckRun, is_in_doubt: Callable[[], bool]
+    ) -> None:
         script, subject = self.scripts[run.name], candidate.subject
-        check = partial(
-            self.checker.check, run.name, script, subject, switch=run.switch, shares_setup=shares_setup
-        )
+
+        def check(log: Path) -> bool:
+            self.checker.check(run.name, script, subject, log, run.switch, shares_setup)
+            return not is_in_doubt()
+
         record = self._record(run.name, subject.commit)
         record.inputs = run.inputs
         self._step(record, candidate.what, check, lambda: run.awaited)
@@ -126,7 +147,7 @@ class Checks:
     ) -> Trial:
         commit, awaited = subject.commit, time.time() if is_landing else None
 
-        def regenerate(log: Path) -> None:
+        def regenerate(log: Path) -> bool:
             nonlocal commit
             entries, dropped = self.checker.regenerate(script, subject, log, switch)
             if dropped:
@@ -138,6 +159,7 @@ class Checks:
                     apply(objects, objects.tree_of(commit), entries), commit, message
                 )
                 self.pins.add(commit)
+            return True
 
         with self.regenerating:
             self._step(record := self._record(REGENERATE, commit), what, regenerate, lambda: awaited)
@@ -149,12 +171,12 @@ class Checks:
         return CheckRecord(commit, log, time.time(), 0.0, None, name, is_abandoned=True)
 
     def _step(
-        self, record: CheckRecord, what: str, do: Callable[[Path], None], awaited: Callable[[], float | None]
+        self, record: CheckRecord, what: str, do: Callable[[Path], bool], awaited: Callable[[], float | None]
     ) -> None:
+        """`do` raises if the step fails, and else says whether its pass counts."""
         self.report(Checking(what, record.log))
         try:
-            do(self.stacker.repo.state_dir / record.log)
-            record.is_abandoned = False
+            record.is_abandoned = not do(self.stacker.repo.state_dir / record.log)
         except StepFailed as error:
             record.failure, record.is_abandoned = str(error), False
         finally:

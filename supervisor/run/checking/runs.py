@@ -5,8 +5,10 @@ import time
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass, field
+from functools import cache, partial
 
 from supervisor.processes.stop_switch import StopSwitch
+from supervisor.run.checking.fixed_ports import FixedPorts
 
 _GLANCE = 0.1  # seconds
 #: A check that has this often failed beside another and then passed by itself is given the machine.
@@ -20,8 +22,10 @@ class CheckRun:
     name: str
     #: A digest of the command and of all that it is taken to read.
     inputs: str
-    #: Runs it, and sets `failure` and `log`.
-    execute: Callable[["CheckRun"], None]
+    #: The commit that it tests.
+    commit: str
+    #: Runs it, and sets `failure` and `log`. Of a pass it asks the function whether that is in doubt.
+    execute: Callable[["CheckRun", Callable[[], bool]], None]
     #: Whether no other check may run meanwhile.
     alone: bool = False
     switch: StopSwitch = field(default_factory=StopSwitch)
@@ -43,19 +47,26 @@ class CheckRun:
     def passed(self) -> bool:
         return self.ended is not None and not self.failure and not self.error
 
+    @property
+    def met_other_work(self) -> bool:
+        """Whether it may have tested another commit than its own, as through the other run's server."""
+        return any(other.commit != self.commit for other in self.company)
+
 
 class CheckRuns:
     """Safe from any thread. `room` says how many may run at once, given how many do."""
 
-    def __init__(self, room: Callable[[int], int], passed: Iterable[str] = ()) -> None:
-        self._room, self._passed = room, set(passed)
+    def __init__(
+        self, room: Callable[[int], int], passed: Iterable[str] = (), ports: FixedPorts | None = None
+    ) -> None:
+        self._room, self._passed, self._ports = room, set(passed), ports
+        #: The inputs on which a check has failed.
+        self._failed: set[str] = set()
         self._changed = threading.Condition()
         self._waiting: list[CheckRun] = []
         self._running: list[CheckRun] = []
         #: By inputs: the last failure, if no landing has seen it yet.
         self._unseen: dict[str, CheckRun] = {}
-        #: The pairs of checks that have passed side by side, and so share no port or database.
-        self._get_along: set[frozenset[str]] = set()
         self._clashes = Counter[str]()
         #: The checks that have failed and then passed by chance.
         self.flaky: set[str] = set()
@@ -65,12 +76,16 @@ class CheckRuns:
     def has_room(self) -> bool:
         """Whether a check could start beside a landing's."""
         with self._changed:
-            is_kept = any(run.alone for run in self._running)
+            is_kept = self._keeps_commits_apart or any(run.alone for run in self._running)
             return not (is_kept or self._waiting) and max(1, len(self._running)) < self.size
+
+    @property
+    def _keeps_commits_apart(self) -> bool:
+        return bool(self._ports and self._ports.is_seen)
 
     def width(self, name: str) -> int:
         """How many runs of this check are worth asking for at once."""
-        return 1 if self._clashes[name] >= _MOST_CLASHES else self.size
+        return 1 if self._keeps_commits_apart or self._clashes[name] >= _MOST_CLASHES else self.size
 
     def has_passed(self, inputs: str) -> bool:
         return inputs in self._passed
@@ -135,14 +150,10 @@ class CheckRuns:
         with self._changed:
             self._changed.wait_for(lambda: not any(run.switch.stopped for run in self._running))
 
-    def is_its_own_fault(self, failed: CheckRun) -> bool:
-        """Whether nothing that ran beside it can have been in its way."""
-        return all(frozenset((failed.name, other.name)) in self._get_along for other in failed.company)
-
     def note_chance(self, failures: list[CheckRun]) -> bool:
         """Their inputs have passed since. Returns whether other checks may have been in their way."""
         with self._changed:
-            if any(map(self.is_its_own_fault, failures)):
+            if not all(failure.company for failure in failures):
                 self.flaky.add(failures[0].name)
                 return False
             self._clashes[failures[0].name] += 1
@@ -150,10 +161,14 @@ class CheckRuns:
 
     def _start_some(self) -> None:
         self.size = self._room(len(self._running))
+        if self._ports:
+            self._ports.look(len(self._running))
         self._waiting.sort(key=lambda run: not run.landings)
         while self._waiting and len(self._running) < self.size:
             run = self._waiting[0]
             if self._running and (run.alone or self._running[0].alone):
+                break
+            if self._keeps_commits_apart and any(other.commit != run.commit for other in self._running):
                 break
             del self._waiting[0]
             for other in self._running:
@@ -163,26 +178,33 @@ class CheckRuns:
             threading.Thread(target=self._execute, args=[run], daemon=True).start()
 
     def _execute(self, run: CheckRun) -> None:
+        is_in_doubt = cache(partial(self._is_in_doubt, run))
         try:
-            run.execute(run)
+            run.execute(run, is_in_doubt)
         except BaseException as error:  # for whoever waits
             run.error = error
         with self._changed:
-            run.ended = time.time()
             self._running.remove(run)
-            if run.passed:
-                self._passed.add(run.inputs)
-                self._unseen.pop(run.inputs, None)
-                friends = (other for other in run.company if other.passed and _ran_together(run, other))
-                self._get_along.update(frozenset((run.name, other.name)) for other in friends)
-                run.company = []
-            elif not run.error:
-                self._unseen[run.inputs] = run
+            if not (run.failure or run.error) and is_in_doubt():
+                run.alone = True
+                self._waiting += [run] if run.users and not run.switch.stopped else []
+            else:
+                self._conclude(run)
             self._changed.notify_all()
 
+    def _is_in_doubt(self, run: CheckRun) -> bool:
+        """Whether a run that has passed must do so again by itself."""
+        with self._changed:
+            if self._ports and run.met_other_work:
+                self._ports.look(len(self._running), at_once=True)
+            return run.met_other_work and (self._keeps_commits_apart or run.inputs in self._failed)
 
-def _ran_together(*runs: CheckRun) -> bool:
-    """Whether they overlapped for most of the shorter one, so that a clash would have shown."""
-    spans = [(run.started or 0, run.ended or 0) for run in runs]
-    overlap = min(end for _, end in spans) - max(start for start, _ in spans)
-    return overlap > 0.8 * min(end - start for start, end in spans)
+    def _conclude(self, run: CheckRun) -> None:
+        run.ended = time.time()
+        if run.passed:
+            self._passed.add(run.inputs)
+            self._unseen.pop(run.inputs, None)
+            run.company = []
+        elif not run.error:
+            self._failed.add(run.inputs)
+            self._unseen[run.inputs] = run

@@ -82,13 +82,13 @@ class Trials:
         return [self._has_passed(stack, name) for stack, _ in probes]
 
     def always_fails(self, stack: Sequence[Stacked], name: str) -> bool:
-        """The last failure must be one that no other check can have caused, as by taking its port."""
+        """One failure must be one that no other check can have caused, as by taking its port."""
         if not (candidate := self._candidate(stack, _FAILURES)):
             return True
         while not self._has_passed(stack, name):
             failures = self._failures(candidate.inputs[name])
             enough = _FAILURES_IF_FLAKY if name in self._runs.flaky else _FAILURES
-            if len(failures) >= enough and self._runs.is_its_own_fault(failures[-1]):
+            if len(failures) >= enough and not all(failure.company for failure in failures):
                 return True
             self._runs.leave(self)  # else it would wait for checks of a stack that is about to be given up
             (wanted := self.checks.run_of(name, candidate, is_first=False)).alone = True

@@ -12,7 +12,7 @@ from supervisor.errors import SuperviseError
 from supervisor.journal.commands import AnyCommand, Decide, LandSaved
 from supervisor.journal.records import RunRecord, TaskRecord
 from supervisor.run.landing.by_hand import LandingByHand
-from supervisor.run.landing.saved_work import SavedWork
+from supervisor.run.landing.saved_work import SavedWork, target_of
 from supervisor.run.landing.stranded import require_as_left
 from supervisor.run.machine.events import ArrivalGroup, Result, StoredRun, Target
 from supervisor.run.machine.state import MachineState
@@ -40,9 +40,9 @@ class Gatherer(msgspec.Struct, frozen=True):
 
     def for_owed(self, stored: StoredRun, record: TaskRecord, own: Target, own_tip: str) -> ArrivalGroup:
         """For a task that goes on outside its own run, as a person has decided. `own` is the live run's."""
-        target = self.saved.target_of(stored.run, self.saved.ownership.spec.check, f"task-{record.position}")
+        target = self.saved.target_of(stored.run, f"task-{record.position}")
         if (check := record.terms.check) is not None:
-            target = msgspec.structs.replace(target, check=check or None, has_named_checks=False)
+            target = msgspec.structs.replace(target, check=check or None, named_checks=())
         target = self._in_checkout(target, record.terms.checkout)
         group = ArrivalGroup(target, own_tip if own.takes(target) else self.saved.head_of(target), set(), [])
         self.require_workspaces(group.target)
@@ -66,7 +66,8 @@ class Gatherer(msgspec.Struct, frozen=True):
     def group_for(self, command: AnyCommand, run: RunRecord) -> ArrivalGroup:
         """An empty group for the run's target. A line that is at rest follows its branch."""
         saved, state, own, notes = self.saved, self.state, self.state.line, list[str]()
-        target = self._in_checkout(self.saved.target_of(run, command.check, command.id), command.checkout)
+        target = target_of(run, command.check, command.id, command.named_checks)
+        target = self._in_checkout(target, command.checkout)
         if own and (own.target.run, own.target.branch) == (target.run, target.branch):
             target = self._within_live_run(command, target, own.target, notes)
         line = state.line_taking(target)

@@ -2,7 +2,7 @@
 
 import contextlib
 import copy
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import cache
 
@@ -32,7 +32,7 @@ def stored_run(journal: Journal, run: RunRecord) -> StoredRun:
 
 
 def target_of(
-    run: RunRecord, check: str | None, landing: str | None = None, has_named_checks: bool = False
+    run: RunRecord, check: str | None, landing: str | None = None, named: Mapping[str, str] | None = None
 ) -> Target:
     """Where the run's work goes. A `landing` outside the run has a ref of its own, by that name."""
     asked = run.invocation
@@ -46,7 +46,7 @@ def target_of(
         may_create,
         brings_base=may_create and asked.base is not None and not run.has_delivered,
         per_task=run.has_own_branches,
-        has_named_checks=has_named_checks and asked.check is None,
+        named_checks=tuple(named.items()) if named and asked.check is None else (),
     )
 
 
@@ -60,8 +60,10 @@ class SavedWork:
     def __post_init__(self) -> None:
         self._files: dict[str, dict[str, Task]] = {}
 
-    def target_of(self, run: RunRecord, check: str | None, landing: str | None = None) -> Target:
-        return target_of(run, check, landing, bool(self.ownership.spec.checks))
+    def target_of(self, run: RunRecord, landing: str | None = None) -> Target:
+        """With the checks that this supervisor read."""
+        spec = self.ownership.spec
+        return target_of(run, spec.check, landing, {name: check.run for name, check in spec.checks.items()})
 
     def head_of(self, target: Target) -> str:
         head = self.repo.lookup(f"refs/heads/{target.branch}")

@@ -150,7 +150,7 @@ def _answer(state: MachineState, asked: OpenCommand) -> None:
             state="finished",
             ended=state.now,
             check=line.target.check,
-            named_checks=origin.named_checks if line.target.has_named_checks else [],
+            named_checks=[name for name, _ in line.target.named_checks],
             checks=line.checks - asked.checks,
             obstacle=line.obstacle,
             notes=asked.notes,

@@ -40,12 +40,12 @@ class Target(msgspec.Struct, frozen=True):
     checkout: str | None = None
     #: Whether `branch` is a pattern, which gives each task a branch of its own.
     per_task: bool = False
-    #: Whether the `checks` of ownership.yaml apply. `--check` stands in for them too.
-    has_named_checks: bool = False
+    #: Each name with its command. `--check` stands in for them too.
+    named_checks: tuple[tuple[str, str], ...] = ()
 
     @property
-    def must_pass(self) -> tuple[str | None, bool]:
-        return self.check, self.has_named_checks
+    def must_pass(self) -> tuple[object, ...]:
+        return self.check, self.named_checks
 
     @property
     def is_checked(self) -> bool:
