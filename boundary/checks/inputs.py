@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterator
 
 from boundary.checks.parts import Part
-from boundary.checks.reach import Reach
+from boundary.checks.reach import EVERYTHING, Reach
 from boundary.drift import Scanner
 from boundary.graph import Graph
 from boundary.manifests.protocol import Group
@@ -68,7 +68,8 @@ class Inputs:
 
     def check(self, part: Part, shared: Collection[Pattern]) -> NamedCheck:
         own = self._ownership.owner_of(part.package)
-        if not part.package or not own:  # the root's tests may be anywhere
+        # The root's tests may be anywhere.
+        if not part.package or not own or EVERYTHING in self._units(part):
             return NamedCheck(part.run)
         owners, covered = [own], self._covered([own])
         # Those with the most dependencies first, since they may bring the others.

@@ -2,20 +2,26 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from fnmatch import fnmatchcase
+from functools import cache
 
+from boundary.checks.climbs import Climb, climbs
 from boundary.checks.closure import reachable
+from boundary.checks.mentions import Mentions
 from boundary.drift import Scanner
-from boundary.filekinds import is_code, is_manifest
+from boundary.filekinds import is_code, is_licence, is_manifest, is_program, is_prose
 from boundary.graph import Graph
 from boundary.ownership import Ownership
 from boundary.patterns import nearest
 from boundary.rootfiles import is_configuration
-from boundary.tree import Tree, below, parent, resolve
+from boundary.tree import Tree, below, join, parent, resolve
 
-# The text before it may be a variable for the file's own directory, as in `<rootDir>/../api`.
-_UPWARD = re.compile(rb"\.\.(?<![\w.]\.\.)(?:/[\w.@+-]+)+")
-#: Their paths are edges already, where they count at all.
-_READ_ALREADY = ("go.mod", "go.work")
+#: Among the units of a check that may read any file, even of a package that is added later.
+EVERYTHING = "/"
+#: The paths in lock files, `go.mod` and `go.work` are edges already, where they count at all.
+_READ_ALREADY = re.compile(r"go\.(mod|work|sum)|.*[.-]lock(\.json|\.yaml|b)?|npm-shrinkwrap\.json")
+#: Git too takes a file for binary by a NUL among this many bytes.
+_SNIFFED = 8000
 
 
 class Reach:
@@ -30,7 +36,7 @@ class Reach:
             self.files.setdefault(nearest(file, packages) or file, []).append(file)
         self.loose = [unit for unit in self.files if unit not in packages]
         self._units = sorted(self.files)
-        self._uses: dict[str, set[str]] = {"": set(self.loose)}
+        self._uses: dict[str, set[str]] = {"": set(self.loose), EVERYTHING: set(self._units)}
         for edge in graph.edges:
             self._uses.setdefault(edge.source, set()).add(edge.target)
         # Edges leave out what leads through a reserved file, or one without an owner.
@@ -39,6 +45,9 @@ class Reach:
                 nearest(target, self.files) or target
             )
         self._swept: set[str] = set()
+        members = [it for it in graph.packages if it.path and it.ecosystem == "npm"]
+        self._npm, self._mentions = {it.path for it in members}, Mentions(tree, members)
+        self._walk = cache(self._walk_from)
         #: What test runners load unasked, from the directories above a package.
         self._ambient = [file for file in self.loose if _is_ambient(file) and file not in ownership.discard]
 
@@ -52,24 +61,67 @@ class Reach:
         if unit not in self._swept:
             self._swept.add(unit)
             for file in filter(_may_name_paths, self.files.get(unit, ())):
-                for relative in set(_UPWARD.findall(self._tree.read_source(file) or b"")):
-                    used.update(self._named(unit, file, relative.decode()))
+                text = self._tree.read_source(file) or b""
+                if b"\0" in text[:_SNIFFED] and not is_code(file):
+                    continue
+                for climb in climbs(text, is_program(file)):
+                    used.update(self._named(unit, file, climb))
+                if unit in self._npm:
+                    used.update(self._mentions.of(text, is_program(file)))
         return used
 
-    def _named(self, unit: str, file: str, relative: str) -> Iterator[str]:
-        """The units at a path, which starts beside the file or else where the package's commands run."""
-        tree = self._tree
-        bases = [parent(file)] if unit == file else [parent(file), unit]
-        paths = [path for base in bases if (path := resolve(base, relative)) is not None]
-        real = [path for path in paths if not path or path in tree or tree.has_directory(path)]
-        # What git lacks may be a package's build output, or a module without its ending.
-        for path in real[:1] or [path for path in paths[:1] if nearest(path, self.files)] or paths:
-            if holder := nearest(path, self.files):
-                yield holder
-            elif not path and is_manifest(file) and not file.endswith(".json"):
+    def _named(self, unit: str, file: str, climb: Climb) -> Iterator[str]:
+        """The units at a path."""
+        for path in self._places(unit, file, climb):
+            holder = nearest(path, self.files)
+            if not path and is_manifest(file) and not file.endswith(".json"):
                 yield ""
+            elif holder:
+                yield holder
+            # From a directory above the package, a command or a variable may lead anywhere.
+            elif not path or (file.startswith(f"{path}/") and below(self.packages, path)):
+                yield EVERYTHING
             else:
                 yield from below(self._units, path)
+
+    def _places(self, unit: str, file: str, climb: Climb) -> list[str]:
+        """A path starts beside the file or where the package's commands run, whichever finds more of it."""
+        beside, working = parent(file), parent(file) if unit == file else unit
+        bases = {"file": [beside], "package": [working]}.get(climb.start, [beside, working])
+        if file.endswith(".go"):  # a test of Go runs beside its file
+            bases = [beside, working] if climb.start == "either" else [beside]
+        walks = [walk for base in bases if (walk := self._walk(base, climb.path))]
+        if climb.start == "either" and walks:
+            walks = [max(walks, key=lambda walk: walk[0])]
+        return [place for _, places in walks for place in places]
+
+    def _walk_from(self, base: str, relative: str) -> tuple[int, list[str]] | None:
+        """How many of the path's names exist, and the places that it means. None outside the repository."""
+        tree, names = self._tree, [name for name in relative.split("/") if name != ".."]
+        top = resolve(base, "../" * relative.split("/").count(".."))
+        if top is None:
+            return None
+        # What git lacks may be a package's build output, or a module without its ending.
+        places = None if "*" in relative else [join(top, "/".join(names)).rstrip("/")]
+        found, depth = [top], 0
+        for name in names:
+            if "*" in name:
+                matches = [join(it, n) for it in found for n in tree.names_in(it) if fnmatchcase(n, name)]
+                if places is None:  # a wildcard over packages also matches those to come
+                    places = found if any(map(self._holds_packages, matches)) else matches
+                found = matches
+            else:
+                paths = (join(it, name) for it in found)
+                found = [path for path in paths if path in tree or tree.has_directory(path)]
+                if not found and places is None:
+                    places = [join(top, "/".join(names[: depth + 1]))]
+            if not found:
+                break
+            depth += 1
+        return depth, places or []
+
+    def _holds_packages(self, path: str) -> bool:
+        return (path in self.files and path not in self._tree) or bool(below(self.packages, path))
 
 
 def _is_ambient(file: str) -> bool:
@@ -79,4 +131,4 @@ def _is_ambient(file: str) -> bool:
 
 def _may_name_paths(file: str) -> bool:
     name = file.rpartition("/")[2]
-    return (is_code(name) or is_manifest(name) or is_configuration(name)) and name not in _READ_ALREADY
+    return not (is_prose(name) or _READ_ALREADY.fullmatch(name) or (is_licence(name) and not is_code(name)))

@@ -19,7 +19,7 @@ TEST = {"test": "node test.js"}
 BUILT = {"main": "dist/index.js", "scripts": TEST | {"build": "tsc"}}
 
 
-def member(name, *uses, version="*", **keys):
+def member(name, /, *uses, version="*", **keys):
     manifest = {
         "name": name,
         "version": "1.0.0",
@@ -100,6 +100,112 @@ def test_what_a_member_reads_undeclared_is_its_input(sandbox, files):
     propose(sandbox, THREE | files)
     assert started_by(sandbox, "packages/core/index.js") == ["api", "core", "web"]
     assert started_by(sandbox, "packages/api/index.js") == ["api"]
+
+
+def in_web(name, text):
+    return {f"packages/web/{name}": text}
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        in_web("test.js", "read(require('path').join(__dirname,'..','core','index.js'),'utf8')"),
+        in_web("test/a.js", "path.resolve(\n  __dirname,\n  '../../..',\n  'packages',\n  'core',\n)"),
+        in_web("test/a.js", "const up = dirname(__dirname)\nread(join(dirname(up), 'core', name))"),
+        in_web("test/a.js", "read(path.resolve('..', 'core', 'dist', 'a.js'))"),
+        in_web("test.js", "const roots = ['../core', '../web']"),
+        in_web("codegen.yml", "schema: ../core/index.js"),
+        in_web("test.bat", r"node ..\core\index.js"),
+        in_web("a.scss", '@import "core/index.js";'),
+        in_web("a.scss", '@use "~core";'),
+        member("core", name="@x/core") | member("api", "@x/core") | in_web("a.scss", '@import "@x/core/s";'),
+        in_web("test.js", "read('../../node_modules/core/index.js')"),
+    ],
+    ids=lambda files: str([*files.values()][-1]),
+)
+def test_a_member_that_is_named_in_any_way_is_an_input(sandbox, files):
+    propose(sandbox, THREE | files)
+    assert started_by(sandbox, "packages/core/index.js") == ["api", "core", "web"]
+    assert started_by(sandbox, "packages/api/index.js") == ["api"]
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        member("web", scripts={"test": "cd .. && node core/index.js"}),
+        member("web", scripts={"test": "node --check ../*/index.js"}),
+        in_web("scripts/test.sh", "cd ..\nnode core/index.js"),
+        in_web("test.js", "read(path.join(__dirname, '..', name), 'utf8')"),
+        in_web("test.js", "read(`../${name}/index.js`)"),
+        in_web("test/a.js", "list(path.join(__dirname, '..', '..'), 'utf8')"),
+        in_web("test/a.js", "list(path.join(process.cwd(), '..'))"),
+        in_web("test/a.js", "find('../*/package.json')"),
+    ],
+    ids=["cd", "glob", "script", "variable", "template", "argument", "cwd", "glob-from-cwd"],
+)
+def test_a_member_that_climbs_to_an_unknown_place_reads_every_file(sandbox, files):
+    _, spec = propose(sandbox, THREE | files)
+    assert (spec.checks["web"].owner, spec.checks["web"].paths) == ((), ())
+    assert started_by(sandbox, "packages/api/index.js") == ["api", "web"]
+    assert drift(sandbox) == []
+
+
+def test_ordinary_members_read_only_themselves(sandbox):
+    files = {
+        "tsconfig.json": {"compilerOptions": {"paths": {"core": ["packages/core/index.js"]}}},
+        "jest.config.js": "module.exports = {rootDir: __dirname}",
+        "packages/web/tsconfig.json": {"extends": "../../tsconfig.json", "outDir": "../../dist/web"},
+        "packages/web/project.json": {"inputs": ["../../*.config.js", "../../node_modules/.bin/tsc"]},
+        "packages/web/test/a.js": "require('..'); require('../'); path.join(__dirname, '..', name)",
+        "packages/web/test/b.js": "const root = path.resolve(__dirname, '..'); join(root, 'core')",
+        "packages/web/src/a.js": "import(`../${name}.js`); f(...all); // the core api ..",
+        "packages/web/index.js": "if (name === '..' || name.startsWith('../')) log('core', 'wait...')",
+        "packages/web/run.sh": 'cd "$(dirname "$0")/src"',
+        "packages/web/scripts/run.sh": 'cd "$(dirname "$0")/.."',
+        "packages/web/README.md": "See ../core, or cd ..",
+        "packages/web/yarn.lock": "core@file:../core",
+        "packages/web/logo.png": "\0 ../core",
+    }
+    _, spec = propose(sandbox, THREE | files)
+    assert {name: check.owner for name, check in spec.checks.items()} == {
+        name: (name,) for name in ("api", "core", "web")
+    }
+
+
+def project(name):
+    manifest = f'[project]\nname = "{name}"\n[tool.pytest.ini_options]\n'
+    return {f"libs/{name}/pyproject.toml": manifest, f"libs/{name}/tests/test_it.py": ""}
+
+
+PYTHON = (project("a") | project("b") | project("c"), "libs", "tests/test_it.py")
+GO = (module("libs/a") | module("libs/b") | module("libs/c"), "libs", "inner/a_test.go")
+RUST = (CARGO | crate("a") | crate("b") | crate("c"), "crates", "tests/it.rs")
+CRATE = 'Path::new(env!("CARGO_MANIFEST_DIR"))'
+
+
+@pytest.mark.parametrize(
+    ("layout", "text", "read"),
+    [
+        (PYTHON, 'Path(__file__).resolve().parent.parent.parent / "a" / "data"', "a"),
+        (PYTHON, 'Path(__file__).parents[2].joinpath("a", "data")', "a"),
+        (PYTHON, "HERE = Path(__file__).parent\nROOT = HERE.parents[2]", "ac"),
+        (PYTHON, 'os.path.join(dirname(dirname(dirname(abspath(__file__)))), "a")', "a"),
+        (PYTHON, "from .. import x\nPath(__file__).parent.parent / name\nnode.parent.parent.parent", ""),
+        (GO, 'filepath.Join("..", "..", "a", "data")', "a"),
+        (GO, 'filepath.Join("..", "..", name)', "ac"),
+        (GO, 'filepath.Join("..", name, rest...)', ""),
+        (RUST, f'{CRATE}.join("..").join("a")', "a"),
+        (RUST, f'{CRATE}\n    .parent()\n    .unwrap()\n    .join("a/data")', "a"),
+        (RUST, f"let root = {CRATE};\nroot.parent()", "ac"),
+        (RUST, 'concat!(env!("CARGO_MANIFEST_DIR"), "/../a")', "a"),
+        (RUST, f'let A {{ .. }} = &x[..]; {CRATE}.join("data"); include_str!("../data"); p.parent()', ""),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_paths_are_followed_in_each_language(sandbox, layout, text, read):
+    files, folder, test = layout
+    propose(sandbox, files | {f"{folder}/b/{test}": text})
+    assert "".join(it for it in "ac" if "b" in started_by(sandbox, f"{folder}/{it}/data")) == read
 
 
 def test_the_parts_of_a_split_package_are_all_its_inputs(sandbox):
