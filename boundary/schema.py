@@ -30,6 +30,8 @@ _SYNONYMS = {
     "test": "check",
     "install": "setup",
 }
+#: By a struct's first key: what to show as its value, where a bare value stands for the whole struct.
+_EXAMPLES = {"run": "COMMAND", "paths": "[DIRECTORY]"}
 #: How many names one file's hints may be sought among, in all. Each costs some microseconds.
 _HINT_EFFORT = 50_000
 _fields = cache(msgspec.structs.fields)
@@ -84,10 +86,13 @@ class Document:
         self.problems.append(Problem(self.file, node.key_line or node.line, message, hint))
         return _INVALID
 
-    def _convert(self, node: Node, kind: Any, name: str) -> Any:
+    def _convert(self, node: Node, kind: Any, name: str, words: tuple[str, ...] = ()) -> Any:
+        """`words` are what the value may be instead of a `kind`."""
         origin, arguments = typing.get_origin(kind), typing.get_args(kind)
         if origin in (typing.Union, types.UnionType):
-            return self._convert(node, _choose(node, arguments), name)
+            literals = (typing.get_args(it) for it in arguments if typing.get_origin(it) is Literal)
+            words = tuple(str(word) for literal in literals for word in literal)
+            return self._convert(node, _choose(node, arguments), name, words)
         if origin is tuple:
             items = node.value if isinstance(node.value, list) else [] if node.value is None else [node]
             converted = [self._convert(item, arguments[0], f"an entry of {name}") for item in items]
@@ -100,6 +105,10 @@ class Document:
                 if node is self._root:
                     keys = ", ".join(field.encode_name for field in _fields(kind))
                     hint = f"start its top-level lines with these keys: {keys}"
+                elif origin is not dict and name.startswith("'"):
+                    first = _fields(kind)[0].encode_name
+                    if first in _EXAMPLES:
+                        hint = f"write '{name[1:-1]}: {{{first}: {_EXAMPLES[first]}}}'"
                 return self._wrong(node, f"{name} must be a mapping", hint)
             entries = node.value or {}
             if origin is not dict:
@@ -112,7 +121,7 @@ class Document:
             hint = "put single quotes round text that starts with [ or {, or holds ': '"
             return self._wrong(node, f"{name} must be a single value", hint)
         try:
-            return _scalar(node.value, kind, name)
+            return _scalar(node.value, kind, name, words)
         except BadValue as error:
             return self._wrong(node, error.message, error.hint)
 
@@ -151,7 +160,7 @@ def _choose(node: Node, options: tuple[Any, ...]) -> Any:
     return options[0]
 
 
-def _scalar(text: str, kind: Any, name: str) -> Any:
+def _scalar(text: str, kind: Any, name: str, words: tuple[str, ...]) -> Any:
     if typing.get_origin(kind) is Literal:
         choices = {str(choice): choice for choice in typing.get_args(kind)}
         if text not in choices:
@@ -163,7 +172,8 @@ def _scalar(text: str, kind: Any, name: str) -> Any:
         return _BOOLEANS[text.lower()]
     if kind is int:
         if not (text.isascii() and text.isdigit() and len(text) < 16):
-            raise BadValue(f"{name} cannot be '{text}'", "write a whole number, such as 2")
+            hint = ", or ".join(["write a whole number, such as 2", *words])
+            raise BadValue(f"{name} cannot be '{text}'", hint)
         return int(text)
     if kind is not str:
         return kind.parse(text)

@@ -105,3 +105,18 @@ def test_a_verdict_lists_every_violation_with_its_owner():
         ("core/a", "deleted", "core", "foreign"),
         ("x", "added", None, "unowned"),
     ]
+
+
+@pytest.mark.parametrize(
+    ("text", "hint"),
+    [
+        ("checks: {a: make}", "write 'a: {run: COMMAND}'"),
+        ("  b: pkg/b", "write 'b: {paths: [DIRECTORY]}'"),
+        ("checks: make", "write 'key: value' lines under it"),
+        ("check_jobs: many", "write a whole number, such as 2, or auto"),
+    ],
+)
+def test_a_hint_shows_what_may_be_written(text, hint):
+    with pytest.raises(InvalidInput) as raised:
+        parse_ownership(f"owners:\n  a: {{paths: a}}\n{text}".encode())
+    assert [problem.hint for problem in raised.value.problems] == [hint]
