@@ -53,7 +53,7 @@ _FROM_WORKING_DIRECTORY = re.compile(
 _ONLY_COMPARED = re.compile(
     rb"(?i)([=!]=|\b(case|baseUrl\":)|(starts_?with|ends_?with|includes|contains|prefix)\((\w+,)?)\s*[\"'`]\Z"
 )
-_ASSIGNED = re.compile(rb"(\w+)\s*(?::[\w :&]+)?=\s*(?:[\w.:!&]+\(\s*)*[\w.]*[\"']?\Z")
+_ASSIGNED = re.compile(rb"\b(\w+)\s*(?::[\w :&]+)?=\s*(?:[\w.:!&]+\(\s*)*[\w.]*[\"']?\Z")
 #: How many bytes before a path may say what it is part of.
 _CONTEXT = 160
 #: Each is another pass over the text.
@@ -83,9 +83,11 @@ class _Reading:
             for match in pattern.finditer(self._text):
                 path = self._follow(match.start(), match.end(), place)
                 yield Climb(start, path)
-                if assigned := _ASSIGNED.search(self._before(match.start())):
+                if len(anchors) < _MOST_VARIABLES and (
+                    assigned := _ASSIGNED.search(self._before(match.start()))
+                ):
                     variable = re.compile(rb"%b(?<!\w%b)\b" % (assigned[1], assigned[1]))
-                    if (variable, start, path) not in anchors and len(anchors) < _MOST_VARIABLES:
+                    if (variable, start, path) not in anchors:
                         anchors.append((variable, start, path))
 
     def from_dots(self, is_program: bool) -> Iterator[Climb]:
