@@ -24,7 +24,7 @@ class Drift:
     #: For an owner of the file and another that it uses: the place that shows it.
     dependencies: dict[tuple[str, str], str] = field(default_factory=dict)
     lock_files: list[Pattern] = field(default_factory=list)
-    #: Owners' patterns that match no file. They may be meant for files to come, so they are only named.
+    #: Patterns that match no file, after whose they are. They may be for files to come, so are only named.
     vacant: list[tuple[str, Pattern]] = field(default_factory=list)
     #: For an owner of the file: the `paths` and `except` that CODEOWNERS has gained.
     patterns: dict[str, Owner] = field(default_factory=dict)
@@ -113,12 +113,9 @@ def add_upkeep(
         and pattern.text not in current.merge
         and pattern.text not in current.reserved
     ]
-    drift.vacant = [
-        (name, pattern)
-        for name, owner in current.owners.items()
-        for pattern in owner.paths
-        if not _matches_a_file(pattern, tree)
-    ]
+    listed = [(name, owner.paths) for name, owner in current.owners.items()]
+    listed += [(f"the check {name}", check.paths) for name, check in current.spec.checks.items()]
+    drift.vacant = [(name, it) for name, paths in listed for it in paths if not _matches_a_file(it, tree)]
 
 
 def _decided(current: Ownership, home: Pattern, homes: set[Pattern]) -> bool:

@@ -363,3 +363,13 @@ def test_a_new_member_of_a_group_that_is_checked_whole_needs_no_check(sandbox):
     propose(sandbox, THREE | CARGO | crate("a") | crate("b", "[features]\nfast = []"))
     commit(sandbox, crate("c"))
     assert drift(sandbox) == ["new owner c, for crates/c"]
+
+
+def test_a_path_of_a_check_that_matches_no_file_is_named_as_an_owners_is(sandbox):
+    checks = {"site": {"run": "make", "paths": ["dcos", "docs", "**/*.md"]}}
+    file = {"owners": {"a": {"paths": "a"}}, "checks": checks}
+    commit(sandbox, module("a") | {"docs/a.md": "", "ownership.yaml": file})
+    line = "dcos, a path of the check site, matches no file"
+    assert drift(sandbox) == [line]
+    assert line in sandbox.supervise("plan", "--write").err
+    assert json.loads(sandbox.read("ownership.yaml")) == file
