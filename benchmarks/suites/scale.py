@@ -7,7 +7,7 @@ from pathlib import Path
 
 from benchmarks.harness import Bench, Row, Sample, cpu_within, peak_memory, require, side_by_side
 from benchmarks.monorepo import generate
-from benchmarks.suites.run import Runs
+from benchmarks.runs import Runs
 
 TASKS = 10_000
 OWNERS = 2_000
