@@ -1,14 +1,14 @@
 """What of the user's repository goes to workers."""
 
-import contextlib
 import hashlib
 import os
 import re
 import stat
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
 
+from boundary.patterns import Pattern
 from boundary.words import abridged
 from supervisor.cluster.messages import Checkout, FileStamp
 from supervisor.errors import SuperviseError
@@ -30,10 +30,12 @@ _RULES = {"exclude": ("core.excludesfile", "ignore"), "attributes": ("core.attri
 
 
 class Freight:
-    """`named` are the paths that the user has let travel, though no commit may hold them."""
+    """`named` are the patterns of files that travel though no commit holds them. So do a map's items."""
 
-    def __init__(self, repo: Repository, base: str, named: Iterable[str]) -> None:
+    def __init__(self, repo: Repository, base: str, named: Sequence[Pattern]) -> None:
         self.repo, self.base, self._named = repo, base, named
+        #: Those that match no such file, once `checkout` is known.
+        self.unmatched: list[Pattern] = []
         self._tracked = Tracked(repo)
         #: It reads the objects of submodules too.
         self.git = repo.git.using(**self._tracked.with_submodules)
@@ -86,7 +88,9 @@ class Freight:
         """Those files, one after another. It adds to `stamps` what it has read."""
         gathered = bytearray()
         for path in paths:
-            size = 0
+            size, stamps[path] = 0, self.checkout.files[path]
+            if stamps[path].link:
+                continue
             with (self.repo.root / path).open("rb") as file:
                 while piece := file.read(CHUNK_BYTES):
                     size += len(piece)
@@ -94,7 +98,7 @@ class Freight:
                     if len(gathered) >= CHUNK_BYTES:
                         yield bytes(gathered)
                         gathered.clear()
-            stamps[path] = self.checkout.files[path]._replace(size=size)
+            stamps[path] = stamps[path]._replace(size=size)
         yield bytes(gathered)
 
     def close(self) -> None:
@@ -112,13 +116,29 @@ class Freight:
         return dict(line.split(" ") for line in lines if line)
 
     def _files(self) -> dict[str, FileStamp]:
-        files = {}
-        for path in self._named:
-            with contextlib.suppress(FileNotFoundError):
-                if not self._tracked.get(self.base, path):
-                    found = (self.repo.root / path).stat()
-                    files[path] = FileStamp(found.st_size, found.st_mtime_ns, stat.S_IMODE(found.st_mode))
-        return files
+        paths = set(self.repo.lent)
+        for pattern in self._named:
+            # From the top if the anchor has accents, which the disk may spell in another way.
+            within = pattern.anchor if pattern.anchor.isascii() else ""
+            others = self.repo.git.paths("ls-files", "-z", "--others", "--", within or ".")
+            paths.update(found := [path for path in others if pattern.matches(path.removesuffix("/"))])
+            self.unmatched += [] if found else [pattern]
+        stamps = (
+            (path, self._stamp(path)) for path in sorted(paths) if not self._tracked.get(self.base, path)
+        )
+        return {path: stamp for path, stamp in stamps if stamp}
+
+    def _stamp(self, path: str) -> FileStamp | None:
+        """A link within the checkout stays one, since nobody may have named its target."""
+        file, root = self.repo.root / path, self.repo.root
+        if file.is_symlink() and path not in self.repo.lent:
+            target = Path(os.path.normpath(file.parent / os.readlink(file)))
+            if target.is_relative_to(root):
+                return FileStamp(link=os.path.relpath(target, file.parent))
+        if not file.is_file():
+            return None
+        found = file.stat()
+        return FileStamp(found.st_size, found.st_mtime_ns, stat.S_IMODE(found.st_mode))
 
 
 def _read(file: Path) -> bytes:

@@ -8,6 +8,7 @@ import time
 from collections.abc import Callable
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from typing import Any
+from urllib.parse import urlsplit
 
 from supervisor.cluster.link import Link
 from supervisor.cluster.messages import SessionOver
@@ -29,6 +30,7 @@ class Member:
 
     def __init__(self, link: Link, address: str, slots: int, patience: float) -> None:
         self.address, self.name, self.slots = address, address, slots
+        self.host = urlsplit(address).hostname
         self._link, self._patience, self._token = link, patience, os.urandom(12).hex()
         self.is_greeted = False
         #: Why it cannot be used, though it is there.
@@ -36,7 +38,6 @@ class Member:
         #: What the worker had to say as the session ended.
         self.warnings: list[str] = []
         self._given_up = threading.Event()
-        self._unlisted: Future[Any] = Future()
         #: Done once nothing of ours can still be running there.
         self.ended: Future[Any] = Future()
 
@@ -58,11 +59,6 @@ class Member:
             changed()
 
     def give_up(self) -> None:
-        self._given_up.set()
-
-    def unlist(self) -> None:
-        """The scheduler has it no more. Its processes end with it, or as it closes."""
-        self._unlisted.set_result(None)
         self._given_up.set()
 
     def begin(self, method: str, *args: object) -> Call:
@@ -114,13 +110,13 @@ class Member:
                 break
             deadline = time.monotonic() + self._patience
         self._given_up.set()
-        # Unless it says that it has ended all, it will have done so by itself when this time is up.
+        # A dead worker looks like one that is cut off and still at work, until this time is up.
         deadline += _KILLING
-        while time.monotonic() < deadline and not self._unlisted.done():
+        while time.monotonic() < deadline:
             if isinstance(warnings := self._ask("leave", deadline), list):
                 self.warnings = warnings
                 break
-            wait([self._unlisted], 0.2)
+            time.sleep(0.2)
 
     def _ask(self, method: str, deadline: float) -> object:
         """The answer, or an exception."""
@@ -130,5 +126,5 @@ class Member:
         return SessionOver()
 
     def _await(self, call: Call, deadline: float) -> bool:
-        wait([call, self._unlisted], max(0.0, deadline - time.monotonic()), FIRST_COMPLETED)
+        wait([call], max(0.0, deadline - time.monotonic()))
         return not call.cancel()

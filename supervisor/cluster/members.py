@@ -25,11 +25,14 @@ class Claim:
 
     #: Checks go first, since all work waits to land behind them.
     is_check: bool
+    commit: str
     #: The names of workers to do without, while there is any other.
     avoided: Collection[str] = ()
     #: The only worker that will do.
     pinned: Member | None = None
     member: Member | None = None
+    #: Whether its machine had a check of another commit meanwhile.
+    met_other_work: bool = False
 
 
 class Members:
@@ -44,6 +47,8 @@ class Members:
         #: When each last turned us away for other supervisors' sake.
         self._refused_at: dict[Member, float] = {}
         self._is_under_way = False
+        #: Set once a check has served on a fixed port, where that of another commit could reach it and pass.
+        self.keeps_commits_apart = False
 
     def join(self, check: Callable[[], None]) -> list[Member]:
         """Connects, and returns the workers once each has answered or failed to. `check` may interrupt."""
@@ -121,6 +126,14 @@ class Members:
             claim.member = None
             self._changed.notify_all()
 
+    def saw_port(self, claim: Claim, port: int) -> None:
+        if claim.member and not self.keeps_commits_apart:
+            self.keeps_commits_apart = True
+            self._note(
+                f"port {port} opened during a check on the worker {claim.member.name}, so checks of "
+                "different commits now take turns on each machine; have servers listen on $SUPERVISE_PORT"
+            )
+
     def set_aside(self, member: Member, fault: SuperviseError) -> None:
         """It gets no more work."""
         member.fault = fault
@@ -145,12 +158,21 @@ class Members:
                 continue
             fit = [member for member in usable if claim.pinned in (None, member)]
             fit = [member for member in fit if member.name not in claim.avoided] or fit
-            free = (it for it in fit if taken[it] < it.slots)
+            free = [it for it in fit if taken[it] < it.slots]
+            if self.keeps_commits_apart:
+                free = [it for it in free if not self._other_work(claim, it)]
             willing = [it for it in free if now - self._refused_at.get(it, -_AFTER_REFUSAL) > _AFTER_REFUSAL]
             if willing:  # of equals the first, so that a small run keeps to the workers that are ready
                 claim.member = min(willing, key=lambda member: taken[member] / member.slots)
                 taken[claim.member] += 1
+                for other in self._other_work(claim, claim.member):
+                    other.met_other_work = claim.met_other_work = True
                 self._changed.notify_all()
+
+    def _other_work(self, claim: Claim, member: Member) -> list[Claim]:
+        """For a check: the checks of other commits on that worker's machine."""
+        there = (it for it in self._claims if it.member and it.member.host == member.host)
+        return [it for it in there if claim.is_check and it.is_check and it.commit != claim.commit]
 
     def _watch(self) -> None:
         while not self._closed.is_set():
@@ -163,7 +185,7 @@ class Members:
     def _update(self, listed: dict[str, int]) -> None:
         with self._changed:
             for address in self._members.keys() - listed.keys():
-                self._members.pop(address).unlist()
+                self._members.pop(address).give_up()
             for address, slots in () if self._closed.is_set() else sorted(listed.items()):
                 earlier = self._members.get(address)
                 if not earlier or (earlier.ended.done() and not earlier.fault):

@@ -41,9 +41,11 @@ class Holdings(NamedTuple):
 
 
 class FileStamp(NamedTuple):
-    size: int
-    written_ns: int
-    mode: int
+    size: int = 0
+    written_ns: int = 0
+    mode: int = 0
+    #: The target, if it is a link.
+    link: str | None = None
 
 
 class Checkout(NamedTuple):
@@ -105,6 +107,7 @@ class Order(NamedTuple):
     #: 1 if standard error is to go with standard output, or else 2.
     streams: int
     scratch: Scratch | None
+    watches_ports: bool
 
 
 class News(NamedTuple):
@@ -113,3 +116,5 @@ class News(NamedTuple):
     exit: Exit | None
     #: What `supervise ask` has recorded.
     question: bytes | None = None
+    #: A fixed port that has opened on the worker's machine since the command began.
+    port: int | None = None

@@ -8,7 +8,9 @@ from typing import Any
 from supervisor.cluster.freight import Freight
 from supervisor.cluster.member import Member
 from supervisor.cluster.messages import FileStamp, Preparation, Prepared
+from supervisor.errors import SuperviseError
 from supervisor.git.packs import pack, present
+from supervisor.workspaces.protocol import WorkerLost
 
 _GLANCE = 0.1  # seconds
 #: git reads all the trees of each commit that it is told the worker holds.
@@ -28,6 +30,17 @@ class Supply:
         self._roots: list[str] = []
 
     def prepare(self, asked: Preparation) -> Prepared:
+        try:
+            self._fill_store()
+        except WorkerLost:
+            raise
+        except SuperviseError:  # as after a purge of old files
+            self._fill_store()
+        prepared: Prepared = self._call("prepare", asked)
+        self.prepared = prepared
+        return prepared
+
+    def _fill_store(self) -> None:
         freight, checkout = self._freight, self._freight.checkout
         held, roots = self._call("open_store", freight.name, freight.repo.object_format, freight.roots)
         self._held, self._roots = dict.fromkeys(present(freight.git, held)), present(freight.git, roots)
@@ -37,9 +50,6 @@ class Supply:
         if paths := self._call("check_out", checkout):
             stamps: dict[str, FileStamp] = {}
             self._upload(freight.contents(paths, stamps), "add_files", stamps)
-        prepared: Prepared = self._call("prepare", asked)
-        self.prepared = prepared
-        return prepared
 
     def send(self, ids: Iterable[str | None]) -> None:
         """Commits or trees, with all that they need."""

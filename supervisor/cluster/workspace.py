@@ -3,11 +3,13 @@
 import contextlib
 import time
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from pathlib import Path
 
 from msgspec.structs import replace
 
 from supervisor.cluster.member import Call, Member
+from supervisor.cluster.members import Claim, Members
 from supervisor.cluster.messages import News, Order, Scratch
 from supervisor.git.command import Git
 from supervisor.git.entries import diff_trees
@@ -18,13 +20,12 @@ from supervisor.workspaces.protocol import Changes, WorkerLost
 
 
 class RemoteWorkspace:
-    """Any use but `release` and `vacate` may raise WorkerLost. `done` frees its slot."""
+    """Any use but `release` and `vacate` may raise WorkerLost. `claim` has its slot, if it needs one."""
 
-    def __init__(
-        self, member: Member, name: str, commit: str, root: str, git: Git, done: Callable[[], None]
-    ) -> None:
-        self.root, self.worker, self._commit = Path(root), member.name, commit
-        self._member, self._name, self._git, self._done = member, name, git, done
+    def __init__(self, members: Members, claim: Claim, name: str, root: str, git: Git) -> None:
+        assert claim.member
+        self.root, self.worker, self._member = Path(root), claim.member.name, claim.member
+        self._members, self._claim, self._name, self._git = members, claim, name, git
         self._tree: _RemoteTree | None = None
         self._is_given_up = False
 
@@ -33,6 +34,11 @@ class RemoteWorkspace:
         """What `supervise ask` recorded in the last command."""
         return self._tree.question if self._tree else None
 
+    @property
+    def is_in_doubt(self) -> bool:
+        """Whether a check here may have tested another's tree, through its server."""
+        return self._claim.met_other_work and self._members.keeps_commits_apart
+
     def start(self, command: Command, folder: Path | None = None) -> Process:
         """The command gets the worker's environment, no input, and a copy of the files in `folder`."""
         files = {it.name: it.read_bytes() for it in (folder.iterdir() if folder else ()) if it.is_file()}
@@ -40,12 +46,16 @@ class RemoteWorkspace:
         process = LoggedProcess(command)
         try:
             self._await_stop()
-            order = Order(list(command.argv), dict(command.env), len(process.sinks), scratch)
+            order = Order(
+                list(command.argv), dict(command.env), len(process.sinks), scratch, self._claim.is_check
+            )
             self._member.call("start", self._name, order)
         except BaseException:
             process.close()
             raise
-        process.tree = self._tree = _RemoteTree(self._member, self._name, process.sinks)
+        process.tree = self._tree = _RemoteTree(
+            self._member, self._name, process.sinks, partial(self._members.saw_port, self._claim)
+        )
         return process
 
     def collect(self) -> Changes:
@@ -56,7 +66,7 @@ class RemoteWorkspace:
         commit, changes, chunk = self._member.call("collect", self._name)
         if chunk:
             unpack(self._git, self._chunks(chunk), strict=True)
-        return commit, replace(changes, entries=diff_trees(self._git, self._commit, commit))
+        return commit, replace(changes, entries=diff_trees(self._git, self._claim.commit, commit))
 
     def release(self) -> None:
         self._give_up("release")
@@ -73,7 +83,7 @@ class RemoteWorkspace:
                     self._await_stop()
                     self._member.call(method, self._name)
             finally:
-                self._done()
+                self._members.give_back(self._claim)
 
     def _await_stop(self) -> None:
         """So that no call for the last command is still on its way."""
@@ -87,8 +97,10 @@ class RemoteWorkspace:
 
 
 class _RemoteTree:
-    def __init__(self, member: Member, name: str, sinks: Sequence[Sink]) -> None:
-        self._member, self._name, self._sinks = member, name, sinks
+    def __init__(
+        self, member: Member, name: str, sinks: Sequence[Sink], saw_port: Callable[[int], None]
+    ) -> None:
+        self._member, self._name, self._sinks, self._saw_port = member, name, sinks, saw_port
         self._started = time.time()
         self._exit: Exit | None = None
         self._asking: Call | None = None
@@ -110,6 +122,8 @@ class _RemoteTree:
                 raise
             for stream, data in news.output:
                 self._sinks[stream](data)
+            if news.port:
+                self._saw_port(news.port)
             if news.exit:  # the worker's clock may be another
                 self._exit = replace(news.exit, started=self._started, ended=time.time())
             self.is_over, self.question = bool(news.exit), news.question

@@ -4,8 +4,9 @@ import contextlib
 import hashlib
 import os
 import threading
+from collections import Counter
 from collections.abc import Callable, Collection
-from functools import cache, partial
+from functools import cache
 
 from supervisor.cluster.freight import Freight
 from supervisor.cluster.member import Member
@@ -20,6 +21,9 @@ from supervisor.git.repository import Repository
 from supervisor.journal.records import ClusterRecord
 from supervisor.processes.stop_switch import StopSwitch
 from supervisor.workspaces.protocol import Request, SetupFailed, WorkerLost, WorkspaceGone, parse_label
+
+#: After so many failures of `setup` that another worker did not have, a worker is the last choice.
+_UNFIT = 2
 
 
 class ClusterWorkspaces:
@@ -37,12 +41,16 @@ class ClusterWorkspaces:
         self._note, self._is_own_run = note, is_own_run
         self._interrupted, self._lock = StopSwitch(), threading.Lock()
         self._supplies = cache(lambda member: Supply(member, freight, self._interrupted.check))
+        #: By worker: how often `setup` has failed there, and then passed on another.
+        self._own_failures = Counter[str]()
         self._branch = self._repo.current_branch()
         self.members = Members(cluster.address, cluster.patience, _own_name(self._repo), note)
 
     def join(self) -> list[Member]:
         self._freight.require_no_filter()
         _ = self._freight.roots, self._freight.checkout  # so that no worker answers for a fault of ours
+        for pattern in self._freight.unmatched:
+            self._note(f"'cluster.files' names {pattern}, which matches no ignored or untracked file")
         return self.members.join(self._interrupted.check)
 
     def require_fit(self, members: list[Member]) -> None:
@@ -56,24 +64,44 @@ class ClusterWorkspaces:
     def lease(
         self, request: Request, avoided: Collection[str] = (), pinned: Member | None = None
     ) -> RemoteWorkspace:
-        """Waits for a slot. If a worker fails before the workspace is ready, another is taken."""
+        """Waits for a slot. A task's `setup` that fails is tried on one other worker, if there is one."""
+        request.log.parent.mkdir(parents=True, exist_ok=True)
+        avoided = {*avoided, *(name for name, times in self._own_failures.items() if times >= _UNFIT)}
+        try:
+            return self._lease_somewhere(request, avoided, pinned)
+        except SetupFailed as error:
+            if request.fresh or pinned or len(self.members.usable) < 2 or not (first := error.worker):
+                raise
+        workspace = self._lease_somewhere(request, {*avoided, first}, None)
+        if workspace.worker != first:
+            self._own_failures[first] += 1
+            self._note(
+                f"`setup` failed on the worker {first}, and passed on another; its task's log has both"
+            )
+        return workspace
+
+    def _lease_somewhere(self, request: Request, avoided: set[str], pinned: Member | None) -> RemoteWorkspace:
+        """A worker that fails before anything of the user's can have run there is passed over."""
 
         def check() -> None:
             self._interrupted.check()
             if request.switch:
                 request.switch.check()
 
-        request.log.parent.mkdir(parents=True, exist_ok=True)
         while True:
-            claim, member = Claim(request.fresh, avoided, pinned), None
+            claim, member, has_begun = Claim(request.fresh, request.commit, avoided, pinned), None, False
             try:
-                member = self.members.take(claim, check)
-                return self._lease(member, request, partial(self.members.give_back, claim))
+                self.prepare(member := self.members.take(claim, check))
+                with (supply := self._supply(member)).lock:
+                    supply.send([request.commit, request.stacked_on, request.also_reads])
+                name, has_begun = member.call("lease", self._lease_of(request)), True
+                root = self._await_lease(member, name, request)
+                return RemoteWorkspace(self.members, claim, name, root, self._repo.git)
             except BaseException as error:
                 self.members.give_back(claim, was_refused=isinstance(error, NoSlot))
                 if member and type(error) is SuperviseError:  # the worker's own
                     self.members.set_aside(member, error)
-                elif not isinstance(error, NoSlot | WorkerLost):
+                elif has_begun or not isinstance(error, NoSlot | WorkerLost):
                     raise
 
     def prepare(self, member: Member) -> Prepared:
@@ -92,9 +120,8 @@ class ClusterWorkspaces:
         for warning in prepared.warnings:
             self._note(f"on the worker {member.name}: {warning}")
         for name, (label, commit) in prepared.leftovers.items():
-            self._rescue(
-                RemoteWorkspace(member, name, commit, "", self._repo.git, lambda: None), label, commit
-            )
+            claim = Claim(False, commit, member=member)
+            self._rescue(RemoteWorkspace(self.members, claim, name, "", self._repo.git), label, commit)
         return prepared
 
     def interrupt(self) -> None:
@@ -113,29 +140,28 @@ class ClusterWorkspaces:
         with self._lock:
             return self._supplies(member)
 
-    def _lease(self, member: Member, request: Request, done: Callable[[], None]) -> RemoteWorkspace:
-        self.prepare(member)
-        with (supply := self._supply(member)).lock:
-            supply.send([request.commit, request.stacked_on, request.also_reads])
-        asked = {key: getattr(request, key) for key in Lease._fields}
-        asked |= {"scope": tuple(request.scope), "branch": request.branch or self._branch}
-        (name, (output, outcome)), seen = member.call("lease", Lease(**asked)), 0
-        while True:
-            with contextlib.suppress(OSError), request.log.open("ab") as log:  # a full disk costs the log
-                log.write(output)
-            if isinstance(outcome, str):
-                return RemoteWorkspace(member, name, request.commit, outcome, self._repo.git, done)
-            if type(outcome) is SuperviseError:
-                raise SuperviseError(f"on the worker {member.name}: {outcome.message}", outcome.hint)
-            if isinstance(outcome, SetupFailed):
-                failure = SetupFailed(f"{outcome.message} (on the worker {member.name})")
-                failure.worker = member.name
-                raise failure
-            if outcome:
-                raise outcome if isinstance(outcome, Interrupted) else WorkerLost(member.name)
-            seen += len(output)
+    def _lease_of(self, request: Request) -> Lease:
+        asked = Lease(**{key: getattr(request, key) for key in Lease._fields})
+        return asked._replace(scope=tuple(request.scope), branch=request.branch or self._branch)
+
+    def _await_lease(self, member: Member, name: str, request: Request) -> str:
+        """Begins it, copies the output of `setup`, and returns the workspace's root."""
+        seen, outcome = 0, None
+        while not outcome:
             is_stopped = bool(request.switch and request.switch.stopped)
             output, outcome = member.call("await_lease", name, seen, is_stopped)
+            seen += len(output)
+            with contextlib.suppress(OSError), request.log.open("ab") as log:  # a full disk costs the log
+                log.write(output)
+        if isinstance(outcome, str):
+            return outcome
+        if type(outcome) is SuperviseError:
+            raise SuperviseError(f"on the worker {member.name}: {outcome.message}", outcome.hint)
+        if isinstance(outcome, SetupFailed):
+            failure = SetupFailed(f"{outcome.message} (on the worker {member.name})")
+            failure.worker = member.name
+            raise failure
+        raise outcome if isinstance(outcome, Interrupted) else WorkerLost(member.name)
 
     def _rescue(self, workspace: RemoteWorkspace, label: str, base: str) -> None:
         """Saves what an attempt had done when its worker was lost, or its supervisor killed."""

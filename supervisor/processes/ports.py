@@ -3,10 +3,12 @@
 import contextlib
 import socket
 import threading
+import time
 from collections.abc import Iterator
 from pathlib import Path
 
 _LISTENING = "0A"
+_BETWEEN_LOOKS = 0.2  # seconds
 
 
 class Ports:
@@ -32,7 +34,21 @@ def _free_port() -> int:
         return int(probe.getsockname()[1])
 
 
-def fixed_ports_in_use() -> set[int]:
+class PortWatch:
+    """Any fixed port on this machine counts, since a container's belongs to no process of ours."""
+
+    def __init__(self) -> None:
+        self._before, self._looked_at = _fixed_ports_in_use(), time.monotonic()
+
+    def opened(self, at_once: bool = False) -> int | None:
+        """One that has opened since the last look. Ask often: it looks only five times a second."""
+        if not at_once and time.monotonic() - self._looked_at < _BETWEEN_LOOKS:
+            return None
+        before, self._before, self._looked_at = self._before, _fixed_ports_in_use(), time.monotonic()
+        return min(self._before - before, default=None)
+
+
+def _fixed_ports_in_use() -> set[int]:
     """The ports with a listener, but for those that the kernel hands out. Only Linux says so."""
     found: set[int] = set()
     with contextlib.suppress(OSError, ValueError):

@@ -34,6 +34,7 @@ class WorkerLost(SuperviseError):
 
     def __init__(self, worker: str) -> None:
         super().__init__(f"the worker {worker} was lost")
+        self.worker = worker
 
 
 class UndoFailed(SuperviseError):

@@ -27,11 +27,13 @@ def hung_worker(project):
 def lose(cluster, name, how):
     if how == "cut":
         cluster.link(name, "down")
+    elif how == "freeze":
+        cluster.workers[name].process.send_signal(signals.SIGSTOP)
     else:
         cluster.workers[name].kill()
 
 
-@pytest.mark.parametrize("how", ["kill", "cut"])
+@pytest.mark.parametrize("how", ["kill", "cut", "freeze"])
 def test_a_lost_worker_fails_the_attempt_once_and_retries_decide(project, cluster, how):
     process = project.launch(task("a", COUNT, EDIT_A, HANG_ONCE, retries=1), cluster=IMPATIENT)
     lose(cluster, lost := hung_worker(project), how)
@@ -43,7 +45,7 @@ def test_a_lost_worker_fails_the_attempt_once_and_retries_decide(project, cluste
 
 
 def test_without_retries_it_is_not_run_again_and_its_work_comes_back_later(project, cluster):
-    process = project.launch(task("a", COUNT, EDIT_A, HANG_ONCE))
+    process = project.launch(task("a", COUNT, EDIT_A, HANG_ONCE), cluster=IMPATIENT)
     lose(cluster, lost := hung_worker(project), "kill")
     outcome = project.outcome(process, expect=1)
     assert (outcome["a"]["state"], outcome["a"]["reason"]) == ("failed", f"the worker {lost} was lost")
@@ -65,6 +67,14 @@ def test_a_lost_check_is_run_again_and_blames_nobody(project, cluster, how):
     assert project.landed_tasks() == ["a"] and project.noted("attempts") == "1\n"
     assert outcome.json["checks"] == 1 and "flaky" not in outcome.text and not cluster.commands()
     cluster.workers[lost].kill()
+
+
+def test_a_worker_that_is_lost_during_setup_costs_the_attempt_too(project, cluster):
+    project.configure(setup=HANG_ONCE)
+    process = project.launch(task("a", EDIT_A), cluster=IMPATIENT)
+    lose(cluster, lost := hung_worker(project), "kill")
+    failed = project.outcome(process, expect=1)["a"]
+    assert (failed["reason"], failed["worker"]) == (f"the worker {lost} was lost", lost)
 
 
 def test_a_link_that_is_back_in_time_costs_nothing(project, cluster):

@@ -4,7 +4,10 @@ import os
 
 import pytest
 
+from supervisor.cluster.freight import Freight
+from supervisor.git.repository import Repository
 from tests.harness import wait_until
+from tests.run.fixed_port import run_with_a_fixed_port
 from tests.run.project import EDIT_A, EDIT_B, EDIT_C, await_signal, signal, task
 
 WHERE = "${WORKER:-here}"
@@ -55,8 +58,40 @@ def test_only_named_files_and_variables_travel(project, cluster):
     project.write({".cache/named": "named 2"})
     project.run(look, cluster={"files": ".cache/named"})
     assert project.noted("files") == "named 2"
-    assert "names gone, which matches no file" in project.run(look, cluster={"files": "gone"}).text
+    assert "names gone, which matches no" in project.run(look, cluster={"files": "gone"}).text
     assert project.noted("files") == ""
+
+
+def test_a_named_link_brings_no_file_of_the_checkout_that_is_not_named(project):
+    project.write({".env": "secret", ".cache/real/file": "file ", "../outside/far": "far"})
+    project.sh('cd .cache; ln -s ../.env env; ln -s real folder; ln -s "$OUT/far" far')
+    look = task("a", 'cat .cache/env .cache/folder/file .cache/far > "$OUT/files" || :', EDIT_A)
+    project.run(look, cluster={"files": ".cache"})
+    assert project.noted("files") == "file far"
+
+
+def test_a_damaged_repository_on_a_worker_is_made_anew(project, cluster):
+    worker = cluster.workers[project.run(task("a", EDIT_A))["a"]["worker"]]
+    digest = Freight(Repository.find(project.repo), project.base, []).name
+    (objects,) = worker.home.glob(f".local/state/supervise-worker/{digest}-*/repository.git/objects")
+    for file in objects.glob("??/*"):
+        if not project.base.endswith(file.name):
+            file.unlink()
+    outcome = project.run(task("b", EDIT_B))
+    assert cluster.workers[outcome["b"]["worker"]] is worker and not outcome.json["notes"]
+
+
+def test_no_task_answers_for_one_broken_worker(project):
+    project.configure(setup='test "$WORKER" = two')
+    assert "`setup` failed on the worker one" in project.run(task("a", EDIT_A)).text
+    project.configure()
+    assert project.run(task("a", EDIT_A, 'test "$WORKER" = two', retries=1))["a"]["attempts"] == 2
+
+
+def test_checks_on_one_machine_never_test_each_others_trees(plain_project, plain_cluster):
+    plain_cluster.add("wide", slots=3, host="127.0.0.1")
+    plain_cluster.start()
+    run_with_a_fixed_port(plain_project)
 
 
 def test_a_map_brings_its_items_though_git_ignores_them(project):

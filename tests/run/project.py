@@ -22,6 +22,8 @@ FILES = {
 EDIT_A = "echo edit >> pkg/a/a.txt"
 EDIT_B = "echo edit >> pkg/b/b.txt"
 EDIT_C = "echo edit >> pkg/c/c.txt"
+#: Shell: names the packages that are edited in this tree, as "ab".
+EDITED = "$(grep -l edit pkg/*/*.txt | cut -d/ -f2 | tr -d '\\n')"
 
 
 def signal(name):

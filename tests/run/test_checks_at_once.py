@@ -1,14 +1,13 @@
 """Several runs of a check at once: in blame, on top of a landing, and before review."""
 
-import sys
+import contextlib
 
 import pytest
 
+from tests.agents.network import Network
 from tests.harness import wait_until
-from tests.run.project import EDIT_A, EDIT_B, EDIT_C, await_signal, signal, task
-
-#: Shell: names the packages that are edited in this tree, as "ab".
-EDITED = "$(grep -l edit pkg/*/*.txt | cut -d/ -f2 | tr -d '\\n')"
+from tests.run.fixed_port import run_with_a_fixed_port
+from tests.run.project import EDIT_A, EDIT_B, EDIT_C, EDITED, await_signal, signal, task
 
 
 def adding(words):
@@ -48,25 +47,14 @@ def test_a_pass_that_another_run_may_have_helped_does_not_undo_a_failure(any_pro
     assert any_project.run(task("a", EDIT_A), expect=1).states == {"a": "check_failed"}
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="only Linux lists the ports in use")
 def test_checks_that_serve_on_a_fixed_port_never_test_each_others_trees(any_project):
-    # The run on a and b finds the server of the run on a alone, and takes its word.
-    script = """
-        import os, socket, sys, time
-        def wait_for(name):
-            while not os.path.exists(f"{os.environ['OUT']}/{name}"): time.sleep(0.02)
-        if sys.argv[1:] != ["a"]:
-            is_served = socket.socket().connect_ex(("127.0.0.1", 18731)) == 0
-            sys.exit(sys.argv[1:] == ["ab"] and not is_served)
-        wait_for("ab")
-        with socket.create_server(("127.0.0.1", 18731)):
-            open(os.environ["OUT"] + "/serving", "w")
-            time.sleep(1)
-    """
-    check = f"""{signal(EDITED)}; test "{EDITED}" != ab || {{ {await_signal("serving")}; }}"""
-    any_project.configure({"check.py": script}, check=f"{check}; {sys.executable} check.py {EDITED}")
-    outcome = any_project.run(task("a", EDIT_A), task("b", await_signal("a"), EDIT_B), expect=1)
-    assert outcome.states == {"a": "landed", "b": "check_failed"} and "port 18731 opened" in outcome.text
+    try:  # or the runs of other tests would see the port too
+        network = Network()
+    except OSError as error:
+        pytest.skip(str(error))
+    with contextlib.closing(network):
+        any_project.box.prefix = network.prefix
+        run_with_a_fixed_port(any_project)
 
 
 def test_a_flaky_check_blames_nobody_in_a_stack(any_project):

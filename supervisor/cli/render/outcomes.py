@@ -144,6 +144,8 @@ def evidence(attempt: AttemptRecord, folder: Path, rows: int | None = _EVIDENCE_
             f" gate: {gate.command}  ",
             (f"({format_duration(gate.seconds)})", "dim"),
         ]
+    if attempt.worker and (rows is None or attempt.state == "failed"):
+        yield [(f"    on the worker {attempt.worker}", "dim")]
     if attempt.discarded:
         yield [("    discarded: " + abridged(attempt.discarded, rows or len(attempt.discarded)), "dim")]
     for note in attempt.notes:

@@ -12,7 +12,7 @@ from supervisor.agents.mailbox.program import QUESTION_FILE
 from supervisor.agents.mailbox.setup import Mailbox
 from supervisor.cluster.messages import LONGEST_POLL, News, Order, Scratch
 from supervisor.git.packs import CHUNK_BYTES
-from supervisor.processes.ports import Ports
+from supervisor.processes.ports import Ports, PortWatch
 from supervisor.processes.protocol import Command
 from supervisor.workspaces.files import remove_tree
 from supervisor.workspaces.protocol import Workspace
@@ -29,6 +29,7 @@ class Running:
     ) -> None:
         self._pipes: dict[int, int] = {}
         self._mailbox: Mailbox | None = None
+        self._ports = PortWatch() if order.watches_ports else None
         with contextlib.ExitStack() as closing, contextlib.ExitStack() as theirs:
             closing.callback(self._drop_pipes)
             variables = {**variables, **order.variables}
@@ -55,11 +56,13 @@ class Running:
         output, size, deadline = list[tuple[int, bytes]](), 0, time.monotonic() + LONGEST_POLL
         while size < CHUNK_BYTES and (left := deadline - time.monotonic()) > 0:
             # Not until the pipes close: a daemon outside the tree may have been handed one.
-            ended = self.process.wait(0 if self._pipes else left)
+            ended = self.process.wait(0 if self._pipes else min(left, _GATHERING))
             pieces = self._read(0 if ended else min(left, _GATHERING))
             output += pieces
-            if ended:
-                return News(output, ended, self._question())
+            if port := self._ports.opened(at_once=bool(ended)) if self._ports else None:
+                self._ports = None
+            if ended or port:
+                return News(output, ended, self._question() if ended else None, port)
             if pieces:
                 size += sum(len(data) for _, data in pieces)
                 deadline = min(deadline, time.monotonic() + _GATHERING)

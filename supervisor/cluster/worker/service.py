@@ -18,10 +18,9 @@ _GLANCE = 0.1  # seconds
 _threads = ThreadPoolExecutor(1024, "supervise")
 _slots = Slots()
 _lock = threading.Lock()
-#: By token: each session, with the checkout that it serves and when its supervisor was last heard.
+#: By token: each session, and the checkout that it serves.
 _sessions: dict[str, Session] = {}
 _checkouts: dict[str, str] = {}
-_heard: dict[str, float] = {}
 
 
 async def serve_supervise(version: str, call: bytes, dask_worker: Any) -> bytes | str:
@@ -41,11 +40,8 @@ def _answer(call: bytes, worker: Any) -> bytes:
             return pickle.dumps(_greet(worker, token, *args))
         if method == "leave":
             return pickle.dumps(_end(token))
-        if not (session := _sessions.get(token)) or session.is_over:
+        if not (session := _sessions.get(token)):
             raise SessionOver
-        if method == "renew":
-            _heard[token] = time.monotonic()
-            return pickle.dumps(None)
         with session.in_use():
             return pickle.dumps(getattr(session, method)(*args))
     except Exception as error:
@@ -61,16 +57,14 @@ def _greet(worker: Any, token: str, checkout: str, patience: float) -> str:
     for other in earlier:  # a checkout has one supervisor at a time, so that one is dead
         _end(other)
     with _lock:
-        _sessions[token], _checkouts[token], _heard[token] = Session(_slots), checkout, time.monotonic()
-    threading.Thread(target=_watch, args=[worker, token, patience], daemon=True).start()
+        _sessions[token], _checkouts[token] = (session := Session(_slots, patience)), checkout
+    threading.Thread(target=_watch, args=[worker, token, session], daemon=True).start()
     return str(worker.name)
 
 
-def _watch(worker: Any, token: str, patience: float) -> None:
+def _watch(worker: Any, token: str, session: Session) -> None:
     """Dask tells us of no dead client or cut link, and ends no process."""
-    while time.monotonic() - _heard.get(token, -patience) < patience:
-        if worker.status.name in ("closing", "closed", "failed"):
-            break
+    while not session.is_over and worker.status.name not in ("closing", "closed", "failed"):
         time.sleep(_GLANCE)
     _end(token)
 
@@ -79,8 +73,8 @@ def _end(token: str) -> list[str]:
     """Returns warnings, once none of its processes is left."""
     warnings = session.end() if (session := _sessions.get(token)) else []
     with _lock:
-        for table in (_sessions, _checkouts, _heard):
-            table.pop(token, None)
+        _sessions.pop(token, None)
+        _checkouts.pop(token, None)
     return warnings
 
 

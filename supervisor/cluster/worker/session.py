@@ -3,6 +3,7 @@
 import contextlib
 import itertools
 import threading
+import time
 from collections.abc import Generator, Iterator, Mapping
 from concurrent.futures import Future, wait
 from dataclasses import dataclass, field
@@ -32,6 +33,7 @@ from supervisor.git.commits import make_commit
 from supervisor.git.objects import Objects
 from supervisor.git.packs import pack, present
 from supervisor.git.trees import apply
+from supervisor.processes.dead_man import DeadMan
 from supervisor.processes.output import HEAD_BYTES
 from supervisor.processes.stop_switch import StopSwitch
 from supervisor.workspaces.choose import leftovers, open_workspaces
@@ -51,6 +53,7 @@ class _Place:
     log: Path
     switch: StopSwitch = field(default_factory=StopSwitch)
     ready: Future[Workspace] = field(default_factory=Future)
+    leasing: threading.Thread | None = None
     leftover: Leftover | None = None
     running: Running | None = None
     download: Generator[bytes, None, None] | None = None
@@ -75,14 +78,20 @@ class Session:
     _objects: Objects
     _workspaces: Workspaces
 
-    def __init__(self, slots: Slots) -> None:
-        self._slots, self._is_prepared, self.is_over = slots, False, False
+    def __init__(self, slots: Slots, patience: float) -> None:
+        self._slots, self._patience, self._is_prepared = slots, patience, False
+        self._expires, self._is_ended = time.monotonic() + patience, False
+        self._dead_man: DeadMan | None = None
         self._changed, self._ending, self._calls = threading.Condition(), threading.Lock(), 0
         self._places: dict[str, _Place] = {}
         self._serial = itertools.count()
         #: What ends its processes, and what is left to do once no call is under way.
         self._killing, self._closing = contextlib.ExitStack(), contextlib.ExitStack()
         self._warnings: list[str] = []
+
+    @property
+    def is_over(self) -> bool:
+        return self._is_ended or time.monotonic() > self._expires
 
     @contextlib.contextmanager
     def in_use(self) -> Iterator[None]:
@@ -103,7 +112,7 @@ class Session:
         """Returns warnings. Work that was never released stays, for the next session."""
         with self._ending:
             with self._changed:
-                self.is_over = True
+                self._is_ended = True
             self._killing.close()
             with self._changed:
                 self._changed.wait_for(lambda: not self._calls)
@@ -113,9 +122,17 @@ class Session:
                     self.vacate(name)
         return self._warnings
 
+    def renew(self) -> None:
+        self._expires = time.monotonic() + self._patience
+        self._postpone_the_kill()
+
     def open_store(self, name: str, object_format: str, roots: list[str]) -> Holdings:
-        self._store = Store(name, object_format)
-        self._closing.callback(self._store.close)
+        """A second call starts from nothing, for when what was kept has proved damaged."""
+        if hasattr(self, "_store"):
+            self._store.wipe()
+        else:
+            self._store = Store(name, object_format)
+            self._closing.callback(self._store.close)
         return self._store.open(roots)
 
     def lacking(self, ids: list[str]) -> list[str]:
@@ -144,6 +161,9 @@ class Session:
             name = self._add(leftover.commit)
             labels[name] = leftover.label.removeprefix(_SENT), leftover.commit
             self._places[name].leftover = leftover
+        self._dead_man = DeadMan(repo.marker)
+        self._closing.callback(self._dead_man.close)
+        self._postpone_the_kill()
         remove_tree(scratch_dir(repo))
         self._scratch = scratch_dir(repo)
         self._closing.callback(remove_tree, self._scratch)
@@ -152,8 +172,8 @@ class Session:
         self._is_prepared = True
         return Prepared(self._workspaces.name, self._workspaces.prepare(self._checkout.commit), labels)
 
-    def lease(self, lease: Lease) -> tuple[str, Leasing]:
-        """Returns the id of the workspace, and the first answer to `await_lease`."""
+    def lease(self, lease: Lease) -> str:
+        """Takes a slot, and returns the id of the workspace. Nothing runs before `await_lease`."""
         place = self._places[name := self._add(lease.commit)]
         try:
             self._slots.take(place)
@@ -165,12 +185,14 @@ class Session:
         request = Request(
             **given, log=place.log, switch=place.switch if lease.fresh else None, variables=self._variables
         )
-        threading.Thread(target=self._lease, args=[place, request], daemon=True).start()
-        return name, self.await_lease(name, 0, False)
+        place.leasing = threading.Thread(target=self._lease, args=[place, request], daemon=True)
+        return name
 
     def await_lease(self, name: str, seen: int, stop: bool) -> Leasing:
         """`seen` is how many bytes of the output of `setup` have come."""
         place, outcome = self._places[name], None
+        if place.leasing and not place.leasing.ident:
+            place.leasing.start()
         if stop:
             place.switch.stop()
         if wait([place.ready], LONGEST_POLL / 2).done:
@@ -233,6 +255,11 @@ class Session:
         place.log.unlink(missing_ok=True)
         if place.download:
             place.download.close()
+
+    def _postpone_the_kill(self) -> None:
+        """It comes just after the session's end, so that a killed command is never taken to have failed."""
+        if self._dead_man:
+            self._dead_man.postpone(self._expires - time.monotonic() + 0.1)
 
     def _add(self, commit: str) -> str:
         name = str(next(self._serial))

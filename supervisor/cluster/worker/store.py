@@ -103,9 +103,12 @@ class Store:
     def add_files(self, files: Mapping[str, FileStamp]) -> None:
         """What was received is their contents, one after another."""
         with self._upload.open("rb") as contents:
-            for path, (left, written_ns, mode) in files.items():
+            for path, (left, written_ns, mode, link) in files.items():
                 (target := self._root / path).parent.mkdir(parents=True, exist_ok=True)
                 remove_tree(target)
+                if link:
+                    target.symlink_to(link)
+                    continue
                 with target.open("wb") as file:
                     while left and (chunk := contents.read(min(left, CHUNK_BYTES))):
                         left -= file.write(chunk)
@@ -116,6 +119,10 @@ class Store:
     def repository(self, lent: Iterable[str]) -> Repository:
         git_version(repo := Repository.find(self._root))
         return repo._replace(lent=frozenset(lent))
+
+    def wipe(self) -> None:
+        remove_tree(self._root)
+        remove_tree(self._bare)
 
     def close(self) -> None:
         with contextlib.suppress(OSError):
@@ -132,5 +139,7 @@ class Store:
 
 
 def _stamp(file: Path) -> FileStamp:
+    if file.is_symlink():
+        return FileStamp(link=os.readlink(file))
     found = file.lstat()
     return FileStamp(found.st_size, found.st_mtime_ns, stat.S_IMODE(found.st_mode))

@@ -55,6 +55,7 @@ class Attempts(msgspec.Struct, frozen=True):
         try:
             return AttemptEnded(attempt, self._run(job, brief, attempt))
         except WorkerLost as error:
+            attempt.worker = error.worker
             if attempt.started and not attempt.ended:
                 attempt.ended = time.time()
             is_cancelled = self.stopper.requested or brief.control.stopped
@@ -74,6 +75,7 @@ class Attempts(msgspec.Struct, frozen=True):
         try:
             workspace, child = self._lease_with_earlier_work(job, brief, request)
         except SetupFailed as error:
+            attempt.worker = error.worker
             return causes.SetupBroken(error.message)
         except Interrupted:
             if self.stopper.requested or not brief.control.stopped:
@@ -98,7 +100,7 @@ class Attempts(msgspec.Struct, frozen=True):
         except (UndoFailed, WorkerLost):
             raise
         except Exception as error:  # whatever is odd about one workspace, other work must go on
-            attempt.notes.append(saving.KEPT)
+            attempt.notes.append("its work stays on its worker" if attempt.worker else saving.KEPT)
             return causes.GaveUp(f"could not save its work: {error}")
         outcome = self._judge(job, brief, child, changes, failure) or saving.outcome_of(
             self.objects, self.ownership, job.run.id, job.record, attempt, changes.entries, saved, task

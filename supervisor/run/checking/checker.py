@@ -152,23 +152,30 @@ class Checker:
         self, on_worker: LeaseOnWorker, name: str, script: str, subject: Subject, request: Request
     ) -> Changes:
         """A failure is confirmed on another worker, so that no task answers for one broken machine."""
-        failed_on, tried = self._failed_on[name, subject.commit], list[str]()
+        failed_on, lost = self._failed_on[name, subject.commit], list[str]()
+        leased: list[RemoteWorkspace] = []
 
         def lease(request: Request) -> Workspace:
-            tried.append((workspace := on_worker(request, {*failed_on, *tried})).worker)
+            leased.append(workspace := on_worker(request, {*failed_on, *lost}))
             _add_line(request.log, f"[on the worker {workspace.worker}]")
             return workspace
 
-        while len(tried) < _MOST_LOSSES:
+        while len(lost) < _MOST_LOSSES:
             try:
-                return self._run(name, script, subject, request, lease)
+                changes = self._run(name, script, subject, request, lease)
             except StepFailed as error:
-                failed_on.update(filter(None, [*tried[-1:], getattr(error.__cause__, "worker", None)]))
+                setup = error.__cause__ if isinstance(error.__cause__, SetupFailed) else None
+                failed_on.add(setup.worker or "" if setup else leased[-1].worker)
                 raise
             except WorkerLost as error:
+                lost.append(error.worker)
                 _add_line(request.log, f"\n[{error}]")
+            else:
+                if not leased[-1].is_in_doubt:
+                    return changes
+                _add_line(request.log, "\n[it passed, but may have reached the server of another check]")
         raise SuperviseError(
-            f"{title_of(name)} lost its worker {_MOST_LOSSES} times: {', '.join(tried)}",
+            f"{title_of(name)} lost its worker {_MOST_LOSSES} times: {', '.join(lost)}",
             "see whether it uses up their memory; for a slow network, raise 'cluster.patience'",
         )
 

@@ -76,16 +76,15 @@ class CheckRuns:
     def has_room(self) -> bool:
         """Whether a check could start beside a landing's."""
         with self._changed:
-            is_kept = self._keeps_commits_apart or any(run.alone for run in self._running)
+            is_kept = any(run.alone for run in self._running)
             return not (is_kept or self._waiting) and max(1, len(self._running)) < self.size
 
-    @property
     def _keeps_commits_apart(self) -> bool:
-        return bool(self._ports and self._ports.is_seen)
+        return bool(self._ports and self._ports.forbid_overlap())
 
     def width(self, name: str) -> int:
         """How many runs of this check are worth asking for at once."""
-        return 1 if self._keeps_commits_apart or self._clashes[name] >= _MOST_CLASHES else self.size
+        return 1 if self._keeps_commits_apart() or self._clashes[name] >= _MOST_CLASHES else self.size
 
     def has_passed(self, inputs: str) -> bool:
         return inputs in self._passed
@@ -168,7 +167,7 @@ class CheckRuns:
             run = self._waiting[0]
             if self._running and (run.alone or self._running[0].alone):
                 break
-            if self._keeps_commits_apart and any(other.commit != run.commit for other in self._running):
+            if any(other.commit != run.commit for other in self._running) and self._keeps_commits_apart():
                 break
             del self._waiting[0]
             for other in self._running:
@@ -197,7 +196,7 @@ class CheckRuns:
         with self._changed:
             if self._ports and run.met_other_work:
                 self._ports.look(len(self._running), at_once=True)
-            return run.met_other_work and (self._keeps_commits_apart or run.inputs in self._failed)
+            return run.met_other_work and (self._keeps_commits_apart() or run.inputs in self._failed)
 
     def _conclude(self, run: CheckRun) -> None:
         run.ended = time.time()

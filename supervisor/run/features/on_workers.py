@@ -19,7 +19,6 @@ from supervisor.journal import causes
 from supervisor.journal.records import ClusterRecord
 from supervisor.processes.protocol import Command, Process
 from supervisor.run.attempts.child import Brief, Child, ChildTools
-from supervisor.run.features.map_items import files_matching
 from supervisor.run.machine.events import RunAttempt
 from supervisor.run.machine.state import Feature, LiveTask, MachineState
 from supervisor.workspaces.protocol import Request, Workspace
@@ -66,22 +65,19 @@ def open_cluster(
     note: Callable[[str], None],
     is_own_run: Callable[[str], bool],
 ) -> "ClusterWorkspaces":
-    """It has yet to `join`. A map names its items, so they travel too."""
+    """It has yet to `join`."""
     require_dask()
     from supervisor.cluster.freight import Freight
     from supervisor.cluster.messages import Preparation
     from supervisor.cluster.workspaces import ClusterWorkspaces
 
-    named = set(repo.lent)
-    for pattern in map(Pattern.parse, cluster.files):
-        named.update(found := list(files_matching(repo.root, pattern)))
-        if not found:
-            note(f"'cluster.files' names {pattern}, which matches no file")
     variables = {name: os.environ[name] for name in cluster.variables if name in os.environ}
     if unset := [name for name in cluster.variables if name not in variables]:
         note(f"'cluster.variables' names what is not set here: {', '.join(unset)}")
     preparation = Preparation(isolation, spec.setup, spec.timeout and float(spec.timeout), variables)
-    return ClusterWorkspaces(Freight(repo, base, sorted(named)), cluster, preparation, note, is_own_run)
+    return ClusterWorkspaces(
+        Freight(repo, base, [*map(Pattern.parse, cluster.files)]), cluster, preparation, note, is_own_run
+    )
 
 
 @contextlib.contextmanager
@@ -91,7 +87,8 @@ def remote_leases(
     """For one attempt. A workspace whose work could not be saved is not released, but must free its slot."""
 
     def lease(job: RunAttempt, brief: Brief, request: Request) -> tuple[Workspace, Child]:
-        workspace = cluster.lease(replace(request, switch=brief.control))
+        failed_on = [it.worker for it in job.record.attempts[-2:-1] if it.worker and it.state == "failed"]
+        workspace = cluster.lease(replace(request, switch=brief.control), failed_on)
         leaving.callback(workspace.vacate)
         job.record.attempts[-1].worker = workspace.worker
         return workspace, RemoteChild(tools, job, brief, workspace)
