@@ -5,7 +5,7 @@ BIN := .venv/bin
 # More than the cores, since many tests wait on a child.
 WORKERS ?= $(shell expr $$(getconf _NPROCESSORS_ONLN) + 1)
 READY := .venv/.ready
-# Picks among the tests of toolchains and kills, by their pytest markers.
+# Picks among the tests of toolchains, agents and kills, by their pytest markers.
 MARKERS ?=
 
 .PHONY: bench demo test test-slow test-portable test-toolchains test-kills test-machine test-agents test-cluster test-integrations test-browser test-release dist docs lint format lock
@@ -39,7 +39,7 @@ test-machine: $(READY)
 
 test-agents: $(READY)
 	$(BIN)/python -m tests.agents.install
-	$(BIN)/pytest -q -n auto --dist worksteal tests/agents/real
+	$(BIN)/pytest -q -n auto --dist worksteal -m "$(MARKERS)" tests/agents/real
 
 # Needs Linux with user namespaces, ip and openssl.
 test-cluster: $(READY)

@@ -83,6 +83,15 @@ def _empty_repository():
     return folder / "repo"
 
 
+def in_turns(rows, columns, turn=0):
+    """Every pair, as parameters. CI takes half, like the dark squares of a chessboard."""
+    return [
+        pytest.param(row, column, marks=[pytest.mark.exhaustive] if (down + across) % 2 != turn else [])
+        for down, row in enumerate(rows)
+        for across, column in enumerate(columns)
+    ]
+
+
 def wait_until(condition, seconds=60):
     deadline = time.monotonic() + seconds
     while not condition():

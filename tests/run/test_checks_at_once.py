@@ -14,7 +14,7 @@ def adding(words):
     return [task(f"t{n}", f"echo {word} > pkg/t{n}", paths=f"pkg/t{n}") for n, word in enumerate(words)]
 
 
-@pytest.mark.parametrize("broken", [{0}, {2, 5}])
+@pytest.mark.parametrize("broken", [{0}, pytest.param({2, 5}, marks=pytest.mark.slow)])
 def test_blame_tries_several_stacks_at_once(any_project, broken):
     check = 'echo + >> "$OUT/log"; sleep 0.3; echo - >> "$OUT/log"; ! grep -rq broken pkg'
     any_project.configure(check=check, check_jobs=3, regenerate="ls pkg > lock", discard="lock")
@@ -31,6 +31,7 @@ def test_of_two_that_fail_only_together_the_later_is_blamed(any_project):
     assert outcome.states == {"a": "landed", "b": "landed", "c": "check_failed"}
 
 
+@pytest.mark.slow
 def test_a_check_that_cannot_run_beside_itself_blames_nobody(any_project):
     check = 'flock -n "$OUT/port" sleep 0.3 && ! grep -rq broken pkg'
     any_project.configure(check=check, check_jobs=4)
@@ -47,6 +48,7 @@ def test_a_pass_that_another_run_may_have_helped_does_not_undo_a_failure(any_pro
     assert any_project.run(task("a", EDIT_A), expect=1).states == {"a": "check_failed"}
 
 
+@pytest.mark.slow
 def test_checks_that_serve_on_a_fixed_port_never_test_each_others_trees(any_project):
     try:  # or the runs of other tests would see the port too
         network = Network()

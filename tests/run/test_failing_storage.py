@@ -68,7 +68,7 @@ def test_when_git_fails_the_workspace_is_kept_until_it_is_saved(project):
 @pytest.mark.slow
 def test_the_repositorys_disk_fills_while_a_child_works(project, small_disk):
     disk = small_disk(project, project.repo)
-    process = project.launch(task("a", signal("started"), await_signal("full"), EDIT_A))
+    process = project.launch(task("a", EDIT_A, signal("started"), await_signal("full")))
     project.wait_for("started")
     disk.sh("cat /dev/zero > .git/ballast 2> /dev/null || true")
     project.raise_flag("full")

@@ -109,6 +109,7 @@ def test_a_check_is_told_its_base_and_the_affected_owners(any_project):
     assert any_project.noted("whole") == any_project.noted("x") == f"{base}|a\nb;{outcome['a']['commit']}|c;"
 
 
+@pytest.mark.slow
 def test_the_flag_stands_in_for_all_checks(any_project):
     any_project.configure(checks={"never": {"run": "false"}})
     any_project.set_tasks(task("a", EDIT_A))
@@ -149,6 +150,7 @@ def test_what_passed_before_review_does_not_run_again_on_approval(any_project):
     assert any_project.landed_tasks() == ["a"] and ran(any_project) == dict.fromkeys("abc", 1)
 
 
+@pytest.mark.slow
 def test_a_landing_beside_a_live_run_passes_the_checks_of_today(any_project):
     project = any_project
     project.configure(check="! grep -q edit pkg/b/b.txt")

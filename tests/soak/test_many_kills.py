@@ -7,7 +7,7 @@ import time
 
 import pytest
 
-from tests.harness import Sandbox
+from tests.harness import Sandbox, in_turns
 from tests.run import kills
 from tests.run.project import Project
 
@@ -34,8 +34,7 @@ def whole_run(tmp_path_factory):
     return seconds
 
 
-@pytest.mark.parametrize("isolation", KINDS)
-@pytest.mark.parametrize("when", ["before", "after"])
+@pytest.mark.parametrize(("isolation", "when"), in_turns(KINDS, ["before", "after"]))
 def test_at_each_side_of_each_write(tmp_path_factory, isolation, when):
     def fresh():
         return arranged(Sandbox(tmp_path_factory.mktemp("killed")), isolation, wide=False)

@@ -10,7 +10,10 @@ from tests.agents.real.differential import BEHAVIOURS, PAIRS, play
 MOST_TRIES = 12
 
 
-@pytest.mark.parametrize(("name", "program"), PAIRS)
+@pytest.mark.parametrize(
+    ("name", "program"),
+    [pytest.param(*pair, marks=[pytest.mark.exhaustive] * (place % 2)) for place, pair in enumerate(PAIRS)],
+)
 def test_the_gateway_is_no_worse_than_none(tmp_path, name, program):
     with ThreadPoolExecutor(2) as pool:
         off, pace = pool.map(lambda mode: play(tmp_path / mode, name, program, mode), ("off", "pace"))
