@@ -10,7 +10,6 @@ from supervisor.cluster.member import Member
 from supervisor.cluster.messages import FileStamp, Preparation, Prepared
 from supervisor.errors import SuperviseError
 from supervisor.git.packs import pack, present
-from supervisor.workspaces.protocol import WorkerLost
 
 _GLANCE = 0.1  # seconds
 #: git reads all the trees of each commit that it is told the worker holds.
@@ -32,10 +31,10 @@ class Supply:
     def prepare(self, asked: Preparation) -> Prepared:
         try:
             self._fill_store()
-        except WorkerLost:
-            raise
-        except SuperviseError:  # as after a purge of old files
-            self._fill_store()
+        except SuperviseError as error:
+            if type(error) is not SuperviseError:  # the worker is lost, or the fault is on this side
+                raise
+            self._fill_store()  # from nothing, as a purge of old files may have damaged it
         prepared: Prepared = self._call("prepare", asked)
         self.prepared = prepared
         return prepared
