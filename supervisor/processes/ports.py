@@ -38,13 +38,17 @@ class PortWatch:
     """Any fixed port on this machine counts, since a container's belongs to no process of ours."""
 
     def __init__(self) -> None:
-        self._before, self._looked_at = _fixed_ports_in_use(), time.monotonic()
+        self._before, self._next_look = set[int](), 0.0
+        self.opened()
 
     def opened(self, at_once: bool = False) -> int | None:
-        """One that has opened since the last look. Ask often: it looks only five times a second."""
-        if not at_once and time.monotonic() - self._looked_at < _BETWEEN_LOOKS:
+        """One that has opened since the last look. Ask often: it looks at most five times a second."""
+        if not at_once and time.monotonic() < self._next_look:
             return None
-        before, self._before, self._looked_at = self._before, _fixed_ports_in_use(), time.monotonic()
+        began, before = time.thread_time(), self._before
+        self._before = _fixed_ports_in_use()
+        # The kernel's table grows with the machine's memory. Reading it may take a twentieth of a core.
+        self._next_look = time.monotonic() + max(_BETWEEN_LOOKS, 20 * (time.thread_time() - began))
         return min(self._before - before, default=None)
 
 
