@@ -18,7 +18,6 @@ def _cluster(bench: Bench, name: str, workers: int) -> Iterator[Cluster]:
         for number in range(workers):
             cluster.add(f"w{number}")
         cluster.start()
-        bench.env |= cluster.variables
         yield cluster
 
 
@@ -26,16 +25,17 @@ def _land(runs: Runs, cluster: Cluster, packages: list[str], first: str = ":") -
     (file := runs.bench.folder / "tasks.yaml").write_text(
         json.dumps({"tasks": [edit(it, first) for it in packages]})
     )
+    runs.bench.env |= cluster.variables
     argv: list[object] = [*cluster.hub.prefix, "supervise", "run", file, "--workers", cluster.address]
     return runs.landing(argv, list(map(source_file, packages)))
 
 
-def sleepers(bench: Bench) -> Row:
-    runs, samples = Runs(bench, small_repository(bench, "small", 40)), []
-    for workers in (4, 1):
-        with _cluster(bench, f"of-{workers}", workers) as cluster:
-            samples.append(_land(runs, cluster, PACKAGES[:40], "sleep 2"))
-    return faster("40 shell tasks of 2 s on 4 workers, against 1", *samples, at_least=3.4)
+def sleepers(bench: Bench) -> Iterator[Row]:
+    runs = Runs(bench, small_repository(bench, "small", 40))
+    with _cluster(bench, "four", 4) as four, _cluster(bench, "one", 1) as one:
+        for when in ("their first run", "a later run"):
+            ours, peer = (_land(runs, cluster, PACKAGES[:40], "sleep 2") for cluster in (four, one))
+            yield faster(f"40 shell tasks of 2 s on 4 workers, against 1: {when}", ours, peer, at_least=3.4)
 
 
 def bytes_sent(bench: Bench) -> Row:
@@ -57,5 +57,5 @@ def bytes_sent(bench: Bench) -> Row:
 
 
 def measure(bench: Bench) -> Iterator[Row]:
-    yield sleepers(bench)
+    yield from sleepers(bench)
     yield bytes_sent(bench)
