@@ -75,7 +75,7 @@ def test_at_each_side_of_each_write_of_a_command(tmp_path_factory, name, when):
 
 
 @pytest.mark.parametrize(
-    "seed", [*range(40), *(pytest.param(seed, marks=pytest.mark.exhaustive) for seed in range(40, 200))]
+    "seed", [*range(20), *(pytest.param(seed, marks=pytest.mark.exhaustive) for seed in range(20, 200))]
 )
 def test_at_a_random_moment(sandbox, whole_run, seed):
     chance, isolation = random.Random(seed), KINDS[seed % 2]

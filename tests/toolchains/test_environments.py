@@ -4,14 +4,15 @@ from pathlib import Path
 
 import pytest
 
-from tests.toolchains.checkout import PLAIN_COPY
+from tests.harness import in_turns
+from tests.toolchains.checkout import PLAIN_COPY, WORKSPACES
 from tests.toolchains.samples import cargo, do_the_main_job, poetry, pyproject, uv
 
 BREAK = "sed -i s/parse/read/ packages/lib/src/lib/__init__.py"
 DEBUG_TINY = "import tiny; open(tiny.__file__, 'a').write('raise SystemExit(1)')"
 
 
-@pytest.mark.parametrize("activated", [False, True])
+@pytest.mark.parametrize(("activated", "isolation"), in_turns([False, True], WORKSPACES))
 def test_poetrys_environment_is_lent_without_setup(checkout, activated, isolation):
     if activated:
         environment = checkout.outside / "env"
