@@ -38,10 +38,7 @@ def read_ownership(data: bytes, file: str, problems: list[Problem]) -> Ownership
             document.complain(at, f"{name!r} cannot name an owner", "leave out commas and colons")
         if not document.has(*at, "paths"):
             document.complain(at, f"owner '{name}' has no paths", "add 'paths: [some/directory]'")
-        for index, other in enumerate(owner.depends_on):
-            if other not in spec.owners:
-                document.unknown((*at, "depends_on", index), "owner", other, spec.owners)
-        known = tuple(other for other in owner.depends_on if other in spec.owners)
+        known = _known_owners(document, (*at, "depends_on"), owner.depends_on, spec)
         spec.owners[name] = msgspec.structs.replace(owner, depends_on=known)
     _review_checks(document, spec)
     ownership = Ownership(spec)
@@ -64,8 +61,15 @@ def _review_checks(document: Document, spec: OwnershipSpec) -> None:
             document.complain(at, f"{name!r} cannot name a check", "take a plain word, such as lint")
         if not check.run.strip():
             document.complain(at, f"check '{name}' has no command", "add 'run: COMMAND'")
-        for index, owner in enumerate(check.owner):
-            if owner not in spec.owners:
-                document.unknown((*at, "owner", index), "owner", owner, spec.owners)
-        known = tuple(owner for owner in check.owner if owner in spec.owners)
+        known = _known_owners(document, (*at, "owner"), check.owner, spec)
         spec.checks[name] = msgspec.structs.replace(check, owner=known)
+
+
+def _known_owners(
+    document: Document, at: tuple[str, ...], names: tuple[str, ...], spec: OwnershipSpec
+) -> tuple[str, ...]:
+    """It complains of the others."""
+    for index, name in enumerate(names):
+        if name not in spec.owners:
+            document.unknown((*at, index), "owner", name, spec.owners)
+    return tuple(name for name in names if name in spec.owners)

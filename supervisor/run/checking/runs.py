@@ -34,7 +34,6 @@ class CheckRun:
     landings: int = 0
     #: When a landing first waited for it.
     awaited: float | None = None
-    started: float | None = None
     ended: float | None = None
     #: The others that ran at some moment of it.
     company: list["CheckRun"] = field(default_factory=list)
@@ -172,7 +171,7 @@ class CheckRuns:
             del self._waiting[0]
             for other in self._running:
                 other.company.append(run)
-            run.started, run.company = time.time(), [*self._running]
+            run.company = [*self._running]
             self._running.append(run)
             threading.Thread(target=self._execute, args=[run], daemon=True).start()
 
