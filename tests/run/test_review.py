@@ -65,7 +65,8 @@ def test_held_work_outlives_its_run_and_is_decided_in_the_terminal(any_project):
         in project.supervise("review", "approve", "a", "--tree", "f" * 9, expect=2).err
     )
 
-    keys = "\na\nr\nKeep that file.\n"
+    answers = {"a": "\na\n", "b": "r\nKeep that file.\n"}
+    keys = "".join(answers[name] for name in queue(project))  # their checks may end in either order
     walk = subprocess.run(
         [SUPERVISE, "review"], cwd=project.repo, env=project.env, input=keys, capture_output=True, text=True
     )
