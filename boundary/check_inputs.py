@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable
 
+from boundary.closure import reachable
 from boundary.ownership import Ownership
 from boundary.patterns import PatternIndex
 
@@ -59,9 +60,4 @@ def affected_owners(ownership: Ownership, paths: Iterable[str]) -> list[str]:
     for name, spec in ownership.owners.items():
         for used in spec.depends_on:
             users.setdefault(used, []).append(name)
-    frontier = list(found)
-    while frontier:
-        new = set(users.get(frontier.pop(), ())) - found
-        found |= new
-        frontier += new
-    return sorted(found)
+    return sorted(reachable(found, lambda name: users.get(name, ())))

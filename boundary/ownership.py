@@ -7,6 +7,7 @@ from typing import Literal
 
 import msgspec
 
+from boundary.closure import reachable
 from boundary.durations import Duration
 from boundary.overlaps import KeyIndex, marks, probes
 from boundary.patterns import Pattern
@@ -77,12 +78,8 @@ class Ownership(Territory):
     def dependencies(self, name: str) -> frozenset[str]:
         """The other owners that `name` depends on, directly or not."""
         if name not in self._dependencies:
-            seen, frontier = {name}, [name]
-            while frontier:
-                new = set(self.owners[frontier.pop()].depends_on) - seen
-                seen |= new
-                frontier += new
-            self._dependencies[name] = frozenset(seen - {name})
+            used = reachable([name], lambda user: self.owners[user].depends_on)
+            self._dependencies[name] = frozenset(used - {name})
         return self._dependencies[name]
 
     @cached_property

@@ -7,8 +7,8 @@ skip tests that a feature switches on, or lack a feature that it has relied on.
 import shlex
 from collections.abc import Iterator
 
-from boundary.checks.closure import reachable
 from boundary.checks.parts import Division, Part
+from boundary.closure import reachable
 from boundary.graph import Graph
 from boundary.manifests.cargo import Dependency, Reader
 from boundary.manifests.parsers import parse_toml

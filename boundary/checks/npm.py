@@ -6,8 +6,8 @@ Each runs in the member's directory, so that no filter takes a nested member or 
 import re
 from collections.abc import Iterator
 
-from boundary.checks.closure import reachable
 from boundary.checks.parts import Division, Part
+from boundary.closure import reachable
 from boundary.graph import Graph
 from boundary.manifests.npm import CHECKING_SCRIPTS, Scripts
 from boundary.manifests.protocol import Group

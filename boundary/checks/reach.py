@@ -6,8 +6,8 @@ from fnmatch import fnmatchcase
 from functools import cache
 
 from boundary.checks.climbs import Climb, climbs
-from boundary.checks.closure import reachable
 from boundary.checks.mentions import Mentions
+from boundary.closure import reachable
 from boundary.drift import Scanner
 from boundary.filekinds import is_code, is_licence, is_manifest, is_program, is_prose
 from boundary.graph import Graph
