@@ -11,7 +11,7 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from supervisor.cluster.link import Link
-from supervisor.cluster.messages import SessionOver
+from supervisor.cluster.messages import SessionOver, WorkerFault
 from supervisor.cluster.version import own_version
 from supervisor.config.addresses import is_private
 from supervisor.errors import SuperviseError
@@ -74,8 +74,8 @@ class Member:
         if not call.cancel() and not call.exception() and isinstance(reply := call.result(), bytes):
             if not isinstance(answer := pickle.loads(reply), Exception):
                 return answer
-            if type(answer) is SuperviseError:
-                raise SuperviseError(f"on the worker {self.name}: {answer.message}", answer.hint)
+            if isinstance(answer, WorkerFault):
+                raise answer.on(self.name)
             if not isinstance(answer, SessionOver):
                 raise answer
         self._given_up.set()

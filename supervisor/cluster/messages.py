@@ -13,6 +13,13 @@ Isolation = Literal["auto", "overlay", "copy"]
 LONGEST_POLL = 1.0
 
 
+class WorkerFault(SuperviseError):
+    """Something is wrong on a worker that is still there. Another worker may not have it."""
+
+    def on(self, worker: str) -> "WorkerFault":
+        return WorkerFault(f"on the worker {worker}: {self.message}", self.hint)
+
+
 class SessionOver(Exception):
     """The worker has ended all that it did for this supervisor."""
 
@@ -26,11 +33,11 @@ def as_answer(error: Exception) -> Exception:
     if type(error) in (SessionOver, NoSlot, Interrupted, SetupFailed, WorkspaceGone):
         return error
     if isinstance(error, SuperviseError):
-        return SuperviseError(error.message, error.hint)
+        return WorkerFault(error.message, error.hint)
     if isinstance(error, OSError):
-        return SuperviseError(str(error))
+        return WorkerFault(str(error))
     logging.getLogger(__name__).error("a bug in supervise", exc_info=error)
-    return SuperviseError(f"a bug in supervise: {error!r}", "the worker's own output has the traceback")
+    return WorkerFault(f"a bug in supervise: {error!r}", "the worker's own output has the traceback")
 
 
 class Holdings(NamedTuple):

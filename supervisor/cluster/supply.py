@@ -7,8 +7,7 @@ from typing import Any
 
 from supervisor.cluster.freight import Freight
 from supervisor.cluster.member import Member
-from supervisor.cluster.messages import FileStamp, Preparation, Prepared
-from supervisor.errors import SuperviseError
+from supervisor.cluster.messages import FileStamp, Preparation, Prepared, WorkerFault
 from supervisor.git.packs import pack, present
 
 _GLANCE = 0.1  # seconds
@@ -31,9 +30,7 @@ class Supply:
     def prepare(self, asked: Preparation) -> Prepared:
         try:
             self._fill_store()
-        except SuperviseError as error:
-            if type(error) is not SuperviseError:  # the worker is lost, or the fault is on this side
-                raise
+        except WorkerFault:
             self._fill_store()  # from nothing, as a purge of old files may have damaged it
         prepared: Prepared = self._call("prepare", asked)
         self.prepared = prepared

@@ -11,7 +11,7 @@ from functools import cache
 from supervisor.cluster.freight import Freight
 from supervisor.cluster.member import Member
 from supervisor.cluster.members import Claim, Members
-from supervisor.cluster.messages import Lease, NoSlot, Preparation, Prepared
+from supervisor.cluster.messages import Lease, NoSlot, Preparation, Prepared, WorkerFault
 from supervisor.cluster.supply import Supply
 from supervisor.cluster.workspace import RemoteWorkspace
 from supervisor.errors import Interrupted, SuperviseError
@@ -99,7 +99,7 @@ class ClusterWorkspaces:
                 return RemoteWorkspace(self.members, claim, name, root, self._repo.git)
             except BaseException as error:
                 self.members.give_back(claim, was_refused=isinstance(error, NoSlot))
-                if member and type(error) is SuperviseError:  # the worker's own
+                if member and isinstance(error, WorkerFault):
                     self.members.set_aside(member, error)
                 elif has_begun or not isinstance(error, NoSlot | WorkerLost):
                     raise
@@ -114,8 +114,8 @@ class ClusterWorkspaces:
                 return prepared
             try:
                 prepared = supply.prepare(self._preparation)
-            except SuperviseError as error:  # a session has one try
-                member.fault = error if type(error) is SuperviseError else None
+            except WorkerFault as fault:  # a session has one try
+                member.fault = fault
                 raise
         for warning in prepared.warnings:
             self._note(f"on the worker {member.name}: {warning}")
@@ -155,8 +155,8 @@ class ClusterWorkspaces:
                 log.write(output)
         if isinstance(outcome, str):
             return outcome
-        if type(outcome) is SuperviseError:
-            raise SuperviseError(f"on the worker {member.name}: {outcome.message}", outcome.hint)
+        if isinstance(outcome, WorkerFault):
+            raise outcome.on(member.name)
         if isinstance(outcome, SetupFailed):
             failure = SetupFailed(f"{outcome.message} (on the worker {member.name})")
             failure.worker = member.name
