@@ -173,13 +173,11 @@ class ClusterWorkspaces:
         try:
             if not list_refs(git, ref):  # or it was saved, and the rest is the doing of its gates
                 commit, changes = workspace.fetch()
-                parts = {"": commit if changes.entries else None, "-unlandable": changes.salvage}
-                parts |= {"-ignored": changes.ignored}
-                parts |= {f"-{ref_safe(name)}": apart for name, apart in changes.aside.items()}
+                parts = {"": commit} if changes.entries else {}
+                parts |= {f"-{ref_safe(name)}": apart for name, apart in changes.apart.items()}
                 for suffix, part in parts.items():
-                    if part:
-                        set_ref(git, saved := f"{ref}-lost{suffix}", part)
-                        self._note(f"{what} is saved as {saved}")
+                    set_ref(git, saved := f"{ref}-lost{suffix}", part)
+                    self._note(f"{what} is saved as {saved}")
         except WorkerLost:
             raise
         except WorkspaceGone:

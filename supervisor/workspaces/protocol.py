@@ -97,6 +97,12 @@ class Changes(msgspec.Struct):
     #: The message of the last commit that was made there.
     message: str | None = None
 
+    @property
+    def apart(self) -> dict[str, str]:
+        """The commits of all that is not in `entries`, each with a name for its ref."""
+        commits = {"unlandable": self.salvage, "ignored": self.ignored, **self.aside}
+        return {name: commit for name, commit in commits.items() if commit}
+
 
 class Workspace(Protocol):
     """A place that holds one commit, in which commands run. Used by one thread at a time."""

@@ -231,8 +231,7 @@ class Session:
         if changes.entries:
             tree = apply(objects, objects.tree_of(commit), changes.entries)
             commit = make_commit(objects.git, tree, commit, "Work from a worker\n")
-        wanted = {commit, changes.salvage, changes.ignored, *changes.aside.values()} - {place.commit}
-        if commits := [it for it in wanted if it]:
+        if commits := list({commit, *changes.apart.values()} - {place.commit}):
             place.download = pack(objects.git, commits, [place.commit])
         return commit, replace(changes, entries=[]), self.download(name)
 

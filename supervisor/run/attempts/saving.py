@@ -19,6 +19,7 @@ from supervisor.run.machine.events import Result
 from supervisor.workspaces.protocol import Changes
 
 KEPT = "its workspace is kept, and the next `run`, `land` or `clean` tries again to save it"
+_PATCHES = {"unlandable": "what cannot land", "ignored": "what git ignores"}
 
 
 def commit_message(run: str, record: TaskRecord, attempt: AttemptRecord, task: Task | None = None) -> str:
@@ -37,16 +38,13 @@ def save(objects: Objects, run: str, task: TaskRecord, attempt: AttemptRecord, c
     """
     ref = work_ref(run, task.id, attempt.number)
     saved, commit, notes = None, attempt.base, list(changes.notes)
-    for suffix, what, apart in (
-        ("unlandable", "what cannot land", changes.salvage),
-        ("ignored", "what git ignores", changes.ignored),
-    ):
-        if apart:
-            set_ref(objects.git, name := f"{ref}-{suffix}", apart)
-            notes.append(f"{what} is saved; `git diff-tree -p --binary {name} | git apply` brings it back")
-    for name, apart in changes.aside.items():
-        set_ref(objects.git, saved := f"{ref}-{ref_safe(name)}", apart)
-        notes.append(f"work that it left outside its files ({name}) is saved as {saved}")
+    for name, apart in changes.apart.items():
+        set_ref(objects.git, kept := f"{ref}-{ref_safe(name)}", apart)
+        if what := _PATCHES.get(name):
+            notes.append(f"{what} is saved; `git diff-tree -p --binary {kept} | git apply` brings it back")
+        else:
+            notes.append(f"work that it left outside its files ({name}) is saved as {kept}")
+            saved = kept  # unless it changed files too
     earlier = task.attempts[attempt.continues - 1].message if attempt.continues else None
     attempt.message = conceal(changes.message) if changes.message else earlier
     if changes.entries:
