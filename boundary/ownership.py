@@ -46,6 +46,11 @@ class OwnershipSpec(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     checks: dict[str, NamedCheck] = {}
     check_jobs: int | Literal["auto"] = "auto"
 
+    @property
+    def check_commands(self) -> dict[str, str]:
+        """The command of each of `checks`, by its name."""
+        return {name: check.run for name, check in self.checks.items()}
+
 
 @dataclass(frozen=True)
 class Claim:

@@ -75,7 +75,7 @@ def _steps(
     except (SetupFailed, StepFailed) as error:
         yield failed(error, None)
         return
-    for name, script in scripts_of(spec.check, spec.checks).items():
+    for name, script in scripts_of(spec.check, spec.check_commands).items():
         try:  # as if all had changed, or a check of the affected owners would try nothing
             subject = Subject(commit, head, "doctor", affected=sorted(ownership.owners))
             checker.check(name, script, subject, log, shares_setup=True)

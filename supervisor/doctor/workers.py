@@ -78,7 +78,7 @@ def _try(
     (log := repo.state_dir / "logs" / f"doctor-{ref_safe(member.name)}.log").parent.mkdir(exist_ok=True)
     log.write_bytes(b"")
     head, started, lease = require_head(repo), time.monotonic(), partial(cluster.lease, pinned=member)
-    scripts, advice = scripts_of(ownership.spec.check, ownership.spec.checks), None
+    scripts, advice = scripts_of(ownership.spec.check, ownership.spec.check_commands), None
     try:
         with (
             contextlib.closing(Objects(repo.git)) as objects,

@@ -26,7 +26,7 @@ class _Command(msgspec.Struct, tag=True, kw_only=True):
     id: str = msgspec.field(default_factory=lambda: os.urandom(6).hex())
 
     def take_checks(self, spec: OwnershipSpec) -> None:
-        self.check, self.named_checks = spec.check, {name: check.run for name, check in spec.checks.items()}
+        self.check, self.named_checks = spec.check, spec.check_commands
 
 
 class Decide(_Command):

@@ -9,7 +9,7 @@ from functools import cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
-from boundary.ownership import NamedCheck, Ownership
+from boundary.ownership import Ownership
 from boundary.patterns import PatternSet
 from boundary.words import abridged
 from supervisor.agents.plain import describe_status
@@ -219,9 +219,9 @@ class Checker:
         return edited + [change.path for change, _ in changes.unlandable if change.change != "added"]
 
 
-def scripts_of(whole: str | None, named: Mapping[str, NamedCheck]) -> dict[str, str]:
+def scripts_of(whole: str | None, named: Mapping[str, str]) -> dict[str, str]:
     """The command of each check, by its name."""
-    return ({WHOLE_CHECK: whole} if whole else {}) | {name: check.run for name, check in named.items()}
+    return ({WHOLE_CHECK: whole} if whole else {}) | dict(named)
 
 
 def title_of(name: str) -> str:

@@ -20,7 +20,7 @@ from supervisor.git.trees import apply
 from supervisor.journal.logs import new_log
 from supervisor.journal.records import REGENERATE, WHOLE_CHECK, CheckRecord
 from supervisor.processes.stop_switch import StopSwitch
-from supervisor.run.checking.checker import Checker, StepFailed, Subject
+from supervisor.run.checking.checker import Checker, StepFailed, Subject, scripts_of
 from supervisor.run.checking.runs import CheckRun, CheckRuns
 from supervisor.run.landing.stacking import Stacker
 from supervisor.run.machine.events import Checked, Checking, Noted, Report, Stacked, Target, Trial
@@ -52,9 +52,7 @@ class Checks:
 
     @cached_property
     def scripts(self) -> dict[str, str]:
-        return ({WHOLE_CHECK: self.target.check} if self.target.check else {}) | dict(
-            self.target.named_checks
-        )
+        return scripts_of(self.target.check, dict(self.target.named_checks))
 
     def candidate(
         self, stack: Sequence[Stacked], tip: str, switch: StopSwitch, is_landing: bool
