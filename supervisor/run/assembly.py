@@ -39,7 +39,13 @@ from supervisor.run.checking.runs import CheckRuns
 from supervisor.run.executor import Executor
 from supervisor.run.features.maps import Maps, is_done
 from supervisor.run.features.notify import Notifier, Notify, notify
-from supervisor.run.features.on_workers import WorkerSlots, goes_to_workers, open_cluster, remote_leases
+from supervisor.run.features.on_workers import (
+    WorkerSlots,
+    goes_to_workers,
+    joined,
+    open_cluster,
+    remote_leases,
+)
 from supervisor.run.features.parking import ProviderTrouble
 from supervisor.run.features.pools import Breakers, QueueTimeouts
 from supervisor.run.features.review import Review
@@ -206,18 +212,12 @@ class Assembly:
             return
         spec, is_own_run = self._ownership.spec, lambda name: bool(self._positions(name))
         try:
-            with contextlib.ExitStack() as closing:
-                cluster = open_cluster(self._repo, run.cluster, spec, kind, base, self._note, is_own_run)
-                closing.callback(lambda: self._warnings.extend(cluster.close()))
-                self._stopper.on_request(cluster.interrupt)
-                cluster.require_fit(cluster.join())
-                self._closing.push(closing.pop_all())
+            cluster = open_cluster(self._repo, run.cluster, spec, kind, base, self._note, is_own_run)
+            self._cluster = self._closing.enter_context(joined(cluster, self._stopper, self._warnings.extend))
         except SuperviseError as error:
             if self._is_live:
                 raise
             self._note(f"the checks run on this machine, as {error.message}")
-        else:
-            self._cluster = cluster
 
     def _note(self, note: str) -> None:
         self._report(Noted(note))

@@ -21,6 +21,7 @@ from supervisor.processes.protocol import Command, Process
 from supervisor.run.attempts.child import Brief, Child, ChildTools
 from supervisor.run.machine.events import RunAttempt
 from supervisor.run.machine.state import Feature, LiveTask, MachineState
+from supervisor.run.stopper import Stopper
 from supervisor.workspaces.protocol import Request, Workspace
 
 if TYPE_CHECKING:  # they bring Dask
@@ -78,6 +79,19 @@ def open_cluster(
     return ClusterWorkspaces(
         Freight(repo, base, [*map(Pattern.parse, cluster.files)]), cluster, preparation, note, is_own_run
     )
+
+
+@contextlib.contextmanager
+def joined(
+    cluster: "ClusterWorkspaces", stopper: Stopper, warn: Callable[[list[str]], None]
+) -> Iterator["ClusterWorkspaces"]:
+    """Raises if a worker cannot serve. Afterwards nothing of ours runs on any."""
+    try:
+        stopper.on_request(cluster.interrupt)
+        cluster.require_fit(cluster.join())
+        yield cluster
+    finally:
+        warn(cluster.close())
 
 
 @contextlib.contextmanager
