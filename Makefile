@@ -1,6 +1,7 @@
 # Every target sets up what it needs, in .venv and .tools.
-PYTHON ?= $(shell for p in python3 python3.13 python3.12 python3.11; do \
-	$$p -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null && echo $$p && break; done)
+# The system's Python comes first: its build is optimized, and pyenv's by default is not.
+PYTHON ?= $(shell for p in /usr/bin/python3 python3 python3.13 python3.12 python3.11; do \
+	$$p -c 'import ensurepip, sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null && echo $$p && break; done)
 BIN := .venv/bin
 # More than the cores, since many tests wait on a child.
 WORKERS ?= $(shell expr $$(getconf _NPROCESSORS_ONLN) + 1)
@@ -84,7 +85,7 @@ lock:
 		--no-header --no-annotate -o requirements-dev.txt
 
 $(READY): pyproject.toml requirements-dev.txt
-	@test -n "$(PYTHON)" || { echo "error: Python 3.11 or later is needed; name one with PYTHON=" >&2; exit 2; }
+	@test -n "$(PYTHON)" || { echo "error: Python 3.11 or later is needed, with venv; name one with PYTHON=" >&2; exit 2; }
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet --disable-pip-version-check -r requirements-dev.txt
 	$(BIN)/pip install --quiet --disable-pip-version-check --no-deps --editable .
