@@ -1,17 +1,10 @@
 """Which named checks a changed file bears on, and which owners."""
 
-import re
 from collections.abc import Iterable
 
 from boundary.closure import reachable
 from boundary.ownership import Ownership
 from boundary.patterns import PatternIndex
-
-_MANIFEST = re.compile(
-    r"""(package|composer)\.json | (Cargo|pyproject)\.toml | go\.mod | setup\.(py|cfg) | pubspec\.yaml
-    | pom\.xml | build\.gradle(\.kts)? | .*\.(cs|fs|vb)proj""",
-    re.VERBOSE,
-)
 
 
 class CheckInputs:
@@ -46,11 +39,6 @@ class CheckInputs:
 
     def _naming(self, path: str) -> set[str]:
         return {name for _, name in self._by_pattern.matching(path)} | self.by_owner(path)
-
-
-def is_package_manifest(path: str) -> bool:
-    """Whether a file of that name says what a package depends on."""
-    return _MANIFEST.fullmatch(path.rpartition("/")[2]) is not None
 
 
 def affected_owners(ownership: Ownership, paths: Iterable[str]) -> list[str]:

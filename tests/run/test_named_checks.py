@@ -163,14 +163,15 @@ def test_a_landing_beside_a_live_run_passes_the_checks_of_today(any_project):
     project.supervise("wait")
 
 
-def test_a_changed_manifest_may_add_a_dependency_and_a_new_one_has_no_check(any_project):
-    uses_a = "! { grep -q a pkg/b/package.json && grep -q edit pkg/a/a.txt; }"
+@pytest.mark.parametrize("manifest", ["package.json", "it.gemspec"])
+def test_a_changed_manifest_may_add_a_dependency_and_a_new_one_has_no_check(any_project, manifest):
+    uses_a = f"! (grep -q a pkg/b/{manifest} && grep -q edit pkg/a/a.txt)"
     checks = {"a": {"run": ":", "owner": "a"}, "b": {"run": uses_a, "owner": "b"}}
-    any_project.configure({"pkg/b/package.json": "{}"}, checks=checks)
-    tasks = task("b", "echo a > pkg/b/package.json"), task("a", EDIT_A, needs="b")
-    outcome = any_project.run(*tasks, task("c", "echo {} > pkg/c/package.json"), expect=1)
+    any_project.configure({f"pkg/b/{manifest}": "{}"}, checks=checks)
+    tasks = task("b", f"echo a > pkg/b/{manifest}"), task("a", EDIT_A, needs="b")
+    outcome = any_project.run(*tasks, task("c", f"echo {{}} > pkg/c/{manifest}"), expect=1)
     assert outcome.states == {"a": "check_failed", "b": "landed", "c": "landed"}
-    assert "no check names the new pkg/c/package.json" in outcome.text
+    assert f"no check names the new pkg/c/{manifest}" in outcome.text
 
 
 def test_doctor_tries_every_check_with_every_owner_affected(any_project):

@@ -9,7 +9,7 @@ from functools import cached_property, partial
 from pathlib import Path
 from typing import NamedTuple
 
-from boundary.check_inputs import CheckInputs, affected_owners, is_package_manifest
+from boundary.check_inputs import CheckInputs, affected_owners
 from boundary.ownership import Ownership
 from boundary.verdict import Scope
 from boundary.words import abridged
@@ -113,6 +113,10 @@ class Checks:
 
     def _bounded(self, changes: list[Entry]) -> set[str]:
         """The checks whose inputs ownership.yaml tells. A changed manifest may add to what one depends on."""
+        if not self.target.named_checks:
+            return set()
+        from boundary.filekinds import is_manifest  # it brings every ecosystem's module
+
         inputs, written = self._named_inputs, self.ownership.spec.checks
         known = {
             name
@@ -120,7 +124,7 @@ class Checks:
             if name in written and written[name].run == script
         }
         for path, old, new in changes:
-            if new and is_package_manifest(path):
+            if new and is_manifest(path):
                 known -= (readers := inputs.by_owner(path))
                 if not (old or readers or self.target.check or inputs.is_named(path)):
                     self.note(f"no check names the new {path}; `supervise plan --write` may add one for it")
