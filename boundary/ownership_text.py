@@ -81,7 +81,7 @@ def render_ownership(spec: OwnershipSpec, unknown: Collection[str] = ()) -> str:
         "# Any task may edit these, such as a changelog or a registry. The edits are merged at landing.",
         *_listing("merge", spec.merge),
         "",
-        "# Tools rewrite these. A child's change to one is dropped and reported, and is no violation.",
+        "# Tools rewrite these. An agent's change to one is dropped and reported, and is no violation.",
         *_listing("discard", spec.discard),
     ]
     for key, meaning in _COMMANDS.items():

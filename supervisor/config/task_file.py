@@ -224,7 +224,7 @@ class _Reader:
         listed = [key for key in ("owner", "paths", "allow") if self._document.has(*at, key)]
         if is_map and (listed or spec.exclusive):
             hint = "remove 'owner', 'paths', 'allow' and 'exclusive'"
-            self._complain((*at, "map"), "in a map, each child's scope is its one output", hint)
+            self._complain((*at, "map"), "in a map, each agent's scope is its one output", hint)
         if listed and spec.exclusive:
             hint = "remove 'owner', 'paths' and 'allow'; 'protect' keeps paths from it"
             self._complain((*at, "exclusive"), "an exclusive task's scope is the whole repository", hint)

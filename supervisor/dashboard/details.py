@@ -21,7 +21,7 @@ def attempt_details(journal: Journal, run: str, name: str, number: int | None) -
     _, task = journal.find_task(name, run)
     attempt = _attempt(task, number)
     logs = [
-        ("The child's log", attempt.log),
+        ("The agent's log", attempt.log),
         *((f"Gate: {gate.command}", gate.log) for gate in attempt.gates),
         ("The check's log", attempt.check_log),
     ]

@@ -82,7 +82,7 @@ def _hooks(repo: Repository) -> Iterator[Finding]:
 def _checkout(repo: Repository) -> Iterator[Finding]:
     yield Finding("ok", f"work would land on {new_run(repo, Invocation()).target}")
     if edits := preflight.uncommitted_edits(repo):
-        text = f"children will not see your uncommitted edits to {count(len(edits), 'file')}"
+        text = f"agents will not see your uncommitted edits to {count(len(edits), 'file')}"
         yield Finding("warning", text, "commit those that they need")
 
 

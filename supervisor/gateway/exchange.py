@@ -221,7 +221,7 @@ class Exchange:
             len(inbound.body),
             relay.received,
             *relay.answer.usage,
-            error=failure.reason if failure else "the child hung up" if abandoned else None,
+            error=failure.reason if failure else "the agent hung up" if abandoned else None,
         )
         self._waited = 0.0
         self._usage_writer.enter(

@@ -97,7 +97,7 @@ class GatewayServer:
         secret, _, rest = request.raw_path.removeprefix("/").partition("/")
         account = self._books.accounts.get(secret)
         if not account or self._ending:
-            return refusal(404, "this URL belongs to no running child")
+            return refusal(404, "this URL belongs to no running agent")
         if request.headers.get("upgrade", "").lower() == "websocket":
             return refusal(426, "the gateway does not carry WebSockets; use HTTP")
         for link in self._links:
@@ -116,7 +116,7 @@ class GatewayServer:
             inbound = Inbound(request, link, url, body, account.network)
             return await Exchange(link, inbound, account, self._usage_writer, self._paces).run()
         except (Abandoned, ConnectionError):
-            return refusal(400, "the child hung up")
+            return refusal(400, "the agent hung up")
         except Exception as error:
             # Nothing is logged, so this is the only trace of a bug. Its text might hold a credential.
             account.traffic.failure = f"the gateway failed ({type(error).__name__})"

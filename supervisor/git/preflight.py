@@ -52,9 +52,7 @@ def in_progress(operation: str) -> str:
 def require_head(repo: Repository) -> str:
     head = repo.lookup("HEAD")
     if head is None:
-        raise SuperviseError(
-            "this branch has no commits yet", "commit something: children start from a commit"
-        )
+        raise SuperviseError("this branch has no commits yet", "commit something: agents start from a commit")
     return head
 
 

@@ -54,7 +54,7 @@ def _explain(path: str, ownership: Ownership) -> tuple[Kind, str | None, list[st
         return (
             "discard",
             None,
-            [f"{_listed(path, ownership.discard)} under discard: a child's change is dropped"],
+            [f"{_listed(path, ownership.discard)} under discard: an agent's change is dropped"],
         )
     if not verdict.violations:
         return "merge", None, [f"{_listed(path, ownership.merge)} under merge: any task may change it"]

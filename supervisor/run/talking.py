@@ -147,10 +147,10 @@ def _items_of(journal: Journal, name: str) -> list[str]:
 def _checked(what: str, text: str) -> str:
     if "\0" in text:
         raise SuperviseError(
-            f"{what} has a zero byte, so it is not text", "name a file for the child to read"
+            f"{what} has a zero byte, so it is not text", "name a file for the agent to read"
         )
     if len(text) > _LONGEST_TEXT:
-        raise SuperviseError(f"{what} is over a megabyte long", "name a file for the child to read")
+        raise SuperviseError(f"{what} is over a megabyte long", "name a file for the agent to read")
     return text.strip()
 
 

@@ -84,7 +84,7 @@ class Visit:
         if task.state == "running" and task.last:
             if commit := commit_so_far(repo, run.id, task, task.last):
                 return task.last.base, EarlierWork(commit, self._objects.tree_of(commit), [], [])
-            self._observer.noted("its child's changes cannot be read now, so this lacks them")
+            self._observer.noted("its agent's changes cannot be read now, so this lacks them")
         base = saved.head_of(target)
         needs = (
             [records[name] for name in task.definition.needs if name in records] if task.definition else []

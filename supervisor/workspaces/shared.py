@@ -292,7 +292,7 @@ def _undoing(what: str, refs: str | None) -> Iterator[None]:
 
 
 def _lock_note(lock: Path) -> str:
-    return f"{lock} may be a killed child's, but a git is at work here; remove it once none is"
+    return f"{lock} may be a killed agent's, but a git is at work here; remove it once none is"
 
 
 def _read(path: Path) -> bytes | None:

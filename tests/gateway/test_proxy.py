@@ -120,7 +120,7 @@ def test_hanging_up_reaches_the_provider(rig, who):
     assert gone.wait(20)
     traffic = rig.lane.close()
     assert (traffic.tokens, traffic.failure) == (121, None)
-    assert [record.error for record in rig.records] == ["the child hung up"]
+    assert [record.error for record in rig.records] == ["the agent hung up"]
     connection.close()
 
 

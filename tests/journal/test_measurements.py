@@ -80,7 +80,7 @@ def test_a_run_without_traffic_says_nothing_of_it():
     snapshot = run(tasks, loads=[load(processes=9), load(rss=2**30)])
     said = text(measurements(snapshot))
     assert not list(summary(snapshot)) and "request" not in said and "held" not in said
-    assert "Peak: 1 child at once, 9 processes, 1.0 GiB of memory." in said
+    assert "Peak: 1 agent at once, 9 processes, 1.0 GiB of memory." in said
 
 
 def test_a_thousand_tasks_fit_on_a_page():

@@ -54,7 +54,7 @@ def test_a_stagger_spaces_the_starts_of_its_pool_alone_and_retries_too():
     run = Run(*tasks, jobs=4, pools={"p": PoolSpec(size=2, stagger=10)})
     assert run.state.schedule.running == {"t0", "other"} and run.state.wake_at == run.now + 10
     (([wait], names),) = waits(run.state)[run.name].groups
-    assert (wait.why, names) == ("pool p starts its children 10s apart (stagger)", ["t1"])
+    assert (wait.why, names) == ("pool p starts its agents 10s apart (stagger)", ["t1"])
     for name in ("other", "t0"):
         run.end(name, causes.ChildFailed("x"))
     assert not run.state.schedule.running and not run.state.is_idle

@@ -19,7 +19,7 @@ def test_each_path_gets_its_owner_and_the_reason(sandbox):
         ".github/ci.yml  reserved for the supervisor",
         "    matches '.github' under reserved: only an exclusive task may change it",
         "app/x.lock  discarded",
-        "    matches '**/*.lock' under discard: a child's change is dropped",
+        "    matches '**/*.lock' under discard: an agent's change is dropped",
         "ownership.yaml  the supervisor's",
         "    its own configuration; no task may change it",
     ]

@@ -137,7 +137,7 @@ def test_auto_begins_with_the_slots_that_a_pool_will_not_wait_for(any_project):
 def test_a_dry_run_shows_a_stagger(any_project):
     tasks = (task(name, "true", paths=name, pool="p") for name in "ab")
     outcome = any_project.run(*tasks, pools={"p": {"size": 2, "stagger": "2s"}}, flags=["--dry-run"])
-    why = "pool p starts its children 2s apart (stagger)"
+    why = "pool p starts its agents 2s apart (stagger)"
     assert [outcome[name]["waits_for"] for name in "ab"] == [[], [{"task": "a", "why": why}]]
 
 

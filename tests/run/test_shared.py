@@ -133,7 +133,7 @@ def test_what_the_user_does_in_another_worktree_stays(either_storage, deed):
     shared.raise_flag("go")
     outcome = shared.outcome(run, expect=0 if deed == EDIT_A else 1)
     assert state() == users and (shared.repo / ".git/hooks/post-merge").exists()
-    assert "nothing shows that a child changed it: feature, git's hooks/post-merge" in outcome.text
+    assert "nothing shows that an agent changed it: feature, git's hooks/post-merge" in outcome.text
     if deed == EDIT_A:
         assert shared.landed_tasks() == ["a"]
     else:

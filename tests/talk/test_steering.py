@@ -156,7 +156,7 @@ def test_ask_works_in_every_workspace_whatever_the_path(talk, isolation):
         task("d", "bash -lc 'supervise ask $THEIRS'", paths=["d"]),
     )
     assert [it["question"] for it in outcome.json["tasks"]] == ["One", "Two", "Three", "Four"]
-    assert "only a task's child" in talk.refused("ask", "Why?")
+    assert "only a task's agent" in talk.refused("ask", "Why?")
 
 
 @slow

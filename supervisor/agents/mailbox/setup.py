@@ -24,7 +24,7 @@ IFS=:
 for folder in $PATH; do
     [ -x "$folder/supervise" ] && [ ! -e "$folder/bash-env" ] && exec "$folder/supervise" "$@"
 done
-echo "error: a child has only one command: supervise ask" >&2
+echo "error: an agent has only one command: supervise ask" >&2
 exit 2
 """
 # A login shell, such as Codex's, sets PATH anew. Bash reads this file after that.

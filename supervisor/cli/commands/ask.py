@@ -1,4 +1,4 @@
-"""`supervise ask`. A child's PATH has a copy of its own; this serves one whose shell has reset that."""
+"""`supervise ask`. An agent's PATH has a copy of its own; this serves one whose shell has reset that."""
 
 import os
 from typing import Annotated
@@ -16,9 +16,9 @@ def command(
     text: Annotated[str, typer.Argument(metavar="TEXT", help="The question.")],
     allow: Annotated[list[str] | None, typer.Option(metavar="PATH", help="Ask for this path too.")] = None,
 ) -> None:
-    """For a child: ask a person a question, or for more scope, and then end the turn."""
+    """For an agent: ask a person a question, or for more scope, and then end the turn."""
     if not os.path.isdir(mailbox := os.environ.get(VARIABLE, "")):
-        raise SuperviseError("only a task's child can ask", "to tell a task something, use `supervise send`")
+        raise SuperviseError("only a task's agent can ask", "to tell a task something, use `supervise send`")
     try:
         record_question(mailbox, text, allow or [])
     except BadValue as error:

@@ -29,7 +29,7 @@ from supervisor.run.start import Mode, start_run
 def command(
     file: Annotated[str | None, typer.Argument(metavar="[FILE]", help="The task file; tasks.yaml.")] = None,
     jobs: Annotated[
-        str | None, typer.Option("--jobs", "-j", metavar="N|auto", help="How many children run at once.")
+        str | None, typer.Option("--jobs", "-j", metavar="N|auto", help="How many agents run at once.")
     ] = None,
     overlap: OverlapOption = None,
     isolation: IsolationOption = None,

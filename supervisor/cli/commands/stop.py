@@ -23,7 +23,7 @@ def command(
     ] = False,
     run: RunOption = None,
 ) -> None:
-    """End some tasks' children, and save their work. The rest go on."""
+    """End some tasks' agents, and save their work. The rest go on."""
     if bool(names) == everything or (everything and run):
         raise SuperviseError("say what to stop", "name some tasks, or give --all alone")
     notes, repo = Notes(), Repository.find()

@@ -256,7 +256,7 @@ def _shared(plan: Plan) -> None:
         if why and (worst := next((artifact for artifact in shared if artifact.path in directories), None)):
             say(f"  {worst.path} {why.format(count(len(worst.shared_by), 'owner'))}.")
     if shared:
-        say("  Agents in one checkout contend there. `supervise run` gives each child a private copy.")
+        say("  Agents in one checkout contend there. `supervise run` gives each agent a private copy.")
 
 
 def _unowned(plan: Plan) -> list[str]:

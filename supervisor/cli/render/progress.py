@@ -23,7 +23,7 @@ class Progress(Observer):
 
     #: Whether to say that a child or a check has started.
     narrates = True
-    stopping = "Stopping the children and saving their work."
+    stopping = "Stopping the agents and saving their work."
 
     def __init__(self, stream: TextIO, folder: Path) -> None:
         self._stream = stream

@@ -86,7 +86,7 @@ def _startup(snapshot: Snapshot) -> Iterator[Line]:
     over = count(seen.attempts, "attempt") + (f", {seen.warm:,} warm" if seen.warm else "")
     yield [("Start-up: ", "bold"), f"{seen.share:.0%} of task time ({part} of {whole} on average; {over})."]
     if not seen.warm and seen.attempts >= _ENOUGH_STARTS and seen.share >= _WORTH_WARMING:
-        yield ["  A warm worker starts once for many tasks: see 'acp' in docs/agents.md."]
+        yield ["  A warm agent starts once for many tasks: see 'acp' in docs/agents.md."]
 
 
 def _review(snapshot: Snapshot) -> Iterator[Line]:
@@ -94,7 +94,7 @@ def _review(snapshot: Snapshot) -> Iterator[Line]:
         worked = format_duration(sum(split.child or 0 for split in snapshot.splits.values()))
         yield [
             ("Waiting for a person: ", "bold"),
-            f"{format_duration(waited)}, against {worked} of children's time.",
+            f"{format_duration(waited)}, against {worked} of agents' time.",
         ]
 
 
@@ -146,7 +146,7 @@ def _decisions(snapshot: Snapshot) -> Iterator[Line]:
 
 def _peaks(snapshot: Snapshot) -> Iterator[Line]:
     children, processes, rss = snapshot.peaks
-    words = [f"{children:,} {'child' if children == 1 else 'children'} at once"] if children else []
+    words = [f"{children:,} {'agent' if children == 1 else 'agents'} at once"] if children else []
     if processes is not None and rss is not None:
         words += ["1 process" if processes == 1 else f"{processes:,} processes"]
         words += [f"{size(rss)} of memory"]

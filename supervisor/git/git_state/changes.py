@@ -71,7 +71,7 @@ class GitStateChanges:
         for name in sorted(self._pinned.refs, key=before.refs.__contains__):  # deletions make room
             change = (name, before.refs[name]) if name in before.refs else ("-d", name)
             # With the value that was judged, git refuses if somebody has moved the ref since.
-            reason = "supervise: undo a child's change"
+            reason = "supervise: undo an agent's change"
             git.run("update-ref", "--no-deref", "-m", reason, *change, after.refs.get(name, ""))
         if before.branch and before.branch != after.branch:
             git.run("symbolic-ref", "HEAD", f"refs/heads/{before.branch}")

@@ -29,7 +29,7 @@ def refuse_children(repo: Repository) -> None:
     ).exists()
     if is_workspace or os.environ.get(marks.VARIABLE, "").startswith(marks.family(str(repo.common_dir))):
         raise SuperviseError(
-            "this is a child's workspace, and a run is already at work in this repository",
-            "only a person adds, steers, approves or lands tasks; a child uses `supervise ask`. "
+            "this is an agent's workspace, and a run is already at work in this repository",
+            "only a person adds, steers, approves or lands tasks; an agent uses `supervise ask`. "
             "If you came by `supervise open`, leave first",
         )

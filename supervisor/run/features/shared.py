@@ -20,12 +20,12 @@ from supervisor.workspaces.protocol import Changes, Request, Workspace, parse_la
 from supervisor.workspaces.shared import SharedTree, SoleUse, Sweep
 
 BLIND_SPOT = (
-    "children share your working tree, so do not edit it until the run ends. A child that writes in the "
+    "agents share your working tree, so do not edit it until the run ends. An agent that writes in the "
     "scope of another in its wave, to ignored files, or outside the checkout goes unseen"
 )
 CHECK_IN_PLACE = (
     "the check runs in your working tree, so it also sees ignored files: your old build output, and those "
-    "that children write. It may pass where a fresh clone would fail"
+    "that agents write. It may pass where a fresh clone would fail"
 )
 _STOP_PATIENCE = 10.0  # seconds; by then an interrupted child has been killed
 
@@ -188,7 +188,7 @@ class SharedWorkspaces:
         ]
         rejection = None
         if faults:
-            who = f"a child of its wave of {len(wave.scopes)}" if len(wave.scopes) > 1 else "it"
+            who = f"an agent of its wave of {len(wave.scopes)}" if len(wave.scopes) > 1 else "it"
             rejection = f"{who} {', and '.join(faults)}; that was saved and undone"
         elif wave.failed and (
             mixed := [change.path for change in changes if change.path in self._ownership.merge]
@@ -218,7 +218,7 @@ class SharedWorkspaces:
         self._tree.close()
         notes = {
             "new ignored files did not land, and stay in your tree: {}": self._new_ignored,
-            "left as found, since nothing shows that a child changed it: {}": self._tree.unexplained,
+            "left as found, since nothing shows that an agent changed it: {}": self._tree.unexplained,
         }
         return self._tree.warnings + [
             note.format(abridged(sorted(names))) for note, names in notes.items() if names

@@ -87,7 +87,7 @@ class Workers:
         from supervisor.workspaces.copy.pool import CopyWorkspaces
 
         self._copies = CopyWorkspaces(self._repo, self._spec.setup, self._spec.timeout)
-        note = "warm workers use copy workspaces, since a running process cannot move to a new overlay"
+        note = "warm agents use copy workspaces, since a running process cannot move to a new overlay"
         return [note, *self._copies.prepare(base)]
 
     def lease(self, program: Program, request: Request, continued: AttemptKey) -> WorkerSlot:

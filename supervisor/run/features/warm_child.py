@@ -32,7 +32,7 @@ class WarmChild(Child):
     def run(self, workspace: Workspace) -> AnyCause | None:
         slot, attempt = self._slot, self._attempt
         if slot.replaced:
-            attempt.notes.append(f"it has a new worker in place of the last: {slot.replaced}")
+            attempt.notes.append(f"it has a new warm agent in place of the last: {slot.replaced}")
             slot.replaced = None
         try:
             failure = super().run(workspace)
@@ -52,7 +52,7 @@ class WarmChild(Child):
             if self._lane and self._lane.halt:
                 worker.retire_reason = worker.retire_reason or "it had to be stopped"
             if worker.retire_reason:
-                attempt.notes.append(f"its worker gets no further task: {worker.retire_reason}")
+                attempt.notes.append(f"its warm agent gets no further task: {worker.retire_reason}")
         return failure
 
     def _earlier_lane(self) -> Lane | None:
@@ -88,7 +88,7 @@ class WarmChild(Child):
         session = slot.sessions.pop((self._job.name, continued), None)
         turn = self._turn = slot.worker.take(prompt, log, partial(_violations, self._rules(site)), session)
         if continued is not None and not session:
-            why = f"the worker of attempt {continued} is busy or gone"
+            why = f"the warm agent of attempt {continued} is busy or gone"
             self._attempt.notes.append(f"{NEW_CONVERSATION}: {why}")
         if lane:
             turn.asking = lambda: lane.busy

@@ -139,7 +139,7 @@ def _answer(state: MachineState, asked: OpenCommand) -> None:
     answer.error, answer.hint = asked.fault or (None, None)
     answer.taken_up_by = state.run.id if state.run else None
     if answer.taken_up_by and any(live.key in line.undelivered for live in asked.tasks) and not line.obstacle:
-        when = "next" if state.delivers_at_once else "when it has no child at work"
+        when = "next" if state.delivers_at_once else "when it has no agent at work"
         answer.notes.append(f"run {answer.taken_up_by} is live, and moves {line.target.branch} {when}")
     if records:
         origin = state.runs[command.run].run

@@ -68,11 +68,11 @@ def _to_send(command: Send, task: TaskRecord) -> Fault | None:
         hint = f"once it has, use `supervise retry -m TEXT {shlex.quote(task.id)}`"
         return Fault(f"{task.id} has been told to stop", hint)
     if task.state == "checking":
-        return Fault(f"the child of {task.id} has ended, and its work is being checked", _follow_up(task))
+        return Fault(f"the agent of {task.id} has ended, and its work is being checked", _follow_up(task))
     if task.state in causes.OPEN and task.definition and task.definition.irreversible:
         message = f"{task.id} is irreversible, and runs only as it was approved"
         return Fault(message, f"end it with `supervise stop {shlex.quote(task.id)}`, if that is safe")
-    return _ended(task, "so no child can get a message", "-m TEXT ")
+    return _ended(task, "so no agent can get a message", "-m TEXT ")
 
 
 def _awaits_a_decision(task: TaskRecord) -> Fault:

@@ -61,7 +61,7 @@ class AutoJobs:
         if held or (self._limited_at is not None and load.time - self._limited_at < _CALM):
             return self.jobs, "the quota is in full use"
         if not affordable:
-            return self.jobs, "memory has no room for another child"
+            return self.jobs, "memory has no room for another agent"
         if crowded and children >= load.cores:
             return self.jobs, "the CPU is in full use"
         if self.jobs >= most:

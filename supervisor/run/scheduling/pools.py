@@ -14,7 +14,7 @@ _NO_POOL = PoolSpec(size=0, max_size=sys.maxsize)
 
 def staggered(pool: str, spec: PoolSpec) -> str:
     """Why a task of a pool with a `stagger` waits."""
-    return f"pool {pool} starts its children {format_duration(spec.stagger or 0)} apart (stagger)"
+    return f"pool {pool} starts its agents {format_duration(spec.stagger or 0)} apart (stagger)"
 
 
 class Pools:

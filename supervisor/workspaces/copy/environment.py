@@ -83,7 +83,7 @@ class Environment:
         if not mapping or not all(place.endswith(suffix) for place, suffix in suffixes.items()):
             raise SuperviseError(
                 f"{file} makes Python import from {self._repo.root}, so a check in a copy would test "
-                "your checkout and not the children's work",
+                "your checkout and not the agents' work",
                 "use a virtual environment that lies in the checkout and is ignored by git, "
                 "or take that environment off PATH and install with `setup`",
             )

@@ -28,12 +28,12 @@ class EscapeWatch:
                 paths = [path for path in paths if path not in landed]
             paths += sorted({name for name, _ in self._git ^ self._git_state()})
         except SuperviseError as error:
-            return [f"cannot tell whether a child wrote to your checkout: {error.message}"]
+            return [f"cannot tell whether an agent wrote to your checkout: {error.message}"]
         if not paths:
             return []
         shown = ", ".join(paths[:_SHOWN]) + (f" and {len(paths) - _SHOWN} more" if paths[_SHOWN:] else "")
         return [
-            f"your checkout changed during the run: {shown}. If that was not you, a child wrote outside its "
+            f"your checkout changed during the run: {shown}. If that was not you, an agent wrote outside its "
             "workspace, which this system cannot block. Nothing was reverted"
         ]
 
