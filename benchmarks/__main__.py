@@ -1,6 +1,11 @@
-"""`python -m benchmarks [SUITE...]` prints the tables of docs/benchmarks.md.
+"""`python -m benchmarks [SUITE...]` prints the tables of docs/reference/benchmarks.md.
 
 The variables AGAINST and ROUNDS, which `make` passes on, ask for a comparison with another `supervise`.
+
+AGAINST is a commit, or the path of a `supervise` in a virtual environment. Each side is installed with the
+dependencies that it pins. They take turns row by row, and swap who goes first. Figures are medians over
+ROUNDS, so a row that is measured once needs several. Only rows with `costs` are compared, and `checks` and
+`cluster` need a version that has those features.
 """
 
 import importlib

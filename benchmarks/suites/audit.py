@@ -1,4 +1,13 @@
-"""`supervise audit` over 1,000 commits, beside `git log --raw` over the same range."""
+"""`supervise audit` over 1,000 commits, beside `git log --raw` over the same range.
+
+The history is generated and packed: 20,000 files for 100 owners, and 2,000 commits before the range. A commit
+edits one to five files of one owner, and no merge has a conflict. The audit must count every commit and find
+exactly the one planted violation, which in the second row is inside a merge. The peer does not look into
+merges. Figures are medians of 7, with the sides taking turns.
+
+Start-up is included, so the ratio is higher in a smaller repository. With git 2.38, which cannot merge in
+batches, each merge costs a process.
+"""
 
 import json
 import random

@@ -1,4 +1,11 @@
-"""Landing behind checks that take time, against the first release. They sleep, so that two cores suffice."""
+"""Landing behind checks that take time, against the first release. They sleep, so that two cores suffice.
+
+Each row is one run of each side with `jobs: 16`, from start to landed. A check sleeps 3 s.
+
+- A check for each: 40 named checks with `check_jobs: auto`, against one check that sleeps for all 40 in turn.
+  It is a run's first landing, so all 40 run.
+- One breaks the check: one whole check, with `check_jobs: 4`. The 16 agents end together.
+"""
 
 import json
 from collections.abc import Iterator

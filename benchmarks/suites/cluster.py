@@ -1,4 +1,9 @@
-"""Shell tasks on a Dask cluster with TLS, whose workers each have a network namespace."""
+"""Shell tasks on a Dask cluster with TLS, whose workers each have a network namespace.
+
+Each worker has one slot, there is no check, and each figure is one run. The supervisor, the scheduler and the
+workers share the cores, so a busy machine or a slower build of Python may miss the target. The bytes are all
+that a worker's link received during a run of one task, in the repository of the suite `run`.
+"""
 
 import contextlib
 import json

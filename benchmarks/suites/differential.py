@@ -1,4 +1,11 @@
-"""One task of each real program against each misbehaving provider, with the gateway and without."""
+"""One task of each real program against each misbehaving provider, with the gateway and without.
+
+The rule for `pace`: what finishes with `off` finishes with it, in at most 1.2x the time, and what fails at
+once still does, in the provider's own words. A refusal in new words takes some tries to tell from a limit.
+
+Each time is the whole run's, and the median of three. The programs' own back-off is random, so rows with an
+error vary. `make test-agents` plays the same cases, and compares outcomes, attempts and words.
+"""
 
 import itertools
 from collections.abc import Iterator

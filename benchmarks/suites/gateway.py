@@ -1,4 +1,19 @@
-"""Children of `supervise run` against a mock provider, with the gateway and without."""
+"""Children of `supervise run` against a mock provider, with the gateway and without.
+
+The provider is on loopback and does the counting. Each figure is from one run.
+
+- 8 a second: each agent makes 15 requests of about 0.3 s. The limit is a token bucket that holds 8, and sends
+  no `Retry-After`. Its headers, when on, are in OpenAI's format. Twelve agents start together, so four are
+  refused before any header is back. Avoiding that would mean holding requests with no sign of a limit.
+- Limit used: accepted requests, over the 8 at the start plus 8 a second until the last request. 429s: over
+  all that the provider saw. In these rows the peer's agents retry 10 times, with the SDKs' back-off.
+- Refused at random: accepted requests a second, with 45 from each agent. The peer has nothing refused.
+- 50, 11 and 20 agents: the three hardest scenarios of HiveMind (arXiv 2604.17111), with a sliding window, and
+  5 s standing for a minute. Errors are 502s, and connection resets for 5% of requests. The gateway's own
+  waits are not scaled. HiveMind itself is not run.
+- Median request: 300 short streamed replies by each route in turn, while 100 other streams each carry 10
+  events a second.
+"""
 
 import json
 import shlex
@@ -98,7 +113,7 @@ def eight_a_second(bench: Bench) -> Iterator[Row]:
         sides = [("pace", 0, False), ("pace", 0, True), ("off", 0, False), ("off", 10, False)]
         blind, told, bare, retrying = pool.map(lambda given: side(*given), sides)
     for name, ours, used, refused in (("unannounced", blind, 0.85, 0.15), ("in headers", told, 0.95, 0.02)):
-        yield finished(f"12 children, 8 a second, {name}", CHILDREN, ours, bare)
+        yield finished(f"12 agents, 8 a second, {name}", CHILDREN, ours, bare)
         peer = f"{retrying.used:.1%}, {len(retrying.notes)} finish"
         yield Row("The same: limit used", f"{ours.used:.1%}", peer, ours.used, "{:.0%}", at_least=used)
         cells = f"{ours.refused:.1%}", f"{retrying.refused:.1%}"
@@ -108,12 +123,12 @@ def eight_a_second(bench: Bench) -> Iterator[Row]:
 def by_chance(bench: Bench) -> Iterator[Row]:
     def speed(rules: Rules) -> float:
         found = traffic(bench, rules, "pace", CHILDREN, "turns", 3 * TURNS, 0)
-        require(len(found.notes) == CHILDREN, f"{len(found.notes)} of {CHILDREN} children finished")
+        require(len(found.notes) == CHILDREN, f"{len(found.notes)} of {CHILDREN} agents finished")
         return sum(status == 200 for _, status in found.seen) / (found.seen[-1][0] - found.seen[0][0])
 
     ours, ideal = speed({"by_chance": 0.15}), speed({})
     cells = f"{ours:.1f} a second", f"{ideal:.1f} a second"
-    yield Row("12 children, 15% of requests refused at random", *cells, ours / ideal, "{:.0%}", at_least=0.8)
+    yield Row("12 agents, 15% of requests refused at random", *cells, ours / ideal, "{:.0%}", at_least=0.8)
 
 
 def hivemind(bench: Bench) -> Iterator[Row]:
@@ -121,7 +136,7 @@ def hivemind(bench: Bench) -> Iterator[Row]:
         name, children, turns, rules = given
         rules = rules | {"window": MINUTE, "kind": "sliding"}
         ours, peer = (traffic(bench, rules, mode, children, "turns", turns, 0) for mode in ("pace", "off"))
-        return finished(f"{children} children of {turns} turns, {name}", children, ours, peer)
+        return finished(f"{children} agents of {turns} turns, {name}", children, ours, peer)
 
     with ThreadPoolExecutor(len(HIVEMIND)) as pool:
         yield from pool.map(scenario, HIVEMIND)

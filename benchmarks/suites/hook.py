@@ -1,4 +1,10 @@
-"""`supervise hook claude` beside a bare start of the same Python."""
+"""`supervise hook claude` beside a bare start of the same Python.
+
+Both run in a virtual environment without an editable install, whose import hook would slow the peer and
+flatter the ratio. Each figure is the median of 15 turns, with 50 owners. The first write and the denied one
+also ask git whether the path is ignored. The one call after an edit to `ownership.yaml` parses it again, and
+is not measured.
+"""
 
 import json
 import sys

@@ -1,4 +1,10 @@
-"""What a map costs as it grows."""
+"""What a map costs as it grows.
+
+Each run is in a new repository, in `overlay`, with the check `true`. A shell command writes each item's size,
+and every output must land and be right. 1,000 items are set against the faster of two runs of 100, one before
+and one after. Peak memory is the largest sum of the proportional set sizes of `supervise` and all below it,
+sampled with pauses of 20 ms.
+"""
 
 import contextlib
 import json

@@ -1,4 +1,16 @@
-"""`supervise plan` beside pnpm and turbo, and the verdict beside `git status`."""
+"""`supervise plan` beside pnpm and turbo, and the verdict beside `git status`.
+
+The workspace has 2,000 packages, 50,000 TypeScript files with imports, and 9,985 edges. Figures are medians
+of 41. Each round has a new order, since turbo's time depends on what ran just before. `plan` and turbo must
+give exactly the generated edges, and pnpm every package. The suite needs Node.js, and installs both peers
+under `.tools/`. The lead over turbo is small, and a run on a noisy machine can miss it.
+
+- pnpm: `pnpm -r ls --depth -1`.
+- turbo: `turbo query` for packages and their direct dependencies, without the Node.js launcher.
+- An untracked file: one new, empty source file. `plan` must then wait until git has walked the disk.
+- Judging: indexing the owners and one call of the verdict, without start-up. Nearly every path is a
+  violation. The peer runs on the unchanged workspace.
+"""
 
 import json
 import shutil

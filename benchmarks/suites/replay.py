@@ -1,6 +1,20 @@
 """A repository's real changes through `supervise run`, eight at a time, beside one at a time.
 
-The variables CLONES, BATCHES, REPLAYS and CHILD_SECONDS say what to replay; see docs/benchmarks.md.
+The changes are those that `plan` reads. Each batch starts from the commit before it, with what `plan --write`
+proposes there, less the commands. An agent sleeps, then makes its change on whatever its workspace holds,
+with its own lines winning. By waiting and by merging every task must land, and a file that one task alone
+changed must end up as it did in history.
+
+- Speed-up: tasks over rounds, where a round is one agent's time on the longest chain of attempts. The
+  supervisor's own time is not counted. On a busy machine, results may land in another order and take a round
+  more or less.
+- `wait`: the scope is every owner that the change touches. One that touches a reserved path is exclusive.
+- `merge`: the scope is every path. Reruns are the further attempts, over the tasks.
+- `owner`: the share that lands with the owner of most of its files as scope.
+- The estimate is `plan`'s, in a clone that has these changes alone.
+
+CLONES names full clones, which are only read (this project). BATCHES is how many batches of each (10),
+REPLAYS which kinds to run (`merge wait owner`), and CHILD_SECONDS how long an agent sleeps (3).
 """
 
 import os

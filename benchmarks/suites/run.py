@@ -1,4 +1,18 @@
-"""`supervise run`, from start to landed."""
+"""`supervise run`, from start to landed.
+
+The repository is generated: 50,000 small tracked files in 100 packages, and 30,000 ignored ones. After each
+command, the diff and the number of commits must be exactly as expected. Unless a row says otherwise, tasks
+run four at a time, in `overlay`, with the check `true`.
+
+- One task: the fixed cost of a run, against worktrees.sh. Medians of 9.
+- 16 tasks: the peer is worktrees.sh, run once. It installs no dependencies and runs no check. Cold is the
+  first run of that kind of workspace, and warm is the median of the next 3.
+- Disk: `du` of the workspaces with 9 live agents, less that with 1, over 8. The peer is a worktree plus
+  `node_modules`.
+- Sleeping tasks: against `xargs -P4 sleep` with the same times in the same order, run at the same moment.
+- 1,000 tasks: each edits its own file. Against the faster of two runs of 100, one before and one after.
+- Peak memory: the largest resident size of the supervisor, or of any git that it ran.
+"""
 
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor, wait
@@ -47,7 +61,7 @@ def disk(runs: Runs) -> Iterator[Row]:
     bench.git(runs.root, "worktree", "remove", tree)
     sizes = f"{extra / 1e6:.2f} MB", f"{peer / 1e6:.0f} MB"
     costs = (Cost(extra / 1e6, "MB"),)
-    yield Row("Disk per extra `overlay` child", *sizes, extra / peer, "{:.2%}", at_most=0.02, costs=costs)
+    yield Row("Disk per extra `overlay` agent", *sizes, extra / peer, "{:.2%}", at_most=0.02, costs=costs)
 
 
 def sleepers(runs: Runs) -> Iterator[Row]:

@@ -1,4 +1,13 @@
-"""What large inputs cost: many tasks, many mistakes, many owners and a long diff."""
+"""What large inputs cost: many tasks, many mistakes, many owners and a long diff.
+
+CPU time and memory cover `supervise` and every process that it waited for, start-up included.
+
+- `--dry-run`, misspelt `needs` and `who`: medians of 3. Of the tasks of 100 owners, most wait. Each owner of
+  `who` has an extension of its own.
+- `show`: held work of 300 new files of 1 MB, shown into a file that must hold every line. The files are small
+  because git keeps the one that it compares in memory.
+- Trivial tasks: once each, after a run that warms the workspaces, with at most 1,024 open files.
+"""
 
 import json
 from collections.abc import Callable, Iterator

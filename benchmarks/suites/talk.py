@@ -1,4 +1,11 @@
-"""`add`, `send` and `stop` beside `status`, against a live run of 50 tasks; and `open` beside a worktree."""
+"""`add`, `send` and `stop` beside `status`, against a live run of 50 tasks; and `open` beside a worktree.
+
+The first five rows are medians of 9, or their slowest, with `jobs: 64` in a repository of one file. `send`
+stops a shell task, which starts again, and `stop` includes saving the work.
+
+`open` prints a line of a failed task's work, in the repository of the suite `run`, which has no `setup`. Its
+first time is measured once, and the rest are medians of 3. The peer's time depends on the disk.
+"""
 
 import itertools
 import json
@@ -60,7 +67,7 @@ def _commands(bench: Bench) -> Iterator[Row]:
     for name, sample in zip(("add", "send", "stop"), samples, strict=True):
         yield within(f"`{name}`, against `status`", sample, status, at_most=2)
     for which, delay in (("median", statistics.median(delays)), ("slowest", max(delays))):
-        work = f"From `add` until its child runs, the {which}"
+        work = f"From `add` until its agent runs, the {which}"
         yield Row(work, "", "", delay, "{:.2f} s", at_most=1, costs=(Cost(delay, "s"),))
 
 

@@ -1,4 +1,8 @@
-"""Short tasks on one warm Gemini CLI worker, beside the `gemini` preset, which starts it for each."""
+"""Short tasks on one warm Gemini CLI worker, beside the `gemini` preset, which starts it for each.
+
+A task is two model requests and one new file, and all twenty must land. The suite needs Linux and npm. Each
+side runs once, one after the other, so a load that changes between them can move the ratio under its target.
+"""
 
 import contextlib
 import json
