@@ -1,4 +1,8 @@
-"""A CODEOWNERS file, read and matched as GitHub does."""
+"""A CODEOWNERS file, read and matched as GitHub does.
+
+pathspec backtracks, so a line with over five `*` in one name is skipped with a note. GitHub reads no file of
+3 MB or more, and nor do we.
+"""
 
 import re
 from collections.abc import Iterator

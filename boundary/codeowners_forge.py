@@ -1,4 +1,8 @@
-"""Finds the CODEOWNERS file, and tells whether it is GitHub's or GitLab's."""
+"""Finds the CODEOWNERS file, and tells whether it is GitHub's or GitLab's.
+
+A file at the root or in `docs` is GitLab's if it has a section, a subgroup or a role, or if the root has
+`.gitlab-ci.yml` or `.gitlab` and no `.github`.
+"""
 
 from boundary import codeowners_file
 from boundary.codeowners_file import Source, read_codeowners

@@ -1,4 +1,8 @@
-"""Fits a proposal to the history: the tests, docs and examples that change along with an owner's code."""
+"""Fits a proposal to the history: the tests, docs and examples that change along with an owner's code.
+
+Only changes to the code of one to three owners count, and a rule needs three such changes. A folder of tests
+goes to the owner with whose code over half of its changes come. No source or manifest goes under `merge`.
+"""
 
 import re
 from collections import Counter

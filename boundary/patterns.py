@@ -1,4 +1,8 @@
-"""Path patterns: matching one path, and telling whether two patterns could share one."""
+"""Path patterns: matching one path, and telling whether two patterns could share one.
+
+These are not gitignore lines: brackets must be literal, and scheduling must know whether two could overlap.
+The two ways to store an accented letter match each other.
+"""
 
 import re
 import unicodedata

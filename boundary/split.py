@@ -1,4 +1,8 @@
-"""Divides one package into several owners, by its directories and their imports."""
+"""Divides one package into several owners, by its directories and their imports.
+
+Shared code is kept apart from entry points. Together they would both use and be used by every other owner,
+and then nothing could run in parallel.
+"""
 
 from collections import Counter
 from collections.abc import Iterable, Sequence

@@ -1,4 +1,8 @@
-"""Which groups get a check for each package, at the first `plan --write` and at a later one."""
+"""Which groups get a check for each package, at the first `plan --write` and at a later one.
+
+None does with `--no-imports`, which leaves undeclared uses unseen, or with `--codeowners`, where a new
+package brings no new owner. Their number is bounded because each takes a workspace and a `setup`.
+"""
 
 from collections.abc import Collection, Iterator
 from itertools import count

@@ -1,4 +1,8 @@
-"""References that source files make to other files, whether or not a manifest declares them."""
+"""References that source files make to other files, whether or not a manifest declares them.
+
+No edge comes of a comment, a string, a name from the standard library or a registry, a file below `fixtures`
+or the like, or a use of a reserved or unowned file. Text between JSX or HTML tags is taken for code.
+"""
 
 import dataclasses
 from collections.abc import Collection, Iterator

@@ -1,4 +1,8 @@
-"""package.json, with the workspaces of npm, pnpm, Yarn, Bun and Lerna."""
+"""package.json, with the workspaces of npm, pnpm, Yarn, Bun and Lerna.
+
+A range that a member's version satisfies is an edge, after overrides and catalogs. pnpm links those only with
+`linkWorkspacePackages`, or when `packageManager` names a version before 9.
+"""
 
 import re
 from collections.abc import Iterator

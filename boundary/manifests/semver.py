@@ -1,4 +1,8 @@
-"""Whether a version satisfies a range, by the rules of npm and of Cargo."""
+"""Whether a version satisfies a range, by the rules of npm and of Cargo.
+
+node-semver does the matching, since it agrees with npm's own where semantic-version does not. Cargo's ranges
+are rewritten as npm's. Whether two ranges intersect is our code, as the port lacks it.
+"""
 
 import re
 from functools import lru_cache

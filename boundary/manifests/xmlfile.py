@@ -1,4 +1,7 @@
-"""XML manifests. No entity is expanded and no other file is fetched."""
+"""XML manifests. No entity is expanded and no other file is fetched.
+
+XML that declares an entity, uses one that HTML lacks, or is over 100 levels deep is refused.
+"""
 
 import codecs
 import re

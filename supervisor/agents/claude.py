@@ -1,4 +1,8 @@
-"""Claude Code, headless. It runs with the user's own login, settings and CLAUDE.md files."""
+"""Claude Code, headless. It runs with the user's own login, settings and CLAUDE.md files.
+
+Tools are allowed by name, without `--dangerously-skip-permissions`, so that the preset works for root too.
+Sub-agents are off, as in every preset: no job slot would account for them.
+"""
 
 import json
 import os

@@ -1,4 +1,8 @@
-"""Codex, by `codex exec`. It ignores OPENAI_BASE_URL, so the gateway is declared to it as a provider."""
+"""Codex, by `codex exec`. It ignores OPENAI_BASE_URL, so the gateway is declared to it as a provider.
+
+Codex calls `-c` deprecated. But the gateway, the hooks and the limit on sub-agents have no flag, and
+`--profile` reads only files in the user's `CODEX_HOME`.
+"""
 
 import hashlib
 import json

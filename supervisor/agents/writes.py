@@ -1,4 +1,8 @@
-"""Which writes an agent's program made, and which it refused. Programs exit 0 either way."""
+"""Which writes an agent's program made, and which it refused. Programs exit 0 either way.
+
+Of a refused shell command, only redirections and the paths of programs such as `cp`, `tee` and `rm` are
+known. A command that fails inside a sandbox is not seen as refused.
+"""
 
 import posixpath
 import re

@@ -1,6 +1,9 @@
 """The connection to a Dask scheduler. Safe from any thread.
 
 It submits no Dask task, since Dask would silently run a lost one again. `Client.run` runs at most once.
+
+Dask was chosen over Ray because it is much smaller, and a client needs only the scheduler's port.
+Workers need no nanny, which would hide a death, and no memory limit, which does not count our commands.
 """
 
 import asyncio

@@ -1,4 +1,9 @@
-"""What repeated runs of the same tasks show, and what they do not. Pure."""
+"""What repeated runs of the same tasks show, and what they do not. Pure.
+
+A cause needs half of the agents' extra time. For `limits`, that was held by the gateway or followed a 429.
+For `memory` and `cpu` it was spent elsewhere, while half of the samples had under 256 MiB free, or 90% of the
+cores busy. Only tasks that succeeded in every run count.
+"""
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field

@@ -2,6 +2,10 @@
 
 An error is kept from the child only while there is reason to think that another try will cure it.
 Otherwise the child gets it as the provider sent it, and does what it would do without the gateway.
+
+The provider's `x-should-retry` overrides its status. A request is retried only until the first byte has
+reached the agent, so a reply's head waits for its first event, for 15 seconds at most. Agents drop a silent
+request after five minutes, so none is held for more than four.
 """
 
 import asyncio

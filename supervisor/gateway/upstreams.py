@@ -1,4 +1,9 @@
-"""Where requests may go, and through which of the user's proxies."""
+"""Where requests may go, and through which of the user's proxies.
+
+An agent can ask only for what is below its upstream's URL. A 307 or 308 within that host is followed. Any
+other redirect goes to the agent, and what follows is not metered. `.netrc` is not read, and no cookies are
+kept.
+"""
 
 import re
 from collections.abc import Mapping

@@ -1,4 +1,8 @@
-"""Single files that might go under `merge`: no code, and changed along with many different owners."""
+"""Single files that might go under `merge`: no code, and changed along with many different owners.
+
+A recent change of at most 30 files counts for a file if it also changed exactly one owner besides the file's
+own. A candidate needs three different such owners. Code, manifests and lock files are never candidates.
+"""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable

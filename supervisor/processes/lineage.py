@@ -2,6 +2,9 @@
 
 A process belongs to a command if its parent does, or the leader of its session. That shows only while they
 live, so a warden looks often. It keeps what it knows in a record, for whoever must go on after it.
+
+So a process slips through if its whole line of parents left our sessions and ended between two looks, it
+hides its environment, and it works outside a `copy` workspace.
 """
 
 import contextlib

@@ -1,4 +1,9 @@
-"""Giving a command to the supervisor that holds the lock; and if there is none, starting or becoming one."""
+"""Giving a command to the supervisor that holds the lock; and if there is none, starting or becoming one.
+
+The answer is saved in one transaction with the records that it changed. A supervisor that starts drops the
+commands that have no answer, and a sender that still waits gives its own again. `compare`, `doctor` and
+`clean` serve none, so the sender waits for them.
+"""
 
 import contextlib
 import sys

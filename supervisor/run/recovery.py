@@ -1,4 +1,13 @@
-"""Picking up after a supervisor that was killed: refs and workspaces decide, and the journal follows them."""
+"""Picking up after a supervisor that was killed: refs and workspaces decide, and the journal follows them.
+
+Each step of a task is safe to repeat. If the supervisor dies after:
+
+1. the attempt is journalled and its workspace labelled, the next one finds the workspace and saves its work;
+2. the work is saved under a ref, the next one finds the ref, and the agent runs again;
+3. the work is journalled as accepted, `--resume` checks it without running the agent;
+4. `refs/supervise/<run>/tip` has moved, the commits' trailers say which tasks landed;
+5. the target branch is fast-forwarded, the trailers say which were delivered.
+"""
 
 import contextlib
 import copy

@@ -1,4 +1,11 @@
-"""composer.json. Packages meet through `path` repositories, or as the parts of a package that loads them."""
+"""composer.json. Packages meet through `path` repositories, or as the parts of a package that loads them.
+
+Parts that the root loads work without a `require`, so one that has none at all has unknown edges.
+
+Its accuracy was measured on laravel, symfony, cakephp, filament, flarum, Sylius, api-platform, lunar,
+flysystem, opentelemetry-php and bagisto, against model-labelled members whose edges Composer 2.5 resolved
+offline.
+"""
 
 import shlex
 from collections.abc import Iterator

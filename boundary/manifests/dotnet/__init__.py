@@ -1,4 +1,12 @@
-""".NET: solutions and MSBuild projects. A directory is one package, however many projects it holds."""
+""".NET: solutions and MSBuild projects. A directory is one package, however many projects it holds.
+
+A `ProjectReference` is an edge if its condition holds in some build, where a property that no file sets may
+have any value. Analyzers and a solution's build order are `build` edges, and linked source is an `import`.
+
+Its accuracy was measured on eShop, Polly, jellyfin, opentelemetry-dotnet, efcore, orleans, akka.net,
+MassTransit, ShareX, Avalonia, NuGet.Client and aspire, against `dotnet sln list` and MSBuild's evaluator,
+with stand-ins for SDKs from NuGet and without edges of kind `import`. The missed packages are test input.
+"""
 
 import re
 import shlex

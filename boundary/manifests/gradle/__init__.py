@@ -1,4 +1,14 @@
-"""Gradle builds, in Groovy and Kotlin. Scripts are followed as far as they are certain, and never run."""
+"""Gradle builds, in Groovy and Kotlin. Scripts are followed as far as they are certain, and never run.
+
+Both branches of a project's own `if` count, and a constraint is no edge. Computed includes, and a script that
+is missing or cannot be read, give unknown edges. The parser is our own: tree-sitter-groovy 0.1.2 rejects most
+real scripts, and tree-sitter-kotlin 1.1.0 hangs on a file that ends in an annotation.
+
+Its accuracy was measured on kafka, retrofit, mockito, okhttp, nowinandroid, detekt, spring-framework,
+grpc-java, micrometer and ktor, against Gradle 9's projects and model-labelled edges, less those of kind
+`import`. The missed edges are ktor's, which a plugin adds under a computed condition. They are marked as
+unknown.
+"""
 
 import shlex
 from collections.abc import Iterator

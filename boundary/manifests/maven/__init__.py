@@ -1,4 +1,12 @@
-"""pom.xml. A pom and the modules that it lists, at any depth, are built together: a reactor."""
+"""pom.xml. A pom and the modules that it lists, at any depth, are built together: a reactor.
+
+The scope `test` is of kind `dev`, and `provided` of kind `peer`. Plugins, parents and BOMs are `build` edges,
+but a reserved parent or BOM is none, since no ordinary task can change it. Between separate builds, only a
+snapshot is an edge.
+
+Its accuracy was measured on gson, netty, dubbo, maven, dropwizard, feign and shiro, against Maven 3.8's model
+builder, offline, once for each profile. Edges of kind `import` were left out.
+"""
 
 from collections.abc import Iterator
 from functools import cached_property

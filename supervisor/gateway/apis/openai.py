@@ -1,4 +1,8 @@
-"""OpenAI's Chat Completions and Responses APIs."""
+"""OpenAI's Chat Completions and Responses APIs.
+
+Streamed Chat reports usage only on request, so `stream_options.include_usage` is added, and its result is
+hidden from the agent. If the server refuses the option, the agent's own body is sent instead.
+"""
 
 import re
 from typing import Any

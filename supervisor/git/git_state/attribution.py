@@ -2,6 +2,7 @@
 
 This checkout's HEAD, branch and index are. The rest is shared with the user, who may be at work in another
 worktree, so a change there counts only if this HEAD's log or the trace of the wave's git commands shows it.
+What an agent does there with a git library or an editor leaves no trace, and is only named in a note.
 """
 
 import re

@@ -1,4 +1,9 @@
-"""Every run of a check, whichever job wants it: which may start now, and which need not run at all."""
+"""Every run of a check, whichever job wants it: which may start now, and which need not run at all.
+
+A run is known by a digest of its command and inputs. Checks may share something outside their workspaces. So
+a failure beside others blames nobody until it recurs alone, and a pass beside another commit's run does not
+undo a failure. After two such clashes, a check always runs alone.
+"""
 
 import threading
 import time

@@ -1,4 +1,9 @@
-"""When a pool gives up: on a task that has queued too long, or on all of them after repeated failures."""
+"""When a pool gives up: on a task that has queued too long, or on all of them after repeated failures.
+
+Failed checks are counted apart from other failures, so that a slow check does not hide that most agents
+succeed. A conflict does not count. Nor, after `--resume`, does a task that had failed before, so five bad
+inputs cannot stop the pool at the same place forever.
+"""
 
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping

@@ -1,4 +1,8 @@
-"""A child that is one turn of a warm worker."""
+"""A child that is one turn of a warm worker.
+
+When its turn ends, the process is paused and all that it spawned is killed. Only then are the files read. It
+is replaced after a timeout, a spent budget, a crash or a protocol error, or if it works on after its turn.
+"""
 
 from collections.abc import Sequence
 from dataclasses import replace

@@ -1,4 +1,9 @@
-"""The one queue by which the results of any run are checked, land, and reach their branch."""
+"""The one queue by which the results of any run are checked, land, and reach their branch.
+
+It has a line for each branch and check. Work for those of the live run joins that run's line. Other work gets
+a line that starts at its branch, so no old tip is ever built on. A task that a command brings is a guest: its
+record stays in its own run, and any `--resume` takes it up until it has reached its branch.
+"""
 
 import math
 from collections.abc import Iterator

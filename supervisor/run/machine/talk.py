@@ -1,4 +1,8 @@
-"""`add`, `stop`, `send`, `retry` and `open`. An answer is saved along with the records that changed."""
+"""`add`, `stop`, `send`, `retry` and `open`. An answer is saved along with the records that changed.
+
+A message is kept in its task's record, and each attempt counts those that its agent got. An attempt that ends
+with fewer is followed by another, so no race with an agent's end loses one.
+"""
 
 import hashlib
 import shlex

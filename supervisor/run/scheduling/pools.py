@@ -1,4 +1,8 @@
-"""How pools share the job slots. Pure: no process, no clock."""
+"""How pools share the job slots. Pure: no process, no clock.
+
+A slot that is kept for a task is lent to the tasks in its `needs` and `after`, or it could never start. If
+the sizes add up to more than `jobs`, higher priorities get theirs first, and equal ones take turns.
+"""
 
 import sys
 from collections import Counter

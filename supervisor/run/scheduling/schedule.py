@@ -1,4 +1,9 @@
-"""Which task starts next. Pure: no process, no clock."""
+"""Which task starts next. Pure: no process, no clock.
+
+Held scopes are indexed, so the cost grows linearly with the tasks. It is still quadratic for thousands of
+globs in one directory, for owners that depend on each other thousands deep, for tasks that all clash for
+different causes, and for tasks that each lead to one of a pool for which slots are kept.
+"""
 
 import bisect
 from collections import defaultdict
