@@ -60,7 +60,7 @@ test-release: $(READY)
 dist: $(READY)
 	$(BIN)/python -m build
 
-# Writes docs/commands.md and schemas/.
+# Writes docs/reference/commands.md and schemas/.
 docs: $(READY)
 	$(BIN)/python -m tests.cli.generated
 

@@ -75,7 +75,7 @@ def try_agent(name: str, agent: AgentSpec, root: Path) -> Iterator[Finding]:
     if traffic.requests or traffic.tokens:
         yield _describe(traffic)
     elif not failure:
-        hint = "its traffic is not paced, counted or held to a budget; see docs/agents.md"
+        hint = "its traffic is not paced, counted or held to a budget; see docs/reference/agents.md"
         yield Finding("warning", "no request came through the gateway, so it is unmetered", hint)
 
 

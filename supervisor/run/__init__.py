@@ -1,1 +1,1 @@
-"""A task's life, from the task file to a commit. docs/architecture.md has the order to read it in."""
+"""A task's life, from the task file to a commit. docs/contributing.md has the order to read it in."""

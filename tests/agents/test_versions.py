@@ -57,5 +57,5 @@ def test_the_tests_find_none_of_the_developers_agent_programs(tmp_path, monkeypa
 
 
 def test_the_manual_gives_the_tested_versions():
-    manual = (PROJECT / "docs/agents.md").read_text()
+    manual = (PROJECT / "docs/reference/agents.md").read_text()
     assert all(f"`{preset.INSTALL}` | {preset.TESTED} |" in manual for preset in PRESETS.values())

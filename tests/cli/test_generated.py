@@ -10,6 +10,7 @@ from boundary.schema import Document
 from supervisor.config.schemas import FILES, schema_text
 from tests.cli.generated import files
 from tests.harness import FIXTURES, PROJECT
+from tests.manual.pages import PAGES
 
 VALIDATORS = {name: Draft7Validator(json.loads(schema_text(name))) for name in FILES}
 
@@ -36,7 +37,7 @@ def test_the_schemas_accept_the_examples():
     examples = [
         (path, path.read_text()) for path in (PROJECT / "ownership.yaml", FIXTURES / "demo/tasks.yaml")
     ]
-    for page in (PROJECT / "README.md", *PROJECT.glob("docs/*.md")):
+    for page in PAGES:
         blocks = re.findall(r"^ *```yaml\n(.*?)^ *```", page.read_text(), re.DOTALL | re.MULTILINE)
         examples += [(page, textwrap.dedent(block)) for block in blocks]
     for name, validator in VALIDATORS.items():

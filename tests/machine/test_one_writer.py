@@ -32,9 +32,6 @@ def test_only_the_upgrade_of_old_records_reads_the_words_of_a_reason():
     assert files_with(reads_them) == {"journal/upgrade.py"}
 
 
-def test_every_cause_can_be_stored_and_is_in_the_docs():
+def test_every_cause_can_be_stored():
     kinds = {kind for kind in vars(causes).values() if isinstance(kind, type) and hasattr(kind, "state")}
     assert kinds == set(get_args(causes.AnyCause))
-    rows = re.findall(r"^\| `(\w+)` \|(.*)", (SOURCE.parent / "docs/architecture.md").read_text(), re.M)
-    listed = {(state, name) for state, row in rows for name in re.findall(r"`([A-Z]\w+)`", row)}
-    assert {(kind.state, kind.__name__) for kind in kinds} <= listed

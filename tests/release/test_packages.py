@@ -23,7 +23,7 @@ def test_the_wheel_holds_the_two_packages_whole_and_nothing_else(release):
 def test_the_sdist_holds_the_manual_and_the_schemas(release):
     with tarfile.open(release.sdist) as sdist:
         names = {name.partition("/")[2] for name in sdist.getnames()}
-    assert {"LICENSE", "README.md", "docs/commands.md", "schemas/tasks.json"} <= names
+    assert {"LICENSE", "README.md", "docs/reference/commands.md", "schemas/tasks.json"} <= names
 
 
 def test_no_module_takes_a_name_from_supervisord(release, tmp_path):

@@ -1,7 +1,6 @@
 """`add` and `wait`: a run that needs no file, and no daemon to manage."""
 
 import json
-import re
 import signal
 import subprocess
 from contextlib import closing
@@ -10,7 +9,7 @@ import pytest
 
 from supervisor.config.task_ids import new_id
 from tests.cli.terminal import Terminal
-from tests.harness import PROJECT, SUPERVISE, wait_until
+from tests.harness import SUPERVISE, wait_until
 from tests.run.project import EDIT_A, EDIT_B, EDIT_C, await_signal, task
 from tests.run.project import signal as flag
 
@@ -272,18 +271,12 @@ def test_status_watches_and_show_follows_until_the_end(talk):
 
 
 @slow
-def test_the_first_tasks_of_getting_started_work_as_written(talk):
+def test_stray_work_is_mended_and_landed_without_an_ownership_file(talk):
     talk.sh("git rm -q ownership.yaml; git commit -qm bare")
-    page = (PROJECT / "docs/getting-started.md").read_text().partition("## 2.")[2].partition("## 3.")[0]
-    first, second = re.findall(r"```sh\n(.*?)```", page, re.S)
-    talk.sh(f"{first.rstrip()} && exit 9\n{second}")
-    assert talk.landed_tasks(talk.record("stray").commit) == ["notes", "stray"]
-    assert talk.git(
-        "ls-tree", "-r", "--name-only", talk.record("stray").commit, "trial", "stray.txt"
-    ).split() == [
-        "trial/a.txt",
-        "trial/b.txt",
-    ]
+    talk.sh("supervise add --id stray --scope ./new --run 'mkdir new; echo b > new/b; echo c > c'")
+    talk.sh("! supervise wait")
+    talk.sh("supervise show stray; supervise open stray -- rm c; supervise land stray")
+    assert talk.git("show", "--format=", "--name-only", "HEAD") == "new/b"
 
 
 @slow

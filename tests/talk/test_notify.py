@@ -19,7 +19,7 @@ def told(talk):
 
 
 def recipe(having):
-    blocks = re.findall(r"```\w+\n(.*?)```", (PROJECT / "docs/notify.md").read_text(), re.S)
+    blocks = re.findall(r"```\w+\n(.*?)```", (PROJECT / "docs/reference/runs.md").read_text(), re.S)
     return next(block for block in blocks if having in block)
 
 

@@ -86,7 +86,7 @@ def _startup(snapshot: Snapshot) -> Iterator[Line]:
     over = count(seen.attempts, "attempt") + (f", {seen.warm:,} warm" if seen.warm else "")
     yield [("Start-up: ", "bold"), f"{seen.share:.0%} of task time ({part} of {whole} on average; {over})."]
     if not seen.warm and seen.attempts >= _ENOUGH_STARTS and seen.share >= _WORTH_WARMING:
-        yield ["  A warm agent starts once for many tasks: see 'acp' in docs/agents.md."]
+        yield ["  A warm agent starts once for many tasks: see 'acp' in docs/reference/agents.md."]
 
 
 def _review(snapshot: Snapshot) -> Iterator[Line]:

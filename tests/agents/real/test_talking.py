@@ -103,7 +103,7 @@ def test_an_agent_drafts_a_task_file(sandbox, model, name):
 
 def test_claude_code_is_the_lead_after_the_line_of_the_docs(sandbox, model):
     start(sandbox, "claude")
-    install = re.search(r"^claude mcp add.*", (PROJECT / "docs/mcp.md").read_text(), re.M)[0]
+    install = re.search(r"^claude mcp add.*", (PROJECT / "docs/reference/runs.md").read_text(), re.M)[0]
     lead = [
         Call("mcp__supervise__add", {"prompt": "Add the file", "scope": "api"}),
         Call("mcp__supervise__wait", {"timeout": 100}),
