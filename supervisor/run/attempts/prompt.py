@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from boundary.ownership import Ownership
 from boundary.patterns import Pattern, PatternSet
 from boundary.verdict import Scope
+from supervisor.agents.mailbox import MESSAGE_HEADING
 from supervisor.config.tasks import Task
 from supervisor.git.repository import Repository
 from supervisor.journal.records import Message, TaskRecord
@@ -65,7 +66,7 @@ def compose(
 
 
 def within_turn(message: Message) -> str:
-    return f"A message from the person who gave you the task:\n{_told(message)}"
+    return f"{MESSAGE_HEADING}\n{_told(message)}"
 
 
 def _told(message: Message) -> str:
