@@ -8,11 +8,14 @@ from typing import Any
 
 from boundary.verdict import Change, Violation, explain
 from supervisor.agents.events import dig, one_line
+from supervisor.agents.steps.tools import VERBS, on_files
 
 Judge = Callable[[Sequence[Change]], Sequence[Violation]]
 
 _WRITING = ("edit", "delete", "move")
 _PATH_KEYS = ("path", "file_path", "filePath", "filepath")
+_FILE_VERBS = {"read": "Read", "edit": "Edit", "delete": "Delete", "move": "Move"}
+_OTHER_VERBS = {"execute": "Run", "search": "Search for"}
 _LONGEST_MESSAGE = 4096
 
 
@@ -32,6 +35,8 @@ class Conversation:
         self._mid_line = False
         #: Tool calls under way. A permission request may name one and no more.
         self._calls: dict[str, dict[str, Any]] = {}
+        #: Calls that we denied, whose failure the log has already.
+        self._refused: set[str] = set()
 
     @property
     def unfinished(self) -> bool:
@@ -56,11 +61,13 @@ class Conversation:
             self._write(text.encode(errors="replace"))
             self._mid_line = not text.endswith("\n")
             self.last_output = time.time(), self.said or ""
+        elif kind == "tool_call_update" and self._is_known_failure(update):
+            self._refused.remove(update["toolCallId"])
         elif kind in ("tool_call", "tool_call_update"):
             call = self._note(update)
             if call.get("status") in ("completed", "failed"):
                 del self._calls[update["toolCallId"]]
-                self.log(f"[{call['status']}] {one_line(call.get('title')) or 'a tool call'}")
+                self.log(f"[{call['status']}] {self._title(call)}")
 
     def permit(self, asked: dict[str, Any], options: Sequence[dict[str, Any]]) -> str | None:
         """The option to choose; None to cancel. What a command will write is left to the verdict."""
@@ -71,6 +78,8 @@ class Conversation:
         self.denied |= refusals
         if refusals:
             del self._calls[asked["toolCallId"]]
+            self._refused.add(asked["toolCallId"])
+            self.log(f"[failed] {self._title(call)}")
         offered = {option["kind"]: str(option["optionId"]) for option in reversed(options)}
         answer = "reject" if refusals else "allow"
         if f"{answer}_once" in offered:
@@ -83,10 +92,25 @@ class Conversation:
     def _note(self, update: dict[str, Any]) -> dict[str, Any]:
         if update["toolCallId"] not in self._calls:
             self._message, self.answered = "", True
-            self.log(f"[tool] {one_line(update.get('title')) or update.get('kind') or 'a tool call'}")
+            self._refused.discard(update["toolCallId"])
+            self.log(f"[tool] {self._title(update)}")
         call = self._calls.setdefault(update["toolCallId"], {})
         call.update(update)
         return call
+
+    def _is_known_failure(self, update: dict[str, Any]) -> bool:
+        return update["toolCallId"] in self._refused and update.get("status") == "failed"
+
+    def _title(self, call: dict[str, Any]) -> str:
+        """With a verb, since an agent's own title may be a bare path or command."""
+        kind, title = call.get("kind", ""), one_line(call.get("title"))
+        paths = [place["path"] for place in call.get("locations", ())]
+        if kind in _FILE_VERBS and paths:
+            return one_line(on_files(_FILE_VERBS[kind], paths, str(self.root)).title) or kind
+        # Until it has the input, opencode gives the tool's name.
+        if (verb := _OTHER_VERBS.get(kind)) and title and title not in VERBS:
+            return title if title.startswith(verb.split()[0]) else f"{verb} {title}"
+        return title or kind or "a tool call"
 
     def _refusals(self, call: dict[str, Any]) -> dict[str, str]:
         named = [part.get("path") for part in call.get("content", ()) if part.get("type") == "diff"]
