@@ -16,7 +16,8 @@ from supervisor.agents.edit_hook import setup
 from supervisor.agents.edit_hook.rules import Rules
 from supervisor.agents.mailbox.setup import Mailbox
 from supervisor.agents.protocol import PresetTranscript, Site, Transcript
-from supervisor.agents.registry import name_of, prepare
+from supervisor.agents.registry import concealer, name_of, prepare
+from supervisor.agents.steps.log_end import latest
 from supervisor.config.secrets import conceal
 from supervisor.config.units import format_duration
 from supervisor.gateway.front import Lane
@@ -80,6 +81,8 @@ class Child:
         self._site: Site | None = None
         #: When it last heard from its model: a sign of life, like output.
         self._model_at = 0.0
+        #: The time of the output up to which its log was last read.
+        self._read_at = 0.0
         self._resumer = Resumer(tools.repo, job, self._report_attempt)
 
     def run(self, workspace: Workspace) -> AnyCause | None:
@@ -265,10 +268,16 @@ class Child:
         self._tools.report(Progressed(self._job.name, copy.deepcopy(self._attempt)))
 
     def _last_line(self, process: Process) -> str | None:
-        """A preset's stream of JSON events says nothing to a person."""
-        line = process.last_output[1]
-        is_event = self._task.agent and self._task.agent.preset and '":' in line
-        return None if is_event else _clip(conceal(line))
+        """An event says nothing to a person, so the newest step of the log stands in for it."""
+        (printed_at, line), site, attempt = process.last_output, self._site, self._attempt
+        # Of a long event, the process has kept only the end.
+        may_be_event = self._task.agent or line.endswith("}")
+        if not (line and may_be_event and site and attempt.log):
+            return _clip(conceal(line))
+        if printed_at == self._read_at:
+            return attempt.last_output
+        self._read_at, log = printed_at, self._tools.repo.state_dir / attempt.log
+        return _clip(latest(log, str(site.root), concealer(site.gateway.values()))) or attempt.last_output
 
     def _stop(self) -> None:
         if self._process:

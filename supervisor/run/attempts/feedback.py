@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 
 from boundary.verdict import explain
+from supervisor.agents.steps.log_end import readable_tail
 from supervisor.config.placeholders import as_line
 from supervisor.git.entries import patch_head
 from supervisor.git.repository import Repository
@@ -102,8 +103,14 @@ def _described(violations: Iterable[ViolationRecord]) -> str:
 
 
 def _log(repo: Repository, previous: AttemptRecord) -> Iterator[str]:
-    log = previous.check_log or previous.log if previous.state in ("failed", "check_failed") else None
-    if lines := tail(repo.state_dir / log, _LOG_LINES) if log else ():
+    if previous.state not in ("failed", "check_failed"):
+        return
+    lines = []
+    if previous.check_log:
+        lines = tail(repo.state_dir / previous.check_log, _LOG_LINES)
+    elif previous.log:
+        lines = readable_tail(repo.state_dir / previous.log, _LOG_LINES, str(repo.root))
+    if lines:
         yield "The end of the log:"
         yield from (f"    {line}" for line in lines)
 
