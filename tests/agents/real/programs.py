@@ -2,6 +2,7 @@
 
 import json
 
+from supervisor.agents.steps import steps_of
 from supervisor.journal.store import Journal
 from tests.agents.model.server import Call, Say
 
@@ -76,3 +77,12 @@ def at_home(sandbox, name, content):
 def attempts(sandbox, name):
     journal = Journal(sandbox.repo / ".git/supervise")
     return journal.find_task(name)[1].attempts
+
+
+def steps(sandbox, name):
+    """Those of the task's last attempt. No event may be left as it was printed."""
+    log = sandbox.repo / ".git/supervise" / attempts(sandbox, name)[-1].log
+    found = steps_of(log.read_text().splitlines())
+    printed = [line for step in found if step.kind == "output" for line in step.text.split("\n")]
+    assert not [line for line in printed if line.startswith(('{"', "[tool]", "[completed]", "[failed]"))]
+    return found

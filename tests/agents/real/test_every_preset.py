@@ -12,7 +12,7 @@ from supervisor.agents import codex
 from supervisor.agents.protocol import Options, Site
 from supervisor.journal.store import Journal
 from tests.agents.model.server import Call, Fail, Say
-from tests.agents.real.programs import at_home
+from tests.agents.real.programs import at_home, attempts, steps
 
 SUMMARY = "Added retries."
 PATCH = "api/new.js\n```\n<<<<<<< SEARCH\n=======\nretries\n>>>>>>> REPLACE\n```\n\n"
@@ -77,6 +77,13 @@ def test_an_edit_lands_metered_with_no_litter_and_no_sub_agents(sandbox, model, 
     assert "Add retries." in first.prompt
     assert first.tools if name != "aider" else "the old client" in first.prompt
     assert not [tool for tool in first.tools if re.search(r"agent|^task$|workflow", tool, re.IGNORECASE)]
+    if name != "aider":  # which prints no events
+        call, answer = (step for step in steps(sandbox, "retries") if step.kind in ("tool", "said"))
+        assert (call.title, call.failed) == (
+            "Write api/new.js" if name == "gemini" else f"Run {COMMAND}",
+            False,
+        )
+        assert answer.text == attempts(sandbox, "retries")[-1].last_output == SUMMARY
 
 
 @pytest.mark.parametrize("name", AGENTS)
@@ -86,6 +93,9 @@ def test_an_api_error_is_a_failure_by_the_programs_own_output(sandbox, model, na
         sandbox.env["ANTHROPIC_BASE_URL"] += "/v1"
     task, _ = run(sandbox, model, name, expect=1, flags=["--gateway", "off", "--isolation", "copy"])
     assert task["state"] == "failed" and "No such luck" in task["reason"]
+    if name != "aider":
+        (error,) = (step for step in steps(sandbox, "retries") if step.failed)
+        assert "No such luck" in error.title and "{" not in error.title
 
 
 @pytest.mark.parametrize(

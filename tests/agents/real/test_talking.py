@@ -9,7 +9,7 @@ from contextlib import closing
 import pytest
 
 from tests.agents.model.server import Call, Say
-from tests.agents.real.programs import MODELS, WITH_TOOLS, agent, at_home, attempts, shell, write
+from tests.agents.real.programs import MODELS, WITH_TOOLS, agent, at_home, attempts, shell, steps, write
 from tests.cli.terminal import Terminal
 from tests.harness import PROJECT, wait_until
 from tests.run.project import await_signal, signal
@@ -40,6 +40,9 @@ def test_a_message_and_its_scope_arrive_within_the_turn(sandbox, model, name):
     task = outcome(sandbox)
     assert (task["state"], task["attempts"]) == ("landed", 1)
     assert [request.body.count("Use $backoff") for request in model.requests] == [0, 1, 1]
+    shown = [step for step in steps(sandbox, "go") if "Use $backoff" in step.title + step.text]
+    # The others' events do not hold what a hook tells the model.
+    assert [step.title for step in shown] == ["Message to the agent: Use $backoff …"] * (name == "opencode")
 
 
 @pytest.mark.parametrize("name", [*WITH_TOOLS, "codex in its sandbox", "codex in a profile"])

@@ -8,7 +8,7 @@ import pytest
 
 from supervisor.journal.store import Journal
 from tests.agents.model.server import Say
-from tests.agents.real.programs import ACP_PROGRAMS, shell, write
+from tests.agents.real.programs import ACP_PROGRAMS, shell, steps, write
 
 DAEMON = "setsid sh -c 'echo $$ > $OUT/pid; exec sleep 600' >/dev/null 2>&1 </dev/null &"
 LITTER = f"mkdir cache; echo x > cache/litter; git branch mine; {DAEMON}"
@@ -56,6 +56,13 @@ def test_nothing_of_one_task_reaches_the_next(sandbox, model, name):
     assert [task["state"] for task in report] == ["landed", "landed", "unchanged"]
     assert report[0]["summary"] == "Did ALPHA. (permission denied: web/stray)"
     assert sandbox.git("diff", "--name-only", "HEAD~2").split() == ["api/alpha", "web/bravo"]
+    *edits, command = ((step.title, step.failed) for step in steps(sandbox, "alpha") if step.title)
+    assert edits == [
+        ("Edit api/alpha", False),
+        ("Edit web/stray", True),
+        ("Denied: web/stray (owned by web)", True),
+    ]
+    assert command[0].startswith("Run mkdir cache;")
 
     journal = Journal(sandbox.repo / ".git/supervise")
     attempts = [task.attempts[0] for task in journal.tasks(next(iter(journal.runs())).id)]
