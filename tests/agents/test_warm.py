@@ -100,7 +100,9 @@ def test_a_retry_goes_on_in_its_session_while_its_worker_lives(sandbox):
     kept = [name for name in outcome.states if project.noted(f"{name}-0") == project.noted(f"{name}-1")]
     assert kept == ["a-kept"] and outcome["a-kept"]["notes"] == []
     assert "could not be resumed (reported an error: no such session)" in outcome["b-dropped"]["notes"][0]
-    assert outcome["c-crashed"]["notes"] == [f"{NEW_CONVERSATION}: the warm agent of attempt 1 is busy or gone"]
+    assert outcome["c-crashed"]["notes"] == [
+        f"{NEW_CONVERSATION}: the warm agent of attempt 1 is busy or gone"
+    ]
 
 
 @pytest.mark.slow

@@ -54,7 +54,9 @@ def test_what_a_worker_wrote_before_it_died_idle_is_reset(sandbox):
         agents=AGENTS,
     )
     assert project.changed() == ["pkg/b/new"]
-    assert attempts(project)["b"].notes == ["it has a new warm agent in place of the last: it ended by itself"]
+    assert attempts(project)["b"].notes == [
+        "it has a new warm agent in place of the last: it ended by itself"
+    ]
 
 
 def test_a_map_runs_on_one_worker(sandbox):
