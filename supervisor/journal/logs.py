@@ -42,6 +42,15 @@ def tail(log: Path, lines: int, width: int = 400) -> list[str]:
     return [row if len(row) <= width else row[: width - 1] + "…" for row in rows[-lines:]]
 
 
+def lines_from(log: Path, start: int, most: int) -> list[str]:
+    """The lines in `most` bytes from `start`, without colour codes, and without one that began earlier."""
+    with log.open("rb") as file:
+        file.seek(max(0, start - 1))
+        lines = re.split(rb"\r*\n|\r", file.read(most + bool(start)))
+    lines = lines[:-1] if not lines[-1] else lines
+    return list(map(_plain, lines[1:] if start and len(lines) > 1 else lines))
+
+
 class GrowingLog:
     """A reader of a log that is still being written. It begins near the end."""
 

@@ -8,16 +8,18 @@ from supervisor.errors import SuperviseError
 from supervisor.git.entries import patch_head
 from supervisor.git.repository import Repository
 from supervisor.journal.causes import SUCCEEDED
-from supervisor.journal.logs import tail
 from supervisor.journal.store import Journal
-from supervisor.reports.snapshot import Snapshot, snapshot, task_document
-from supervisor.reports.work import commit_so_far
+from supervisor.reports.documents import task_document
+from supervisor.reports.logs import readable_tail
+from supervisor.reports.snapshot import Snapshot, snapshot
+from supervisor.reports.task_account import earlier_verdict
+from supervisor.reports.work import work_of
 
 Document = dict[str, Any]
 
 _OF_A_TASK = (
     *("id", "state", "reason", "summary", "attempts", "question", "asks_for", "waits_for"),
-    *("commit", "delivered", "violations", "notes", "cost_usd", "cost_from"),
+    *("label", "detail", "commit", "delivered", "discarded", "violations", "notes", "cost_usd", "cost_from"),
 )
 _MOST_TASKS = 100
 _LONGEST_DIFF = 40_000  # characters
@@ -51,16 +53,18 @@ def of_task(repo: Repository, name: str, number: int | None) -> Document:
     document = _brief(task_document(now, task)) | {"run": run.id}
     if not (attempt := task.last if number is None else task.attempts[number - 1]):
         return document
-    commit = repo.lookup(attempt.saved) if attempt.saved else None
-    if not commit and task.state == "running" and attempt is task.last:
-        commit = commit_so_far(repo, run.id, task, attempt)
-    diff = patch_head(repo.git, attempt.base, commit, _LONGEST_DIFF) if commit else None
+    if attempt is not task.last:
+        document |= earlier_verdict(task, attempt)._asdict()
+    work = work_of(repo, run.id, task, attempt)
+    diff = patch_head(repo.git, work.old, work.new, _LONGEST_DIFF) if work else None
     logs = {"log": attempt.log, "check_log": attempt.check_log}
     return document | {
         "attempt": attempt.number,
         "diff": diff and diff[:_LONGEST_DIFF],
         "diff_is_cut": len(diff or "") > _LONGEST_DIFF,
-        **{key: tail(repo.state_dir / log, _LOG_LINES) if log else None for key, log in logs.items()},
+        **{
+            key: readable_tail(repo.state_dir / log, _LOG_LINES) if log else None for key, log in logs.items()
+        },
     }
 
 

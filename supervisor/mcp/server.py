@@ -21,7 +21,8 @@ from supervisor.mcp import documents
 from supervisor.mcp.documents import Document
 from supervisor.planning import who as owners
 from supervisor.reports import waiting
-from supervisor.reports.snapshot import NO_RUN, mark_seen, with_guests
+from supervisor.reports.documents import NO_RUN
+from supervisor.reports.snapshot import mark_seen, with_guests
 from supervisor.run.observer import Observer
 from supervisor.run.talking import Caller, added_document, how_it_arrives
 

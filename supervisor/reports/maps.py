@@ -1,6 +1,8 @@
 """A map's items taken together: how far they are, and why some did not land. Pure."""
 
 import heapq
+import os
+import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
@@ -15,6 +17,8 @@ OPEN: frozenset[State] = UNDER_WAY | {"pending"}
 _RECENT = 100
 #: With no child for this long, the map waits for something else, and its pace says nothing.
 _IDLE = 5.0
+#: Characters that all names may share within a word, such as an extension, and still show.
+_SHARED = 8
 
 
 class Setback(NamedTuple):
@@ -33,6 +37,20 @@ class Map:
 
     def name_of(self, item: TaskRecord) -> str:
         return item.id.removeprefix(f"{self.id}/")
+
+    def short_names(self) -> dict[str, str]:
+        """By id: each item's name, less the long beginning and end that all of them share."""
+        names = list(map(self.name_of, self.items))
+        start = _shared_start(names) if len(names) > 1 else os.path.dirname(names[0]) + "/"
+        folder = start[: start.rfind("/") + 1]
+        if len(start) - len(folder) > _SHARED:
+            folder = re.sub(rf"[^\W_]{{1,{_SHARED}}}\Z", "", start)
+        names = [name.removeprefix(folder) for name in names]
+        end = len(_shared_start([name[::-1] for name in names])) if len(names) > 1 else 0
+        return {
+            item.id: ("…" if len(folder) > 1 else "") + (f"{name[:-end]}…" if end > _SHARED else name)
+            for item, name in zip(self.items, names, strict=True)
+        }
 
     def cause_of(self, item: TaskRecord) -> Setback:
         """With placeholders for the item's own paths, so that like reasons are equal."""
@@ -80,6 +98,11 @@ class Map:
             "states": dict(Counter(item.state for item in self.items)),
             "already_done": sum(map(was_done, self.items)),
         }
+
+
+def _shared_start(names: list[str]) -> str:
+    first, last = min(names), max(names)
+    return first[: next((at for at, letter in enumerate(first) if letter != last[at]), len(first))]
 
 
 def was_done(task: TaskRecord) -> bool:

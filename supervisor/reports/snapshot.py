@@ -3,9 +3,8 @@
 import contextlib
 import time
 from collections.abc import Container, Sequence
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any
 
 import msgspec
 
@@ -17,7 +16,6 @@ from supervisor.journal.lock import holder
 from supervisor.journal.measurements import JobsRecord, LoadRecord, RequestRecord, TrafficRecord
 from supervisor.journal.queue import after_a_kill
 from supervisor.journal.records import (
-    AttemptRecord,
     CheckRecord,
     RunRecord,
     SeenRecord,
@@ -27,13 +25,7 @@ from supervisor.journal.records import (
 )
 from supervisor.journal.store import Journal
 from supervisor.reports import timing, usage
-from supervisor.reports.checks import uses as check_uses
-from supervisor.reports.checks import waited_seconds
-from supervisor.reports.maps import maps_of
 from supervisor.reports.pools import PoolUse, uses
-
-#: The JSON of a repository in which nothing has been run.
-NO_RUN: dict[str, Any] = {"version": 1, "run": None, "tasks": []}
 
 
 @dataclass(frozen=True)
@@ -52,6 +44,8 @@ class Snapshot:
     #: Tasks of other runs that are reported along with these, each run's as a snapshot of it.
     guests: Sequence["Snapshot"] = ()
     checks: Sequence[CheckRecord] = ()
+    #: The run's id, if a command that names one of its tasks might otherwise find another run's.
+    name_in_commands: str | None = None
 
     def only(self, names: Container[str]) -> "Snapshot":
         return replace(self, tasks=[task for task in self.tasks if task.id in names], guests=())
@@ -86,6 +80,16 @@ class Snapshot:
     def is_parked_for_good(self, task: TaskRecord) -> bool:
         """Whether a live run would end rather than wait to take it up."""
         return isinstance(task.cause, Parked) and not task.cause.keeps_run(self.run.invocation.wait)
+
+    def needs_resuming(self, task: TaskRecord) -> bool:
+        """Whether a pending task goes on only with `run --resume`."""
+        is_looked_after = self.run.state == "running" or (task.owed and self.is_served)
+        follows_a_decision = self.run.invocation.by_add and self._has_held_tasks
+        return self.run.state != "abandoned" and not is_looked_after and not follows_a_decision
+
+    @cached_property
+    def _has_held_tasks(self) -> bool:
+        return any(task.state == "held" for task in self.tasks)
 
     def waits_for(self, task: TaskRecord) -> list[Wait]:
         if task.state == "held":
@@ -164,53 +168,21 @@ class Snapshot:
     def peaks(self) -> timing.Peaks:
         return timing.peaks(self.worked, self.loads)
 
-    def document(self) -> dict[str, Any]:
-        """The JSON of `run` and `report`."""
-        run = self.run
-        return {
-            "version": 1,
-            "run": run.id,
-            "kind": run.kind,
-            "state": run.state,
-            "isolation": run.isolation,
-            "base": run.base,
-            "head": run.head,
-            "target": run.target,
-            "obstacle": run.obstacle,
-            "error": run.error,
-            "check": run.check,
-            "named_checks": run.named_checks,
-            "checks": run.checks,
-            "check_times": [use.document() for use in check_uses(self.checks)],
-            "waited_for_checks_seconds": (waited := waited_seconds(self.checks)) and round(waited, 3),
-            "started": run.started,
-            "ended": run.ended,
-            "notes": run.notes,
-            "failed_guests": run.failed_guests,
-            "jobs": run.jobs or "auto",
-            "jobs_decisions": msgspec.to_builtins(self.decisions),
-            "gateway": run.gateway,
-            **self.total.document(),
-            "intervals": [asdict(interval) for interval in self.intervals],
-            "peak": self.peaks._asdict(),
-            "startup": self.startup and self.startup.document(),
-            "pools": [pool.document() for pool in self.pools],
-            "maps": [found.document() for found in maps_of(self.tasks).values()],
-            "tasks": [task_document(part, task) for part, task in self.everything],
-        }
-
 
 def snapshot(repo: Repository, journal: Journal, name: str | None = None) -> Snapshot:
     """What was under way when its supervisor was killed is shown as recovery will record it."""
     live = holder(journal.folder) or ""  # asked first, or a run that ends meanwhile would look killed
     with journal.at_one_moment():
         run = journal.find_run(name)
+        is_plain = run.kind == "run" and (name is None or run.id == journal.find_run().id)
         stored = snapshot_of(repo, journal, run, journal.tasks(run.id))
     live += holder(journal.folder) or ""
     if run.state == "running" and run.id not in live:
         run, live = msgspec.structs.replace(run, state="interrupted"), ""
     tasks = [after_a_kill(task) if task.state in UNDER_WAY and not live else task for task in stored.tasks]
-    return replace(stored, run=run, tasks=tasks, is_served=bool(live))
+    return replace(
+        stored, run=run, tasks=tasks, is_served=bool(live), name_in_commands=None if is_plain else run.id
+    )
 
 
 def with_guests(repo: Repository, journal: Journal, name: str | None = None) -> Snapshot:
@@ -241,38 +213,3 @@ def snapshot_of(repo: Repository, journal: Journal, run: RunRecord, tasks: list[
     waits = {name: found for found, names in groups for name in names}
     decisions, checks = journal.events(run.id, JobsRecord), journal.events(run.id, CheckRecord)
     return Snapshot(run, tasks, requests, loads, decisions, waits, repo, checks=checks)
-
-
-def task_document(run: Snapshot, task: TaskRecord) -> dict[str, Any]:
-    last = task.last or AttemptRecord(0, "")
-    saved = task.last_saved
-    return {
-        "id": task.id,
-        "run": run.run.id,
-        "map": task.map,
-        "pool": task.pool,
-        "state": task.state,
-        "reason": task.reason,
-        "attempts": len(task.attempts),
-        "commit": task.commit,
-        "branch": task.branch,
-        "delivered": task.id in run.delivered,
-        "waits_for": [wait._asdict() for wait in run.waits_for(task)],
-        "question": task.question.text if task.question else None,
-        "asks_for": task.question.paths if task.question else [],
-        "saved": saved.saved if saved else None,
-        "summary": last.summary,
-        "violations": [{"path": v.path, "change": v.change, "owner": v.owner} for v in last.violations],
-        "discarded": last.discarded,
-        "notes": last.notes,
-        "gates": [{"command": gate.command, "passed": not gate.failure} for gate in last.gates],
-        "hold": msgspec.to_builtins(task.holds[-1]) if task.holds else None,
-        "started": last.started,
-        "ended": last.ended,
-        "peak_rss_bytes": last.peak_rss_bytes,
-        "startup_seconds": None if last.startup is None else round(last.startup, 3),
-        "warm": last.warm,
-        "worker": last.worker,
-        **run.usages[task.id].document(),
-        "seconds": run.splits[task.id].document(),
-    }

@@ -1,4 +1,4 @@
-"""`add`, `stop`, `send` and `retry`, as the command line and the MCP server call them."""
+"""`add`, `stop`, `send` and `retry`, as the command line, the dashboard and the MCP server call them."""
 
 import contextlib
 import os
@@ -36,11 +36,11 @@ class Stopped(NamedTuple):
 
 
 class Caller:
-    """`observer` is told if a command has to wait."""
+    """`observer` is told if a command has to wait, and `stopper` can end that wait."""
 
-    def __init__(self, repo: Repository, observer: Observer) -> None:
+    def __init__(self, repo: Repository, observer: Observer, stopper: Stopper | None = None) -> None:
         refuse_children(repo)
-        self._repo, self._observer = repo, observer
+        self._repo, self._observer, self._stopper = repo, observer, stopper
 
     def add(self, given: NewTask) -> Answer:
         given.prompt = _checked("the prompt", given.prompt)
@@ -114,8 +114,8 @@ class Caller:
         return contextlib.closing(Journal(self._repo.state_dir))
 
     def _ask(self, command: AnyCommand) -> Answer:
-        with contextlib.closing(Stopper()) as stopper:
-            return ask(self._repo, command, self._observer, stopper)
+        with contextlib.closing(Stopper()) as own:
+            return ask(self._repo, command, self._observer, self._stopper or own)
 
 
 def added_document(answer: Answer) -> dict[str, object]:

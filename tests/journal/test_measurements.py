@@ -5,6 +5,7 @@ import pytest
 from supervisor.cli.render.report_text import measurements
 from supervisor.cli.render.traffic_text import summary
 from supervisor.journal.measurements import JobsRecord, TrafficRecord
+from supervisor.reports.documents import run_document
 from tests.journal.made_up import T0, attempt, load, request, run, task, text
 
 
@@ -13,7 +14,7 @@ def test_time_and_usage_are_summed_over_attempts():
     traffic = TrafficRecord(2, 0, 50, 0.5, request_seconds=1.0)
     second = attempt(15, 5, 2, queued=T0 + 12, settled=T0 + 27, traffic=traffic)
     snapshot = run([task("a", first, second, is_agent=True)])
-    [a] = snapshot.document()["tasks"]
+    [a] = run_document(snapshot)["tasks"]
     assert (a["requests"], a["tokens"], a["cost_usd"]) == ({"total": 5, "rate_limited": 1}, 150, 0.75)
     assert a["seconds"] == {
         "queued": 4,
@@ -40,7 +41,7 @@ def test_an_agent_without_requests_is_unmetered_and_makes_the_sums_partial():
     metered = task("a", attempt(traffic=TrafficRecord(1, 0, 10, 0.001)), is_agent=True)
     around = task("b", attempt(traffic=TrafficRecord()), is_agent=True)
     snapshot = run([metered, around, task("c", state="skipped", is_agent=True)])
-    document = snapshot.document()
+    document = run_document(snapshot)
     _, b, c = document["tasks"]
     assert (b["requests"], b["tokens"], b["cost_usd"], b["seconds"]["requests"]) == (None,) * 4
     assert b["unmetered"] and not c["unmetered"] and document["cost_partial"]
@@ -50,7 +51,7 @@ def test_an_agent_without_requests_is_unmetered_and_makes_the_sums_partial():
 
 def test_an_unknown_price_is_not_zero():
     snapshot = run([task("a", attempt(traffic=TrafficRecord(2, 0, 10, None, unpriced=2)))])
-    assert snapshot.document()["cost_usd"] is None and "10 tokens; cost unknown" in text(summary(snapshot))
+    assert run_document(snapshot)["cost_usd"] is None and "10 tokens; cost unknown" in text(summary(snapshot))
 
 
 def test_a_killed_attempt_keeps_its_requests():
@@ -60,7 +61,7 @@ def test_a_killed_attempt_keeps_its_requests():
         request("a", 5, duration=3),
     ]
     killed = task("a", attempt(ended=None, settled=None, state=None), state="cancelled", is_agent=True)
-    [a] = run([killed], state="interrupted", requests=requests).document()["tasks"]
+    [a] = run_document(run([killed], state="interrupted", requests=requests))["tasks"]
     assert (a["requests"], a["tokens"], a["tokens_partial"]) == ({"total": 3, "rate_limited": 1}, 7, True)
     assert [a["seconds"][key] for key in ("held", "requests", "elsewhere")] == [2, 6, None]
 
@@ -91,4 +92,4 @@ def test_a_thousand_tasks_fit_on_a_page():
     assert len(said.splitlines()) < 55 and max(map(len, said.splitlines())) <= 110
     assert "t999 " in said and "t0 " not in said and "all 1,000" in said and "$10.00" in said
     assert "went up to 40, and ended at 11" in said and "reason 29" in said
-    assert len(snapshot.document()["jobs_decisions"]) == 30
+    assert len(run_document(snapshot)["jobs_decisions"]) == 30

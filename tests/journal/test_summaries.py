@@ -7,6 +7,7 @@ import pytest
 from supervisor.cli.render import map_text, pool_text, report_text, status_text
 from supervisor.cli.render.map_progress import MapProgress
 from supervisor.journal.records import PoolRecord, ScopeRecord
+from supervisor.reports.documents import run_document
 from supervisor.reports.maps import Map
 from tests.journal.made_up import T0, attempt, run, task, text
 
@@ -43,7 +44,7 @@ def test_a_thousand_items_take_a_few_lines_and_the_json_keeps_them_all():
     assert "scans/39.pdf" in text(map_text.account(Map("notes", items), None, whole=True))
     times = text(report_text.measurements(snapshot))
     assert "notes (941 items)" in times and "all 942" in times and ".pdf" not in times
-    document = snapshot.document()
+    document = run_document(snapshot)
     assert len(document["tasks"]) == 1001 and document["tasks"][0]["map"] == "notes"
     states = {"failed": 41, "unchanged": 59, "landed": 900}
     assert document["maps"] == [{"id": "notes", "items": 1000, "states": states, "already_done": 59}]
@@ -89,7 +90,7 @@ def test_each_pool_has_its_use_and_queue_time():
     tasks = [task(f"h{n}", attempt(start, 10), pool="heavy") for n, start in enumerate((0, 2, 12))]
     tasks += [task("late", state="skipped", pool="heavy"), task("free", attempt(1, 3))]
     snapshot = run(tasks)
-    assert not snapshot.document()["pools"] and not list(pool_text.table(snapshot))
+    assert not run_document(snapshot)["pools"] and not list(pool_text.table(snapshot))
     snapshot.run.pools = {"heavy": PoolRecord(1, 2, 10), "idle": PoolRecord(1, 1, 0)}
     assert [line.split() for line in text(pool_text.table(snapshot)).splitlines()[1:]] == [
         ["pool", "size", "tasks", "skipped", "peak", "busy", "queued", "longest"],
@@ -97,7 +98,7 @@ def test_each_pool_has_its_use_and_queue_time():
         ["idle", "1", "-", "-", "-", "-", "-", "-"],
         ["(no", "pool)", "-", "1", "-", "1", "3s", "1s", "1s"],
     ]
-    heavy, idle, _ = snapshot.document()["pools"]
+    heavy, idle, _ = run_document(snapshot)["pools"]
     assert (heavy["priority"], heavy["peak"], heavy["longest_queued_seconds"]) == (10, 2, 12)
     assert idle["median_queued_seconds"] is None
 
@@ -111,5 +112,5 @@ def test_the_startup_share_leaves_out_what_was_not_seen_and_advises_only_where_i
     assert "Start-up: 60% of task time (6s of 10s on average; 3 attempts)." in cold and "'acp'" in cold
     assert "'acp'" not in said(quick, quick, quick) + said(slow) + said(slow, slow, slow, warm)
     assert "20% of task time (2s of 10s on average; 3 attempts, 2 warm)" in said(slow, warm, warm)
-    assert "Start-up" not in said(attempt()) and run([task("a", attempt())]).document()["startup"] is None
-    assert run([task("a", slow)]).document()["startup"]["share"] == 0.6
+    assert "Start-up" not in said(attempt()) and run_document(run([task("a", attempt())]))["startup"] is None
+    assert run_document(run([task("a", slow)]))["startup"]["share"] == 0.6

@@ -19,13 +19,12 @@ from supervisor.cli.render.follow import follow
 from supervisor.cli.render.output import print_json, say
 from supervisor.errors import Interrupted, SuperviseError
 from supervisor.git.repository import Repository
-from supervisor.journal.commands import LandSaved
 from supervisor.journal.records import Invocation, RunRecord
 from supervisor.journal.store import Journal
 from supervisor.reports.snapshot import Snapshot
 from supervisor.run.asking import ask
+from supervisor.run.landing.request import landing_of
 from supervisor.run.observer import Observer
-from supervisor.run.opening import new_run
 from supervisor.run.stopper import Stopper
 
 
@@ -48,14 +47,9 @@ def command(
     repo = Repository.find()
     kind, allow, drop = parse_isolation(isolation), _checked("--allow", allow), _checked("--drop", drop)
     origin, task = _find(Journal(repo.state_dir), name, run)
-    earlier = origin.invocation
-    invocation = Invocation(
-        isolation=kind or earlier.isolation,
-        check=earlier.check if check is None else check,
-        branch=branch or earlier.branch,
-    )
-    place = new_run(repo, invocation)
-    asked = LandSaved(task, place.target, place.base, invocation, allow, drop, force, run=origin.id)
+    place, asked = landing_of(repo, origin, task, Invocation(isolation=kind, check=check, branch=branch))
+    asked.allow, asked.drop, asked.force = allow, drop, force
+    named = origin.id if run or task is None else None
 
     def land(observer: Observer, stopper: Stopper) -> Snapshot:
         try:
@@ -78,9 +72,9 @@ def command(
             observer.changed(record)
             if record.state == "check_failed" and record.cause and record.cause.log:
                 observer.noted(f"the whole log is {repo.state_dir / record.cause.log}")
-        return Snapshot(answer.landing, answer.tasks)
+        return Snapshot(answer.landing, answer.tasks, name_in_commands=named)
 
-    follow(repo.state_dir, as_json, land, is_run=False)
+    follow(repo.state_dir, as_json, land, is_run=False, run=named)
 
 
 def _find(journal: Journal, name: str, run: str | None) -> tuple[RunRecord, str | None]:

@@ -17,8 +17,11 @@ from supervisor.errors import SuperviseError
 from supervisor.git.objects import Objects
 from supervisor.git.repository import Repository
 from supervisor.processes import fork_server
+from supervisor.reports.task_account import how_to_land_edits, own_steps
 from supervisor.run.stopper import stop_on_any_signal
 from supervisor.run.visit import Visit
+
+_UNSETTLED = "held", "pending"
 
 
 def command(
@@ -50,10 +53,9 @@ def command(
         status, task, kept_as = visit.run(argv, stop_on_any_signal(), entering)
     if task and task.last:
         _tell("Your changes are saved as attempt ", str(task.last.number), " of ", (name, "bold"), ".")
-        for line in (*outcomes.evidence(task.last, repo.state_dir), *outcomes.next_steps(task)):
+        steps = [*own_steps(task, run), *(how_to_land_edits(task, run) if task.state in _UNSETTLED else ())]
+        for line in (*outcomes.evidence(task.last, repo.state_dir), *outcomes.remark_lines(steps)):
             _tell(*line)
-        if task.state in ("held", "pending"):
-            _tell(*outcomes.how_to_land_edits(task))
     elif kept_as:
         _tell(f"Your changes are not part of {name}. The copy is saved as {kept_as}; see it with `git show`.")
     raise typer.Exit(status if status >= 0 else 128 - status)

@@ -7,11 +7,11 @@ import typer
 from boundary.words import abridged
 from supervisor.cli.options import AllowOption, RunOption, read_text
 from supervisor.cli.render.notes import Notes
-from supervisor.cli.render.outcomes import argument
 from supervisor.cli.render.output import say
 from supervisor.config.spec import Again
 from supervisor.errors import SuperviseError
 from supervisor.git.repository import Repository
+from supervisor.reports.remarks import task_argument
 from supervisor.run.talking import Caller
 
 
@@ -36,4 +36,4 @@ def command(
         (name, "bold"),
         f", and after it {behind}." if behind else ".",
     )
-    say((f"  See how it goes with: supervise status   Or: supervise wait {argument(name)}", "dim"))
+    say((f"  See how it goes with: supervise status   Or: supervise wait {task_argument(name, run)}", "dim"))

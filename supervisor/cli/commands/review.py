@@ -11,7 +11,7 @@ import typer
 from boundary.problems import suggest
 from boundary.words import count
 from supervisor.cli.options import JsonOption, RunOption
-from supervisor.cli.render import outcomes, review_text
+from supervisor.cli.render import review_text
 from supervisor.cli.render.follow import stop_on_signals
 from supervisor.cli.render.output import print_json, say
 from supervisor.cli.render.progress import LandingProgress
@@ -22,7 +22,9 @@ from supervisor.journal.causes import SUCCEEDED
 from supervisor.journal.commands import Decide
 from supervisor.journal.queue import Waiting, waiting
 from supervisor.journal.store import Journal
-from supervisor.reports.snapshot import snapshot, task_document
+from supervisor.reports.documents import task_document
+from supervisor.reports.remarks import argument
+from supervisor.reports.snapshot import snapshot
 from supervisor.run.asking import ask
 from supervisor.run.machine.turns import has_claim
 from supervisor.run.stopper import Stopper
@@ -111,7 +113,7 @@ def approve(
     repo = Repository.find()
     items = [item for name in dict.fromkeys(names) for item in _named(repo, name, run, tree)]
     if len(items) > 1 and (starts := [item.task.id for item in items if item.hold.kind == "start"]):
-        hint = f"approve it alone: supervise review approve {outcomes.argument(starts[0])}"
+        hint = f"approve it alone: supervise review approve {argument(starts[0])}"
         raise SuperviseError(f"{starts[0]} is irreversible, and is never approved in bulk", hint)
     # Work that holds its files goes first, or it would be in the way of the rest.
     items.sort(key=lambda item: item.task.merges and not has_claim(item.task))

@@ -17,7 +17,8 @@ from supervisor.cli.streams import has_reader
 from supervisor.errors import SuperviseError
 from supervisor.git.repository import Repository
 from supervisor.journal.store import Journal
-from supervisor.reports.snapshot import NO_RUN, Snapshot, mark_seen, with_guests
+from supervisor.reports.documents import NO_RUN, run_document
+from supervisor.reports.snapshot import Snapshot, mark_seen, with_guests
 
 _REFRESH = 0.5  # seconds
 
@@ -43,7 +44,7 @@ def command(
     now = with_guests(repo, journal)
     mark_seen(journal, now.run)
     if as_json:
-        print_json(now.document())
+        print_json(run_document(now))
     else:
         for line in _lines(repo, journal, now):
             say(*line)

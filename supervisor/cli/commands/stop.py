@@ -33,7 +33,7 @@ def command(
         if task.stopping:
             say((task.id, "bold"), " has been told to stop, and does so once its workspace is set up.")
         elif task.state == "cancelled":
-            for line in outcomes.account(task, repo.state_dir):
+            for line in outcomes.account(task, repo.state_dir, run):
                 say(*line)
     if len(tasks) > _MOST_SHOWN:
         say(f"And {count(len(tasks) - _MOST_SHOWN, 'more task')}. See: supervise status")

@@ -14,7 +14,7 @@ def command(
         int, typer.Option(metavar="N", min=0, max=65535, help="The port on 127.0.0.1. 0 is any free one.")
     ] = 0,
 ) -> None:
-    """Serve a live page of current and past runs, and of what waits for a decision."""
+    """Serve a live page on which to watch runs, review work and steer agents."""
     # Imported here: `--help` loads every command, and needs no web server.
     from supervisor.dashboard.server import serve
 
@@ -23,4 +23,7 @@ def command(
 
 def _announce(url: str) -> None:
     say(url)
-    say(("Whoever has this URL can approve work. Stop the dashboard with Ctrl-C.", "dim"), stream=sys.stderr)
+    say(
+        ("Whoever has this URL can start agents and approve work. Stop the dashboard with Ctrl-C.", "dim"),
+        stream=sys.stderr,
+    )

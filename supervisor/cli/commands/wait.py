@@ -12,7 +12,8 @@ from supervisor.cli.render.map_text import accounts
 from supervisor.cli.render.output import print_json, say
 from supervisor.errors import SuperviseError
 from supervisor.git.repository import Repository
-from supervisor.reports.snapshot import NO_RUN
+from supervisor.reports.documents import NO_RUN, run_document
+from supervisor.reports.run_account import why_it_stopped
 from supervisor.reports.waiting import wait
 
 
@@ -41,9 +42,9 @@ def command(
         return
     now = waited.now
     if as_json:
-        print_json(now.document() | {"timed_out": waited.timed_out})
+        print_json(run_document(now) | {"timed_out": waited.timed_out})
     else:
-        lines = [line for part in (now, *now.guests) for line in accounts(part.tasks, repo.state_dir)]
+        lines = [line for part in (now, *now.guests) for line in accounts(part, repo.state_dir)]
         lines += ([("note: ", "yellow"), note] for note in now.run.notes)
         for line in (*lines, [], *traffic_text.summary(now), *closing.lines(now)):
             say(*line)
@@ -51,6 +52,6 @@ def command(
             say((f"Gave up waiting after {timeout}.", "yellow"), " The run goes on; see: supervise status")
     if not waited.ok and not waited.timed_out and now.run.state == "interrupted":
         if now.run.error or now.was_killed:
-            raise SuperviseError(*closing.why_it_stopped(now))
+            raise SuperviseError(*why_it_stopped(now))
         raise typer.Exit(130)
     raise typer.Exit(0 if waited.ok else 1)

@@ -12,6 +12,7 @@ import typer
 from supervisor.cli.render.output import is_terminal, print_json
 from supervisor.cli.render.progress import LandingProgress, Progress
 from supervisor.processes.kernel import use_one_heap
+from supervisor.reports.documents import run_document
 from supervisor.reports.snapshot import Snapshot
 from supervisor.run.observer import Observer
 from supervisor.run.stopper import Stopper
@@ -20,9 +21,13 @@ _MANY_TASKS = 1000
 
 
 def follow(
-    folder: Path, as_json: bool, work: Callable[[Observer, Stopper], Snapshot], is_run: bool = True
+    folder: Path,
+    as_json: bool,
+    work: Callable[[Observer, Stopper], Snapshot],
+    is_run: bool = True,
+    run: str | None = None,
 ) -> None:
-    """Shows `work` while it lasts, then exits with its code."""
+    """Shows `work` while it lasts, then exits with its code. `run` is `Snapshot.name_in_commands`."""
     use_one_heap()  # before any thread has its own
     stream = sys.stderr if as_json else sys.stdout
     if is_run and is_terminal(stream):
@@ -30,7 +35,7 @@ def follow(
 
         progress: Progress = LiveProgress(stream, folder)
     else:
-        progress = (Progress if is_run else LandingProgress)(stream, folder)
+        progress = (Progress if is_run else LandingProgress)(stream, folder, run)
     try:
         outcome = work(progress, stop_on_signals(progress))
     finally:
@@ -39,7 +44,7 @@ def follow(
     if as_json:
         if len(outcome.tasks) > _MANY_TASKS:
             gc.collect()  # so that the document takes the place of the run's own state
-        print_json(outcome.document())
+        print_json(run_document(outcome))
     raise typer.Exit(130 if outcome.run.state == "interrupted" else 0 if outcome.ok else 1)
 
 

@@ -12,6 +12,9 @@ from supervisor.config.units import format_duration
 from supervisor.journal.causes import SUCCEEDED, State
 from supervisor.journal.records import TaskRecord
 from supervisor.reports.maps import OPEN, Map, folded
+from supervisor.reports.remarks import task_argument
+from supervisor.reports.snapshot import Snapshot
+from supervisor.reports.task_account import state_name, waiting
 
 _CAUSES = 5
 _NAMES = 3
@@ -34,25 +37,25 @@ def headline(found: Map) -> Line:
     return [mark(found), " ", (found.id, "bold"), words]
 
 
-def account(found: Map, folder: Path | None, whole: bool = False) -> Iterator[Line]:
+def account(found: Map, folder: Path | None, whole: bool = False, run: str | None = None) -> Iterator[Line]:
     """Without `folder`, no evidence. `whole` names every item that did not land."""
     yield headline(found)
     yield from setbacks(found, folder, whole)
-    yield from _notes(found, whole)
+    yield from _notes(found, whole, run)
     if whole:
         return
     failed = [item for item in found.items if item.state not in SUCCEEDED | OPEN and item.last]
     if len(failed) > _NAMES:
-        yield [f"  List them all with: supervise show {outcomes.argument(found.id)}"]
+        yield [f"  List them all with: supervise show {task_argument(found.id, run)}"]
     if failed:
-        yield see_one(found)
+        yield see_one(found, run)
 
 
-def see_one(found: Map) -> Line:
+def see_one(found: Map, run: str | None) -> Line:
     """Of the largest group if possible, and with a name that can be pasted."""
     items = [*(item for _, group in found.setbacks() for item in group), *found.items]
     example = min(items, key=lambda item: (not item.last, item.state in SUCCEEDED, not item.id.isprintable()))
-    return [f"  See one with: supervise show {outcomes.argument(example.id)}"]
+    return [f"  See one with: supervise show {task_argument(example.id, run)}"]
 
 
 def setbacks(found: Map, folder: Path | None = None, whole: bool = False) -> Iterator[Line]:
@@ -61,7 +64,7 @@ def setbacks(found: Map, folder: Path | None = None, whole: bool = False) -> Ite
     for (state, reason), items in shown:
         first, names = items[0], list(map(found.name_of, items))
         reason = reason if len(items) > 1 else first.reason or ""
-        yield [(f"    {len(items):,} {outcomes.state_name(state)}", MARKS[state][1]), f": {reason}"]
+        yield [(f"    {len(items):,} {state_name(state)}", MARKS[state][1]), f": {reason}"]
         for name in names if whole else [abridged(names, _NAMES)]:
             yield [f"      {name}"]
         if folder and first.last and (lines := list(outcomes.evidence(first.last, folder, _NAMES))):
@@ -72,7 +75,7 @@ def setbacks(found: Map, folder: Path | None = None, whole: bool = False) -> Ite
         yield [f"    {sum(len(items) for _, items in rest):,} more, for {count(len(rest), 'other reason')}"]
 
 
-def _notes(found: Map, whole: bool) -> Iterator[Line]:
+def _notes(found: Map, whole: bool, run: str | None) -> Iterator[Line]:
     """What the rows of the items that succeeded would have said."""
     attempts = [item.last for item in found.items if item.last and item.state in SUCCEEDED]
     if discarded := sorted({path for attempt in attempts for path in attempt.discarded}):
@@ -82,7 +85,7 @@ def _notes(found: Map, whole: bool) -> Iterator[Line]:
         yield [("    note: ", "yellow"), note, f" ({count(times, 'item')})"]
     if not whole and len(notes) > _NOTES:
         more = count(len(notes) - _NOTES, "more note")
-        yield [f"    {more} in: supervise show {outcomes.argument(found.id)}"]
+        yield [f"    {more} in: supervise show {task_argument(found.id, run)}"]
 
 
 def _figures(found: Map) -> tuple[int, int, str]:
@@ -125,7 +128,11 @@ def running(found: Map) -> list[TaskRecord]:
     return sorted(items, key=lambda item: not (item.last and item.last.silent_since))
 
 
-def accounts(tasks: list[TaskRecord], folder: Path) -> Iterator[Line]:
+def accounts(now: Snapshot, folder: Path) -> Iterator[Line]:
     """Each task's outcome, with a map in the place of its items."""
-    for entry in folded(tasks):
-        yield from account(entry, folder) if isinstance(entry, Map) else outcomes.account(entry, folder)
+    for entry in folded(now.tasks):
+        if isinstance(entry, Map):
+            yield from account(entry, folder, run=now.name_in_commands)
+        else:
+            waits = waiting(now, entry) if entry.state == "pending" else None
+            yield from outcomes.account(entry, folder, now.name_in_commands, waits)

@@ -1,9 +1,8 @@
-"""How a task's outcome and a run's end are put into words: outcome, evidence, next step."""
+"""A task's account as lines for the terminal: outcome, evidence, next step."""
 
-import shlex
 import time
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 
 from boundary.verdict import explain
@@ -11,12 +10,12 @@ from boundary.words import abridged, count
 from supervisor.cli.render.output import Span, printable
 from supervisor.config.spelling import width_of
 from supervisor.config.units import format_duration
-from supervisor.journal import causes
 from supervisor.journal.causes import State
-from supervisor.journal.logs import tail
 from supervisor.journal.records import AttemptRecord, RunRecord, TaskRecord
+from supervisor.reports.logs import readable_tail
 from supervisor.reports.maps import maps_of, was_done
-from supervisor.reports.snapshot import Snapshot
+from supervisor.reports.remarks import Remark, one_line
+from supervisor.reports.task_account import detail, own_steps, state_name
 
 Line = list[Span]
 
@@ -33,20 +32,12 @@ MARKS: dict[State, tuple[str, str]] = {
     "checking": ("▸", "cyan"),
     "pending": ("·", "dim"),
 }
+_COLOURS = {"bad": "red", "warning": "yellow", None: ""}
 _EVIDENCE_ROWS = 8
 _LOG_ROWS = 5
 _LEAST_DETAIL = 20
 _ALREADY = "already done"
 NOTHING_YET = "Nothing has been run here yet. Start with: supervise add PROMPT   Or: supervise run"
-
-
-def state_name(state: State) -> str:
-    return state.replace("_", " ")
-
-
-def argument(text: str) -> str:
-    """For a command that the user may paste."""
-    return f"-- {shlex.quote(text)}" if text.startswith("-") else shlex.quote(text)
 
 
 def shortened(name: str, room: int) -> str:
@@ -72,43 +63,20 @@ def duration(attempt: AttemptRecord | None) -> str:
     return format_duration((attempt.ended or time.time()) - attempt.started)
 
 
-def detail(task: TaskRecord) -> str:
-    """The one thing most worth knowing about a task now."""
-    last = task.last
-    if task.state == "running" and last:
-        if last.silent_since:
-            silence = format_duration(time.time() - last.silent_since)
-            return f"stalled for {silence}; last output: {last.last_output or '(none)'}"
-        return last.last_output or ""
-    if task.state == "unchanged" and task.reason and last and last.summary and not last.by_hand:
-        return f"{task.reason}, and said: {last.summary}"
-    if task.question:
-        return f"asks: {one_line(task.question.text)}"
-    if has_new_edits(task):
-        return f"edited by hand since; before that: {task.reason}"
-    return task.reason or (last.summary if last else None) or ""
+def remark_lines(remarks: Iterable[Remark], indent: str = "  ") -> list[Line]:
+    lines: list[Line] = []
+    for remark in remarks:
+        words = f"{remark.text}: {remark.command}" if remark.command else remark.text
+        if remark.follows:
+            lines[-1].append(f"   {words}")
+        else:
+            lines.append([indent, (remark.lead, _COLOURS[remark.tone]), words])
+    return lines
 
 
-def has_new_edits(task: TaskRecord) -> bool:
-    """Whether it had ended when a person edited its work, which has yet to be landed."""
-    is_new = task.last and task.last.by_hand and task.last.state is None and not task.last.undid_its_work
-    return bool(is_new) and task.state not in (*causes.OPEN, "landed")
-
-
-def how_to_land_edits(task: TaskRecord) -> Line:
-    name, strays = argument(task.id), task.last.violations[:_EVIDENCE_ROWS] if task.last else []
-    flags = "".join(
-        f"--{'drop' if it.rule == 'config' else 'allow'} {shlex.quote(it.path)} " for it in strays
-    )
-    return [f"  Land it with: supervise land {flags}{name}   Or go on editing: supervise open {name}"]
-
-
-def one_line(text: str) -> str:
-    first, _, rest = text.partition("\n")
-    return f"{first} …" if rest else first
-
-
-def headline(task: TaskRecord) -> Line:
+def headline(task: TaskRecord, said: str | None = None) -> Line:
+    """`said` stands in for what the task's own record tells."""
+    said = detail(task) if said is None else said
     words = state_name(task.state)
     if task.state == "landed" and task.commit:
         words += f" as {task.commit[:10]}"
@@ -120,12 +88,12 @@ def headline(task: TaskRecord) -> Line:
         (task.id, "bold"),
         "  ",
         words,
-        f": {said}" if (said := detail(task)) else "",
+        f": {said}" if said else "",
     ]
 
 
 def retrying(task: TaskRecord) -> Line:
-    return [("↻", "yellow"), " ", (task.id, "bold"), f"  {task.reason}"]
+    return [("↻", "yellow"), " ", (task.id, "bold"), f"  {one_line(task.reason or '')}"]
 
 
 def evidence(attempt: AttemptRecord, folder: Path, rows: int | None = _EVIDENCE_ROWS) -> Iterator[Line]:
@@ -135,7 +103,7 @@ def evidence(attempt: AttemptRecord, folder: Path, rows: int | None = _EVIDENCE_
     if rows and len(attempt.violations) > rows:
         yield [f"    and {len(attempt.violations) - rows:,} more"]
     if rows and attempt.state in ("failed", "check_failed") and (log := attempt.check_log or attempt.log):
-        for line in tail(folder / log, _LOG_ROWS, 160):
+        for line in readable_tail(folder / log, _LOG_ROWS, 160):
             yield [("    | ", "dim"), line]
     for gate in attempt.gates if rows is None else ():
         yield [
@@ -152,66 +120,17 @@ def evidence(attempt: AttemptRecord, folder: Path, rows: int | None = _EVIDENCE_
         yield [("    note: ", "yellow"), note]
 
 
-def next_steps(task: TaskRecord) -> Iterator[Line]:
-    last, name = task.last, argument(task.id)
-    if question := task.question:
-        yield [f"  Answer with: supervise send {name} TEXT"]
-        if question.paths:
-            yield [
-                f"  It asks for {', '.join(question.paths)}. Grant that with: supervise review approve {name}"
-            ]
-    elif task.state == "held":
-        tree = task.holds[-1].subject[:12]
-        yield [f"  Look at it with: supervise review   Or: supervise review approve --tree {tree} {name}"]
-    elif task.state == "landed" and task.obstacle:
-        yield [f"  It is not on {task.bound_for} yet: {task.obstacle}"]
-        yield [f"  When the way is clear: supervise land {name}"]
-    elif isinstance(task.cause, causes.NeedDropped):
-        yield [
-            f"  Go on with: supervise land {argument(task.cause.detail)}   And then: supervise retry {name}"
-        ]
-    elif isinstance(task.cause, causes.NeedMissing):
-        need = argument(task.cause.detail)
-        yield [f"  It follows: supervise retry {need}   Or, once that has landed: supervise retry {name}"]
-    elif has_new_edits(task):
-        yield how_to_land_edits(task)
-    elif task.state == "unchanged" and task.is_agent and last and not task.map:
-        yield [f"  If there was something to do: supervise retry -m TEXT {name}"]
-    elif task.state not in (*causes.OPEN, *causes.SUCCEEDED):
-        yield from _after_a_failure(task, last, name) if last else ()
-        by_hand = f"   Or mend it by hand: supervise open {name}" if task.last_saved else ""
-        yield [f"  Have it tried again with: supervise retry {name}{by_hand}"]
-
-
-def _after_a_failure(task: TaskRecord, last: AttemptRecord, name: str) -> Iterator[Line]:
-    if isinstance(task.cause, causes.SetupBroken):
-        yield ["  Mend `setup` in ownership.yaml, then: supervise run --resume"]
-    elif isinstance(task.cause, causes.BaseFails):
-        yield [f"  Mend your branch, or the check in ownership.yaml, then: supervise land {name}"]
-    elif isinstance(task.cause, causes.Conflicted) and task.approved and not task.owed:
-        yield [f"  Only what you were shown may land. To merge it all the same: supervise land {name}"]
-        yield ["  If that conflicts too, have it done again with: supervise run --resume"]
-    if not last.saved:
-        yield [f"  See its log with: supervise show {name}"]
-        return
-    yield [f"  Nothing of it landed. See its work with: supervise show {name}"]
-    strays = [violation for violation in last.violations if violation.path not in last.unlandable]
-    if task.state == "rejected" and strays:
-        path = shlex.quote(strays[0].path) if len(strays) == 1 else "PATH"
-        allow = "" if any(stray.rule == "config" for stray in strays) else "  (--allow lands that path too)"
-        yield [f"  Land the rest with: supervise land --drop {path} {name}{allow}"]
-    elif last.unlandable and not strays:
-        yield [f"  Land the rest with: supervise land {name}"]
-
-
-def account(task: TaskRecord, folder: Path) -> Iterator[Line]:
-    yield headline(task)
+def account(
+    task: TaskRecord, folder: Path, run: str | None = None, said: str | None = None
+) -> Iterator[Line]:
+    """`run` is `Snapshot.name_in_commands`."""
+    yield headline(task, said)
     if task.question and "\n" in task.question.text:
         for line in task.question.text.split("\n"):
             yield [("    | ", "dim"), line]
     if task.last:
         yield from evidence(task.last, folder)
-    yield from next_steps(task)
+    yield from remark_lines(own_steps(task, run))
 
 
 def opening(run: RunRecord, tasks: Sequence[TaskRecord]) -> Iterator[Line]:
@@ -230,23 +149,6 @@ def tally(tasks: Sequence[TaskRecord]) -> str:
     counts = Counter(_ALREADY if was_done(task) else task.state for task in tasks)
     words = {_ALREADY: _ALREADY} | {state: state_name(state) for state in MARKS}
     return ", ".join(f"{counts[key]:,} {word}" for key, word in words.items() if counts[key])
-
-
-def waiting(now: Snapshot, task: TaskRecord) -> str:
-    if not (waits := now.waits_for(task)):
-        return ""
-    words = f"waits for {waits[0].task}: {waits[0].why}" if waits[0].task else f"waits: {waits[0].why}"
-    return words + f" (and {len(waits) - 1} more)" * (len(waits) > 1)
-
-
-def standing(now: Snapshot, task: TaskRecord) -> str:
-    """`detail`, unless what the task waits for, or that its commit is not on the branch, says more."""
-    if task.state == "landed" and task.id not in now.delivered and now.run.kind != "compare":
-        if task.bound_for or now.run.has_yet_to_deliver(task):
-            why = f": {task.obstacle}" if task.obstacle else ""
-            return f"not on {task.bound_for or now.run.target} yet{why}"
-        return f"its commit is no longer on {task.branch}"
-    return waiting(now, task) if task.state == "pending" else detail(task)
 
 
 def table(

@@ -25,8 +25,10 @@ class Progress(Observer):
     narrates = True
     stopping = "Stopping the agents and saving their work."
 
-    def __init__(self, stream: TextIO, folder: Path) -> None:
+    def __init__(self, stream: TextIO, folder: Path, run: str | None = None) -> None:
+        """`run` is `Snapshot.name_in_commands`."""
         self._stream = stream
+        self._run = run
         self._folder = folder
         self._notes: set[str] = set()
         self._seen: dict[str, tuple[object, ...]] = {}
@@ -71,7 +73,7 @@ class Progress(Observer):
             if task.last and task.last.state:
                 self.write([outcomes.retrying(task), *outcomes.evidence(task.last, self._folder)])
         elif task.state not in ("running", "checking"):
-            self.write(outcomes.account(task, self._folder))
+            self.write(outcomes.account(task, self._folder, self._run))
         elif self.narrates and (task.state == "running" or task.reason):
             self.write([outcomes.headline(task)])
 

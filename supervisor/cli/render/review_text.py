@@ -1,6 +1,7 @@
 """What a reviewer is shown."""
 
 import time
+from collections.abc import Iterator
 
 from boundary.words import count
 from supervisor.cli.render import outcomes
@@ -12,13 +13,24 @@ from supervisor.git.entries import patch
 from supervisor.git.repository import Repository
 from supervisor.journal.commands import Answer
 from supervisor.journal.queue import Waiting
+from supervisor.journal.records import TaskRecord
 from supervisor.journal.store import Journal
 from supervisor.reports.snapshot import Snapshot
+from supervisor.reports.work import without_discarded
 
 
 def row(item: Waiting) -> Line:
     waited = format_duration(max(0, time.time() - item.hold.since))
     return [*outcomes.headline(item.task), (f"  (for {waited}; run {item.run.id})", "dim")]
+
+
+def comments(task: TaskRecord, attempt: int | None = None) -> Iterator[Line]:
+    """What reviewers said of one attempt, or of all."""
+    for hold in task.holds:
+        if hold.comment and attempt in (None, hold.attempt):
+            yield [f"  attempt {hold.attempt} was {hold.decision} with this comment:"]
+            for line in hold.comment.split("\n"):
+                yield [("    | ", "dim"), line]
 
 
 def present(repo: Repository, journal: Journal, item: Waiting, behind: int) -> None:
@@ -27,10 +39,13 @@ def present(repo: Repository, journal: Journal, item: Waiting, behind: int) -> N
     if last and (
         commit := hold.commit or (repo.lookup(last.saved) if task.question and last.saved else None)
     ):
-        say_diff(patch(repo.git, last.base, commit))
+        work = without_discarded(repo, last, commit)
+        say_diff(patch(repo.git, work.old, work.new))
         say()
     say(*row(item))
     say("  Task:    ", task.title, (f"  (scope: {outcomes.scope_text(task)})", "dim"))
+    for line in comments(task):
+        say(*line)
     if hold.commit and last:
         say("  Summary: ", last.summary or "(none)")
         say("  Tree:    ", hold.subject[:12], "" if last.gates else ("  (it has no gates)", "dim"))
@@ -59,7 +74,8 @@ def decided(answer: Answer, origin: Snapshot, approved: bool, journal: Journal) 
         say("Approved " if approved else "Rejected ", (task.id, "bold"), taken)
         return
     for each in answer.tasks:
-        for line in outcomes.account(each, journal.folder) if approved else [outcomes.headline(each)]:
+        told = outcomes.account(each, journal.folder, origin.name_in_commands)
+        for line in told if approved else [outcomes.headline(each)]:
             say(*line)
     if approved and answer.landing and answer.landing.obstacle:
         say((f"{run.target} was not moved: ", "red"), answer.landing.obstacle)

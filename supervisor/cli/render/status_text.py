@@ -9,7 +9,9 @@ from supervisor.journal.causes import FAILURES, SUCCEEDED, UNDER_WAY
 from supervisor.journal.records import RunRecord, TaskRecord
 from supervisor.journal.store import Journal
 from supervisor.reports.maps import Map, folded
+from supervisor.reports.remarks import task_argument
 from supervisor.reports.snapshot import Snapshot, snapshot
+from supervisor.reports.task_account import detail, has_new_edits, own_steps, state_name, verdict, waiting
 
 _ROWS = 40
 _MOST_NOTES = 5
@@ -33,7 +35,7 @@ def lines(now: Snapshot, width: int) -> Iterator[Line]:
         tasks = sorted(
             tasks, key=lambda t: (t.state not in UNDER_WAY, t.state in SUCCEEDED, t.state == "pending")
         )
-    yield from outcomes.table(tasks[:_ROWS], width, lambda task: outcomes.standing(parts[id(task)], task))
+    yield from outcomes.table(tasks[:_ROWS], width, lambda task: verdict(parts[id(task)], task).detail)
     if len(tasks) > _ROWS:
         yield [f"  and {len(tasks) - _ROWS:,} more"]
     if pools := list(pool_text.table(now)):
@@ -42,24 +44,23 @@ def lines(now: Snapshot, width: int) -> Iterator[Line]:
         for note in now.run.notes[-_MOST_NOTES:]:
             yield [("note: ", "yellow"), note]
     yield from closing.lines(now)
-    yield from _next_steps(tasks[:_ROWS], now.run.state == "running")
+    yield from _next_steps([(parts[id(task)], task) for task in tasks[:_ROWS]], now.run.state == "running")
 
 
-def _next_steps(tasks: list[TaskRecord], is_live: bool) -> Iterator[Line]:
-    for task in tasks:
+def _next_steps(tasks: list[tuple[Snapshot, TaskRecord]], is_live: bool) -> Iterator[Line]:
+    ended = []
+    for part, task in tasks:
         if task.question:
             first, *rest = task.question.text.split("\n")
             yield [(task.id, "bold"), " asks: ", first]
             for line in rest:
                 yield ["    ", line]
-        if task.question or (task.obstacle and is_live) or outcomes.has_new_edits(task):
-            yield from outcomes.next_steps(task)
-    if ended := [
-        task.id
-        for task in tasks
-        if task.state in (*FAILURES, "cancelled", "skipped") and not outcomes.has_new_edits(task)
-    ]:
-        name = outcomes.argument(ended[0]) if len(ended) == 1 else "TASK"
+        if task.question or (task.obstacle and is_live) or has_new_edits(task):
+            yield from outcomes.remark_lines(own_steps(task, part.name_in_commands))
+        elif task.state in (*FAILURES, "cancelled", "skipped"):
+            ended.append(task_argument(task.id, part.name_in_commands))
+    if ended:
+        name = ended[0] if len(ended) == 1 else "TASK"
         yield [f"See why with: supervise show {name}   Have it tried again with: supervise retry {name}"]
 
 
@@ -70,8 +71,8 @@ def earlier(repo: Repository, journal: Journal, now: Snapshot) -> Iterator[Line]
     for run in sorted({run for run, _ in left}):
         older = snapshot(repo, journal, run)
         for task in [task for task in older.tasks if (run, task.id) in left][:_ROWS]:
-            why = outcomes.detail(task) if task.state == "held" else outcomes.waiting(older, task)
-            why = why or outcomes.state_name(task.state)
+            why = detail(task) if task.state == "held" else waiting(older, task)
+            why = why or state_name(task.state)
             yield [outcomes.MARKS[task.state], " ", (task.id, "bold"), f" of run {run}  {why}"]
     last = journal.last_run()
     if last and last.id != now.run.id and (last.unfinished or _has_pending(journal, last)):

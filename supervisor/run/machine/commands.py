@@ -90,11 +90,11 @@ def _decide(state: MachineState, command: Decide, line: LandingLine, arrival: Ar
         live.record.owed = isinstance(cause, causes.SentBack)
         return live
     if not is_result:
-        transitions.conclude(state, live, causes.ApprovedToStart())
+        transitions.conclude(state, live, causes.ApprovedToStart(command.comment))
     elif isinstance(outcome, Result):
         transitions.enqueue(state, live, outcome, causes.Approved(command.comment))
     elif outcome:  # ownership.yaml has changed under it
-        transitions.move(state, live, causes.Approved())
+        transitions.move(state, live, causes.Approved(command.comment))
         transitions.take_up(state, live, arrival)
         return live
     live.record.owed = not is_result or state.run is not None

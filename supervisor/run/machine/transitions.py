@@ -176,10 +176,13 @@ def conclude(state: MachineState, live: LiveTask, cause: AnyCause, hold: Hold | 
             live.failures, cause = live.failures + 1, causes.WillRetry(cause.detail)
         queue(state, live, cause)
         return
+    earlier = len(state.effects)
     move(state, live, cause, hold)
     is_free = 0 < sum(type(each.cause) is type(cause) for each in record.attempts) <= cause.free_reruns
     live.failures += cause.may_retry and not is_free
     if live.task and (is_free or (cause.may_retry and live.failures <= live.task.retries)):
+        # Nobody is to be told how to mend what the next attempt is about to.
+        state.effects[earlier:] = (it for it in state.effects[earlier:] if it != Show(record))
         queue(state, live, causes.WillRetry(cause.reason or ""))
     elif cause.state == "held" and not live.is_guest:
         _hold_as_in_review(state, live)
