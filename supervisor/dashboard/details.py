@@ -1,7 +1,8 @@
-"""What the page asks for on demand: a task's logs, a diff, and the owners."""
+"""What the page asks for on demand: a task's account, a diff, and the owners."""
 
 from boundary.problems import Problem
-from supervisor.dashboard.overview import Document, violations
+from supervisor.dashboard.overview import Document, decisions, notes_of, violations
+from supervisor.dashboard.steering import actions
 from supervisor.errors import SuperviseError
 from supervisor.git.entries import patch_head
 from supervisor.git.repository import Repository
@@ -10,6 +11,12 @@ from supervisor.journal.queue import Waiting, waiting
 from supervisor.journal.records import AttemptRecord, TaskRecord
 from supervisor.journal.store import Journal
 from supervisor.planning.policy import load_ownership
+from supervisor.reports.documents import account_document
+from supervisor.reports.logs import logs_of
+from supervisor.reports.remarks import task_argument
+from supervisor.reports.snapshot import Snapshot, snapshot
+from supervisor.reports.task_account import earlier_verdict, strays, verdict
+from supervisor.reports.work import Work, without_discarded, work_of
 
 _LOG_ROWS = 500
 _MOST_VIOLATIONS = 200
@@ -17,49 +24,71 @@ _MOST_DIFF_ROWS = 5_000
 _MOST_DIFF_CHARACTERS = 1_000_000
 
 
-def attempt_details(journal: Journal, run: str, name: str, number: int | None) -> Document:
-    _, task = journal.find_task(name, run)
-    attempt = _attempt(task, number)
-    logs = [
-        ("The agent's log", attempt.log),
-        *((f"Gate: {gate.command}", gate.log) for gate in attempt.gates),
-        ("The check's log", attempt.check_log),
-    ]
+def attempt_details(repo: Repository, journal: Journal, run: str, name: str, number: int | None) -> Document:
+    """An earlier attempt has its own verdict and review, and nothing of what came after it."""
+    now, task, attempt = _find(repo, journal, run, name, number)
+    is_last, work = attempt.number == len(task.attempts), task.last_saved
+    earlier: Document = {} if is_last else earlier_verdict(task, attempt)._asdict() | {"next_steps": []}
+    found = strays(work) if work and task.state != "landed" else []
     return {
+        "title": task.title,
         "attempt": attempt.number,
-        "reason": task.reason if attempt is task.last or not task.attempts else attempt.reason,
+        "attempts": [
+            *(earlier_verdict(task, each).label for each in task.attempts[:-1]),
+            *([verdict(now, task).label] if task.attempts else []),
+        ],
+        **account_document(now, task, now.name_in_commands),
+        **earlier,
+        "state": task.state if is_last else attempt.state,
+        "reason": task.reason if is_last else attempt.reason,
         "scope": [*task.scope.owners, *(path.text for path in task.scope.load().paths)],
-        "commit": task.commit,
-        "branch": task.branch,
+        "exclusive": task.scope.exclusive,
+        "commit": task.commit if is_last else None,
+        "branch": task.branch if is_last else None,
         "saved": attempt.saved,
         "summary": attempt.summary,
-        "notes": attempt.notes,
+        "notes": notes_of(attempt),
         "violations": violations(attempt, _MOST_VIOLATIONS),
         "violation_count": len(attempt.violations),
         "gates": [{"command": gate.command, "failure": gate.failure} for gate in attempt.gates],
-        "decisions": [{"decision": h.decision, "comment": h.comment} for h in task.holds if h.decision],
+        "decisions": decisions(it for it in task.holds if is_last or it.attempt == attempt.number),
+        "messages": [message.text for message in task.messages[: None if is_last else attempt.heard]],
+        "actions": actions(now, task) if is_last else [],
+        "to_land": work
+        and {
+            "attempt": work.number,
+            "strays": len(found),
+            "may_allow": sum(stray.rule != "config" for stray in found),
+        },
         "logs": [
-            {"title": title, "lines": tail(journal.folder / log, _LOG_ROWS, width=2_000)}
-            for title, log in logs
-            if log
+            log._asdict() | {"lines": tail(journal.folder / log.name, _LOG_ROWS, width=2_000)}
+            for log in logs_of(attempt)
         ],
     }
 
 
-def _attempt(task: TaskRecord, number: int | None) -> AttemptRecord:
+def _find(
+    repo: Repository, journal: Journal, run: str, name: str, number: int | None
+) -> tuple[Snapshot, TaskRecord, AttemptRecord]:
+    now = snapshot(repo, journal, run)
+    task = next((it for it in now.tasks if it.id == name), None) or journal.find_task(name, run)[1]
     if number is None:
-        return task.last or AttemptRecord(0, "")
+        return now, task, task.last or AttemptRecord(0, "")
     if not 1 <= number <= len(task.attempts):
         raise SuperviseError(f"{task.id} has no attempt {number}")
-    return task.attempts[number - 1]
+    return now, task, task.attempts[number - 1]
 
 
 def saved_diff(repo: Repository, journal: Journal, run: str, name: str, number: int | None) -> Document:
-    attempt = _attempt(journal.find_task(name, run)[1], number)
-    commit = repo.lookup(attempt.saved) if attempt.saved else None
-    if commit is None:
-        raise SuperviseError(f"no work of this attempt of {name} is saved")
-    return _diff(patch_head(repo.git, attempt.base, commit, _MOST_DIFF_CHARACTERS))
+    now, task, attempt = _find(repo, journal, run, name, number)
+    if not (work := work_of(repo, now.run.id, task, attempt)):
+        is_at_work = task.state == "running" and attempt is task.last
+        raise SuperviseError(
+            "its work so far cannot be read now"
+            if is_at_work
+            else f"no work of this attempt of {name} is saved"
+        )
+    return _diff(repo, work, now.run.id, name, attempt)
 
 
 def held(journal: Journal, run: str, name: str, subject: str) -> Waiting:
@@ -74,13 +103,16 @@ def held_diff(repo: Repository, journal: Journal, run: str, name: str, subject: 
     entry = held(journal, run, name, subject)
     if entry.hold.commit is None or entry.task.last is None:
         raise SuperviseError(f"{name} awaits approval to start, so it has no diff")
-    return _diff(patch_head(repo.git, entry.task.last.base, entry.hold.commit, _MOST_DIFF_CHARACTERS))
+    work = without_discarded(repo, entry.task.last, entry.hold.commit)
+    return _diff(repo, work, run, name, entry.task.last)
 
 
-def _diff(text: str) -> Document:
+def _diff(repo: Repository, work: Work, run: str, task: str, attempt: AttemptRecord) -> Document:
+    text = patch_head(repo.git, work.old, work.new, _MOST_DIFF_CHARACTERS)
     lines = text[:_MOST_DIFF_CHARACTERS].split("\n")
     cut = len(text) > _MOST_DIFF_CHARACTERS or len(lines) > _MOST_DIFF_ROWS
-    return {"lines": lines[:_MOST_DIFF_ROWS], "cut": cut}
+    command = f"supervise show --attempt {attempt.number} {task_argument(task, run)}"
+    return {"title": work.title, "lines": lines[:_MOST_DIFF_ROWS], "cut": cut, "command": command}
 
 
 def owners(repo: Repository) -> Document:

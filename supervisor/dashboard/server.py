@@ -11,7 +11,7 @@ from importlib.resources import files
 from aiohttp import web
 
 from supervisor.dashboard.api import Api, explain_errors
-from supervisor.dashboard.decisions import DecisionQueue
+from supervisor.dashboard.desk import Desk
 from supervisor.dashboard.guard import ADDRESS, add_headers, guard
 from supervisor.errors import SuperviseError
 from supervisor.git.repository import Repository
@@ -31,10 +31,10 @@ def serve(repo: Repository, port: int, announce: Callable[[str], None]) -> None:
 
 
 async def _serve(repo: Repository, listener: socket.socket, announce: Callable[[str], None]) -> None:
-    token, port, decisions = secrets.token_urlsafe(24), listener.getsockname()[1], DecisionQueue(repo)
+    token, port, desk = secrets.token_urlsafe(24), listener.getsockname()[1], Desk(repo)
     app = web.Application(middlewares=[guard(token, port), explain_errors])
     app.on_response_prepare.append(add_headers)
-    app.add_routes([*Api(repo, decisions).routes(f"/{token}/api"), *_page(f"/{token}")])
+    app.add_routes([*Api(repo, desk).routes(f"/{token}/api"), *_page(f"/{token}")])
     stop = asyncio.Event()
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:  # as under nohup
@@ -47,7 +47,7 @@ async def _serve(repo: Repository, listener: socket.socket, announce: Callable[[
         await stop.wait()
     finally:
         await runner.cleanup()
-        await asyncio.to_thread(decisions.close)
+        await asyncio.to_thread(desk.close)
 
 
 def _page(prefix: str) -> list[web.RouteDef]:

@@ -4,7 +4,7 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from tests.dashboard.serving import Dashboard
-from tests.run.project import Project
+from tests.talk.conversation import Conversation
 
 #: Milliseconds. Only a failing test waits this long.
 PATIENCE = 90_000
@@ -26,7 +26,7 @@ def browser():
 
 @pytest.fixture
 def project(sandbox):
-    return Project(sandbox, "copy")
+    return Conversation(sandbox, "copy")
 
 
 @pytest.fixture

@@ -12,6 +12,8 @@ from supervisor.journal.store import Journal
 def write_run(project, started, tasks):
     run = RunRecord("large", started, project.base, project.base, "main", Invocation(), state="finished")
     run.ended = max(task.last.settled for task in tasks)
+    for task in tasks:
+        task.commit, task.branch = project.base, "main"
     with contextlib.closing(Journal(project.repo / ".git/supervise", create=True)) as journal:
         journal.write(run.id, run, *tasks)
 

@@ -26,15 +26,19 @@ class Dashboard:
         finally:
             connection.close()
 
-    def get(self, name, status=200, **query):
+    def get(self, name, /, status=200, **query):
         response = self.request(f"api/{name}?{urlencode(query)}")
         assert response.status == status, response.data
         return json.loads(response.data)
 
     def decide(self, entry, approve, headers=None, **changes):
         body = {key: entry[key] for key in ("run", "task", "subject")} | {"approve": approve} | changes
-        headers = {"Content-Type": "application/json"} | (headers or {})
-        return self.request("api/decide", json.dumps(body), headers)
+        return self.post("decide", body, headers)
+
+    def post(self, name, body, headers=None):
+        return self.request(
+            f"api/{name}", json.dumps(body), {"Content-Type": "application/json"} | (headers or {})
+        )
 
     def outcome(self, response):
         assert response.status == 202, response.data

@@ -3,6 +3,7 @@
 import psutil
 import pytest
 
+from supervisor.dashboard.requests import ORDERS
 from supervisor.dashboard.server import serve
 from supervisor.errors import SuperviseError
 from supervisor.git.repository import Repository
@@ -60,8 +61,8 @@ def test_a_run_is_shown_and_its_held_work_is_decided(sandbox):
     assert state["run"]["tasks"][2]["violations"][0]["why"] == "owned by a"
     assert held["a"]["gates"] == [{"command": "echo gate ran", "failure": None}]
     assert [owner["name"] for owner in ui.get("owners")["owners"]] == ["a", "b", "c"]
-    child, gate = ui.get("task", run=run, task="a")["logs"]
-    assert "did a" in child["lines"] and "gate ran" in gate["lines"]
+    agent, gate = ui.get("task", run=run, task="a")["logs"]
+    assert "did a" in agent["lines"] and "gate ran" in gate["lines"]
     assert "+edit" in ui.get("diff", run=run, task="a", subject=held["a"]["subject"])["lines"]
     assert "+edit" in ui.get("diff", run=run, task="c")["lines"]
     assert "no attempt 2" in ui.get("task", 409, run=run, task="a", attempt=2)["error"]
@@ -77,3 +78,37 @@ def test_a_run_is_shown_and_its_held_work_is_decided(sandbox):
     assert ui.outcome(ui.decide(held["a"], True))["state"] == "landed"
     assert project.landed_tasks() == ["a"] and ui.get("state")["waiting"] == []
     assert ui.decide(held["a"], True).status == 409
+
+
+def test_every_order_needs_the_token_and_none_takes_a_command(sandbox):
+    project = Project(sandbox, "copy")
+    run = project.run(task("a", EDIT_A, EDIT_B, "echo '<b>bold</b>'"), expect=1).json["run"]
+    ui, work = Dashboard(sandbox), {"run": run, "task": "a"}
+    for name in (*ORDERS, "dismiss"):
+        assert ui.request(f"/api/{name}", "{}", {"Content-Type": "application/json"}).status == 403
+        assert ui.post(name, {}, {"Origin": "http://example.invalid"}).status == 403
+        assert ui.post(name, {}, {"Content-Type": "text/plain"}).status == 415
+        assert ui.request(f"api/{name}").status in (404, 405)
+    command = 'touch "$OUT/ran"'
+    for extra in ({"run": command}, {"command": [command]}, {"file": str(project.file)}):
+        assert ui.post("add", {"prompt": "x"} | extra).status == 400
+    assert ui.post("add", {"prompt": "x", "agent": command}).status == 409
+    for extra in ({"check": command}, {"force": True}):
+        assert ui.post("land", work | {"attempt": 1} | extra).status == 400
+    assert ui.post("dismiss", {"number": 0}).status == ui.post("stop", work | {"task": "b"}).status == 409
+    assert ui.get("state")["receipts"] == []
+
+    assert "no longer as it was shown" in ui.outcome(ui.post("land", work | {"attempt": 2}))["error"]
+    assert "retry" in ui.outcome(ui.post("send", work | {"comment": "hello"}))["hint"]
+    assert not project.changed() and not (project.outside / "ran").exists()
+
+    [log] = ui.get("task", **work)["logs"]
+    whole = ui.request(f"api/log.txt?name={log['name']}")
+    assert whole.data == b"<b>bold</b>\n" and whole.getheader("Content-Type").startswith("text/plain")
+    assert whole.getheader("X-Content-Type-Options") == "nosniff"
+    (secret := project.outside / "secret.log").write_text("secret")
+    (project.repo / ".git/supervise/logs/link.log").symlink_to(secret)
+    for route in ("log", "log.txt"):
+        assert ui.request(f"/api/{route}?name={log['name']}").status == 403
+        for name in ("journal.sqlite", "logs/../../../../outside/secret.log", secret, "logs/link.log", "\0"):
+            assert "no such log" in ui.get(route, 409, name=name)["error"]

@@ -61,9 +61,7 @@ def source_of(*folders):
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(PROJECT)))
-def test_links_and_anchors_resolve(page, request):
-    if page.name == "dashboard.md":
-        request.applymarker(pytest.mark.xfail(reason="it links to pages that have moved", strict=True))
+def test_links_and_anchors_resolve(page):
     assert not broken_links(page)
 
 

@@ -4,7 +4,7 @@
 const UNSAFE = /[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]/gu;
 
 export const printable = (text) =>
-  String(text).replace(UNSAFE, (found) => `\\u${found.charCodeAt(0).toString(16).padStart(4, "0")}`);
+  String(text).replace(/\r(?=\n)/g, "").replace(UNSAFE, (found) => `\\u${found.charCodeAt(0).toString(16).padStart(4, "0")}`);
 
 export const byId = (id) => document.getElementById(id);
 
@@ -27,7 +27,7 @@ function build(element, attributes, children) {
   return fill(element, children);
 }
 
-const classed = (attributes) => (typeof attributes === "string" ? { class: attributes || null } : attributes);
+const classed = (attributes) => (attributes instanceof Object ? attributes : { class: attributes || null });
 
 /** `attributes` is an object, or just the class. */
 export const html = (tag, attributes, ...children) =>

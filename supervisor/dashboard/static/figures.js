@@ -2,7 +2,8 @@
 
 import { now } from "./api.js";
 import { byId, html, update } from "./dom.js";
-import { STATES, compact, count, dollars, duration, moment, number, tone } from "./words.js";
+import { prose, remarkItem } from "./evidence.js";
+import { LABELS, compact, count, dollars, duration, moment, number, tone } from "./words.js";
 
 const FEWEST_BARS = 20;
 
@@ -13,27 +14,23 @@ const figure = (label, value, detail) =>
 
 export function drawFigures(run) {
   const { requests, tokens, cost_usd: cost, cost_partial: partial, tokens_from: counted, cost_from: priced } = run.usage;
-  const having = (...states) => run.tasks.filter(({ state }) => states.includes(state)).length;
-  const shares = Object.keys(STATES).map((state) => [state, having(state)]).filter(([, total]) => total);
+  const having = (...labels) => run.tasks.filter(({ label }) => labels.includes(label)).length;
+  const shares = Object.keys(LABELS).map((label) => [label, having(label)]).filter(([, total]) => total);
   const elapsed = duration(run.stopped ? run.stopped - run.started : Math.round(now() - run.started));
-  const working = having("running");
+  const working = having("running", "stalled", "stopping");
   update(byId("figures"), [run.id, run.usage, run.jobs, shares, elapsed], () => [
-    figure(`Done · target ${run.target}`, `${number(having("landed", "unchanged"))} of ${count(run.tasks.length, "task")}`,
-      html("span", "meter", shares.map(([state, total]) => html("i", { class: tone(state), style: { flexGrow: total } })))),
+    figure(run.kind === "compare" ? "Done, on no branch" : `Done on ${run.target}`, `${number(having("landed", "unchanged"))} of ${count(run.tasks.length, "task")}`,
+      html("span", "meter", shares.map(([label, total]) => html("i", { class: tone(label), style: { flexGrow: total } })))),
     figure("Time", elapsed, `since ${moment(run.started)}`),
-    figure("Children at work", run.jobs ? `${working} of ${run.jobs}` : working, run.isolation && `${run.isolation} workspaces`),
+    figure("Agents at work", run.jobs ? `${working} of ${run.jobs}` : working, run.isolation && `${run.isolation} workspaces`),
     figure("Requests", requests ? number(requests.total) : "–",
       requests ? `${number(requests.rate_limited)} rate-limited` : "none seen"),
-    figure("Cost", cost === null ? "–" : `${partial ? "≥ " : ""}${dollars(cost)}`,
+    figure("Estimated cost", cost === null ? "–" : `${partial ? "≥ " : ""}${dollars(cost)}`,
       tokens === null ? "not known" : [`${compact(tokens)} tokens by the ${counted.join(" and the ")}`,
         ...priced.map((source) => PRICED_BY[source])].join(" · ")),
   ]);
-  const resumes = run.kind === "run" && (["interrupted", "parked"].includes(run.state) ||
-    (run.state === "waiting" && having("pending") > 0));
-  update(byId("notes"), [run.notes, resumes], () => [
-    run.notes.map((note) => html("li", "", note)),
-    resumes && html("li", "", "This run has work left. Go on with: ", html("code", "", "supervise run --resume")),
-  ]);
+  const notes = run.notes.filter((note) => note !== run.obstacle); // a remark has that, and what to do
+  update(byId("notes"), [run.remarks, notes], () => [run.remarks.map(remarkItem), notes.map((note) => html("li", "dim", prose(note)))]);
   update(byId("traffic"), [run.traffic, run.gateway], () => traffic(run));
   byId("pools-panel").hidden = run.pools.length === 0;
   update(byId("pools"), run.pools, () => pools(run.pools));
@@ -47,7 +44,7 @@ function traffic({ traffic: found, gateway }) {
   const part = (kind, value) => value > 0 && html("i", { class: kind, style: { height: `${(100 * value) / peak}%` } });
   const columns = bars.map(({ requests, rate_limited: limited, cost_usd: cost }, index) => html("span", {
     style: { width: `${100 / slots}%` },
-    title: `At ${duration(index * seconds)}: ${count(requests, "request")}, ${limited} rate-limited${cost ? `, ${dollars(cost)}` : ""}`,
+    title: `At ${duration(index * seconds)}: ${count(requests, "request")}, ${limited} rate-limited${cost ? `, about ${dollars(cost)}` : ""}`,
   }, part("limited", limited), part("running", requests - limited)));
   const scale = `peak: ${number(peak)} in ${duration(seconds)}`;
   return [

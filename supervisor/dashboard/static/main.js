@@ -1,12 +1,15 @@
 // Polls the server, and hands each part of the page its share.
 
+import { setUpAdding } from "./adding.js";
 import { getState } from "./api.js";
 import { byId, fill, html, printable, update } from "./dom.js";
 import { drawFigures } from "./figures.js";
+import { Button, Status, setUpOrders, settle } from "./orders.js";
 import { drawOwners, setUpOwners } from "./owners.js";
+import { noteShownRun, place, showRun, watchPlace } from "./place.js";
 import { drawQueue } from "./queue.js";
-import { drawSheet, openTask, setUpSheet } from "./sheet.js";
-import { drawTimeline, setUpTimeline, showOwner } from "./timeline.js";
+import { drawSheet, setUpSheet } from "./sheet.js";
+import { drawTimeline, setUpTimeline } from "./timeline.js";
 import { badge, moment } from "./words.js";
 
 // Milliseconds. A hidden tab still polls, since its title counts what waits.
@@ -16,13 +19,17 @@ let state = null;
 let timer;
 let polls = 0;
 
-const chosenRun = () => new URLSearchParams(location.hash.slice(1)).get("run");
+const chosenRun = () => place().run ?? null;
+const stopping = new Status(() => draw());
+const stopAll = new Button("reject", () => stopping.order("stop-all", {}, null), "Yes, stop all");
 
 function draw() {
   const { repository, runs, run, waiting } = state;
   document.title = `${waiting.length ? `(${waiting.length}) ` : ""}${printable(repository)} · supervise`;
   update(byId("repository"), repository, () => repository);
-  update(byId("run-state"), run?.state ?? null, () => run && badge(run.state));
+  update(byId("run-state"), run?.label ?? null, () => run && badge(run.label));
+  stopAll.set(run?.state === "running" && "Stop all", !stopping.isBusy);
+  noteShownRun(run?.id ?? null);
   update(byId("runs"), [runs, chosenRun()], () => [
     html("option", { value: "" }, "Newest run", runs[0] && ` · ${runs[0].id}`),
     runs.map(({ id, kind, started }) => html("option", { value: id, selected: id === chosenRun() ? "" : null },
@@ -30,8 +37,9 @@ function draw() {
   ]);
   byId("runs").hidden = byId("run").hidden = !run;
   byId("nothing").hidden = Boolean(run);
-  drawQueue(state, poll);
-  if (run) for (const part of [drawFigures, drawTimeline, drawOwners, drawSheet]) part(run);
+  drawSheet(state);
+  drawQueue(state);
+  if (run) for (const part of [drawFigures, drawTimeline, drawOwners]) part(run);
 }
 
 async function poll() {
@@ -40,7 +48,7 @@ async function poll() {
   const asked = performance.now();
   const answer = await getState(chosenRun()).catch((error) => error);
   if (turn !== polls) return;
-  // A large run is polled less often, so that watching it takes little from its children.
+  // A large run is polled less often, so that watching it takes little from its agents.
   const rest = Math.min(PACE.hidden, 4 * (performance.now() - asked));
   timer = setTimeout(poll, Math.max(PACE[document.visibilityState], rest));
   const failed = answer instanceof Error;
@@ -50,16 +58,26 @@ async function poll() {
   } else {
     state = answer;
     draw();
+    settle(state.receipts);
   }
 }
 
-setUpTimeline(openTask);
-setUpOwners({ openTask, showOwner });
+let polledRun = chosenRun();
+
+function moved() {
+  if (state) draw();
+  if (polledRun !== (polledRun = chosenRun())) poll();
+}
+
+setUpOrders(poll);
+setUpTimeline();
+setUpOwners();
 setUpSheet();
-byId("runs").addEventListener("change", ({ target }) => {
-  location.hash = target.value && new URLSearchParams({ run: target.value });
-});
-addEventListener("hashchange", poll);
+setUpAdding();
+watchPlace(moved);
+byId("add").before(stopAll.set(null));
+byId("top").append(stopping.element);
+byId("runs").addEventListener("change", ({ target }) => showRun(target.value));
 addEventListener("resize", () => state && draw());
 document.addEventListener("visibilitychange", poll);
 poll();

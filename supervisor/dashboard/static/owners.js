@@ -3,8 +3,10 @@
 import { get } from "./api.js";
 import { byId, fill, html, svg, update } from "./dom.js";
 import { andMore, violationItem } from "./evidence.js";
-import { NODE, layOut } from "./layout.js";
-import { count, number, shorten, spoken, tone } from "./words.js";
+import { NODE, layOut, route } from "./layout.js";
+import { openTask } from "./place.js";
+import { showOwner } from "./timeline.js";
+import { count, number, shorten, tone } from "./words.js";
 
 const FEW_OWNERS = 24;
 const CLEAR_EDGES = 15;
@@ -15,10 +17,8 @@ const HOLDING = ["running", "checking", "held"];
 let known = { owners: [], problems: [] };
 let current = null;
 let showAll = false;
-let actions;
 
-export function setUpOwners(given) {
-  actions = given;
+export function setUpOwners() {
   byId("all-owners").addEventListener("click", () => {
     showAll = !showAll;
     drawOwners(current);
@@ -48,7 +48,7 @@ function survey(run) {
       const its = owner(name);
       its.tasks++;
       its.strayedInto = [...new Set([...its.strayedInto, ...victims])].filter((other) => other !== name);
-      if (holds) its.holders.push({ id: task.id, state: task.state });
+      if (holds) its.holders.push({ id: task.name, label: task.label });
     }
   }
   return [...owners.values()];
@@ -75,18 +75,18 @@ export function drawOwners(run) {
   update(byId("all-owners"), showAll, () => (showAll ? "Show fewer" : "Show all"));
   update(byId("graph"), [shown, width], () => graph(shown, width));
 
-  const strays = run.tasks.flatMap(({ id, violations }) => violations.map((each) => [id, each]));
+  const strays = run.tasks.flatMap(({ run: its, id, violations }) => violations.map((each) => [its, id, each]));
   const listed = strays.slice(0, MOST_VIOLATIONS);
   const total = run.tasks.reduce((sum, task) => sum + task.violation_count, 0);
   update(byId("violations"), [listed, total], () => [
-    listed.map(([id, violation]) =>
-      violationItem(violation, [html("button", { class: "link", onclick: () => actions.openTask(id) }, id), " "])),
+    listed.map(([its, id, violation]) =>
+      violationItem(violation, [html("button", { class: "link", onclick: () => openTask(its, id) }, id), " "])),
     andMore(total - listed.length),
   ]);
 }
 
 function graph(owners, width) {
-  const { places, height } = layOut(owners, width - 4);
+  const { places, rows, height } = layOut(owners, width - 4);
   const links = owners.flatMap(({ name, depends_on: needs, strayedInto }) => [
     needs.map((to) => ({ from: name, to, kind: "needs" })),
     strayedInto.map((to) => ({ from: name, to, kind: "stray" })),
@@ -97,7 +97,7 @@ function graph(owners, width) {
     const drawn = links.filter(({ from, to, kind }) =>
       (name ? from === name || to === name : links.length <= FEW_EDGES || kind === "stray"));
     edges.classList.toggle("faint", !name && drawn.length > CLEAR_EDGES);
-    fill(edges, drawn.map(({ from, to, kind }) => edge(places.get(from), places.get(to), kind)));
+    fill(edges, drawn.map(({ from, to, kind }) => edge(rows, places.get(from), places.get(to), kind)));
   };
   focusOn(null);
   const heads = ["needs", "stray"].map((kind) => svg("marker", {
@@ -107,14 +107,8 @@ function graph(owners, width) {
   return svg("svg", { width, height, viewBox: `-2 0 ${width} ${height}` }, svg("defs", "", heads), edges, nodes);
 }
 
-function edge(from, to, kind) {
-  const shift = kind === "stray" ? 18 : 0;
-  const leaves = to.y >= from.y ? 1 : -1;
-  const enters = to.y > from.y ? -1 : 1;
-  const [x1, y1] = [from.x + shift, from.y + (leaves * NODE.height) / 2];
-  const [x2, y2] = [to.x + shift, to.y + (enters * NODE.height) / 2];
-  const bend = to.y === from.y ? 14 : 24;
-  const d = `M${x1} ${y1}C${x1} ${y1 + leaves * bend} ${x2} ${y2 + enters * bend} ${x2} ${y2}`;
+function edge(rows, from, to, kind) {
+  const d = route(rows, from, to, kind === "stray" ? 18 : 0);
   return svg("path", { class: `edge ${kind}`, d, "marker-end": `url(#head-${kind})` });
 }
 
@@ -123,12 +117,12 @@ function node({ name, paths, tasks, holders, strays }, { x, y }, focusOn) {
   const more = holders.length > 1 ? ` +${holders.length - 1}` : "";
   const status = holder ? shorten(holder.id, 18 - more.length) + more
     : strays ? count(strays, "violation") : tasks ? count(tasks, "task") : "no task";
-  const kind = [holder ? `taken ${tone(holder.state)}` : tasks ? "" : "idle", strays ? "violated" : ""].join(" ");
-  const about = [name, ...paths, ...holders.slice(0, 10).map(({ id, state }) => `${id}: ${spoken(state)}`)];
+  const kind = [holder ? `taken ${tone(holder.label)}` : tasks ? "" : "idle", strays ? "violated" : ""].join(" ");
+  const about = [name, ...paths, ...holders.slice(0, 10).map(({ id, label }) => `${id}: ${label}`)];
   return svg("g", {
     class: `owner ${kind}`, transform: `translate(${x} ${y})`, tabindex: 0, role: "button", "data-key": name,
-    onclick: () => actions.showOwner(name),
-    onkeydown: ({ key }) => key === "Enter" && actions.showOwner(name),
+    onclick: () => showOwner(name),
+    onkeydown: ({ key }) => key === "Enter" && showOwner(name),
     onpointerenter: () => focusOn(name), onpointerleave: () => focusOn(null),
     onfocus: () => focusOn(name), onblur: () => focusOn(null),
   },

@@ -1,147 +1,88 @@
-// What needs a decision. A card lives as long as its subject waits, so a poll never disturbs a reader.
+// What needs a decision, and what came of the reader's orders. A task has one slot, so its receipt appears
+// where its card was.
 
-import { explained, get, now, post } from "./api.js";
+import { Card } from "./card.js";
 import { byId, fill, html, update } from "./dom.js";
-import { diffView, gateList } from "./evidence.js";
-import { badge, duration, number } from "./words.js";
+import { receiptView } from "./receipt.js";
+import { number, tone } from "./words.js";
 
 const MOST_CARDS = 30;
+// Of those that tell of a success. Any other stays until it is dismissed.
 const MOST_RECEIPTS = 3;
-// Milliseconds before a button works, so that a double click cannot decide on what was not read.
-const PAUSE = 600;
 
-const HINTS = {
-  start: "Why not? (optional)",
-  result: "What should change? A comment goes back to the child.",
-  question: "Your answer. Approve also grants the paths asked for. Reject with no answer ends the task.",
-};
+const slots = new Map();
+/** The key of a card that the reader has asked for, and whether it has yet to be shown. */
+let wanted = { key: null, isDue: false };
 
-const cards = new Map();
-const dismissed = new Set();
-const keyOf = ({ run, task, subject, since }) => JSON.stringify([run, task, subject, since]);
-const pause = () => new Promise((done) => setTimeout(done, PAUSE));
+const slotKey = ({ run, task, number: order }) => JSON.stringify(task ? [run, task] : order);
+const subjectOf = (entry) => entry && JSON.stringify([entry.subject, entry.since]);
 
-class Card {
-  /** The number of the receipt that is awaited, or Infinity while the server is being asked for one. */
-  awaited = null;
-  shown = false;
+export function showCard(run, task) {
+  wanted = { key: slotKey({ run, task }), isDue: true };
+}
 
-  constructor(entry, refresh) {
-    Object.assign(this, { entry, refresh });
-    const starts = entry.kind === "start";
-    const hint = HINTS[entry.kind];
-    this.age = html("span", "dim age");
-    this.evidence = html("div", "");
-    this.problem = html("p", { class: "warning", role: "alert" });
-    this.comment = html("textarea", { rows: 1, placeholder: hint, "aria-label": "Comment for a rejection" });
-    this.reject = html("button", { class: "reject", onclick: () => this.decide(false) }, "Reject");
-    this.approve = html("button", { class: "approve", onclick: () => this.confirm() }, "Approve");
-    this.element = html("details", { class: "card", ontoggle: () => this.load() },
-      html("summary", "",
-        html("b", "", entry.task),
-        starts && html("span", "badge bad", "irreversible"),
-        html("span", "title", entry.title),
-        this.age),
-      html("div", "body",
-        html("div", "account",
-          html("p", "dim", entry.reason),
-          starts && html("p", "dim", "It will run alone, and cannot be undone."),
-          entry.summary && html("blockquote", "", entry.summary),
-          entry.notes.map((note) => html("p", "dim", note)),
-          gateList(entry.gates),
-          html("p", "dim small", `Run ${entry.run}`,
-            entry.kind === "result" && ` · attempt ${entry.attempt} · tree ${entry.subject.slice(0, 10)}`)),
-        this.evidence,
-        html("div", "actions", this.comment, this.reject, this.approve, this.problem)));
-    this.enable();
-  }
+class Slot {
+  card = null;
+  receipt = html("div", { class: "receipt", role: "status", tabindex: -1 });
+  element = html("div", "slot", this.receipt);
 
-  async load() {
-    if (!this.element.open || this.shown) return;
-    const { kind, command, run, task, subject } = this.entry;
-    try {
-      if (kind !== "result") fill(this.evidence, html("pre", "log", command));
-      else fill(this.evidence, diffView(await get("diff", { run, task, subject }), task));
-      await pause();
-      this.shown = true;
-      this.enable();
-    } catch (error) {
-      fill(this.problem, error.message);
+  draw(entry, receipt) {
+    const { card } = this;
+    if (card && subjectOf(card.entry) !== subjectOf(entry)) {
+      this.followsCard = card.status.isBusy || card.wasDecided;
+      card.element.remove();
+      this.card = null;
     }
+    if (entry && !this.card) this.element.append((this.card = new Card(entry)).element);
+    this.card?.tick();
+    const shown = this.card?.status.isBusy ? null : receipt ?? null; // the card says it, beside its buttons
+    this.receipt.hidden = !shown;
+    update(this.receipt, shown, () => shown && receiptView(shown));
   }
 
-  enable() {
-    this.approve.disabled = this.reject.disabled = !this.shown || this.awaited !== null;
-  }
-
-  async confirm() {
-    if (this.entry.kind !== "start" || this.confirmed) return this.decide(true);
-    this.confirmed = true;
-    this.shown = false;
-    fill(this.approve, "Yes, run it");
-    this.enable();
-    await this.load();
-  }
-
-  async decide(approve) {
-    const { run, task, subject } = this.entry;
-    this.awaited = Infinity;
-    fill(this.problem);
-    this.enable();
-    try {
-      const comment = approve && this.entry.kind !== "question" ? null : this.comment.value;
-      this.awaited = (await post("decide", { run, task, subject, approve, comment })).number;
-    } catch (error) {
-      this.awaited = null;
-      fill(this.problem, error.message);
-    }
-    this.refresh();
-  }
-
-  follow(receipts) {
-    if (receipts[this.awaited]?.outcome) this.awaited = null;
-    this.enable();
-    fill(this.age, `waiting ${duration(Math.round(now() - this.entry.since))}`);
+  /** A tall card has gone, and with it the reader's place on the page. */
+  reveal() {
+    if (!this.followsCard || this.receipt.hidden) return;
+    this.followsCard = false;
+    if (document.activeElement !== document.body) return;
+    this.receipt.focus({ preventScroll: true });
+    this.receipt.scrollIntoView({ block: "nearest" });
   }
 }
 
-export function drawQueue({ waiting, receipts }, refresh) {
-  const listed = new Map(waiting.slice(0, MOST_CARDS).map((entry) => [keyOf(entry), entry]));
-  let advance = cards.size === 0;
-  for (const [key, card] of cards) {
-    if (listed.has(key)) continue;
-    advance ||= card.element.open;
-    card.element.remove();
-    cards.delete(key);
-  }
-  for (const [key, entry] of listed) {
-    if (!cards.has(key)) {
-      cards.set(key, new Card(entry, refresh));
-      byId("cards").append(cards.get(key).element);
+function receiptsToShow(receipts) {
+  const latest = [...new Map(receipts.map((each) => [slotKey(each), each])).values()].filter(({ dismissed }) => !dismissed);
+  const successes = latest.filter(({ outcome, now }) => outcome && !outcome.error && (!now || tone(now.label) === "good"));
+  const old = new Set(successes.sort((a, b) => b.number - a.number).slice(MOST_RECEIPTS));
+  return new Map(latest.filter((each) => !old.has(each)).map((each) => [slotKey(each), each]));
+}
+
+export function drawQueue({ waiting, receipts }) {
+  const listed = waiting.filter((entry, index) => index < MOST_CARDS || slotKey(entry) === wanted.key);
+  const entries = new Map(listed.map((entry) => [slotKey(entry), entry]));
+  const shown = receiptsToShow(receipts);
+  const cards = () => [...slots.values()].map(({ card }) => card).filter(Boolean);
+  const before = cards();
+  for (const key of new Set([...slots.keys(), ...shown.keys(), ...entries.keys()])) {
+    if (!slots.has(key)) byId("cards").append(slots.set(key, new Slot()).get(key).element);
+    slots.get(key).draw(entries.get(key), shown.get(key));
+    if (!entries.has(key) && !shown.has(key)) {
+      slots.get(key).element.remove();
+      slots.delete(key);
     }
-    cards.get(key).follow(receipts);
   }
-  const elements = [...byId("cards").children];
-  if (advance && elements.length && !elements.some((element) => element.open)) elements[0].open = true;
-  byId("queue").hidden = waiting.length === 0;
+  const after = cards();
+  const advances = before.length === 0 || before.some((card) => card.element.open && !after.includes(card));
+  if (advances && after.length && !after.some(({ element }) => element.open)) after[0].element.open = true;
+  byId("queue").hidden = slots.size === 0;
+  byId("queue-title").hidden = waiting.length === 0;
   fill(byId("queue-count"), number(waiting.length));
-  fill(byId("queue-more"), waiting.length > MOST_CARDS && `and ${number(waiting.length - MOST_CARDS)} more`);
-  drawReceipts(receipts);
-}
-
-function drawReceipts(receipts) {
-  const shown = receipts.filter((receipt, index) =>
-    !dismissed.has(index) && (!receipt.outcome || index >= receipts.length - MOST_RECEIPTS));
-  update(byId("receipts"), shown, () => shown.map(({ number: index, task, approve, outcome }) => {
-    const decision = approve ? "approved" : "rejected";
-    const dismiss = () => {
-      dismissed.add(index);
-      drawReceipts(receipts);
-    };
-    return html("div", "receipt", html("b", "", task),
-      !outcome ? html("span", "", `is being ${decision}…`)
-        : outcome.error ? html("span", "warning", explained(outcome))
-          : [badge(outcome.state), html("span", "dim", outcome.reason ?? `You ${decision} it.`)],
-      outcome && html("button", { onclick: dismiss }, "Dismiss"));
-  }));
+  fill(byId("queue-more"), waiting.length > listed.length && `and ${number(waiting.length - listed.length)} more`);
+  for (const slot of slots.values()) slot.reveal();
+  if (wanted.isDue && !byId("task").open) {
+    wanted.isDue = false;
+    const element = slots.get(wanted.key)?.card?.element;
+    if (element) element.open = true;
+    element?.firstChild.focus();
+  }
 }

@@ -1,92 +1,124 @@
-// One task in full: its verdict, its logs as they grow, and its diff.
+// One task in full: its verdict, what can be done, its logs as they grow, and its diff. Or one check's log.
 
 import { get } from "./api.js";
+import { diffView } from "./diff.js";
 import { byId, fill, html, update } from "./dom.js";
-import { andMore, diffView, gateList, violationItem } from "./evidence.js";
-import { badge } from "./words.js";
+import { andMore, gateList, prose, quoted, stepList, violationItem } from "./evidence.js";
+import { LogView } from "./log.js";
+import { adjust, closeSheet, place } from "./place.js";
+import { Steering } from "./steering.js";
+import { badge, checkName } from "./words.js";
 
-/** What is open: the run's id, the task's, and the attempt's number, or null for the newest. */
-let asked = null;
-let current = null;
+const PARTS = ["task-state", "task-facts", "task-diff", "attempts"];
+
+/** What is open, and the parts of it that keep a state. */
+let sheet = null;
 
 export function setUpSheet() {
   const dialog = byId("task");
   byId("close").addEventListener("click", () => dialog.close());
   dialog.addEventListener("mousedown", ({ target }) => target === dialog && dialog.close());
-  byId("attempts").addEventListener("change", ({ target }) => ask({ ...asked, attempt: target.value }));
+  dialog.addEventListener("close", () => sheet && !dialog.open && closeSheet());
+  byId("attempts").addEventListener("change", ({ target }) =>
+    adjust({ attempt: target.selectedIndex === target.length - 1 ? null : target.value }));
 }
 
-export function openTask(task) {
-  byId("task").showModal();
-  ask({ run: current.id, task, attempt: null });
-}
-
-function ask(query) {
-  asked = query;
-  for (const id of ["task-facts", "task-diff"]) update(byId(id), null, () => null);
-  fill(byId("task-logs"));
-  drawSheet(current);
-}
-
-export async function drawSheet(run) {
-  current = run;
-  const query = asked;
-  if (!byId("task").open) return;
-  const task = run.id === query.run ? run.tasks.find(({ id }) => id === query.task) : null;
-  update(byId("task-name"), query.task, () => query.task);
-  update(byId("task-state"), task?.state ?? null, () => task && badge(task.state));
-  try {
-    const details = await get("task", query);
-    if (query !== asked) return;
-    const { logs, ...facts } = details;
-    const attempts = task?.attempts ?? 0;
-    byId("attempts").hidden = attempts < 2;
-    update(byId("attempts"), [query, attempts, details.attempt], () => Array.from({ length: attempts }, (_, index) =>
-      html("option", { value: index + 1, selected: index + 1 === details.attempt ? "" : null }, `Attempt ${index + 1}`)));
-    update(byId("task-facts"), facts, () => account(task, facts));
-    drawLogs(logs);
-    update(byId("task-diff"), [details.attempt, details.saved], () => details.saved && work(query, details.attempt));
-  } catch (error) {
-    if (query === asked) update(byId("task-facts"), error.message, () => html("p", "warning", error.message));
+export function drawSheet({ run: shown, receipts }) {
+  const { task, of, attempt, log, run = shown?.id } = place();
+  const dialog = byId("task");
+  if (!task && !log) {
+    sheet = null;
+    return dialog.close();
   }
+  const query = { run: of ?? run, task, attempt };
+  const key = JSON.stringify([query, log]);
+  if (sheet?.key !== key) {
+    sheet = { key, logs: new Map(), sent: 0 };
+    sheet.steering = task && new Steering(query.run, task, () => sheet && sheet.sent++);
+    for (const id of PARTS) update(byId(id), null, () => null);
+    byId("attempts").hidden = true;
+    fill(byId("task-steering"), sheet.steering?.element);
+    fill(byId("task-logs"));
+  }
+  if (!dialog.open) dialog.showModal();
+  return task ? drawTask(sheet, query, receipts) : drawCheck(log, shown?.checks.find((check) => check.log === log));
 }
 
-function account(task, { reason, scope, commit, branch, summary, notes, violations, gates, decisions, ...rest }) {
+function drawCheck(name, check) {
+  const title = check ? checkName(check) : "A check";
+  update(byId("task-name"), title, () => title);
+  update(byId("task-facts"), check ?? null, () => check && html("p", check.failure ? "warning" : "", check.failure ?? "It passed."));
+  drawLogs([{ title: "Its log", name }]);
+}
+
+async function drawTask(mine, query, receipts) {
+  update(byId("task-name"), query.task, () => query.task);
+  if (mine.isLoading) return;
+  mine.isLoading = true;
+  const details = await get("task", query).catch((error) => error);
+  mine.isLoading = false;
+  if (mine !== sheet) return;
+  if (details instanceof Error) {
+    update(byId("task-facts"), details.message, () => html("p", "warning", prose(details.message)));
+    return;
+  }
+  const { logs, ...facts } = details;
+  const { attempt, attempts, label, saved, state, commit } = details;
+  update(byId("task-state"), label, () => badge(label));
+  byId("attempts").hidden = attempts.length < 2;
+  update(byId("attempts"), [attempts, attempt], () => attempts.map((each, index) =>
+    html("option", { value: index + 1, selected: index + 1 === attempt ? "" : null }, `Attempt ${index + 1}: ${each}`)));
+  update(byId("task-facts"), facts, () => account(facts));
+  mine.steering.draw(details, receipts);
+  drawLogs(logs);
+  const [isAtWork, draft] = [state === "running" && !saved, mine.steering.takesWords ? mine.steering.draft : null];
+  update(byId("task-diff"), [attempt, saved, commit, isAtWork, Boolean(draft), mine.sent], () =>
+    (saved || isAtWork) && work({ ...query, attempt }, isAtWork, draft));
+}
+
+function account({ title, detail, scope, exclusive, commit, branch, summary, notes, violations, gates, decisions, ...rest }) {
+  const numbered = rest.attempt === rest.attempts.length && rest.attempt > 1;
   const terms = [
-    ["Task", task?.title],
-    ["Scope", task?.exclusive ? "the whole repository" : scope.join(", ")],
-    ["Reason", reason],
-    ["Commit", commit?.slice(0, 10)],
-    ["Branch", branch],
-    ...decisions.map(({ decision, comment }) => ["Review", comment ? `${decision}: ${comment}` : decision]),
-    ...notes.map((note) => ["Note", note]),
+    ["Task", title],
+    ["Scope", exclusive ? "the whole repository" : scope.join(", ")],
+    ["Commit", commit && `${commit.slice(0, 10)}${branch && rest.label !== "off its branch" ? ` on ${branch}` : ""}`],
+    ...decisions.map(({ attempt, decision, comment }) =>
+      [numbered ? `Review ${attempt}` : "Review", comment ? `${decision}: ${comment}` : decision]),
+    ...rest.messages.map((text) => ["You said", text]),
+    ...notes.map((note) => ["Note", prose(note)]),
   ];
   return [
-    html("dl", "", terms.filter(([, text]) => text).map(([term, text]) => [html("dt", "dim", term), html("dd", "", text)])),
-    summary && html("blockquote", "", summary),
-    gateList(gates),
+    detail !== summary && html("p", "verdict", detail),
     html("ul", "violations", violations.map((each) => violationItem(each)), andMore(rest.violation_count - violations.length)),
+    html("dl", "", terms.filter(([, text]) => text).map(([term, text]) => [html("dt", "dim", term), html("dd", "", text)])),
+    summary && quoted("Its summary", summary),
+    gateList(gates),
+    stepList(rest.next_steps),
   ];
 }
 
 function drawLogs(logs) {
-  const box = byId("task-logs");
-  if (box.children.length !== logs.length) {
-    fill(box, logs.map(() => html("section", "", html("h3", ""), html("pre", { class: "log", tabindex: 0 }))));
+  const names = logs.map(({ name }) => name);
+  for (const [name, view] of sheet.logs) {
+    if (names.includes(name)) continue;
+    view.element.remove();
+    sheet.logs.delete(name);
   }
-  logs.forEach(({ title, lines }, index) => {
-    const [heading, text] = box.children[index].children;
-    const follows = text.scrollHeight - text.scrollTop - text.clientHeight < 20;
-    update(heading, title, () => title);
-    update(text, lines, () => lines.join("\n") || "(empty)");
-    if (follows) text.scrollTop = text.scrollHeight;
-  });
+  for (const { title, name } of logs) {
+    if (!sheet.logs.has(name)) byId("task-logs").append(sheet.logs.set(name, new LogView(title, name)).get(name).element);
+    sheet.logs.get(name).refresh();
+  }
 }
 
-function work(query, attempt) {
-  const box = html("div", "");
-  get("diff", { ...query, attempt }).then(
-    (diff) => fill(box, diffView(diff, query.task)),
+/** Work under way is read when asked for, so that it holds still under a comment. */
+function work(query, isAtWork, draft) {
+  const [heading, box] = [html("h3", "", isAtWork ? "Its work so far" : "Its work"), html("div", "")];
+  const load = () => get("diff", query).then(
+    (diff) => {
+      fill(heading, diff.title);
+      fill(box, diffView(diff, query.task, draft));
+    },
     (error) => fill(box, html("p", "dim", error.message)));
-  return [html("h3", "", "Its work"), box];
+  load();
+  return [html("header", "", heading, isAtWork && html("button", { class: "link small", onclick: load }, "Read it again")), box];
 }
