@@ -104,7 +104,7 @@ class Api:
     async def _log(self, request: web.Request) -> web.Response:
         path = log_path(self._repo.state_dir, request.query.get("name", ""))
         start, size = _number_in(request, "start"), _number_in(request, "size")
-        return web.json_response(await asyncio.to_thread(log_steps, path, start, size))
+        return web.json_response(await asyncio.to_thread(log_steps, path, self._repo.root, start, size))
 
     async def _whole_log(self, request: web.Request) -> web.FileResponse:
         path = log_path(self._repo.state_dir, request.query.get("name", ""))

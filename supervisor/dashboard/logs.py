@@ -23,11 +23,11 @@ def log_path(folder: Path, name: str) -> Path:
     return path
 
 
-def log_steps(path: Path, start: int | None, known_size: int | None) -> Document:
+def log_steps(path: Path, root: Path, start: int | None, known_size: int | None) -> Document:
     """`steps` is None if the log still has the size that the page knows."""
     size = path.stat().st_size
     if start is None:
         start = max(0, size // _WINDOW - 1) * _WINDOW
     size = min(size, start + _MOST)
-    steps = None if size == known_size else steps_of(lines_from(path, start, max(0, size - start)))
+    steps = None if size == known_size else steps_of(lines_from(path, start, max(0, size - start)), str(root))
     return {"start": start, "size": size, "steps": msgspec.to_builtins(steps)}

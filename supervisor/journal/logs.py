@@ -1,7 +1,6 @@
 """Naming a log, and reading its end."""
 
 import contextlib
-import os
 import re
 from collections.abc import Iterator
 from pathlib import Path
@@ -32,13 +31,7 @@ def new_log(folder: Path, run: str, what: str) -> str:
 
 def tail(log: Path, lines: int, width: int = 400) -> list[str]:
     """The last lines that are not blank, without colour codes. Empty if there is no log."""
-    try:
-        with log.open("rb") as file:
-            file.seek(max(0, file.seek(0, os.SEEK_END) - _WINDOW))
-            text = file.read().decode(errors="replace")
-    except OSError:
-        return []
-    rows = [row.rstrip() for row in re.split(r"[\r\n]", _ESCAPES.sub("", text)) if row.strip()]
+    rows = [row for row in last_lines(log, _WINDOW) if row]
     return [row if len(row) <= width else row[: width - 1] + "…" for row in rows[-lines:]]
 
 
@@ -46,9 +39,18 @@ def lines_from(log: Path, start: int, most: int) -> list[str]:
     """The lines in `most` bytes from `start`, without colour codes, and without one that began earlier."""
     with log.open("rb") as file:
         file.seek(max(0, start - 1))
-        lines = re.split(rb"\r*\n|\r", file.read(most + bool(start)))
-    lines = lines[:-1] if not lines[-1] else lines
-    return list(map(_plain, lines[1:] if start and len(lines) > 1 else lines))
+        text = file.read(most + bool(start)).decode(errors="replace")
+    lines = [line.rstrip() for line in re.split(r"\r{0,2}\n|\r", _ESCAPES.sub("", text))]
+    lines = lines if lines[-1] else lines[:-1]
+    return lines[1:] if start and len(lines) > 1 else lines
+
+
+def last_lines(log: Path, size: int) -> list[str]:
+    """Those in its last `size` bytes. Empty if there is no log."""
+    try:
+        return lines_from(log, max(0, log.stat().st_size - size), size)
+    except OSError:
+        return []
 
 
 class GrowingLog:

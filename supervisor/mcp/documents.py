@@ -4,13 +4,13 @@ import contextlib
 from typing import Any
 
 from boundary.words import count
+from supervisor.agents.steps.log_end import readable_tail
 from supervisor.errors import SuperviseError
 from supervisor.git.entries import patch_head
 from supervisor.git.repository import Repository
 from supervisor.journal.causes import SUCCEEDED
 from supervisor.journal.store import Journal
 from supervisor.reports.documents import task_document
-from supervisor.reports.logs import readable_tail
 from supervisor.reports.snapshot import Snapshot, snapshot
 from supervisor.reports.task_account import earlier_verdict
 from supervisor.reports.work import work_of
@@ -63,7 +63,8 @@ def of_task(repo: Repository, name: str, number: int | None) -> Document:
         "diff": diff and diff[:_LONGEST_DIFF],
         "diff_is_cut": len(diff or "") > _LONGEST_DIFF,
         **{
-            key: readable_tail(repo.state_dir / log, _LOG_LINES) if log else None for key, log in logs.items()
+            key: readable_tail(repo.state_dir / log, _LOG_LINES, str(repo.root)) if log else None
+            for key, log in logs.items()
         },
     }
 

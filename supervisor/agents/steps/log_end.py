@@ -1,12 +1,11 @@
 """The end of a log in readable form. It is read from further back than a plain one: events are long."""
 
-import os
-import re
 from collections.abc import Callable
 from pathlib import Path
 
 from supervisor.agents.steps import Step, as_lines, steps_of
-from supervisor.agents.steps.values import COLOURS, headline
+from supervisor.agents.steps.values import headline
+from supervisor.journal.logs import last_lines
 
 _TAIL_BYTES = 1 << 20
 #: Less, since it is read again and again while the agent works.
@@ -15,13 +14,13 @@ _LATEST_BYTES = 128 << 10
 
 def readable_tail(log: Path, lines: int, root: str = "", width: int = 400) -> list[str]:
     """The last lines of `as_lines` that are not blank. Empty if there is no log."""
-    rows = [row for row in as_lines(steps_of(_last_lines(log, _TAIL_BYTES), root)) if row.strip()]
+    rows = [row for row in as_lines(steps_of(last_lines(log, _TAIL_BYTES), root)) if row.strip()]
     return [row if len(row) <= width else row[: width - 1] + "…" for row in rows[-lines:]]
 
 
 def latest(log: Path, root: str, conceal: Callable[[str], str]) -> str | None:
     """One line on the newest step. Secrets go before a title is cut short, so that no part of one stays."""
-    lines = _last_lines(log, _LATEST_BYTES)
+    lines = last_lines(log, _LATEST_BYTES)
     if lines and lines[-1].startswith('{"') and not lines[-1].endswith("}"):  # it is still being written
         del lines[-1]
     steps = steps_of((conceal(line) for line in lines if line), root)
@@ -30,15 +29,3 @@ def latest(log: Path, root: str, conceal: Callable[[str], str]) -> str | None:
 
 def _gist(step: Step) -> str:
     return step.text.rpartition("\n")[2] if step.kind == "output" else step.title or headline(step.text)
-
-
-def _last_lines(log: Path, size: int) -> list[str]:
-    """The last one is what follows the last line ending."""
-    try:
-        with log.open("rb") as file:
-            start = file.seek(max(0, file.seek(0, os.SEEK_END) - size))
-            text = file.read(size).decode(errors="replace")
-    except OSError:
-        return []
-    lines = [line.rstrip() for line in re.split(r"[\r\n]", COLOURS.sub("", text))]
-    return lines[1:] if start else lines  # the first has lost its beginning

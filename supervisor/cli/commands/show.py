@@ -9,6 +9,7 @@ import typer
 
 from boundary.words import abridged, count
 from supervisor.agents.steps import as_lines, steps_of
+from supervisor.agents.steps.log_end import readable_tail
 from supervisor.cli.options import RunOption
 from supervisor.cli.render import map_text, outcomes
 from supervisor.cli.render.diffs import say_diff
@@ -22,7 +23,7 @@ from supervisor.git.repository import Repository
 from supervisor.journal.logs import GrowingLog
 from supervisor.journal.records import AttemptRecord, RunRecord, TaskRecord
 from supervisor.journal.store import Journal
-from supervisor.reports.logs import logs_of, readable_tail
+from supervisor.reports.logs import logs_of
 from supervisor.reports.maps import Map, maps_of
 from supervisor.reports.remarks import one_line
 from supervisor.reports.snapshot import Snapshot, snapshot
@@ -62,7 +63,7 @@ def command(
     _say_task(repo, now, task, shown)
     for title, log in logs_of(shown) if shown else ():
         if shown and log in (shown.log, shown.check_log):  # a gate that passed has nothing to tell
-            _say_log(title, journal.folder / log)
+            _say_log(title, journal.folder / log, repo.root)
     steps = outcomes.remark_lines(next_steps(now, task, now.name_in_commands))
     if steps and shown is task.last:
         say()
@@ -123,7 +124,7 @@ def _follow(repo: Repository, journal: Journal, now: Snapshot, task: TaskRecord)
         now = snapshot(repo, journal, now.run.id)
         task = now.tasks[task.position]
         is_over = not may_move(now, task)
-        for line in as_lines(steps_of(log.new_lines(is_over))) if log else ():
+        for line in as_lines(steps_of(log.new_lines(is_over), str(repo.root))) if log else ():
             say("  ", line)
         if task.last and task.last.log and (not log or log.path != journal.folder / task.last.log):
             log = GrowingLog(journal.folder / task.last.log)
@@ -146,8 +147,8 @@ def _say_map(journal: Journal, now: Snapshot, found: Map) -> None:
         say(*line)
 
 
-def _say_log(title: str, log: Path) -> None:
-    lines = readable_tail(log, _LOG_ROWS + 1)
+def _say_log(title: str, log: Path, root: Path) -> None:
+    lines = readable_tail(log, _LOG_ROWS + 1, str(root))
     extent = "the end of " if len(lines) > _LOG_ROWS else ""
     say()
     say((title, "bold"), (f" ({extent}{log})", "dim"))

@@ -7,12 +7,12 @@ from pathlib import Path
 
 from boundary.verdict import explain
 from boundary.words import abridged, count
+from supervisor.agents.steps.log_end import readable_tail
 from supervisor.cli.render.output import Span, printable
 from supervisor.config.spelling import width_of
 from supervisor.config.units import format_duration
 from supervisor.journal.causes import State
 from supervisor.journal.records import AttemptRecord, RunRecord, TaskRecord
-from supervisor.reports.logs import readable_tail
 from supervisor.reports.maps import maps_of, was_done
 from supervisor.reports.remarks import Remark, one_line
 from supervisor.reports.task_account import detail, own_steps, state_name
@@ -103,7 +103,7 @@ def evidence(attempt: AttemptRecord, folder: Path, rows: int | None = _EVIDENCE_
     if rows and len(attempt.violations) > rows:
         yield [f"    and {len(attempt.violations) - rows:,} more"]
     if rows and attempt.state in ("failed", "check_failed") and (log := attempt.check_log or attempt.log):
-        for line in readable_tail(folder / log, _LOG_ROWS, 160):
+        for line in readable_tail(folder / log, _LOG_ROWS, width=160):
             yield [("    | ", "dim"), line]
     for gate in attempt.gates if rows is None else ():
         yield [

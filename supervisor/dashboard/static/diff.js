@@ -28,7 +28,7 @@ function parse(lines) {
         old: kind === "added" ? null : old++, fresh: kind === "removed" ? null : fresh++,
       });
     } else if (file && !inHunk && /^(index|---|\+\+\+) /.test(line)) {
-      file.path = /^(?:---|\+\+\+) ("?)[ab]\/(.*)\1\t?$/s.exec(line)?.[2] ?? file.path;
+      file.path = /^(?:---|\+\+\+) ("?)[ab]\/(.*?)\1\t?$/s.exec(line)?.[2] ?? file.path;
     } else if (line) rows.push({ kind: file ? "meta" : "stat", text: line });
   }
   return rows;
