@@ -41,6 +41,7 @@ def attempt_details(repo: Repository, journal: Journal, run: str, name: str, num
         **earlier,
         "state": task.state if is_last else attempt.state,
         "reason": task.reason if is_last else attempt.reason,
+        "waits_for": [wait._asdict() for wait in now.waits_for(task) if is_last],
         "scope": [*task.scope.owners, *(path.text for path in task.scope.load().paths)],
         "exclusive": task.scope.exclusive,
         "commit": task.commit if is_last else None,

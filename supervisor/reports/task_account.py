@@ -37,7 +37,9 @@ def verdict(now: Snapshot, task: TaskRecord) -> Verdict:
         obstacle = task.obstacle or (now.run.obstacle if now.run.has_yet_to_deliver(task) else None)
         is_on_its_way = not obstacle and (now.run.state == "running" or (task.owed and now.is_served))
         words = f"not on {task.bound_for or now.run.target} yet" + (f": {obstacle}" if obstacle else "")
-        return Verdict("passed" if is_on_its_way else NOT_DELIVERED, words)
+        if is_on_its_way:
+            return Verdict("passed", f"{words}; the live run will move it")
+        return Verdict(NOT_DELIVERED, words)
     if task.state == "pending":
         return Verdict("pending", waiting(now, task))
     if task.state == "running" and task.stopping:

@@ -39,7 +39,7 @@ export class Card {
     this.evidence = html("div", "evidence");
     this.counter = html("p", "dim small");
     this.status = new Status(() => this.drawButtons());
-    this.draft = new Draft([run, task, subject], kind === "question" ? "Answer" : "Comment", () => this.drawButtons());
+    this.draft = new Draft([run, task, entry.attempt, subject], kind === "question" ? "Answer" : "Comment", () => this.drawButtons());
     this.draft.box.placeholder = HINTS[kind];
     this.reject = new Button("reject", () => this.decide(false));
     this.approve = new Button("approve", () => this.decide(true), starts ? "Yes, run it" : null);

@@ -3,6 +3,7 @@
 import { setUpAdding } from "./adding.js";
 import { getState } from "./api.js";
 import { byId, fill, html, printable, update } from "./dom.js";
+import { prose } from "./evidence.js";
 import { drawFigures } from "./figures.js";
 import { Button, Status, setUpOrders, settle } from "./orders.js";
 import { drawOwners, setUpOwners } from "./owners.js";
@@ -54,7 +55,7 @@ async function poll() {
   const failed = answer instanceof Error;
   byId("trouble").hidden = !failed;
   if (failed) {
-    fill(byId("trouble"), answer.message, chosenRun() && [" ", html("a", { href: "#" }, "Show the newest run")]);
+    fill(byId("trouble"), prose(answer.message), chosenRun() && [" ", html("a", { href: "#" }, "Show the newest run")]);
   } else {
     state = answer;
     draw();

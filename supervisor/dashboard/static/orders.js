@@ -2,6 +2,7 @@
 
 import { explained, post } from "./api.js";
 import { fill, html, update } from "./dom.js";
+import { prose } from "./evidence.js";
 
 // Milliseconds before a button works, so that a double click cannot decide on what was not read.
 export const PAUSE = 600;
@@ -37,7 +38,7 @@ export class Status {
 
   say(text, kind = "dim") {
     this.element.className = `status ${kind}`;
-    fill(this.element, text);
+    fill(this.element, text && prose(text));
     if (text) this.element.scrollIntoView({ block: "nearest" });
   }
 

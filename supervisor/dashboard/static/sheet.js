@@ -79,6 +79,7 @@ async function drawTask(mine, query, receipts) {
 function account({ title, detail, scope, exclusive, commit, branch, summary, notes, violations, gates, decisions, ...rest }) {
   const numbered = rest.attempt === rest.attempts.length && rest.attempt > 1;
   const terms = [
+    ...(rest.waits_for.length > 1 ? rest.waits_for : []).map(({ task, why }) => ["Waits for", task ? `${task}: ${why}` : why]),
     ["Task", title],
     ["Scope", exclusive ? "the whole repository" : scope.join(", ")],
     ["Commit", commit && `${commit.slice(0, 10)}${branch && rest.label !== "off its branch" ? ` on ${branch}` : ""}`],
