@@ -2,7 +2,7 @@
 
 from boundary.problems import Problem
 from supervisor.dashboard.overview import Document, decisions, notes_of, violations
-from supervisor.dashboard.steering import actions
+from supervisor.dashboard.steering import actions, landing_branch
 from supervisor.errors import SuperviseError
 from supervisor.git.entries import patch_head
 from supervisor.git.repository import Repository
@@ -55,9 +55,11 @@ def attempt_details(repo: Repository, journal: Journal, run: str, name: str, num
         "decisions": decisions(it for it in task.holds if is_last or it.attempt == attempt.number),
         "messages": [message.text for message in task.messages[: None if is_last else attempt.heard]],
         "actions": actions(now, task) if is_last else [],
+        "may_start": is_last and now.needs_resuming(task),
         "to_land": work
         and {
             "attempt": work.number,
+            "branch": landing_branch(repo, now.run),
             "strays": len(found),
             "may_allow": sum(stray.rule != "config" for stray in found),
         },

@@ -53,7 +53,10 @@ def _followed(receipt: Document, now: Snapshot | None) -> Document:
     """The receipt, with how its task stands now."""
     tasks = now.tasks if now and not receipt["dismissed"] else ()
     task = next((task for task in tasks if task.id == receipt["task"]), None)
-    return receipt | {"now": account_document(now, task, now.name_in_commands) if now and task else None}
+    if not now or not task:
+        return receipt | {"now": None}
+    account = account_document(now, task, now.name_in_commands)
+    return receipt | {"now": account | {"may_start": now.needs_resuming(task)}}
 
 
 def decisions(holds: Iterable[Hold]) -> list[Document]:
@@ -148,6 +151,7 @@ def _task(now: Snapshot, task: TaskRecord) -> Document:
         "id": task.id,
         "run": now.run.id,
         "map": task.map,
+        "branch": task.branch,
         "title": task.title,
         "state": task.state,
         **verdict(now, task)._asdict(),

@@ -63,12 +63,14 @@ class Stop(OfATask):
 class Landing(OfATask):
     #: The one whose work was shown.
     attempt: int
+    #: The one that was named as its target; None for a new one.
+    branch: str | None = None
     #: What becomes of the paths outside its scope.
     strays: Literal["drop", "allow"] = "drop"
 
 
 class StopAll(Request):
-    pass
+    run: _Name
 
 
 class Addition(Request):

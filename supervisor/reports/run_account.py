@@ -17,9 +17,12 @@ REVIEW = "supervise review"
 
 
 def label(now: Snapshot) -> str:
-    """The run's state, but no run is called finished while its work is kept off the branch."""
-    if now.run.state != "finished":
+    """The run's state, unless its tasks tell otherwise. Another run may have taken some of them up."""
+    states = {task.state for task in now.tasks}
+    if now.run.state not in ("finished", "waiting"):
         return now.run.state
+    if states & causes.OPEN or any(map(now.needs_resuming, now.tasks)):
+        return "running" if states & causes.UNDER_WAY else "waiting"
     is_blocked = any(verdict(*each).label == NOT_DELIVERED for each in now.everything)
     return NOT_DELIVERED if is_blocked else "finished"
 

@@ -11,7 +11,7 @@ import msgspec
 from supervisor.errors import SuperviseError
 from supervisor.git.commits import commits_on
 from supervisor.git.repository import Repository
-from supervisor.journal.causes import OPEN, SUCCEEDED, UNDER_WAY, Parked, Postponed
+from supervisor.journal.causes import OPEN, SUCCEEDED, UNDER_WAY, Parked, Postponed, SentBack
 from supervisor.journal.lock import holder
 from supervisor.journal.measurements import JobsRecord, LoadRecord, RequestRecord, TrafficRecord
 from supervisor.journal.queue import after_a_kill
@@ -82,7 +82,9 @@ class Snapshot:
         return isinstance(task.cause, Parked) and not task.cause.keeps_run(self.run.invocation.wait)
 
     def needs_resuming(self, task: TaskRecord) -> bool:
-        """Whether a pending task goes on only with `run --resume`."""
+        """Whether the task is pending or was sent back, and nobody is about to start it."""
+        if task.state != "pending":
+            return isinstance(task.cause, SentBack) and task.owed and not self.is_served
         is_looked_after = self.run.state == "running" or (task.owed and self.is_served)
         follows_a_decision = self.run.invocation.by_add and self._has_held_tasks
         return self.run.state != "abandoned" and not is_looked_after and not follows_a_decision

@@ -105,9 +105,9 @@ def next_steps(now: Snapshot, task: TaskRecord, run: str | None) -> Iterator[Rem
             yield Remark("When the way is clear", f"supervise land {now.run.id if whole_run else name}")
         elif label == "off its branch":
             yield Remark("Unless you dropped or squashed it, land it again with", f"supervise land {name}")
-    elif task.state == "pending":
-        if now.needs_resuming(task):
-            yield Remark("Go on with", resume_command(run))
+    elif now.needs_resuming(task):
+        words = "Go on with" if task.state == "pending" else "Its next attempt gets the comment. Go on with"
+        yield Remark(words, resume_command(run))
     elif task.state == "running":
         if task.last and task.last.silent_since and not task.stopping:
             yield Remark("End it with", f"supervise stop {task_argument(task.id, run)}")

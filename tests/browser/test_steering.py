@@ -68,7 +68,7 @@ def test_all_tasks_are_stopped_at_once(project, ui, page):
     page.goto(ui.url)
     expect(row(page, "a")).to_contain_text("running")
     confirm(page, "Stop all", "Yes, stop all")
-    expect(page.locator(".receipt")).to_contain_text("You stopped 2 tasks")
+    expect(page.locator(".receipt:visible")).to_contain_text("You stopped 2 tasks")
     assert project.outcome(run, expect=1)["a"]["state"] == "cancelled"
 
 
@@ -93,19 +93,19 @@ def test_rejected_work_lands_with_or_without_its_stray_paths(project, ui, page):
     page.goto(ui.url)
     row(page, "a").click()
     project.raise_flag("broken")
-    confirm(sheet(page), "Land without 1 stray path", "Yes, land it")
+    confirm(sheet(page), "Land without 1 stray path", "Yes, land on main")
     expect(sheet(page).locator(".steering")).to_contain_text("a did not land")
     button(sheet(page), "See the log").click()
     expect(sheet(page).locator(".log")).to_contain_text("verdict")
     page.go_back()
     (project.outside / "broken").unlink()
-    confirm(sheet(page), "Land without 1 stray path", "Yes, land it")
+    confirm(sheet(page), "Land without 1 stray path", "Yes, land on main")
     expect(page.locator("#task-state")).to_have_text("landed")
     assert project.changed() == ["pkg/a/a.txt"]
 
     button(page, "Close").click()
     row(page, "b").click()
-    confirm(sheet(page), "Land with 1 stray path", "Yes, land those too")
+    confirm(sheet(page), "Land with 1 stray path", "Yes, land on main")
     expect(page.locator("#task-state")).to_have_text("landed")
     assert project.changed() == ["pkg/a/a.txt", "pkg/b/b.txt", "pkg/c/c.txt"]
 
@@ -151,3 +151,65 @@ def test_an_agents_events_are_shown_as_steps(project, ui, page):
     expect(log.get_by_text(f"1 failed {MARKUP}")).to_be_visible()
     expect(log.locator(".output")).to_have_text("plain output")
     assert "tool_use" not in log.inner_text() + project.supervise("show", "a").out
+
+
+def test_what_waits_for_a_resumed_run_is_started_from_its_receipt(project, ui, page):
+    published = task("b", 'touch "$OUT/published"', irreversible=True)
+    project.run(task("a", keep_prompt(), EDIT_A, review=True), expect=None)
+    page.goto(ui.url)
+    card(page, "a").get_by_label("Comment").fill("once more")
+    button(card(page, "a"), "Reject and send back").click()
+    expect(receipt(page, "a")).to_contain_text(
+        "Its next attempt gets the comment. Go on with: supervise run --resume"
+    )
+    button(receipt(page, "a"), "Start it now").click()
+    expect(card(page, "a")).to_contain_text("attempt 2")
+    expect(card(page, "a").get_by_label("Comment")).to_have_value("")
+    assert "once more" in project.noted("a.2")
+    button(card(page, "a"), "Approve").click()
+    expect(receipt(page, "a")).to_contain_text("landed")
+
+    project.wait()
+    project.run(published, expect=None)
+    confirm(card(page, "b"), "Approve", "Yes, run it")
+    button(receipt(page, "b"), "Start it now").click()
+    project.wait_for("published")
+
+
+def test_nothing_that_was_typed_is_lost_when_its_task_goes_on(project, ui, page):
+    run = project.launch(task("a", EDIT_A, "echo ready", await_signal("go"), review=True), flags=["--wait"])
+    page.goto(ui.url)
+    expect(row(page, "a")).to_contain_text("ready")
+    row(page, "a").click()
+    sheet(page).locator(".added").click()
+    page.keyboard.type("too terse")
+    project.raise_flag("go")
+    expect(button(page, "Go to its card")).to_be_visible()
+    sheet(page).get_by_label("Comment on pkg/a/a.txt, line 2").fill("far too terse")
+    button(page, "Go to its card").click()
+    expect(card(page, "a").get_by_label("Comment on pkg/a/a.txt, line 2")).to_have_value("far too terse")
+
+    project.supervise("review", "approve", "a")
+    expect(receipt(page, "a")).to_contain_text("What you typed was not sent")
+    button(receipt(page, "a"), "a").click()
+    expect(sheet(page).get_by_label("Comment on pkg/a/a.txt, line 2")).to_have_value("far too terse")
+    project.outcome(run)
+
+    page.keyboard.press("Escape")
+    button(page, "Add a task").click()
+    page.get_by_label("Hold its work for my review").check()
+    page.reload()
+    expect(page.get_by_label("Hold its work for my review")).to_be_checked()
+
+
+def test_a_landing_names_its_branch_and_says_when_its_outcome_is_unknown(project, ui, page):
+    check = f'touch "$OUT/checking"; {await_signal("never")}'
+    project.run(task("a", EDIT_A, EDIT_C), flags=["--check", check], expect=1)
+    project.git("checkout", "-q", "-b", "other")
+    page.goto(ui.url)
+    row(page, "a").click()
+    confirm(sheet(page), "Land without 1 stray path", "Yes, land on other")
+    project.wait_for("checking")
+    ui.process.terminate()
+    expect(sheet(page).locator(".status")).to_contain_text("The outcome is not known")
+    expect(sheet(page).locator("#trouble")).to_contain_text("The dashboard has stopped")

@@ -50,7 +50,8 @@ def test_a_task_that_did_not_land_has_the_terminals_next_steps(project, ui, page
         expect(sheet(page).locator(".steps .command")).to_have_text(commands)
         expect(sheet(page).locator("#task-logs h3")).to_have_text(["Its log", *log])
         text = project.supervise("show", name).out
-        assert all(command in text for command in commands) and ("The check's log" in text) == (name == "b")
+        assert [command for command in commands if command not in text] == [f"supervise show {name}"]
+        assert ("The check's log" in text) == (name == "b")
         page.keyboard.press("Escape")
     button(page.locator("#checks"), re.compile(r"\d failed")).click()
     expect(sheet(page).locator(".log")).to_contain_text("edit")
@@ -76,8 +77,9 @@ def test_an_earlier_attempt_has_its_own_verdict_and_review(project, ui, page):
     expect(sheet(page).locator(".added")).to_have_text("+try 2")
     expect(facts).to_contain_text("rejected: this is broken")
     expect(facts).not_to_contain_text(re.compile(f"{commit}|main|approved"))
-    page.get_by_label("Attempt", exact=True).select_option("1")
+    page.get_by_label("Attempt", exact=True).press("ArrowUp")
     expect(state).to_have_text("failed")
+    expect(page.get_by_label("Attempt", exact=True)).to_be_focused()
     expect(facts).not_to_contain_text("this is broken")
     text = project.supervise("show", "a", "--attempt", "2").out
     assert text.startswith("a  attempt 2 of 3, rejected") and commit not in text
@@ -95,9 +97,11 @@ def test_work_that_is_kept_off_the_branch_is_not_called_landed(project, ui, page
     expect(page.locator("#figures")).to_contain_text("0 of 1 task")
     expect(page.locator("body")).not_to_contain_text(re.compile("landed|finished"), use_inner_text=True)
 
-    project.git("checkout", "pkg/a/a.txt")
     row(page, "a").click()
-    confirm(sheet(page), "Land", "Yes, land it")
+    confirm(sheet(page), "Land", "Yes, land on main")
+    expect(sheet(page).locator(".status")).to_contain_text("main was not moved")
+    project.git("checkout", "pkg/a/a.txt")
+    confirm(sheet(page), "Land", "Yes, land on main")
     expect(page.locator("#task-state")).to_have_text("landed")
     expect(page.locator("#run-state")).to_have_text("finished")
     assert project.landed_tasks() == ["a"]

@@ -99,6 +99,8 @@ def test_every_order_needs_the_token_and_none_takes_a_command(sandbox):
     assert ui.get("state")["receipts"] == []
 
     assert "no longer as it was shown" in ui.outcome(ui.post("land", work | {"attempt": 2}))["error"]
+    assert "another branch" in ui.outcome(ui.post("land", work | {"attempt": 1, "branch": "other"}))["error"]
+    assert "cannot be stopped" in ui.outcome(ui.post("stop-all", {"run": run}))["error"]
     assert "retry" in ui.outcome(ui.post("send", work | {"comment": "hello"}))["hint"]
     assert not project.changed() and not (project.outside / "ran").exists()
 

@@ -64,7 +64,8 @@ def command(
     for title, log in logs_of(shown) if shown else ():
         if shown and log in (shown.log, shown.check_log):  # a gate that passed has nothing to tell
             _say_log(title, journal.folder / log, repo.root)
-    steps = outcomes.remark_lines(next_steps(now, task, now.name_in_commands))
+    remarks = next_steps(now, task, now.name_in_commands)
+    steps = outcomes.remark_lines(it for it in remarks if not (it.command or "").startswith("supervise show"))
     if steps and shown is task.last:
         say()
         for line in steps:

@@ -20,16 +20,13 @@ export function setUpAdding() {
       prompt: text("prompt"), scope: text("scope") || ".", id: text("id") || null, agent: field("agent").value,
       needs: text("needs").split(",").map((name) => name.trim()).filter(Boolean), review: field("review").checked,
     };
-    if (!await status.order("add", task, "Adding…")) return;
-    for (const name of TEXTS) field(name).value = "";
-    keep(DRAFT, null);
-    dialog.close();
+    if (await status.order("add", task, "Adding…", DRAFT)) dialog.close();
   });
 
   async function open() {
     dialog.showModal();
     status.say(null);
-    const chosen = field("agent").value;
+    const chosen = field("agent").value || recall(DRAFT)?.agent;
     try {
       const [{ agents }, { owners }] = await Promise.all([get("agents"), get("owners")]);
       fill(field("agent"), agents.map((name) => html("option", { value: name, selected: name === chosen ? "" : null }, name)));
@@ -41,14 +38,25 @@ export function setUpAdding() {
     drawButton();
   }
 
-  for (const [name, value] of Object.entries(recall(DRAFT) ?? {})) field(name).value = value;
+  function reread() {
+    const draft = recall(DRAFT);
+    for (const name of TEXTS) field(name).value = draft?.[name] ?? "";
+    if (draft) field("review").checked = draft.review;
+  }
+
+  reread();
+  document.addEventListener("drafts", reread);
   byId("adding-buttons").append(drawButton());
   form.append(status.element);
   form.addEventListener("input", () => {
-    keep(DRAFT, Object.fromEntries(TEXTS.map((name) => [name, field(name).value])));
+    const values = Object.fromEntries([...TEXTS, "agent"].map((name) => [name, field(name).value]));
+    keep(DRAFT, { ...values, review: field("review").checked });
     drawButton();
   });
   form.addEventListener("submit", (event) => event.preventDefault());
+  form.addEventListener("keydown", ({ key, target, isComposing }) => {
+    if (key === "Enter" && !isComposing && target.matches("input:not([list])")) button.press();
+  });
   byId("add").addEventListener("click", open);
   byId("cancel-adding").addEventListener("click", () => dialog.close());
 }

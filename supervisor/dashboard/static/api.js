@@ -8,10 +8,12 @@ export const now = () => Date.now() / 1000 + skew;
 
 export const explained = ({ error, hint }) => (hint ? `${error}: ${hint}` : error);
 
+export class Stopped extends Error {}
+
 async function send(name, query = {}, options = {}) {
   const given = Object.entries(query).filter(([, value]) => value != null);
   const response = await fetch(`api/${name}?${new URLSearchParams(given)}`, options).catch(() => {
-    throw new Error("The dashboard has stopped. Start `supervise ui` again, and open the URL that it prints.");
+    throw new Stopped("The dashboard has stopped. Start `supervise ui` again, and open the URL that it prints.");
   });
   if (response.ok || response.status === 304) return response;
   throw new Error(response.status === 409 ? explained(await response.json()) : await response.text());

@@ -33,13 +33,13 @@ export class Card {
 
   constructor(entry) {
     this.entry = entry;
-    const { run, task, subject, kind } = entry;
+    const { run, task, kind } = entry;
     const starts = kind === "start";
     this.age = html("span", "dim age");
     this.evidence = html("div", "evidence");
     this.counter = html("p", "dim small");
     this.status = new Status(() => this.drawButtons());
-    this.draft = new Draft([run, task, entry.attempt, subject], kind === "question" ? "Answer" : "Comment", () => this.drawButtons());
+    this.draft = new Draft(run, task, kind === "question" ? "Answer" : "Comment", () => this.drawButtons());
     this.draft.box.placeholder = HINTS[kind];
     this.reject = new Button("reject", () => this.decide(false));
     this.approve = new Button("approve", () => this.decide(true), starts ? "Yes, run it" : null);
@@ -63,7 +63,7 @@ export class Card {
     this.isLoaded = true;
     try {
       if (kind === "start") fill(this.evidence, html("pre", "log", command));
-      else if (kind === "result") fill(this.evidence, diffView(await get("diff", { run, task, subject }), task, this.draft));
+      else if (kind === "result") this.drawDiff(await get("diff", { run, task, subject }));
       else {
         fill(this.evidence, html("p", "question", question), paths.length > 0 &&
           html("p", "", "It asks to change: ", paths.map((path, index) => [index > 0 && ", ", html("code", "", path)])));
@@ -75,6 +75,16 @@ export class Card {
       this.isLoaded = false;
       this.status.say(error.message, "warning");
     }
+  }
+
+  drawDiff(diff) {
+    this.diff = diff;
+    fill(this.evidence, diffView(diff, this.entry.task, this.draft));
+  }
+
+  reread() {
+    if (this.draft.reread() && this.diff) this.drawDiff(this.diff);
+    this.drawButtons();
   }
 
   drawButtons() {
@@ -89,8 +99,8 @@ export class Card {
   async decide(approve) {
     const { run, task, subject } = this.entry;
     const body = { run, task, subject, approve, ...this.draft.fields };
-    this.wasDecided = Boolean(await this.status.order("decide", body, "Your decision is being carried out…"));
-    if (this.wasDecided) this.draft.clear();
+    this.wasDecided = Boolean(await this.status.order("decide", body, "Your decision is being carried out…", this.draft.key));
+    this.drawButtons();
   }
 
   tick() {

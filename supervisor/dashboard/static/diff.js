@@ -6,6 +6,12 @@ import { shorten } from "./words.js";
 const LONGEST_QUOTE = 200;
 const MOVES = { ArrowDown: 1, j: 1, ArrowUp: -1, k: -1 };
 
+/** Git puts a name with odd characters in quotes, and a tab after one with a space. */
+function pathIn(name) {
+  const bare = name.replace(/\t$/, "");
+  return bare.startsWith('"') ? bare.slice(1, -1).replace(/\\(["\\])/g, "$1") : bare;
+}
+
 /** The rows of a patch. Those that are lines of a file have its `path`. */
 function parse(lines) {
   const rows = [];
@@ -27,8 +33,10 @@ function parse(lines) {
         kind, file, hasReturn, text: hasReturn ? line.slice(0, -1) : line,
         old: kind === "added" ? null : old++, fresh: kind === "removed" ? null : fresh++,
       });
-    } else if (file && !inHunk && /^(index|---|\+\+\+) /.test(line)) {
-      file.path = /^(?:---|\+\+\+) ("?)[ab]\/(.*?)\1\t?$/s.exec(line)?.[2] ?? file.path;
+    } else if (file && !inHunk && /^(index|---|\+\+\+|rename to) /.test(line)) {
+      const [, name] = /^(?:---|\+\+\+) (?!\/dev\/null)(.*)/s.exec(line) ?? [];
+      if (name) file.text = pathIn(name).slice("a/".length);
+      else if (line.startsWith("rename")) file.text = pathIn(line.slice("rename to ".length));
     } else if (line) rows.push({ kind: file ? "meta" : "stat", text: line });
   }
   return rows;
@@ -42,7 +50,7 @@ function rowView({ kind, text, old, fresh, file, hasReturn, endings }) {
 }
 
 const placeOf = ({ file, kind, text, old, fresh }) => ({
-  path: printable(file.path ?? file.text),
+  path: printable(file.text),
   line: fresh ?? old,
   removed: kind === "removed",
   quote: shorten(printable(text.slice(1)), LONGEST_QUOTE).toWellFormed(),

@@ -18,8 +18,10 @@ export function drawFigures(run) {
   const shares = Object.keys(LABELS).map((label) => [label, having(label)]).filter(([, total]) => total);
   const elapsed = duration(run.stopped ? run.stopped - run.started : Math.round(now() - run.started));
   const working = having("running", "stalled", "stopping");
-  update(byId("figures"), [run.id, run.usage, run.jobs, shares, elapsed], () => [
-    figure(run.kind === "compare" ? "Done, on no branch" : `Done on ${run.target}`, `${number(having("landed", "unchanged"))} of ${count(run.tasks.length, "task")}`,
+  const isOnTarget = run.kind !== "compare" && !run.target.includes("{task}") &&
+    run.tasks.every(({ label, branch }) => label !== "landed" || branch === run.target);
+  update(byId("figures"), [run.id, isOnTarget, run.usage, run.jobs, shares, elapsed], () => [
+    figure(isOnTarget ? `Done on ${run.target}` : "Done", `${number(having("landed", "unchanged"))} of ${count(run.tasks.length, "task")}`,
       html("span", "meter", shares.map(([label, total]) => html("i", { class: tone(label), style: { flexGrow: total } })))),
     figure("Time", elapsed, `since ${moment(run.started)}`),
     figure("Agents at work", run.jobs ? `${working} of ${run.jobs}` : working, run.isolation && `${run.isolation} workspaces`),

@@ -1,11 +1,12 @@
 // Polls the server, and hands each part of the page its share.
 
 import { setUpAdding } from "./adding.js";
-import { getState } from "./api.js";
+import { Stopped, getState } from "./api.js";
 import { byId, fill, html, printable, update } from "./dom.js";
+import { settleDrafts } from "./drafts.js";
 import { prose } from "./evidence.js";
 import { drawFigures } from "./figures.js";
-import { Button, Status, setUpOrders, settle } from "./orders.js";
+import { Button, Status, abandonOrders, setUpOrders, settle } from "./orders.js";
 import { drawOwners, setUpOwners } from "./owners.js";
 import { noteShownRun, place, showRun, watchPlace } from "./place.js";
 import { drawQueue } from "./queue.js";
@@ -22,14 +23,14 @@ let polls = 0;
 
 const chosenRun = () => place().run ?? null;
 const stopping = new Status(() => draw());
-const stopAll = new Button("reject", () => stopping.order("stop-all", {}, null), "Yes, stop all");
+const stopAll = new Button("reject", () => stopping.order("stop-all", { run: state.run.id }, null), "Yes, stop all");
 
 function draw() {
   const { repository, runs, run, waiting } = state;
   document.title = `${waiting.length ? `(${waiting.length}) ` : ""}${printable(repository)} · supervise`;
   update(byId("repository"), repository, () => repository);
   update(byId("run-state"), run?.label ?? null, () => run && badge(run.label));
-  stopAll.set(run?.state === "running" && "Stop all", !stopping.isBusy);
+  stopAll.set(run?.state === "running" && run.kind === "run" && "Stop all", !stopping.isBusy);
   noteShownRun(run?.id ?? null);
   update(byId("runs"), [runs, chosenRun()], () => [
     html("option", { value: "" }, "Newest run", runs[0] && ` · ${runs[0].id}`),
@@ -54,10 +55,14 @@ async function poll() {
   timer = setTimeout(poll, Math.max(PACE[document.visibilityState], rest));
   const failed = answer instanceof Error;
   byId("trouble").hidden = !failed;
+  if (answer instanceof Stopped) abandonOrders();
   if (failed) {
+    const front = document.querySelector("dialog[open]") ?? document.body;
+    if (byId("trouble").parentNode !== front) front.prepend(byId("trouble"));
     fill(byId("trouble"), prose(answer.message), chosenRun() && [" ", html("a", { href: "#" }, "Show the newest run")]);
   } else {
     state = answer;
+    settleDrafts(state.receipts);
     draw();
     settle(state.receipts);
   }

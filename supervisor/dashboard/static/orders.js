@@ -2,6 +2,7 @@
 
 import { explained, post } from "./api.js";
 import { fill, html, update } from "./dom.js";
+import { noteSent } from "./drafts.js";
 import { prose } from "./evidence.js";
 
 // Milliseconds before a button works, so that a double click cannot decide on what was not read.
@@ -25,6 +26,13 @@ export function settle(receipts) {
   }
 }
 
+/** For when the server has gone. */
+export function abandonOrders() {
+  const outcome = { error: "The outcome is not known", hint: "see `supervise status`", isUnknown: true };
+  for (const resolve of awaited.values()) resolve({ outcome });
+  awaited.clear();
+}
+
 export const dismiss = (number) => post("dismiss", { number }).then(refresh, refresh);
 
 /** The line beside some buttons that says what became of pressing one. */
@@ -43,23 +51,24 @@ export class Status {
   }
 
   /** Resolves to the receipt once the order has been carried out, or to null if it was refused. */
-  async order(action, body, meanwhile) {
+  async order(action, body, meanwhile, draftKey = null) {
     this.isBusy = true;
     this.onChange();
     this.say(meanwhile);
     try {
       const { number } = await post(action, body);
+      if (draftKey) noteSent(draftKey, number);
       const receipt = await new Promise((resolve) => {
         awaited.set(number, resolve);
         refresh();
       });
-      const { error, log } = receipt.outcome;
+      const { error, log, isUnknown } = receipt.outcome;
       if (!error) {
         this.say(null);
         return receipt;
       }
       this.say(explained(receipt.outcome), "warning");
-      if (this.element.checkVisibility() && !log) dismiss(number); // once is enough
+      if (this.element.checkVisibility() && !log && !isUnknown) dismiss(number); // once is enough
     } catch (error) {
       this.say(error.message, "warning");
     } finally {
@@ -94,6 +103,7 @@ export class Button {
   set(label, isEnabled = true) {
     Object.assign(this, { label, isEnabled });
     if (!isEnabled) this.armedAt = null;
+    if (!label && document.activeElement === this.element) this.element.closest("[tabindex]")?.focus({ preventScroll: true });
     this.element.hidden = !label;
     this.draw();
     return this.element;

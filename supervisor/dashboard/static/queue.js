@@ -3,6 +3,7 @@
 
 import { Card } from "./card.js";
 import { byId, fill, html, update } from "./dom.js";
+import { openTask } from "./place.js";
 import { receiptView } from "./receipt.js";
 import { number, tone } from "./words.js";
 
@@ -21,15 +22,20 @@ export function showCard(run, task) {
   wanted = { key: slotKey({ run, task }), isDue: true };
 }
 
+document.addEventListener("drafts", () => slots.forEach(({ card }) => card?.reread()));
+
 class Slot {
   card = null;
   receipt = html("div", { class: "receipt", role: "status", tabindex: -1 });
-  element = html("div", "slot", this.receipt);
+  /** Says so if a card has gone from under what was being typed. */
+  notice = html("div", { class: "receipt", role: "status", hidden: "" });
+  element = html("div", "slot", this.receipt, this.notice);
 
   draw(entry, receipt) {
     const { card } = this;
     if (card && subjectOf(card.entry) !== subjectOf(entry)) {
       this.followsCard = card.status.isBusy || card.wasDecided;
+      if (!this.followsCard && !card.draft.isEmpty) this.tellOfUnsent(card.entry);
       card.element.remove();
       this.card = null;
     }
@@ -38,6 +44,15 @@ class Slot {
     const shown = this.card?.status.isBusy ? null : receipt ?? null; // the card says it, beside its buttons
     this.receipt.hidden = !shown;
     update(this.receipt, shown, () => shown && receiptView(shown));
+  }
+
+  tellOfUnsent({ run, task }) {
+    const hide = () => { this.notice.hidden = true; };
+    this.notice.hidden = false;
+    fill(this.notice, html("div", "line",
+      html("button", { class: "link", onclick: () => { hide(); openTask(run, task); } }, task),
+      html("span", "warning", "went on meanwhile. What you typed was not sent, and is kept in the task."),
+      html("button", { class: "dismiss", onclick: hide }, "Dismiss")));
   }
 
   /** A tall card has gone, and with it the reader's place on the page. */
@@ -66,7 +81,7 @@ export function drawQueue({ waiting, receipts }) {
   for (const key of new Set([...slots.keys(), ...shown.keys(), ...entries.keys()])) {
     if (!slots.has(key)) byId("cards").append(slots.set(key, new Slot()).get(key).element);
     slots.get(key).draw(entries.get(key), shown.get(key));
-    if (!entries.has(key) && !shown.has(key)) {
+    if (!entries.has(key) && !shown.has(key) && slots.get(key).notice.hidden) {
       slots.get(key).element.remove();
       slots.delete(key);
     }

@@ -3,13 +3,14 @@
 import { get } from "./api.js";
 import { diffView } from "./diff.js";
 import { byId, fill, html, update } from "./dom.js";
+import { announceDrafts } from "./drafts.js";
 import { andMore, gateList, prose, quoted, stepList, violationItem } from "./evidence.js";
 import { LogView } from "./log.js";
 import { adjust, closeSheet, place } from "./place.js";
 import { Steering } from "./steering.js";
 import { badge, checkName } from "./words.js";
 
-const PARTS = ["task-state", "task-facts", "task-diff", "attempts"];
+const PARTS = ["task-state", "task-facts", "task-diff"];
 
 /** What is open, and the parts of it that keep a state. */
 let sheet = null;
@@ -18,7 +19,14 @@ export function setUpSheet() {
   const dialog = byId("task");
   byId("close").addEventListener("click", () => dialog.close());
   dialog.addEventListener("mousedown", ({ target }) => target === dialog && dialog.close());
-  dialog.addEventListener("close", () => sheet && !dialog.open && closeSheet());
+  dialog.addEventListener("close", () => {
+    if (sheet && !dialog.open) closeSheet();
+    announceDrafts();
+  });
+  document.addEventListener("drafts", () => {
+    if (sheet?.steering?.draft.reread()) sheet.redrafts++;
+  });
+  byId("to-message").addEventListener("click", () => byId("task-steering").focus());
   byId("attempts").addEventListener("change", ({ target }) =>
     adjust({ attempt: target.selectedIndex === target.length - 1 ? null : target.value }));
 }
@@ -33,10 +41,11 @@ export function drawSheet({ run: shown, receipts }) {
   const query = { run: of ?? run, task, attempt };
   const key = JSON.stringify([query, log]);
   if (sheet?.key !== key) {
-    sheet = { key, logs: new Map(), sent: 0 };
-    sheet.steering = task && new Steering(query.run, task, () => sheet && sheet.sent++);
+    const about = JSON.stringify([query.run, task]);
+    byId("attempts").hidden ||= sheet?.about !== about; // else it keeps the focus, from one attempt to the next
+    byId("to-message").hidden = true;
+    sheet = { key, about, logs: new Map(), redrafts: 0, steering: task && new Steering(query.run, task) };
     for (const id of PARTS) update(byId(id), null, () => null);
-    byId("attempts").hidden = true;
     fill(byId("task-steering"), sheet.steering?.element);
     fill(byId("task-logs"));
   }
@@ -71,8 +80,11 @@ async function drawTask(mine, query, receipts) {
   update(byId("task-facts"), facts, () => account(facts));
   mine.steering.draw(details, receipts);
   drawLogs(logs);
-  const [isAtWork, draft] = [state === "running" && !saved, mine.steering.takesWords ? mine.steering.draft : null];
-  update(byId("task-diff"), [attempt, saved, commit, isAtWork, Boolean(draft), mine.sent], () =>
+  const { takesWords, draft: typed } = mine.steering;
+  // A held task's comments go to its card. Any others stay in sight, though they can no longer be sent.
+  const draft = attempt === attempts.length && (takesWords || state === "held" || typed.written.length) ? typed : null;
+  const isAtWork = state === "running" && !saved;
+  update(byId("task-diff"), [attempt, saved, commit, isAtWork, Boolean(draft), mine.redrafts], () =>
     (saved || isAtWork) && work({ ...query, attempt }, isAtWork, draft));
 }
 
