@@ -32,7 +32,7 @@ def recount(repo: Repository, attempts: Sequence[AttemptRecord]) -> str:
     # An attempt that was merely cut off must not hide what was wrong with the one before.
     telling = [each for each in earlier if each.state not in (None, "cancelled", "pending")]
     previous = (telling or earlier)[-1]
-    stop = "" if "\n" in (previous.reason or "") else "."  # a long comment may end in quoted code
+    stop = "" if isinstance(previous.cause, causes.SentBack) else "."  # a comment may end in quoted code
     lines = [f"Attempt {previous.number} did not land: {previous.reason}{stop}"] if previous.reason else []
     if isinstance(previous.cause, causes.Asks):
         lines = [f"Attempt {previous.number} ended with a question."]
