@@ -7,6 +7,10 @@ or passed. So a wrong hope costs time on a machine that had room, and nothing el
 from supervisor.run.machine.events import CheckAhead, Land, Result, Steer
 from supervisor.run.machine.state import Ahead, LandingLine, MachineState
 
+#: Results. Each stack is built anew from the tip, so with quick checks tall ones would cost more than they
+#: save, and the queue would grow for that. What does not fit waits, and is then landed in one batch.
+_TALLEST = 32
+
 
 def may_start(state: MachineState, line: LandingLine) -> bool:
     job, target = state.landing, line.target
@@ -24,7 +28,8 @@ def next_stack(
         return [], []
     under = _in_the_queue(line, (line.ahead[-1].job if line.ahead else state.landing).results)
     taken = {result.key for result in (*under, *state.landing.results)}
-    return under, [result for result in ready if result.key not in taken]
+    new = [result for result in ready if result.key not in taken]
+    return (under, new) if len(under) + len(new) <= _TALLEST else ([], [])
 
 
 def start(state: MachineState, line: LandingLine, results: list[Result]) -> None:
