@@ -338,7 +338,7 @@ def test_a_dead_run_that_is_given_up_says_how_its_passed_work_gets_to_the_branch
     talk.wait()
     assert "supervise stop --all" in talk.supervise("status").out
     talk.supervise("stop", "--all")
-    name = talk.supervise("show", "a").out.partition("run ")[2].partition(";")[0]
+    name = talk.supervise("show", "a").out.partition("\n  run ")[2].partition(";")[0]
     assert "unfinished" not in talk.supervise("status").out
     assert f"supervise land {name}" in talk.supervise("report", name).out
     talk.supervise("land", name)
