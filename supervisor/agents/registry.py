@@ -42,6 +42,10 @@ _PROGRAM = re.compile(
 )
 
 
+def installed_presets() -> list[str]:
+    return [name for name, preset in PRESETS.items() if shutil.which(preset.PROGRAM)]
+
+
 def obstacle(agent: AgentSpec, root: Path) -> BadValue | None:
     """Why the agent's program cannot be started, if it cannot."""
     if preset := PRESETS.get(agent.preset or ""):

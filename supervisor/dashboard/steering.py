@@ -1,12 +1,11 @@
 """Doing what the page asks, through the same commands as the terminal."""
 
 import contextlib
-import shutil
 
 from boundary.patterns import Pattern
 from boundary.problems import InvalidInput, Problem, suggest
 from boundary.words import count
-from supervisor.agents.registry import PRESETS
+from supervisor.agents.registry import installed_presets
 from supervisor.config.tasks import NewTask
 from supervisor.dashboard.overview import Document
 from supervisor.dashboard.requests import Addition, Decision, Landing, Message, Order, Retrial, Stop, StopAll
@@ -19,6 +18,7 @@ from supervisor.journal.store import Journal
 from supervisor.planning.policy import load_ownership
 from supervisor.reports.snapshot import Snapshot, snapshot
 from supervisor.reports.task_account import has_new_edits, strays, verdict
+from supervisor.run.additions import usual_agent
 from supervisor.run.asking import ask
 from supervisor.run.landing.request import landing_of
 from supervisor.run.machine.refusals import refusal
@@ -58,9 +58,8 @@ def agents(repo: Repository) -> list[str]:
     settings = load_settings(repo, None, surroundings(repo, load_ownership(repo, problems)[0]), problems)
     if problems:
         raise InvalidInput(problems)
-    installed = (name for name, preset in PRESETS.items() if shutil.which(preset.PROGRAM))
-    usual = repo.git.text("config", "--get", "supervise.agent", ok=(0, 1))
-    return sorted(dict.fromkeys([*settings.spec.agents, *installed]), key=lambda name: name != usual)
+    names, usual = dict.fromkeys([*settings.spec.agents, *installed_presets()]), usual_agent(repo)
+    return sorted(names, key=lambda name: name != usual)
 
 
 def require_agent(repo: Repository, name: str) -> None:

@@ -1,14 +1,13 @@
 """From what `supervise add` was given to tasks that a run can take, with every mistake found at once."""
 
 import shlex
-import shutil
 from collections.abc import Callable
 from dataclasses import replace
 
 from boundary.patterns import Pattern
 from boundary.problems import InvalidInput, Problem, suggest
 from boundary.words import abridged
-from supervisor.agents.registry import PRESETS, obstacle
+from supervisor.agents.registry import PRESETS, installed_presets, obstacle
 from supervisor.config.added import added_task
 from supervisor.config.spec import AgentSpec
 from supervisor.config.task_file import Settings
@@ -26,12 +25,17 @@ from supervisor.run.scope_notes import scope_mistakes
 from supervisor.run.workload import Assignment, load, load_settings, surroundings
 
 
+def usual_agent(repo: Repository) -> str:
+    """Empty if the user has named none."""
+    return repo.git.text("config", "--get", "supervise.agent", ok=(0, 1))
+
+
 def choose_agent(repo: Repository, name: str | None, settings: Settings) -> tuple[str, AgentSpec]:
     """The one that is named, else that of `git config supervise.agent`, else the only preset on PATH."""
     source = "--agent" if name is not None else "git config supervise.agent"
-    name = name or repo.git.text("config", "--get", "supervise.agent", ok=(0, 1))
+    name = name or usual_agent(repo)
     if not name:
-        found = [name for name, preset in PRESETS.items() if shutil.which(preset.PROGRAM)]
+        found = installed_presets()
         if not found:
             hint = (
                 f"install one, as with `{PRESETS['claude'].INSTALL}`; `add --run CMD` takes a shell command"
