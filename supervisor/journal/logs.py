@@ -2,7 +2,7 @@
 
 import contextlib
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from supervisor.git.refs import ref_safe
@@ -10,7 +10,7 @@ from supervisor.git.refs import ref_safe
 #: What the last run in the background wrote to standard error, as for a bug.
 BACKGROUND_LOG = "background.log"
 _WINDOW = 16_384
-_ESCAPES = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]")
+_COLOURS = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]")
 
 
 def log_name(run: str, what: str, number: int) -> str:
@@ -29,9 +29,18 @@ def new_log(folder: Path, run: str, what: str) -> str:
         number += 1
 
 
+def without_colours(text: str) -> str:
+    return _COLOURS.sub("", text)
+
+
 def tail(log: Path, lines: int, width: int = 400) -> list[str]:
     """The last lines that are not blank, without colour codes. Empty if there is no log."""
-    rows = [row for row in last_lines(log, _WINDOW) if row]
+    return last_rows(last_lines(log, _WINDOW), lines, width)
+
+
+def last_rows(text: Iterable[str], lines: int, width: int) -> list[str]:
+    """The last lines of `text` that are not blank, each cut to `width`."""
+    rows = [row for row in text if row.strip()]
     return [row if len(row) <= width else row[: width - 1] + "…" for row in rows[-lines:]]
 
 
@@ -40,7 +49,7 @@ def lines_from(log: Path, start: int, most: int) -> list[str]:
     with log.open("rb") as file:
         file.seek(max(0, start - 1))
         text = file.read(most + bool(start)).decode(errors="replace")
-    lines = [line.rstrip() for line in re.split(r"\r{0,2}\n|\r", _ESCAPES.sub("", text))]
+    lines = [line.rstrip() for line in re.split(r"\r{0,2}\n|\r", without_colours(text))]
     lines = lines if lines[-1] else lines[:-1]
     return lines[1:] if start and len(lines) > 1 else lines
 
@@ -76,4 +85,4 @@ class GrowingLog:
 
 
 def _plain(line: bytes) -> str:
-    return _ESCAPES.sub("", line.decode(errors="replace")).rstrip()
+    return without_colours(line.decode(errors="replace")).rstrip()

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from supervisor.agents.steps import Step, as_lines, steps_of
 from supervisor.agents.steps.values import headline
-from supervisor.journal.logs import last_lines
+from supervisor.journal.logs import last_lines, last_rows
 
 _TAIL_BYTES = 1 << 20
 #: Less, since it is read again and again while the agent works.
@@ -14,8 +14,7 @@ _LATEST_BYTES = 128 << 10
 
 def readable_tail(log: Path, lines: int, root: str = "", width: int = 400) -> list[str]:
     """The last lines of `as_lines` that are not blank. Empty if there is no log."""
-    rows = [row for row in as_lines(steps_of(last_lines(log, _TAIL_BYTES), root)) if row.strip()]
-    return [row if len(row) <= width else row[: width - 1] + "…" for row in rows[-lines:]]
+    return last_rows(as_lines(steps_of(last_lines(log, _TAIL_BYTES), root)), lines, width)
 
 
 def latest(log: Path, root: str, conceal: Callable[[str], str]) -> str | None:

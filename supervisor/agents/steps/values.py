@@ -3,10 +3,11 @@
 import re
 from typing import Any
 
+from supervisor.journal.logs import without_colours
+
 Event = dict[str, Any]
 
 _TITLE_WIDTH = 160
-COLOURS = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]")
 _LINE_ENDS = re.compile("\r\n?|[\u2028\u2029]")
 #: JSON can spell what a terminal would obey, and halves of characters, which UTF-8 cannot encode.
 _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
@@ -30,7 +31,7 @@ def content(value: object) -> str:
 
 def printable(text: str) -> str:
     """Without colour codes, control characters, or blank lines around it."""
-    return _UNPRINTABLE.sub("\ufffd", _LINE_ENDS.sub("\n", COLOURS.sub("", text))).lstrip("\n").rstrip()
+    return _UNPRINTABLE.sub("\ufffd", _LINE_ENDS.sub("\n", without_colours(text))).lstrip("\n").rstrip()
 
 
 def headline(text: str) -> str:
