@@ -81,13 +81,16 @@ class Snapshot:
         """Whether a live run would end rather than wait to take it up."""
         return isinstance(task.cause, Parked) and not task.cause.keeps_run(self.run.invocation.wait)
 
+    def is_looked_after(self, task: TaskRecord) -> bool:
+        """Whether a live supervisor has the task, in its own run or as a guest."""
+        return self.run.state == "running" or (task.owed and self.is_served)
+
     def needs_resuming(self, task: TaskRecord) -> bool:
         """Whether the task is pending or was sent back, and nobody is about to start it."""
         if task.state != "pending":
             return isinstance(task.cause, SentBack) and task.owed and not self.is_served
-        is_looked_after = self.run.state == "running" or (task.owed and self.is_served)
         follows_a_decision = self.run.invocation.by_add and self._has_held_tasks
-        return self.run.state != "abandoned" and not is_looked_after and not follows_a_decision
+        return self.run.state != "abandoned" and not self.is_looked_after(task) and not follows_a_decision
 
     @cached_property
     def _has_held_tasks(self) -> bool:
@@ -104,7 +107,7 @@ class Snapshot:
         if task.state == "running" or (task.state != "pending" and not task.owed):
             return []
         is_parked = isinstance(task.cause, Parked)
-        if self.run.state == "running" or (task.owed and self.is_served):
+        if self.is_looked_after(task):
             if task.state == "landed":
                 return [Wait(None, "the live run, to move the branch")]
             if isinstance(task.cause, Parked) and task.cause.until:

@@ -66,10 +66,9 @@ def _named(
 def _may_move(now: Snapshot, among: set[str] | None) -> bool:
     stuck = _need_a_person(now)
     for part, task in now.everything:
-        is_looked_after = part.run.state == "running" or (task.owed and part.is_served)
         is_due = task.state == "pending" and task.id not in stuck and not part.is_parked_for_good(task)
         is_on_its_way = task.state == "landed" and task.bound_for and not task.obstacle
-        moves = task.state in UNDER_WAY or (is_looked_after and (is_due or is_on_its_way))
+        moves = task.state in UNDER_WAY or (part.is_looked_after(task) and (is_due or is_on_its_way))
         if moves and (among is None or task.id in among):
             return True
     return False
