@@ -16,7 +16,13 @@ from supervisor.run.machine.state import LandingLine, LiveTask, MachineState, Tr
 
 
 def write(
-    state: MachineState, run: RunRecord, record: TaskRecord, cause: AnyCause, hold: Hold | None = None
+    state: MachineState,
+    run: RunRecord,
+    record: TaskRecord,
+    cause: AnyCause,
+    hold: Hold | None = None,
+    *,
+    is_shown: bool = True,
 ) -> None:
     last = record.holds[-1] if record.holds else None
     if last and last is not hold and record.state == "held":
@@ -34,7 +40,7 @@ def write(
     if record is state.runs[run.id].tasks[record.id]:  # `land` works on a copy, until it succeeds
         state.save(run.id, record)
         state.changed[run.id, record.id] = record
-        if run is state.run and cause != causes.Queued():
+        if is_shown and run is state.run and cause != causes.Queued():
             state.effects.append(Show(copy_of(record)))
 
 
@@ -46,9 +52,11 @@ def copy_of(record: TaskRecord) -> TaskRecord:
     return twin
 
 
-def move(state: MachineState, live: LiveTask, cause: AnyCause, hold: Hold | None = None) -> None:
+def move(
+    state: MachineState, live: LiveTask, cause: AnyCause, hold: Hold | None = None, *, is_shown: bool = True
+) -> None:
     stop_its_check(state, live)
-    write(state, live.run, live.record, cause, hold)
+    write(state, live.run, live.record, cause, hold, is_shown=is_shown)
     if live.task and cause.state in ("running", "held"):
         live.record.definition = Definition.of(live.task)
     if cause.state == "held":
@@ -176,13 +184,14 @@ def conclude(state: MachineState, live: LiveTask, cause: AnyCause, hold: Hold | 
             live.failures, cause = live.failures + 1, causes.WillRetry(cause.detail)
         queue(state, live, cause)
         return
-    earlier = len(state.effects)
-    move(state, live, cause, hold)
     is_free = 0 < sum(type(each.cause) is type(cause) for each in record.attempts) <= cause.free_reruns
     live.failures += cause.may_retry and not is_free
-    if live.task and (is_free or (cause.may_retry and live.failures <= live.task.retries)):
-        # Nobody is to be told how to mend what the next attempt is about to.
-        state.effects[earlier:] = (it for it in state.effects[earlier:] if it != Show(record))
+    runs_again = live.task is not None and (
+        is_free or (cause.may_retry and live.failures <= live.task.retries)
+    )
+    # Nobody is to be told how to mend what the next attempt is about to.
+    move(state, live, cause, hold, is_shown=not runs_again)
+    if runs_again:
         queue(state, live, causes.WillRetry(cause.reason or ""))
     elif cause.state == "held" and not live.is_guest:
         _hold_as_in_review(state, live)
