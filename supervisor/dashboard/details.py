@@ -27,9 +27,7 @@ _MOST_DIFF_CHARACTERS = 1_000_000
 def attempt_details(repo: Repository, journal: Journal, run: str, name: str, number: int | None) -> Document:
     """An earlier attempt has its own verdict and review, and nothing of what came after it."""
     now, task, attempt = _find(repo, journal, run, name, number)
-    is_last, work = attempt.number == len(task.attempts), task.last_saved
-    earlier: Document = {} if is_last else earlier_verdict(task, attempt)._asdict() | {"next_steps": []}
-    found = strays(work) if work and task.state != "landed" else []
+    is_last = attempt.number == len(task.attempts)
     return {
         "title": task.title,
         "attempt": attempt.number,
@@ -37,36 +35,67 @@ def attempt_details(repo: Repository, journal: Journal, run: str, name: str, num
             *(earlier_verdict(task, each).label for each in task.attempts[:-1]),
             *([verdict(now, task).label] if task.attempts else []),
         ],
-        **account_document(now, task, now.name_in_commands),
-        **earlier,
-        "state": task.state if is_last else attempt.state,
-        "reason": task.reason if is_last else attempt.reason,
-        "waits_for": [wait._asdict() for wait in now.waits_for(task) if is_last],
         "scope": [*task.scope.owners, *(path.text for path in task.scope.load().paths)],
         "exclusive": task.scope.exclusive,
-        "commit": task.commit if is_last else None,
-        "branch": task.branch if is_last else None,
+        **(_as_it_stands(repo, now, task) if is_last else _as_it_ended(task, attempt)),
         "saved": attempt.saved,
         "summary": attempt.summary,
         "notes": notes_of(attempt),
         "violations": violations(attempt, _MOST_VIOLATIONS),
         "violation_count": len(attempt.violations),
         "gates": [{"command": gate.command, "failure": gate.failure} for gate in attempt.gates],
-        "decisions": decisions(it for it in task.holds if is_last or it.attempt == attempt.number),
-        "messages": [message.text for message in task.messages[: None if is_last else attempt.heard]],
-        "actions": actions(now, task) if is_last else [],
-        "may_start": is_last and now.needs_resuming(task),
-        "to_land": work
-        and {
-            "attempt": work.number,
-            "branch": landing_branch(repo, now.run),
-            "strays": len(found),
-            "may_allow": sum(stray.rule != "config" for stray in found),
-        },
         "logs": [
             log._asdict() | {"lines": tail(journal.folder / log.name, _LOG_ROWS, width=2_000)}
             for log in logs_of(attempt)
         ],
+    }
+
+
+def _as_it_stands(repo: Repository, now: Snapshot, task: TaskRecord) -> Document:
+    offered = actions(now, task)
+    return {
+        **account_document(now, task, now.name_in_commands),
+        "state": task.state,
+        "reason": task.reason,
+        "waits_for": [wait._asdict() for wait in now.waits_for(task)],
+        "commit": task.commit,
+        "branch": task.branch,
+        "decisions": decisions(task.holds),
+        "messages": [message.text for message in task.messages],
+        "actions": offered,
+        "may_start": now.needs_resuming(task),
+        "has_work": task.last_saved is not None,
+        "to_land": _to_land(repo, now, task) if "land" in offered else None,
+    }
+
+
+def _as_it_ended(task: TaskRecord, attempt: AttemptRecord) -> Document:
+    return {
+        **earlier_verdict(task, attempt)._asdict(),
+        "next_steps": [],
+        "state": attempt.state,
+        "reason": attempt.reason,
+        "waits_for": [],
+        "commit": None,
+        "branch": None,
+        "decisions": decisions(hold for hold in task.holds if hold.attempt == attempt.number),
+        "messages": [message.text for message in task.messages[: attempt.heard]],
+        "actions": [],
+        "may_start": False,
+        "has_work": False,
+        "to_land": None,
+    }
+
+
+def _to_land(repo: Repository, now: Snapshot, task: TaskRecord) -> Document | None:
+    if not (work := task.last_saved):
+        return None
+    found = strays(work) if task.state != "landed" else []
+    return {
+        "attempt": work.number,
+        "branch": landing_branch(repo, now.run),
+        "strays": len(found),
+        "may_allow": sum(stray.rule != "config" for stray in found),
     }
 
 

@@ -62,17 +62,17 @@ export class Steering {
   }
 
   drawButtons() {
-    const { actions, state, attempt, attempts, to_land: work, may_start: mayStart } = this.details;
+    const { actions, state, attempt, attempts, to_land: work, may_start: mayStart, has_work: hasWork } = this.details;
     const { decide, send, retry, fresh, drop, allow, stop } = this.buttons;
     const [offers, isFree] = [(action) => actions.includes(action), !this.status.isBusy && !this.isUnderWay];
     const { isEmpty, written, box } = this.draft;
     decide.set(state === "held" && attempt === attempts.length && "Go to its card");
     send.set(offers("send") && "Send", isFree && !isEmpty);
     retry.set(offers("retry") && `${mayStart ? "Start it now" : "Retry"}${isEmpty ? "" : " with this message"}`, isFree);
-    fresh.set(offers("retry") && work && "Retry from scratch", isFree);
+    fresh.set(offers("retry") && hasWork && "Retry from scratch", isFree);
     drop.confirmation = allow.confirmation = `Yes, land on ${work?.branch?.replace("{task}", this.task) ?? "a new branch"}`;
-    drop.set(offers("land") && work && (work.strays ? `Land without ${count(work.strays, "stray path")}` : "Land"), isFree);
-    allow.set(offers("land") && work?.may_allow > 0 && `Land with ${count(work.may_allow, "stray path")}`, isFree);
+    drop.set(work && (work.strays ? `Land without ${count(work.strays, "stray path")}` : "Land"), isFree);
+    allow.set(work?.may_allow > 0 && `Land with ${count(work.may_allow, "stray path")}`, isFree);
     stop.set(offers("stop") && "Stop", isFree);
     // A task may end while a message is being typed. The words stay in sight.
     box.hidden = !this.takesWords && !box.value;
