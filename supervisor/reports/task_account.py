@@ -35,9 +35,8 @@ def verdict(now: Snapshot, task: TaskRecord) -> Verdict:
         if not task.bound_for and not now.run.has_yet_to_deliver(task):
             return Verdict("off its branch", f"its commit is no longer on {task.branch}")
         obstacle = task.obstacle or (now.run.obstacle if now.run.has_yet_to_deliver(task) else None)
-        is_on_its_way = not obstacle and (now.run.state == "running" or (task.owed and now.is_served))
         words = f"not on {task.bound_for or now.run.target} yet" + (f": {obstacle}" if obstacle else "")
-        if is_on_its_way:
+        if not obstacle and now.is_looked_after(task):
             return Verdict("passed", f"{words}; the live run will move it")
         return Verdict(NOT_DELIVERED, words)
     if task.state == "pending":
