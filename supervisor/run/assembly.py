@@ -199,8 +199,8 @@ class Assembly:
             workspaces, reason = open_workspaces(repo, kind, spec.setup, spec.timeout)
         run.isolation, run.isolation_reason = workspaces.name, reason
         checker = Checker(repo, objects, workspaces, self._ownership, self._ports, self._stopper, on_worker)
+        self._closing.enter_context(self._stopper.calling(workspaces.interrupt))
         self._closing.callback(lambda: self._warnings.extend(workspaces.close()))
-        self._stopper.on_request(workspaces.interrupt)
         for note in workspaces.prepare(base):
             self._note(note)
         return checker
@@ -290,8 +290,8 @@ class Assembly:
     @cached_property
     def _workers(self) -> Workers:
         workers = Workers(self._repo, self.checker.workspaces, self._ownership.spec)
+        self._closing.enter_context(self._stopper.calling(workers.interrupt))
         self._closing.callback(lambda: self._warnings.extend(workers.close()))
-        self._stopper.on_request(workers.interrupt)
         for note in workers.prepare(self._run.head):
             self._report(Noted(note))
         return workers

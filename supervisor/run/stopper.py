@@ -1,9 +1,10 @@
 """The request to stop, as it travels from a signal handler to every thread."""
 
+import contextlib
 import queue
 import signal
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 
 class Stopper:
@@ -24,13 +25,22 @@ class Stopper:
         if self.requested:
             self._wake.put(True)
 
+    @contextlib.contextmanager
+    def calling(self, callback: Callable[[], None]) -> Iterator[None]:
+        """As `on_request`, for a while. A stopper outlives a run, and must not keep its parts in memory."""
+        self.on_request(callback)
+        try:
+            yield
+        finally:
+            self._callbacks.remove(callback)
+
     def close(self) -> None:
         """Ends the thread that relays the request."""
         self._wake.put(False)
 
     def _relay(self) -> None:
         while self._wake.get():
-            for callback in self._callbacks:
+            for callback in self._callbacks.copy():
                 callback()
 
 

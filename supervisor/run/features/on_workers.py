@@ -86,12 +86,12 @@ def joined(
     cluster: "ClusterWorkspaces", stopper: Stopper, warn: Callable[[list[str]], None]
 ) -> Iterator["ClusterWorkspaces"]:
     """Raises if a worker cannot serve. Afterwards nothing of ours runs on any."""
-    try:
-        stopper.on_request(cluster.interrupt)
-        cluster.require_fit(cluster.join())
-        yield cluster
-    finally:
-        warn(cluster.close())
+    with stopper.calling(cluster.interrupt):
+        try:
+            cluster.require_fit(cluster.join())
+            yield cluster
+        finally:
+            warn(cluster.close())
 
 
 @contextlib.contextmanager
