@@ -138,7 +138,8 @@ def test_a_receipt_follows_its_task_to_the_end_and_stays_dismissed(project, ui, 
 
 
 def test_a_refusal_is_said_beside_the_button_that_was_pressed(project, ui, page):
-    project.run(task("a", "seq 200 > pkg/a/a.txt", review=True), task("b", EDIT_B, review=True))
+    tasks = task("a", "seq 200 > pkg/a/a.txt", review=True), task("b", EDIT_B, review=True)
+    project.run(*tasks, jobs=1)  # so that `a` is held first, and its card is the open one
     project.write({"ownership.yaml": "ownres: {}\n"})
     page.set_viewport_size(PHONE)
     page.goto(ui.url)
