@@ -10,7 +10,7 @@ from boundary.commands import managers_in
 from boundary.ownership import OWNERSHIP_FILE, TASKS_FILE
 from boundary.problems import InvalidInput
 from boundary.words import count
-from supervisor.agents.registry import PRESETS
+from supervisor.agents.registry import PRESETS, installed_presets
 from supervisor.doctor.hooks import as_gate, skipped_hooks
 from supervisor.doctor.versions import version_warning
 from supervisor.errors import SuperviseError
@@ -121,7 +121,7 @@ def _tasks(repo: Repository) -> Iterator[Finding]:
 
 
 def _agents(repo: Repository) -> Iterator[Finding]:
-    if found := [name for name, preset in PRESETS.items() if shutil.which(preset.PROGRAM)]:
+    if found := installed_presets():
         yield Finding("ok", f"on PATH: {', '.join(found)}")
     else:
         yield Finding("warning", "no preset's program is on PATH", f"for one: {PRESETS['claude'].INSTALL}")
